@@ -1,0 +1,19 @@
+"""Run on-device inference ops and models on any mix of backends, and cross-check them."""
+
+from onert_core.backend import Backend, Compiled, Compiler, Hints, Kernel
+from onert_core.dtypes import Array
+from onert_core.errors import (
+    BackendError,
+    ConfigError,
+    Decline,
+    Error,
+    InputError,
+    Mismatch,
+    ModelError,
+    Unsupported,
+)
+from onert_core.graph import Graph, Node, Value
+from onert_core.hooks import hookimpl
+from onert_core.quantization import Quantization
+from onert_core.spec import Op
+from onert_core.tensor import Tensor

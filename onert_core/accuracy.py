@@ -1,0 +1,201 @@
+"""Accuracy contracts: how far a result may lie from the op's real-number value.
+
+`docs/accuracy.md` derives the bounds.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from onert_core.dtypes import Array, DType, code_range
+from onert_core.graph import Node, Value
+
+_ACTIVATION_RANGES = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+
+
+class Probe(Protocol):
+    """What a contract may look at."""
+
+    @property
+    def node(self) -> Node: ...
+
+    @property
+    def inputs(self) -> Sequence[Any]:
+        """The arrays that the node was given."""
+
+    @property
+    def reference(self) -> Sequence[Array]:
+        """The reference backend's results."""
+
+    @property
+    def real_inputs(self) -> Sequence[Any]:
+        """The inputs, with floats and quantized codes as the float64 numbers they stand for."""
+
+    def real(self, inputs: Sequence[Any] | None = None, **options: Any) -> Sequence[Array]:
+        """The op in float64, on `real_inputs` or on others, with some options changed."""
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """The legal values of one result, in its own units: codes, if it is quantized.
+
+    Without bounds, only the reference's value is legal. Where a bound is NaN, only NaN is. A
+    complex result's real and imaginary parts are bounded separately.
+    """
+
+    low: Array | None = None
+    high: Array | None = None
+    unspecified: Array | None = None
+    """Where the op's definition is open, so that any value is legal."""
+
+
+PerElement: TypeAlias = Callable[[Probe], Any]
+"""A number, or an array that broadcasts against the results."""
+
+
+class Contract:
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        """The legal values of each result."""
+        raise NotImplementedError
+
+    def objection(self, probe: Probe, results: Sequence[Array]) -> str | None:
+        """What is wrong with the results as a whole, for rules that no interval can state."""
+        return None
+
+    def describe(self) -> str:
+        """A few words for the support table."""
+        return type(self).__name__.lower()
+
+
+@dataclass(frozen=True)
+class Exact(Contract):
+    """Integers, comparisons and data movement: the reference's value and no other."""
+
+    unspecified: PerElement | None = None
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        return [Allowed(unspecified=_evaluate(self.unspecified, probe))] * len(probe.node.outputs)
+
+
+@dataclass(frozen=True)
+class Rounded(Contract):
+    """A function of few values.
+
+    A float result may be `ulps` units in the last place from the real value, the unit being
+    taken at no less than `magnitude`. A quantized one may be `steps` beyond the nearest code.
+    A plain integer is exact.
+    """
+
+    ulps: float = 1
+    steps: float | PerElement = 0
+    magnitude: float | PerElement = 0
+    unspecified: PerElement | None = None
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        unspecified = _evaluate(self.unspecified, probe)
+        if all(is_exact(value) for value in probe.node.outputs):
+            return [Allowed(unspecified=unspecified)] * len(probe.node.outputs)
+        return [
+            around(probe.node, value, real, self._error(probe, value, real), unspecified)
+            for value, real in zip(probe.node.outputs, before_activation(probe), strict=True)
+        ]
+
+    def _error(self, probe: Probe, value: Value, real: Array) -> Any:
+        if value.quantization:
+            scale, _ = value.quantization.broadcast(real.shape)
+            return _evaluate(self.steps, probe) * scale + np.abs(real) * 2.0**-22
+        magnitude = np.maximum(np.abs(real), _evaluate(self.magnitude, probe))
+        return self.ulps * epsilon(value.dtype) * magnitude
+
+    def describe(self) -> str:
+        return f"{self.ulps:g} ULP"
+
+
+@dataclass(frozen=True)
+class Accumulated(Contract):
+    """A sum of `terms` products, in any order.
+
+    A float result may be 4 sqrt(terms) rounding errors of the sum of magnitudes from the real
+    value. A quantized one may be `steps` beyond the nearest code. A plain integer is exact.
+    """
+
+    terms: PerElement
+    steps: float | PerElement = 0
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (value,) = probe.node.outputs
+        if is_exact(value):
+            return [Allowed()]
+        (real,) = before_activation(probe)
+        if value.quantization:
+            error = _evaluate(self.steps, probe) * value.scale + np.abs(real) * 2.0**-22
+            return [around(probe.node, value, real, error)]
+        magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
+        (total,) = before_activation(probe, magnitudes)
+        error = 2 * np.sqrt(self.terms(probe)) * epsilon(value.dtype) * total
+        # A partial sum may overflow in one order of summing and not in another.
+        may_overflow = ~(total < float_info(value.dtype).max)
+        return [around(probe.node, value, real, error, may_overflow)]
+
+
+def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any = None) -> Allowed:
+    """Allow what `real` ± `error` can become through the node's activation and one rounding."""
+    if is_exact(value):
+        return Allowed(unspecified=unspecified)
+    error = np.where(np.isfinite(real), error, 0)
+    if value.dtype.kind == "c":
+        return Allowed(real - error * (1 + 1j), real + error * (1 + 1j), unspecified)
+    low, high = real - error, real + error
+    activation = getattr(node.options, "fused_activation_function", "NONE")
+    if activation in _ACTIVATION_RANGES:
+        low, high = (np.clip(end, *_ACTIVATION_RANGES[activation]) for end in (low, high))
+    if activation in _ACTIVATION_RANGES or value.quantization:
+        # A clamp is a maximum and a minimum, whose NaN ordering is open.
+        unspecified = np.isnan(real) | (False if unspecified is None else unspecified)
+    if not value.quantization:
+        return Allowed(np.asarray(low, value.dtype), np.asarray(high, value.dtype), unspecified)
+    scale, zero_point = value.quantization.broadcast(real.shape)
+    half = 0.5 + 2.0**-30  # float64 itself may put an exact tie on either side
+    codes = np.ceil(low / scale - half), np.floor(high / scale + half)
+    low, high = (np.asarray(np.clip(end + zero_point, *code_range(value.kind))) for end in codes)
+    return Allowed(low, high, unspecified)
+
+
+def before_activation(probe: Probe, inputs: Sequence[Any] | None = None) -> Sequence[Array]:
+    if hasattr(probe.node.options, "fused_activation_function"):
+        return probe.real(inputs, fused_activation_function="NONE")
+    return probe.real(inputs)
+
+
+def second_rounding(multiplier: Any) -> Any:
+    """The steps that rounding twice can add when scaling by `multiplier`: 2^(e-1) for e < 0."""
+    _, exponent = np.frexp(multiplier)
+    return np.where(exponent < 0, np.ldexp(0.5, exponent), 0.0)
+
+
+def is_exact(value: Value) -> bool:
+    """Whether a value is neither a float nor quantized."""
+    return value.kind.startswith(("int", "uint", "bool", "string", "resource"))
+
+
+def float_info(dtype: DType) -> Any:
+    if dtype.name == "bfloat16":
+        import ml_dtypes
+
+        return ml_dtypes.finfo(dtype)
+    return np.finfo(dtype)
+
+
+def epsilon(dtype: DType) -> float:
+    """The spacing of floats just above 1."""
+    return float(float_info(dtype).eps)
+
+
+def _is_real(array: Array | None) -> bool:
+    return array is not None and array.dtype.kind in "fc"
+
+
+def _evaluate(amount: Any, probe: Probe) -> Any:
+    return amount(probe) if callable(amount) else amount

@@ -1,0 +1,81 @@
+"""Every error that onert-core raises."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Error(Exception):
+    """The base of every error that onert-core raises."""
+
+    def locate(self, where: str) -> None:
+        """Put `where` in front of the message."""
+        self.args = (f"{where}: {self}",)
+
+
+class ModelError(Error):
+    """A model, or one op's operands and options, break the rules."""
+
+
+class InputError(Error):
+    """Data given to a model or an op cannot be used."""
+
+
+class ConfigError(Error):
+    """A setting is misspelt, malformed or names something that is not there."""
+
+
+class Unsupported(Error):
+    """The request is valid, but nothing that is installed and listed can run it."""
+
+
+class Decline(Error):
+    """Raised by a backend, with its reason, to pass a node on to the next backend."""
+
+
+class BackendError(Error):
+    """A backend raised an exception or returned something malformed."""
+
+
+class Crashed(BackendError):
+    """An isolated backend's process died."""
+
+
+class TimedOut(BackendError):
+    """An isolated backend did not answer in time."""
+
+
+class Mismatch(Error):
+    """A checked result broke its op's accuracy contract. `judgement` has the details."""
+
+    def __init__(self, message: str, judgement: Any = None) -> None:
+        super().__init__(message)
+        self.judgement = judgement
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Say in any `Error` that passes through where it arose."""
+    try:
+        yield
+    except Error as error:
+        error.locate(str(where))
+        raise
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them if they are few."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.6)
+    if nearest:
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    if len(by_folded) > 16:
+        nearest = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0)
+        return f"The nearest are {', '.join(by_folded[match] for match in nearest)}."
+    return f"Choose from {', '.join(by_folded.values())}."
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters escaped, so that a terminal shows it as it is."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

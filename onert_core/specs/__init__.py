@@ -1,0 +1,30 @@
+"""The declarations of the built-in ops, one module per family. No kernels live here."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TypeVar
+
+from onert_core.spec import Op
+
+_S = TypeVar("_S", bound=type[Op])
+_declared: dict[str, type[Op]] = {}
+
+
+def builtin(name: str, table: str | None = None) -> Callable[[_S], _S]:
+    """Declare an op under its name in the schema, or its custom name, with its options table."""
+
+    def declare(spec: _S) -> _S:
+        spec.name, spec.table = name, table
+        _declared[name] = spec
+        return spec
+
+    return declare
+
+
+@cache
+def builtin_specs() -> Mapping[str, type[Op]]:
+    for family in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{family.name}")
+    return dict(sorted(_declared.items()))

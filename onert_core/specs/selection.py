@@ -1,0 +1,119 @@
+"""Ops that pick each result from among their operands."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from onert_core.accuracy import Exact, Probe
+from onert_core.draw import Draw
+from onert_core.dtypes import Array, Shape, is_float
+from onert_core.graph import Value
+from onert_core.signature import EVERYTHING, NUMBERS, each
+from onert_core.spec import Example, Op, broadcast, known, positive_axis, require
+from onert_core.specs import builtin
+
+
+def _either_is_nan(probe: Probe) -> Array | None:
+    a, b = probe.inputs
+    return np.isnan(a) | np.isnan(b) if is_float(a.dtype) else None
+
+
+class _Extremum(Op):
+    signatures = each("T T -> T", f"{NUMBERS} bf16")
+    accuracy = Exact(unspecified=_either_is_nan)
+    on_codes = True
+
+    def infer(self, a: Value, b: Value) -> list[Shape]:
+        return [broadcast(a, b)]
+
+    @classmethod
+    def example(cls, draw: Draw, a: str, b: str) -> Example:
+        shapes, shared = draw.broadcast_shapes(2), draw.quantization(a)
+        return cls(), [draw.tensor(a, shape, quantization=shared) for shape in shapes]
+
+
+@builtin("MAXIMUM", "MaximumMinimumOptions")
+class Maximum(_Extremum):
+    """`a > b ? a : b`, broadcast. Quantized codes are compared as they are."""
+
+
+@builtin("MINIMUM", "MaximumMinimumOptions")
+class Minimum(_Extremum):
+    """`a < b ? a : b`, broadcast. Quantized codes are compared as they are."""
+
+
+class _Choice(Op):
+    signatures = each("bool T T -> T", EVERYTHING)
+    dtype_operand: ClassVar[int] = 1
+    on_codes = True
+
+    @classmethod
+    def _operands(cls, draw: Draw, kind: str, shapes: list[Shape]) -> Example:
+        shared = draw.quantization(kind)
+        values = [draw.tensor(kind, shape, quantization=shared) for shape in shapes[1:]]
+        return cls(), [draw.tensor("bool", shapes[0]), *values]
+
+
+@builtin("SELECT", "SelectOptions")
+class Select(_Choice):
+    """`x` where the condition holds, else `y`. A rank-one condition picks along axis 0."""
+
+    def infer(self, condition: Value, x: Value, y: Value) -> list[Shape]:
+        if condition.size == x.size == y.size == 1:
+            return [broadcast(x, y)]
+        require(x.shape == y.shape, f"x is {x!r} but y is {y!r}; only SELECT_V2 broadcasts")
+        require(
+            condition.shape in ((), x.shape[:1], x.shape),
+            f"the condition is {condition!r}, but must be a scalar, "
+            f"{list(x.shape[:1])} or {list(x.shape)}; only SELECT_V2 broadcasts",
+        )
+        return [x.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, condition: str, x: str, y: str) -> Example:
+        shape = draw.shape()
+        return cls._operands(draw, x, [draw.choice((shape, shape[:1], ())), shape, shape])
+
+
+@builtin("SELECT_V2", "SelectV2Options")
+class SelectV2(_Choice):
+    """`x` where the condition holds, else `y`. All three broadcast."""
+
+    def infer(self, condition: Value, x: Value, y: Value) -> list[Shape]:
+        return [broadcast(condition, x, y)]
+
+    @classmethod
+    def example(cls, draw: Draw, condition: str, x: str, y: str) -> Example:
+        return cls._operands(draw, x, draw.broadcast_shapes(3))
+
+
+@builtin("ONE_HOT", "OneHotOptions")
+class OneHot(Op):
+    """Add an axis of length `depth` that holds `on` at each index and `off` elsewhere."""
+
+    axis: int = -1
+
+    signatures = each("i32|i64 i32 T T -> T", f"{NUMBERS} bool")
+    dtype_operand = None
+    on_codes = True
+
+    def infer(self, indices: Value, depth: Value, on: Value, off: Value) -> list[Shape]:
+        for name, value in (("depth", depth), ("on", on), ("off", off)):
+            require(value.size == 1, f"{name} must hold one value, but is {value!r}")
+        length = known(depth).item()
+        require(length >= 0, f"the depth is {length}, but may not be negative")
+        axis = positive_axis(self.axis, indices.rank + 1)
+        return [(*indices.shape[:axis], length, *indices.shape[axis:])]
+
+    @classmethod
+    def example(cls, draw: Draw, indices: str, depth: str, on: str, off: str) -> Example:
+        shape = draw.shape(0, 5, most=128)
+        length = 0 if draw.rarely(16) else draw.extent(33)
+        bounds = None if draw.rarely() else (-1, length)
+        shared = draw.quantization(on)
+        return cls(axis=draw.integer(-1, len(shape))), [
+            draw.tensor(indices, shape, within=bounds),
+            draw.parameter(length),
+            draw.tensor(on, (), quantization=shared),
+            draw.tensor(off, (), quantization=shared),
+        ]

@@ -1,0 +1,22 @@
+"""The reference backend: every op in vectorised NumPy, bit-exact with LiteRT's reference.
+
+A float32 kernel computes in the dtype of its operands. The judge relies on that: it calls the
+same kernel with float64 operands to find an op's real value.
+"""
+
+from collections.abc import Callable
+
+import onert_core as oc
+from onert_cpu_numpy import kernels
+from onert_cpu_numpy.backend import backend as cpu_numpy
+
+
+@oc.hookimpl
+def register_backends(register: Callable[[oc.Backend], None]) -> None:
+    register(cpu_numpy)
+
+
+@oc.hookimpl
+def register_kernels(backend: oc.Backend) -> None:
+    if backend is cpu_numpy:
+        kernels.load()

@@ -1,0 +1,22 @@
+"""Every numeric op on PyTorch's own kernels, exact on integers too."""
+
+import importlib.util
+from collections.abc import Callable
+
+import onert_core as oc
+from onert_cpu_torch import kernels
+from onert_cpu_torch.backend import backend as cpu_torch
+
+
+@oc.hookimpl
+def register_backends(register: Callable[[oc.Backend], None]) -> None:
+    register(cpu_torch)
+
+
+@oc.hookimpl
+def register_kernels(backend: oc.Backend) -> None:
+    if backend is not cpu_torch:
+        return
+    if importlib.util.find_spec("torch") is None:
+        raise oc.Unsupported('it needs PyTorch: install onert-core with the extra "torch".')
+    kernels.load()
