@@ -107,7 +107,7 @@ class Rounded(Contract):
             scale, _ = value.quantization.broadcast(real.shape)
             return _evaluate(self.steps, probe) * scale + np.abs(real) * 2.0**-22
         magnitude = np.maximum(np.abs(real), _evaluate(self.magnitude, probe))
-        return self.ulps * epsilon(value.dtype) * magnitude
+        return self.ulps * epsilon(value.dtype) * np.maximum(magnitude, _tiny(value.dtype))
 
     def describe(self) -> str:
         return f"{self.ulps:g} ULP"
@@ -134,7 +134,9 @@ class Accumulated(Contract):
             return [around(probe.node, value, real, error)]
         magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
         (total,) = before_activation(probe, magnitudes)
-        error = 2 * np.sqrt(self.terms(probe)) * epsilon(value.dtype) * total
+        terms = self.terms(probe)
+        underflow = terms * min(_tiny(value.dtype), 2.0**-126)  # each product may be flushed
+        error = 2 * np.sqrt(terms) * epsilon(value.dtype) * total + underflow
         # A partial sum may overflow in one order of summing and not in another.
         may_overflow = ~(total < float_info(value.dtype).max)
         return [around(probe.node, value, real, error, may_overflow)]
@@ -191,6 +193,10 @@ def float_info(dtype: DType) -> Any:
 def epsilon(dtype: DType) -> float:
     """The spacing of floats just above 1."""
     return float(float_info(dtype).eps)
+
+
+def _tiny(dtype: DType) -> float:
+    return float(float_info(dtype).smallest_normal)
 
 
 def _is_real(array: Array | None) -> bool:

@@ -1,0 +1,119 @@
+"""An op's real-number value, from a float64 twin of its node."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from onert_core.accuracy import is_exact
+from onert_core.dtypes import Array, DType, is_float, read_only
+from onert_core.errors import Unsupported
+from onert_core.graph import Node, Value
+from onert_core.spec import operands
+
+DEFINITION = "cpu_numpy"
+"""The backend whose kernels define the ops."""
+
+
+class RealProbe:
+    """The `accuracy.Probe` of one call of a specialised node."""
+
+    def __init__(self, node: Node, inputs: Sequence[Any], reference: Sequence[Array] = ()) -> None:
+        self.node = node
+        self.inputs = inputs
+        self.reference = reference
+        self._known: dict[tuple[Any, ...], Sequence[Array]] = {}
+
+    @cached_property
+    def real_inputs(self) -> Sequence[Any]:
+        with np.errstate(all="ignore"):
+            reals = [
+                value and real_numbers(value, array)
+                for value, array in zip(self.node.inputs, self.inputs, strict=True)
+            ]
+        if (position := integer_bias(self.node)) is not None:
+            reals[position] = self.inputs[position] * accumulator_scale(self.node)
+        return reals
+
+    def real(self, inputs: Sequence[Any] | None = None, **options: Any) -> Sequence[Array]:
+        if inputs is not None:
+            return self._run_twin(inputs, options)
+        key = tuple(options.items())
+        if key not in self._known:
+            self._known[key] = self._run_twin(self.real_inputs, options)
+        return self._known[key]
+
+    def _run_twin(self, inputs: Sequence[Any], options: dict[str, Any]) -> Sequence[Array]:
+        node = self.node
+        arrays = [None if array is None else read_only(np.asarray(array)) for array in inputs]
+        twin = replace(
+            node,
+            options=node.options.replace(**options) if options else node.options,
+            inputs=tuple(map(_twin_input, node.inputs, arrays)),
+            outputs=tuple(map(_twin_output, node.outputs)),
+            intermediates=(),
+        )
+        keeps_kernel = node.dtype.startswith(("int", "uint", "bool", "string", "complex"))
+        results = run_definition(twin, arrays, node.dtype if keeps_kernel else "float32")
+        return [
+            np.asarray(result, value.dtype).reshape(value.shape)
+            for result, value in zip(results, twin.outputs, strict=True)
+        ]
+
+
+def run_definition(node: Node, inputs: Sequence[Any], dtype: str | None = None) -> Sequence[Array]:
+    """The results of the defining backend's kernel for `dtype`, by default the node's own."""
+    from onert_core.registry import get_backend
+
+    configure = get_backend(DEFINITION).find_kernel(node.op, dtype or node.dtype)
+    if configure is None:
+        raise Unsupported(
+            f"the accuracy contract of {node.op} needs its real value, but {DEFINITION} has no "
+            f"{dtype or node.dtype} kernel for it. Add one through the register_kernels hook."
+        )
+    with np.errstate(all="ignore"):
+        results = configure(node)(*inputs)
+    return [np.asarray(r) for r in (results if isinstance(results, tuple | list) else [results])]
+
+
+def real_numbers(value: Value, array: Array) -> Array:
+    """Floats widened and quantized codes dequantized; anything else as it is."""
+    if is_exact(value):
+        return array
+    if value.quantization and not is_float(array.dtype):
+        return value.quantization.real(array)
+    return array.astype(_wide(array.dtype))
+
+
+def integer_bias(node: Node) -> int | None:
+    """The position of the bias that a quantized op adds to its sum of products, if it has one."""
+    spec = type(node.options)
+    names = [operand.name for operand in operands(spec)]
+    if spec.weights_operand is None or "bias" not in names or not node.dtype.startswith("q"):
+        return None
+    position = names.index("bias")
+    return position if node.inputs[position] and is_exact(node.inputs[position]) else None
+
+
+def accumulator_scale(node: Node) -> Any:
+    """What one unit of a quantized sum of products is worth: a number, or one per channel."""
+    spec = node.options
+    return node.inputs[spec.dtype_operand].scale * node.inputs[spec.weights_operand].scale
+
+
+def _wide(dtype: DType) -> DType:
+    return np.dtype(np.complex128 if dtype.kind == "c" else np.float64)
+
+
+def _twin_input(value: Value | None, array: Array | None) -> Value | None:
+    if value is None or array is None:
+        return None
+    data = None if value.data is None else array
+    bits = value.bits if array.dtype == value.dtype else None
+    return Value(array.shape, array.dtype, None, data, value.name, bits=bits)
+
+
+def _twin_output(value: Value) -> Value:
+    return value if is_exact(value) else Value(value.shape, _wide(value.dtype), name=value.name)

@@ -1,0 +1,49 @@
+"""What can be said of a backend's answer."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from onert_core.errors import Crashed, Decline, Error, TimedOut
+
+
+class Verdict(StrEnum):
+    """Listed from the least severe to the most. `declined` comes first: it says nothing."""
+
+    DECLINED = "declined"
+    IDENTICAL = "identical"
+    ROUNDING = "rounding"
+    """Differs within the op's accuracy contract."""
+    UNSPECIFIED = "unspecified"
+    """Leaves the contract only where the op's definition is open."""
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CRASHED = "crashed"
+    WRONG = "wrong"
+
+    @classmethod
+    def of_error(cls, error: Error) -> "Verdict":
+        """The verdict on a backend that raised `error` in place of a result."""
+        kinds = ((Decline, cls.DECLINED), (Crashed, cls.CRASHED), (TimedOut, cls.TIMEOUT))
+        return next((verdict for kind, verdict in kinds if isinstance(error, kind)), cls.ERROR)
+
+    @property
+    def severity(self) -> int:
+        return _SEVERITY[self]
+
+    @property
+    def failed(self) -> bool:
+        """Whether it is a finding against the backend."""
+        return self.severity >= Verdict.ERROR.severity
+
+    @property
+    def agreed(self) -> bool:
+        """Whether there was a result, and a legal one."""
+        return self is not Verdict.DECLINED and not self.failed
+
+
+_SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The most severe of them; `declined` if there is none."""
+    return max(verdicts, key=_SEVERITY.__getitem__, default=Verdict.DECLINED)
