@@ -31,6 +31,8 @@ class Hints:
     threads: int = 1
     eager: bool = False
     """One op of an eager call, whose shapes may never come again."""
+    strict: bool = False
+    """The results will be judged, so decline a node rather than pass it to other kernels."""
 
 
 class Compiler(Protocol):

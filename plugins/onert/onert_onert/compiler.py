@@ -1,0 +1,88 @@
+"""Write a run of nodes as a model, and hand it to an onert session."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from onert_core import Array, Compiled, Decline, Graph, Hints, Node
+from onert_core.formats import native_format, write_model
+
+_PASSABLE = ("float32", "int32", "int64", "int16", "int8", "uint8", "bool")
+_MAX_RANK = 6
+_DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
+_STDERR = 2
+
+
+class Onert:
+    def claims(self) -> Mapping[str, Collection[str]]:
+        return {"*": ["*"]}  # only onert itself knows
+
+    def accept(self, node: Node, hints: Hints) -> None:
+        graph = Graph.cut([node])
+        # Many kernels look at their types only when they run. Zero is a valid index.
+        blank = node.op in _DIVISIONS
+        _Session(graph, hints.threads)(*(np.full(v.shape, blank, v.dtype) for v in graph.inputs))
+
+    def compile(self, graph: Graph, hints: Hints) -> Compiled:
+        return _Session(graph, hints.threads)
+
+
+class _Session:
+    def __init__(self, graph: Graph, threads: int) -> None:
+        # The friendlier `onert.infer` casts silently, and refuses uint8 and scalar inputs.
+        from onert.native import libnnfw_api_pybind as native
+
+        for value in (*graph.inputs, *graph.outputs):
+            if value.bits or value.dtype.name not in _PASSABLE:
+                raise Decline(f"onert's Python interface cannot pass {value.kind} tensors")
+            if value.rank > _MAX_RANK:
+                raise Decline(f"onert's interface stops at rank {_MAX_RANK}")
+        _configure(threads)
+        self._output_count = len(graph.outputs)
+        with tempfile.TemporaryDirectory(prefix="onert-core-") as folder:
+            path = Path(folder, f"model.{native_format(graph)}")
+            with _refusals():
+                path.write_bytes(write_model(graph))
+                self._session = native.infer.nnfw_session(str(path), "cpu")
+        with _refusals():
+            self._session.set_prepare_config(native.prepare_config.ENABLE_INTERNAL_OUTPUT_ALLOC)
+            self._session.prepare()
+
+    def __call__(self, *arrays: Array) -> Sequence[Array]:
+        buffers = [array.copy() for array in arrays]  # onert updates state in place
+        with _refusals():
+            for position, buffer in enumerate(buffers):
+                self._session.set_input(position, buffer)
+            self._session.run()
+            return [self._session.get_output(position) for position in range(self._output_count)]
+
+
+def _configure(threads: int) -> None:
+    """Clear the settings that we share with onert: it dies on our backends' names."""
+    for name in list(os.environ):
+        if name == "BACKENDS" or name.startswith("OP_BACKEND_"):
+            del os.environ[name]
+    os.environ["NUM_THREADS"] = str(threads)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    """Turn onert's exceptions into declines, with the reason that it gives only on stderr."""
+    start = os.fstat(_STDERR).st_size
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:  # its binding raises plain `Exception` subclasses
+        raise Decline(f"onert refuses it: {_printed_since(start) or error}") from None
+
+
+def _printed_since(start: int) -> str:
+    try:
+        return " ".join(os.pread(_STDERR, 1000, start).decode(errors="replace").split())
+    except OSError:  # only a worker's stderr is a file that can be read back
+        return ""
