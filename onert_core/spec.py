@@ -94,6 +94,8 @@ class Op:
     reads_data: ClassVar[bool] = True
     """False if the results follow from the inputs' shapes alone."""
     random: ClassVar[bool] = False
+    oracle: ClassVar[str] = "LiteRT"
+    """What our kernels are tested against: "definition" where no other runtime runs the op."""
     run_by_core: ClassVar[bool] = False
     """Control flow and resources, which no backend is asked to run."""
 
@@ -125,6 +127,10 @@ class Op:
         if self.on_codes:
             return next((v.quantization for v in inputs if v and v.kind == kind), None)
         return None
+
+    def inputs_in_file(self, node: Node) -> int:
+        """How many inputs a file lists, with -1 for omitted ones. LiteRT is strict about it."""
+        return max((i + 1 for i, value in enumerate(node.inputs) if value), default=0)
 
     def complete_example(self, draw: Draw, node: Node) -> Node:
         """Add what a drawn node needs beyond operands, such as bodies or intermediates."""

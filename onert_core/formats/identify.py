@@ -1,0 +1,45 @@
+"""Tell a model file from the other things that end up under a model's name."""
+
+from onert_core.errors import ModelError
+from onert_core.formats import schema
+
+_NOT_MODELS = {
+    b"version https://git-lfs": "a Git LFS pointer, not the model itself. Run `git lfs pull`",
+    b"/annex/objects/": "a git-annex pointer, not the model itself. Run `git annex get`",
+    b"<": "a web page (HTML), not a model. Download the raw file instead of the page about it",
+    b"{": "JSON text, not a model. Give the .tflite or .circle file, or an nnpackage's folder",
+    b"\x93NUMPY": "a NumPy .npy array, not a model. Inputs go after -i",
+    b"\x89HDF": "an HDF5 file, such as a Keras model. Convert it to .tflite first",
+    b"GGUF": "a GGUF file. Convert the model to .tflite or .circle first",
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"\x80": "a pickle, such as a PyTorch checkpoint. Convert the model to .tflite first",
+    b"\x89PNG": "a picture, not a model. Inputs go after -i",
+    b"\xff\xd8\xff": "a picture, not a model. Inputs go after -i",
+    b"BM": "a picture, not a model. Inputs go after -i",
+    b"RIFF": "a sound or a picture, not a model. Inputs go after -i",
+}
+_ONNX_SECOND_FIELDS = b"\x12\x1a\x22\x28\x32\x3a\x42"
+
+HEAD_BYTES = 256
+
+
+def find_dialect(head: bytes) -> schema.Dialect | None:
+    return next((dialect for dialect in schema.DIALECTS if head[4:8] == dialect.identifier), None)
+
+
+def not_a_model(head: bytes) -> ModelError:
+    """The error for a file that starts like this."""
+    if not head:
+        return ModelError("the file is empty. Copy or download it again.")
+    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    for magic, what in _NOT_MODELS.items():
+        if start.startswith(magic):
+            return ModelError(f"this is {what}.")
+    if len(head) < 8:
+        return ModelError(f"the file is cut off after {len(head)} bytes. Copy it again.")
+    if head[0] == 0x08 and head[2] in _ONNX_SECOND_FIELDS:  # a protobuf that opens with a version
+        return ModelError("this is an ONNX model. Convert it to .tflite or .circle first.")
+    return ModelError(
+        "this is no .tflite or .circle model, nor an nnpackage: "
+        f"bytes 4 to 7 are {head[4:8]!r}, not b'TFL3' or b'CIR0'."
+    )

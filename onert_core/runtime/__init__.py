@@ -1,0 +1,1 @@
+"""Specialise, partition and run graphs."""

@@ -1,0 +1,26 @@
+"""From a backend's name to the object that runs its nodes."""
+
+from functools import cache
+
+from onert_core import registry
+from onert_core.backend import Backend
+from onert_core.errors import ConfigError
+
+
+def resolve(backend: str | Backend, isolate: bool = False) -> Backend:
+    """The backend with its kernels loaded, or a proxy for it in a worker process."""
+    if isinstance(backend, Backend):
+        if isolate and registry.current().backends.get(backend.name.casefold()) is not backend:
+            raise ConfigError(f"{backend.name} must be installed as a plugin to be isolated.")
+        if not isolate:
+            return backend
+        backend = backend.name
+    found = registry.current().find(backend)
+    return _proxy(found.name) if isolate or found.isolated else registry.current().load(found)
+
+
+@cache
+def _proxy(name: str) -> Backend:
+    from onert_core.runtime.isolation import isolate
+
+    return isolate(name)

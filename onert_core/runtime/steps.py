@@ -1,0 +1,184 @@
+"""Turn what a backend offers into steps with one calling convention, and run them in order."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from onert_core.backend import Backend, Compiled, Hints, Kernel
+from onert_core.dtypes import STRING, Array, canonical, read_only
+from onert_core.errors import BackendError, Decline, Error, InputError
+from onert_core.graph import UNKNOWN, Graph, Node, Value
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A node and the backend that accepted it. Without a kernel, its compiler takes it."""
+
+    node: Node
+    backend: Backend
+    kernel: Kernel | None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One call: a node's kernel, or a compiled run of nodes."""
+
+    run: Compiled
+    graph: Graph
+    backend: Backend
+    compiled: bool
+
+    def blame(self, error: Exception) -> Error:
+        nodes = self.graph.nodes
+        where = str(nodes[0]) if len(nodes) == 1 else f"ops {nodes[0].index} to {nodes[-1].index}"
+        return blame(error, f"{where} on {self.backend.name}")
+
+
+def blame(error: Exception, where: str) -> Error:
+    """What to raise for an exception that came out of a backend."""
+    if isinstance(error, Decline):
+        return error
+    if isinstance(error, Error):
+        error.locate(where)
+        return error
+    if isinstance(error, MemoryError):
+        return InputError(f"{where}: there is not enough memory for tensors of this size.")
+    failure = BackendError(f"{where}: it raised {type(error).__name__}: {error}")
+    failure.__cause__ = error
+    return failure
+
+
+@contextmanager
+def blamed(where: Callable[[], str]) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Exception as error:
+        raise blame(error, where())  # noqa: B904  (blame sets the cause)
+
+
+def place(backend: Backend, node: Node, hints: Hints) -> Placed:
+    """Ask one backend to take a node. Raises `Decline`."""
+    with blamed(lambda: f"{node} on {backend.name}"):
+        kernel = backend.accept(node, hints)
+        if backend.find_kernel(node.op, node.dtype) and not callable(kernel):
+            raise BackendError(
+                f"its kernel returned {type(kernel).__name__} when given the node. "
+                "It must return the function that runs the node."
+            )
+    return Placed(node, backend, kernel)
+
+
+def make_steps(
+    placed: Sequence[Placed], wanted: Collection[Value], hints: Hints, fuse: bool = True
+) -> list[Step]:
+    """Steps that give the `wanted` values. Neighbours that one compiler takes share a step."""
+
+    def run_of(item: Placed) -> object:
+        return item.backend if fuse and item.kernel is None else item.node
+
+    runs = [list(run) for _, run in groupby(placed, run_of)]
+    needed, steps = set(wanted), []
+    for run in reversed(runs):
+        nodes, first = [item.node for item in run], run[0]
+        graph = Graph.cut(nodes, needed if fuse and first.kernel is None else first.node.outputs)
+        needed.update(graph.inputs)
+        if first.kernel is not None:
+            steps.append(Step(_adapt(first.node, graph, first.kernel), graph, first.backend, False))
+        elif graph.outputs:
+            steps.append(compile_step(first.backend, graph, hints))
+    return steps[::-1]
+
+
+def compile_step(backend: Backend, graph: Graph, hints: Hints) -> Step:
+    assert backend.compiler is not None
+    with blamed(lambda: f"compiling from {graph.nodes[0]} on {backend.name}"):
+        return Step(backend.compiler.compile(graph, hints), graph, backend, True)
+
+
+class Schedule:
+    """Steps in order, each with the values that are not needed after it."""
+
+    def __init__(self, steps: Sequence[Step], kept: Iterable[Value]) -> None:
+        self.steps = steps
+        needed = set(kept)
+        self._dead: list[list[Value]] = []
+        for step in reversed(steps):
+            touched = dict.fromkeys((*step.graph.inputs, *step.graph.outputs))
+            self._dead.append([value for value in touched if value not in needed])
+            needed.update(touched)
+        self._dead.reverse()
+
+    def run(self, arrays: dict[Value, Array]) -> None:
+        """Add each step's results to `arrays`, and drop those that have had their last use."""
+        for step, dead in zip(self.steps, self._dead, strict=True):
+            try:
+                results = step.run(*[arrays[value] for value in step.graph.inputs])
+                arrays.update(zip(step.graph.outputs, results, strict=True))
+            except Exception as error:
+                raise step.blame(error)  # noqa: B904  (blame sets the cause)
+            for value in dead:
+                del arrays[value]
+
+
+def prepare(backend: Backend, graph: Graph, hints: Hints = Hints()) -> Compiled:  # noqa: B008
+    """A specialised graph as one function, wholly on one backend. Raises `Decline`."""
+    placed = [place(backend, node, hints) for node in graph.nodes]
+    schedule = Schedule(make_steps(placed, graph.outputs, hints), graph.outputs)
+
+    def run(*inputs: Array) -> tuple[Array, ...]:
+        arrays = dict(zip(graph.inputs, map(canonical, inputs), strict=True))
+        schedule.run(arrays)
+        return tuple(arrays[v] if v.data is None else v.data for v in graph.outputs)
+
+    return run
+
+
+def run_node(backend: Backend, node: Node, arrays: Sequence[Array | None]) -> tuple[Array, ...]:
+    """Run one specialised node on an array for each of its inputs."""
+    graph = Graph.cut([node])
+    given = dict(zip(node.inputs, arrays, strict=True))
+    return tuple(prepare(backend, graph)(*[given[value] for value in graph.inputs]))
+
+
+def _adapt(node: Node, graph: Graph, kernel: Kernel) -> Compiled:
+    """Call a node's kernel as a compiled graph is called, and check what it returns."""
+    constants = [value and value.data for value in node.inputs]
+    fed = {value: position for position, value in enumerate(graph.inputs)}
+    places = [(operand, fed[value]) for operand, value in enumerate(node.inputs) if value in fed]
+
+    def run(*arrays: Array) -> list[Array]:
+        operands = constants.copy()
+        for operand, position in places:
+            operands[operand] = read_only(arrays[position])
+        with np.errstate(all="ignore"):
+            results = kernel(*operands)
+        if not isinstance(results, tuple | list):
+            results = (results,)
+        if len(results) != len(node.outputs):
+            raise BackendError(f"it returned {len(results)} results, not {len(node.outputs)}.")
+        return list(map(_checked, results, node.outputs))
+
+    return run
+
+
+def _checked(result: Any, value: Value) -> Array:
+    if result is None:
+        raise BackendError("it returned None instead of an array.")
+    array = np.asarray(result, STRING if isinstance(result, bytes) else None)
+    if array.dtype != value.dtype or not array.flags.c_contiguous or not array.flags.aligned:
+        array = canonical(array)
+    fits = array.shape == value.shape or (
+        array.ndim == value.rank
+        and all(want in (got, UNKNOWN) for got, want in zip(array.shape, value.shape, strict=True))
+    )
+    if not fits or array.dtype != value.dtype:
+        raise BackendError(
+            f"it returned {array.dtype}{list(array.shape)} instead of "
+            f"{value.dtype}{list(value.shape)}."
+        )
+    return array

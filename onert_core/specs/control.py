@@ -1,0 +1,200 @@
+"""Control flow, variables and hash tables. The core runs these itself."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from onert_core.dtypes import KINDS, Shape, plain_kind
+from onert_core.graph import Graph, Node, Value
+from onert_core.spec import Op, TensorType, require
+from onert_core.specs import builtin
+
+_ANY = "|".join(KINDS)
+
+
+class _RunByCore(Op):
+    run_by_core = True
+
+
+class _Calling(_RunByCore):
+    """The shapes of the results are those that the body gives when it runs."""
+
+    def infer(self, *arguments: Value) -> list[Shape]:
+        return []
+
+    def validate(self, node: Node) -> None:
+        for body in node.bodies:
+            _require_fit(body, node.inputs, node.outputs)
+
+
+class _Branching(_Calling):
+    def infer(self, selector: Value, *arguments: Value) -> list[Shape]:  # type: ignore[override]
+        require(selector.size == 1, f"it branches on {selector!r}, which is not one value")
+        return []
+
+    def validate(self, node: Node) -> None:
+        require(node.bodies, "it has no branch")
+        for body in node.bodies:
+            _require_fit(body, node.inputs[1:], node.outputs)
+
+
+def _require_fit(body: Graph, inputs: Sequence[Any], outputs: Sequence[Value]) -> None:
+    for side, ours, theirs in (("takes", inputs, body.inputs), ("gives", outputs, body.outputs)):
+        expected, found = ([plain_kind(value.kind) for value in end] for end in (ours, theirs))
+        require(
+            expected == found,
+            f"its subgraph {side} ({', '.join(found)}), not ({', '.join(expected)})",
+        )
+
+
+@builtin("IF", "IfOptions")
+class If(_Branching):
+    """Run one of two subgraphs on the arguments."""
+
+    then_subgraph_index: int = 0
+    else_subgraph_index: int = 0
+
+    signatures = (f"bool {_ANY}* -> {_ANY}*",)
+    body_options = ("then_subgraph_index", "else_subgraph_index")
+
+
+@builtin("STABLEHLO_CASE", "StablehloCaseOptions")
+class StablehloCase(_Branching):
+    """Run the subgraph that an index picks, or the last one if it is out of range."""
+
+    branch_subgraph_indices: tuple[int, ...] = ()
+
+    signatures = (f"i32 {_ANY}* -> {_ANY}*",)
+    body_options = ("branch_subgraph_indices",)
+
+
+@builtin("WHILE", "WhileOptions")
+class While(_Calling):
+    """Run the body on its own results for as long as the condition holds for them."""
+
+    cond_subgraph_index: int = 0
+    body_subgraph_index: int = 0
+
+    signatures = (f"{_ANY}* -> {_ANY}*",)
+    body_options = ("cond_subgraph_index", "body_subgraph_index")
+
+    def validate(self, node: Node) -> None:
+        condition, body = node.bodies
+        _require_fit(condition, node.inputs, [Value.of("bool", ())])
+        _require_fit(body, node.inputs, node.inputs)
+        _require_fit(body, node.inputs, node.outputs)
+
+
+@builtin("CALL", "CallOptions")
+class Call(_Calling):
+    """Run a subgraph."""
+
+    subgraph: int = 0
+
+    signatures = (f"{_ANY}* -> {_ANY}*",)
+    body_options = ("subgraph",)
+    oracle = "definition"
+
+
+@builtin("STABLEHLO_COMPOSITE", "StableHLOCompositeOptions")
+class StablehloComposite(_Calling):
+    """Run the subgraph that spells out a named composite op."""
+
+    composite_name: str = ""
+    decomposition_subgraph_index: int = 0
+    composite_attributes: bytes = b""
+
+    signatures = (f"{_ANY}* -> {_ANY}*",)
+    body_options = ("decomposition_subgraph_index",)
+
+
+@builtin("CALL_ONCE", "CallOnceOptions")
+class CallOnce(_Calling):
+    """Run a subgraph that sets up variables and tables, unless it has run already."""
+
+    init_subgraph_index: int = 0
+
+    signatures = ("->",)
+    body_options = ("init_subgraph_index",)
+
+
+@builtin("VAR_HANDLE", "VarHandleOptions")
+class VarHandle(_RunByCore):
+    """The handle of the variable with this name."""
+
+    container: str = ""
+    shared_name: str = ""
+
+    signatures = ("-> resource",)
+
+    def infer(self) -> list[Shape]:
+        return [()]
+
+
+@builtin("READ_VARIABLE", "ReadVariableOptions")
+class ReadVariable(_RunByCore):
+    """What was last assigned to a variable."""
+
+    signatures = (f"resource -> {_ANY}",)
+    dtype_operand: ClassVar[int | None] = None
+
+    def infer(self, handle: Value) -> list[Shape]:
+        return []
+
+
+@builtin("ASSIGN_VARIABLE", "AssignVariableOptions")
+class AssignVariable(_RunByCore):
+    """Store a tensor in a variable, where it stays between runs."""
+
+    signatures = (f"resource {_ANY} ->",)
+    dtype_operand = 1
+
+    def infer(self, handle: Value, value: Value) -> list[Shape]:
+        return []
+
+
+@builtin("HASHTABLE", "HashtableOptions")
+class Hashtable(_RunByCore):
+    """The handle of the table with this number."""
+
+    table_id: int = 0
+    key_dtype: TensorType = "INT64"
+    value_dtype: TensorType = "STRING"
+
+    signatures = ("-> resource",)
+
+    def infer(self) -> list[Shape]:
+        return [(1,)]
+
+
+@builtin("HASHTABLE_IMPORT", "HashtableImportOptions")
+class HashtableImport(_RunByCore):
+    """Fill a table, unless it has been filled already. The first of equal keys counts."""
+
+    signatures = ("resource i64 string ->", "resource string i64 ->")
+    dtype_operand = 1
+
+    def infer(self, table: Value, keys: Value, values: Value) -> list[Shape]:
+        require(keys.shape == values.shape, f"the keys are {keys!r} but the values {values!r}")
+        return []
+
+
+@builtin("HASHTABLE_FIND", "HashtableFindOptions")
+class HashtableFind(_RunByCore):
+    """Each key's value in a table, or the default."""
+
+    signatures = ("resource i64 string -> string", "resource string i64 -> i64")
+    dtype_operand = 1
+
+    def infer(self, table: Value, keys: Value, default: Value) -> list[Shape]:
+        require(default.size >= 1, "the default value is empty")
+        return [keys.shape]
+
+
+@builtin("HASHTABLE_SIZE", "HashtableSizeOptions")
+class HashtableSize(_RunByCore):
+    """The number of keys in a table."""
+
+    signatures = ("resource -> i64",)
+
+    def infer(self, table: Value) -> list[Shape]:
+        return [(1,)]

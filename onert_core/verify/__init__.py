@@ -1,0 +1,1 @@
+"""Compare backends: on models, on generated cases and in campaigns."""
