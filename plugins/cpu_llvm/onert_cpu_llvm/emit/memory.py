@@ -1,0 +1,107 @@
+"""Pointers, loads and stores. Nothing here assumes any alignment."""
+
+import hashlib
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.emit.expr import Expr, Index, Operand, as_expr, const, instruction, widen
+from onert_cpu_llvm.emit.functions import call, call_void
+from onert_cpu_llvm.emit.types import BOOL, I32, U8, U64, Type
+from onert_cpu_llvm.emit.writer import current_target, statement, writer
+
+
+class Pointer:
+    """The address of some elements. Offsets count elements, as in C."""
+
+    __slots__ = ("element", "name")
+
+    def __init__(self, element: Type, name: str = "") -> None:
+        self.element = element
+        self.name = name
+
+    def __str__(self) -> str:
+        return f"ptr {self.name}"
+
+    def __add__(self, offset: Index) -> "Pointer":
+        if not isinstance(offset, Expr) and offset == 0:
+            return self
+        text = f"getelementptr {self.element}, {self}, {as_expr(offset)}"
+        return Pointer(self.element, writer().assign(text))
+
+    def __getitem__(self, offset: Index) -> Expr:
+        return (self + offset).load()
+
+    def __setitem__(self, offset: Index, value: Operand) -> None:
+        (self + offset).store(as_expr(value, self.element))
+
+    def cast(self, element: Type) -> "Pointer":
+        return Pointer(element, self.name)
+
+    @property
+    def address(self) -> Expr:
+        return instruction(U64, f"ptrtoint {self} to i64")
+
+    @classmethod
+    def at(cls, address: Expr, element: Type = U8) -> "Pointer":
+        return cls(element, writer().assign(f"inttoptr {address} to ptr"))
+
+    def load(self, lanes: int = 1, count: "Index | None" = None) -> Expr:
+        """`lanes` elements. With `count`, only so many are read, and the other lanes are 0."""
+        type = self.element.vector(lanes)
+        if count is None or count == lanes or lanes == 1:
+            return instruction(type, f"load {type}, {self}, align 1")
+        zeros = const(0, type)
+        if isinstance(count, Expr) or _has_masks():
+            symbol = f"llvm.masked.load.{type.suffix}.p0"
+            return call(symbol, type, self, _first_lanes(count, lanes), zeros)
+        picks = [lane if lane < count else lanes for lane in range(lanes)]
+        return widen(self.load(count), lanes).shuffle(picks, zeros)
+
+    def store(self, value: Expr, count: "Index | None" = None) -> None:
+        """Write all of `value`'s lanes, or the first `count`."""
+        if value.type.bits != self.element.bits:
+            raise TypeError(f"cannot store {value.type} among {self.element}")
+        if count is None or count == value.lanes or value.lanes == 1:
+            statement(f"store {value}, {self}, align 1")
+        elif isinstance(count, Expr) or _has_masks():
+            symbol = f"llvm.masked.store.{value.type.suffix}.p0"
+            call_void(symbol, value, self, _first_lanes(count, value.lanes))
+        else:
+            self.store(value[:count])
+
+    def copy_from(self, source: "Pointer", count: Index) -> None:
+        """Copy `count` elements that do not overlap. A long copy calls the C library."""
+        size = as_expr(count * self.element.size)
+        call_void("llvm.memcpy.p0.p0.i64", self, source, size, const(False, BOOL))
+
+    def prefetch(self) -> None:
+        """Ask for this address's cache line. It need not be valid."""
+        call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 3, 1)))
+
+
+def stack(element: Type, count: int) -> Pointer:
+    """A small uninitialised array that lasts until the function returns."""
+    name = writer().fresh()
+    writer().allocations.append(f"{name} = alloca {element}, i32 {count}, align 64")
+    return Pointer(element, name)
+
+
+def table(values: Array) -> Pointer:
+    """A small constant array that is part of the code. Weights do not belong here."""
+    data = np.ascontiguousarray(values).tobytes()
+    symbol = "table." + hashlib.sha256(data).hexdigest()[:16]
+    text = "".join(f"\\{byte:02x}" for byte in data)
+    definition = f'@{symbol} = private constant [{len(data)} x i8] c"{text}", align 64'
+    writer().declarations[symbol] = definition
+    return Pointer(Type.of(values.dtype), f"@{symbol}")
+
+
+def _has_masks() -> bool:
+    return current_target().family == "x86" and current_target().vector_bytes == 64
+
+
+def _first_lanes(count: Index, lanes: int) -> Expr:
+    if isinstance(count, Expr):
+        return const(range(lanes), I32) < count.to(I32)
+    return const([lane < count for lane in range(lanes)], BOOL)

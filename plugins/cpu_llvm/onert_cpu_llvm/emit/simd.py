@@ -1,0 +1,112 @@
+"""Operations that some instruction sets have an instruction for. Each has a portable form too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_cpu_llvm.emit.expr import Expr, concat
+from onert_cpu_llvm.emit.functions import absolute, call, clamp, intrinsic, select
+from onert_cpu_llvm.emit.types import F32, I8, I16, I32, U8, U32, U64, Type
+from onert_cpu_llvm.emit.writer import current_target
+
+_BLOCK_LANES = 4  # x86 packs and shuffles 32-bit lanes within blocks of 128 bits
+
+
+def dot_pairs(total: Expr, a: Expr, b: Expr) -> Expr:
+    """Add to each I32 lane of `total` the two products of the I16 pairs in that lane."""
+    a, b, bits = a.bitcast(I16), b.bitcast(I16), total.type.size * 8
+    if not _is_x86_register(total):
+        products = a.to(I32) * b.to(I32)
+        return total + (products[0::2] + products[1::2])
+    if current_target().byte_dot:
+        return call(f"llvm.x86.avx512.vpdpwssd.{bits}", total.type, total, a, b)
+    name = {128: "sse2.pmadd.wd", 256: "avx2.pmadd.wd", 512: "avx512.pmaddw.d.512"}[bits]
+    return total + call(f"llvm.x86.{name}", total.type, a, b)
+
+
+def dot_quads(total: Expr, a: Expr, b: Expr) -> Expr:
+    """Add to each I32 lane of `total` the four products of the bytes in that lane.
+
+    The bytes of `b` are signed. Those of `a` are as the target's `byte_dot` says.
+    """
+    target = current_target()
+    a, b = a.bitcast(I8 if target.byte_dot == "signed" else U8), b.bitcast(I8)
+    if target.family == "arm" and total.lanes == target.lanes:
+        return call("llvm.aarch64.neon.sdot.v4i32.v16i8", total.type, total, b, a)
+    if target.byte_dot and _is_x86_register(total):
+        return call(f"llvm.x86.avx512.vpdpbusd.{total.type.size * 8}", total.type, total, a, b)
+    # Byte by byte within the lanes: this compiles far faster than shuffles of wide vectors.
+    a, b = a.bitcast(I32 if a.type.kind == "i" else U32), b.bitcast(I32)
+    for shift in (24, 16, 8, 0):
+        total += (a << shift >> 24).to(I32) * (b << shift >> 24)
+    return total
+
+
+def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:
+    """The upper halves of the products of U32 lanes.
+
+    `b_odd`, if it is at hand, has the odd lanes of `b` in its even lanes.
+    """
+    if current_target().family != "x86" or a.lanes % _BLOCK_LANES:
+        return (a.to(U64) * b.to(U64) >> 32).to(U32)
+    odd_lanes = [lane | 1 for lane in range(a.lanes)]
+    b_odd = b.shuffle(odd_lanes) if b_odd is None else b_odd
+    even, odd = (
+        ((x.bitcast(U64) & 0xFFFFFFFF) * (y.bitcast(U64) & 0xFFFFFFFF)).bitcast(U32)
+        for x, y in ((a, b), (a.shuffle(odd_lanes), b_odd))
+    )
+    return even.shuffle([(lane | 1) + lane % 2 * a.lanes for lane in range(a.lanes)], odd)
+
+
+def round_to_int(x: Expr) -> Expr:
+    """The nearest I32 to each F32, with ties to even. It must lie within range."""
+    if _is_x86_register(x) and x.type.element == F32 and x.type.size < 64:
+        name = "sse2.cvtps2dq" if x.type.size == 16 else "avx.cvt.ps2dq.256"
+        return call(f"llvm.x86.{name}", I32.vector(x.lanes), x)
+    if current_target().family == "portable":  # where rounding itself would call the C library
+        lift = intrinsic("copysign", 2.0**23, x)
+        return select(absolute(x) < 2.0**23, x + lift - lift, x).to(I32)
+    return intrinsic("roundeven", x).to(I32)
+
+
+def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
+    """I32 vectors joined into one of 8 or 16 bits, each lane held within that type's range.
+
+    Four registers at a time, or two for 16 bits, cost the least per lane.
+    """
+    parts = [parts] if isinstance(parts, Expr) else list(parts)
+    lanes, ratio = parts[0].lanes, 32 // element.bits
+    if not all(_is_x86_register(part) and part.lanes == lanes for part in parts):
+        limits = np.iinfo(element.dtype.name)
+        return concat([clamp(part, limits.min, limits.max).to(element) for part in parts])
+    if len(parts) > ratio:
+        groups = [parts[start : start + ratio] for start in range(0, len(parts), ratio)]
+        return concat([saturate(group, element) for group in groups])
+    padded = parts + parts[-1:] * (ratio - len(parts))
+    if ratio == 2:
+        packed = _pack(padded[0], padded[1], element)
+    else:
+        low = _pack(padded[0], padded[1], I16)
+        packed = _pack(low, _pack(padded[2], padded[3], I16) if len(parts) > 2 else low, element)
+    # The packs leave each part's blocks apart: gather them.
+    units = packed.bitcast(Type("i", element.bits * _BLOCK_LANES))
+    blocks = range(lanes // _BLOCK_LANES)
+    picks = [block * ratio + part for part in range(len(parts)) for block in blocks]
+    return units.shuffle(picks).bitcast(element)
+
+
+def _pack(low: Expr, high: Expr, element: Type) -> Expr:
+    name = f"pack{'ss' if element.kind == 'i' else 'us'}{'dw' if element.bits == 16 else 'wb'}"
+    sse = "sse41" if name == "packusdw" else "sse2"
+    symbol = {
+        16: f"{sse}.{name}" + ".128" * (sse == "sse2"),
+        32: f"avx2.{name}",
+        64: f"avx512.{name}.512",
+    }[low.type.size]
+    return call(f"llvm.x86.{symbol}", element.vector(2 * low.lanes), low, high)
+
+
+def _is_x86_register(x: Expr) -> bool:
+    target = current_target()
+    sizes = (16, 32, 64)
+    return target.family == "x86" and x.type.size in sizes and x.type.size <= target.vector_bytes

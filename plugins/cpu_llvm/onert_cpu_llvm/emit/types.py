@@ -1,0 +1,60 @@
+"""The types of generated values."""
+
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+
+class Type(NamedTuple):
+    """A scalar or a vector. Unlike LLVM's, its integers know whether they are signed."""
+
+    kind: str
+    """As in NumPy: `f`, `i`, `u` or `b`."""
+    bits: int
+    lanes: int = 1
+
+    @classmethod
+    def of(cls, dtype: npt.DTypeLike) -> "Type":
+        """How elements of a NumPy dtype lie in memory. A bool is a byte there."""
+        dtype = np.dtype(dtype)
+        return cls("u" if dtype.kind == "b" else dtype.kind, dtype.itemsize * 8)
+
+    def vector(self, lanes: int) -> "Type":
+        return Type(self.kind, self.bits, lanes)
+
+    @property
+    def element(self) -> "Type":
+        return self.vector(1)
+
+    @property
+    def dtype(self) -> np.dtype[np.generic]:
+        """NumPy's type for one lane."""
+        return np.dtype(bool if self.kind == "b" else f"{self.kind}{self.bits // 8}")
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.bits * self.lanes // 8
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "f"
+
+    @property
+    def suffix(self) -> str:
+        """As in the name of an overloaded intrinsic."""
+        element = f"{'f' if self.is_float else 'i'}{self.bits}"
+        return element if self.lanes == 1 else f"v{self.lanes}{element}"
+
+    def __str__(self) -> str:
+        element = _FLOAT_NAMES[self.bits] if self.kind == "f" else f"i{self.bits}"
+        return element if self.lanes == 1 else f"<{self.lanes} x {element}>"
+
+
+_FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
+
+BOOL = Type("b", 1)
+I8, I16, I32, I64 = (Type("i", bits) for bits in (8, 16, 32, 64))
+U8, U16, U32, U64 = (Type("u", bits) for bits in (8, 16, 32, 64))
+F16, F32, F64 = (Type("f", bits) for bits in (16, 32, 64))

@@ -1,0 +1,138 @@
+"""The instruction sets that code is generated for, and the choice among them."""
+
+import functools
+import os
+from dataclasses import dataclass, replace
+
+import llvmlite.binding as llvm
+
+from onert_core import Error
+
+CAP_VARIABLE = "ONERT_CORE_ISA"
+_EMULATED = "-emulated"
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a generator may assume about the processor."""
+
+    name: str
+    family: str
+    """`x86` or `arm` where that family's own intrinsics may be emitted, else `portable`."""
+    vector_bytes: int
+    registers: int
+    needs: tuple[str, ...] = ()
+    """The LLVM features that define it."""
+    byte_dot: str | None = None
+    """The bytes that its four-way dot product takes beside signed ones: `unsigned` or `signed`."""
+    fused_multiply_add: bool = True
+    triple: str = ""
+    cpu: str = ""
+    """The processor to schedule for. It enables no instruction that `features` does not."""
+    features: str = ""
+
+    @property
+    def lanes(self) -> int:
+        """The number of 32-bit values in a vector register."""
+        return self.vector_bytes // 4
+
+    def machine(self, opt: int = 2, *, jit: bool = True) -> llvm.TargetMachine:
+        """A new LLVM code generator for this target."""
+        _initialize_llvm(foreign=self.triple != llvm.get_process_triple())
+        return llvm.Target.from_triple(self.triple).create_target_machine(
+            self.cpu, self.features, opt=opt, reloc="pic", codemodel="small", jit=jit
+        )
+
+
+_AVX2 = ("avx", "avx2", "fma", "f16c", "bmi", "bmi2")
+_AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
+
+# Best first.
+_SETS = (
+    Target("avx512vnni", "x86", 64, 32, (*_AVX512, "avx512vnni"), "unsigned"),
+    Target("avx512", "x86", 64, 32, _AVX512),
+    Target("avxvnni", "x86", 32, 16, (*_AVX2, "avxvnni"), "unsigned"),
+    Target("avx2", "x86", 32, 16, _AVX2),
+    Target("neon", "arm", 16, 32, ("neon", "dotprod"), "signed"),
+    Target("plain", "portable", 16, 16, fused_multiply_add=False),
+)
+NAMES = tuple(target.name for target in _SETS)
+_TRIPLES = {"x86": "x86_64-unknown-linux-gnu", "arm": "aarch64-unknown-linux-gnu"}
+
+
+def host_target(cap: str | None = None) -> Target:
+    """The best set that this processor runs, up to `cap` or else to `ONERT_CORE_ISA`.
+
+    A name followed by `-emulated` gives that set's lanes, tiles and packing on any processor,
+    with its special instructions spelt out in portable IR. It is slow, and meant for tests.
+    """
+    return _host_target((cap or os.environ.get(CAP_VARIABLE) or NAMES[0]).strip().lower())
+
+
+def runnable_names() -> list[str]:
+    """The sets that this processor runs natively, best first."""
+    return [target.name for target in _SETS if _host_runs(target)]
+
+
+def foreign_target(name: str) -> Target:
+    """A set as some other processor has it: code for it can be compiled here, but not run."""
+    target = _named(name)
+    triple = _TRIPLES.get(target.family) or llvm.get_process_triple()
+    return replace(target, triple=triple, features=_enabling(target.needs))
+
+
+@functools.cache
+def _host_target(cap: str) -> Target:
+    if cap.endswith(_EMULATED):
+        host, model = _host_target(NAMES[0]), _named(cap.removesuffix(_EMULATED))
+        return replace(
+            host,
+            name=cap,
+            family="portable",
+            vector_bytes=model.vector_bytes,
+            registers=model.registers,
+            byte_dot=model.byte_dot,
+        )
+    best = next(target for target in _SETS if _host_runs(target))
+    target = next(target for target in _SETS[_SETS.index(_named(cap)) :] if _host_runs(target))
+    target = replace(target, triple=llvm.get_process_triple(), features=_enabling(target.needs))
+    if target.name != best.name or not target.needs:
+        return target
+    # A processor's name implies features that a hypervisor may have hidden, so list them all.
+    features = llvm.get_host_cpu_features().flatten()
+    return replace(target, cpu=llvm.get_host_cpu_name(), features=features)
+
+
+def _named(name: str) -> Target:
+    if name not in NAMES:
+        raise Error(
+            f'{CAP_VARIABLE}: no instruction set is called "{name}". Use one of {", ".join(NAMES)}.'
+        )
+    return _SETS[NAMES.index(name)]
+
+
+def _enabling(features: tuple[str, ...]) -> str:
+    return ",".join(f"+{feature}" for feature in features)
+
+
+def _host_runs(target: Target) -> bool:
+    return _host_features().issuperset(target.needs)
+
+
+@functools.cache
+def _host_features() -> frozenset[str]:
+    try:
+        return frozenset(name for name, on in llvm.get_host_cpu_features().items() if on)
+    except RuntimeError:  # LLVM cannot read them on every operating system
+        return frozenset()
+
+
+@functools.cache
+def _initialize_llvm(*, foreign: bool) -> None:
+    if foreign:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+    else:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
