@@ -24,7 +24,7 @@ def view(name: str, table: Any) -> Any:
     return reader
 
 
-def new(name: str, **fields: Any) -> Any:
+def new(name: str, /, **fields: Any) -> Any:
     """A table to write, with fields under their camelCase names."""
     table = getattr(module(name), f"{name}T")()
     vars(table).update(fields)

@@ -45,7 +45,7 @@ class _Worker:
     def __init__(self, name: str) -> None:
         self.name = name
         self.compiled: set[int] = set()
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._channel, channel = Pipe()
         lifeline, self._lifeline = Pipe(duplex=False)
         with channel, lifeline:
@@ -63,7 +63,8 @@ class _Worker:
         self._finalizer = weakref.finalize(self, _kill, self._process)
 
     def exchange(self, request: bytes, timeout: float) -> tuple[Any, Error | None]:
-        self._log.truncate(0)
+        self._log.seek(0)  # the worker shares this position
+        self._log.truncate()
         try:
             self._channel.send_bytes(request)
         except OSError:

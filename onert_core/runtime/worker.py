@@ -42,8 +42,12 @@ class _Host:
         self.compiled[handle] = prepare(self.backend, graph, hints)
 
     def run(self, handle: int, arrays: Sequence[Array]) -> Sequence[Array]:
+        before = [array.tobytes() for array in arrays]
+        results = self.compiled[handle](*map(read_only, arrays))
+        if before != [array.tobytes() for array in arrays]:  # which the parent could not see
+            raise BackendError("it wrote into one of its inputs.")
         # Copies, because an array that was read-only here would be read-only for the caller too.
-        return [result.copy() for result in self.compiled[handle](*map(read_only, arrays))]
+        return [result.copy() for result in results]
 
     def serve(self, request: bytes) -> Any:
         released, method, payload = pickle.loads(request)
@@ -59,9 +63,10 @@ def _answer(name: str, work: Callable[[Any], Any], argument: object) -> bytes:
     except Error as error:
         # A plugin's own subclass might not unpickle in the parent.
         ours = next(kind for kind in type(error).__mro__ if kind.__module__ == Error.__module__)
-        return pickle.dumps((None, ours(str(error))))
+        unlocated = str(error).split(f" on {name}: ", 1)[-1]  # the parent says where
+        return pickle.dumps((None, ours(unlocated)))
     except Exception as error:
-        return pickle.dumps((None, BackendError(f"{name} raised {type(error).__name__}: {error}")))
+        return pickle.dumps((None, BackendError(f"it raised {type(error).__name__}: {error}")))
 
 
 def _die_with_parent(lifeline: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from onert_core import Array, Compiled, Decline, Graph, Hints, Node
+from onert_core import Array, Compiled, Decline, Graph, Hints, ModelError, Node, Unsupported
 from onert_core.formats import native_format, write_model
 
 _PASSABLE = ("float32", "int32", "int64", "int16", "int8", "uint8", "bool")
@@ -75,9 +75,7 @@ def _refusals() -> Iterator[None]:
     start = os.fstat(_STDERR).st_size
     try:
         yield
-    except OSError:
-        raise
-    except Exception as error:  # its binding raises plain `Exception` subclasses
+    except (RuntimeError, ValueError, ModelError, Unsupported) as error:
         raise Decline(f"onert refuses it: {_printed_since(start) or error}") from None
 
 
