@@ -1,0 +1,135 @@
+"""Ops that read a tensor at positions that another tensor gives."""
+
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
+from onert_core.draw import Draw
+from onert_core.dtypes import Shape
+from onert_core.graph import Node, Value
+from onert_core.signature import EVERYTHING, NUMBERS, each
+from onert_core.spec import Example, positive_axis, require
+from onert_core.specs import builtin
+from onert_core.specs.movement import Movement, require_rank
+
+
+def draw_coordinates(draw: Draw, kind: str, batch: Shape, extents: Shape) -> Value:
+    """Positions within `extents`, with their coordinates along the last axis."""
+    return draw.given(kind, draw.rng().integers(0, extents, (*batch, len(extents))))
+
+
+def indexed_slice(shape: Shape, indices: Value) -> Shape:
+    """The shape of what one row of coordinates picks from a tensor of `shape`."""
+    require_rank(indices, "the indices", 1)
+    depth = indices.shape[-1]
+    require(
+        depth <= len(shape), f"the indices have {depth} coordinates for the shape {list(shape)}"
+    )
+    return shape[depth:]
+
+
+@builtin("GATHER", "GatherOptions")
+class Gather(Movement):
+    """The slices of `x` at `indices` along `axis`. The first `batch_dims` axes of both pair up."""
+
+    axis: int = 0
+    batch_dims: int = 0
+
+    signatures = each("T i32|i64|i16 -> T", f"{EVERYTHING} qi4")
+
+    def infer(self, x: Value, indices: Value) -> list[Shape]:
+        axis, batch = self.axes(x, indices)
+        require(
+            0 <= batch <= min(axis, indices.rank),
+            f"batch_dims is {self.batch_dims}, with axis {axis} and the indices {indices!r}",
+        )
+        require(
+            x.shape[:batch] == indices.shape[:batch],
+            f"{x!r} and the indices {indices!r} differ on their first {batch} axes",
+        )
+        return [(*x.shape[:axis], *indices.shape[batch:], *x.shape[axis + 1 :])]
+
+    def axes(self, x: Value, indices: Value) -> tuple[int, int]:
+        """`axis` and `batch_dims`, counted from the front."""
+        batch = self.batch_dims + (indices.rank if self.batch_dims < 0 else 0)
+        return positive_axis(self.axis, x.rank), batch
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, indices: str) -> Example:
+        shape = draw.shape(1, 5, empty=False, most=512)
+        axis, picks = draw.axis(len(shape)), draw.shape(0, 2, most=17)
+        batch = draw.integer(0, axis % len(shape))
+        from_end = picks and draw.rarely(4)
+        return cls(axis=axis, batch_dims=-len(picks) if from_end else batch), [
+            draw.tensor(x, shape),
+            draw.tensor(indices, (*shape[:batch], *picks), within=(0, shape[axis] - 1)),
+        ]
+
+
+@builtin("GATHER_ND", "GatherNdOptions")
+class GatherNd(Movement):
+    """The slices of `x` whose leading coordinates lie along the last axis of `indices`."""
+
+    signatures = each("T i32|i64|i16 -> T", EVERYTHING)
+
+    def infer(self, x: Value, indices: Value) -> list[Shape]:
+        require_rank(x, "x", 1)
+        return [(*indices.shape[:-1], *indexed_slice(x.shape, indices))]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, indices: str) -> Example:
+        shape = draw.shape(1, 5, empty=False, most=512)
+        indexed = shape[: draw.integer(1, len(shape))]
+        coordinates = draw_coordinates(draw, indices, draw.shape(0, 2, most=17), indexed)
+        return cls(), [draw.tensor(x, shape), coordinates]
+
+
+@builtin("EMBEDDING_LOOKUP")
+class EmbeddingLookup(Movement):
+    """The rows `ids` of a table, dequantized if the table is quantized and the result is not."""
+
+    signatures = (
+        *each("i32 T -> T", NUMBERS),
+        "i32 qi8|qi4|qi2|qu8 -> f32",
+        "i32 qi8|qi4|qi2 -> f16",
+    )
+    dtype_operand = None
+    weights_operand = 1
+
+    def infer(self, ids: Value, table: Value) -> list[Shape]:
+        require(ids.rank == 1, f"the ids must be a vector, but are {ids!r}")
+        require_rank(table, "the table", 2)
+        return [(ids.size, *table.shape[1:])]
+
+    def dequantizes(self, node: Node) -> bool:
+        return node.inputs[1].dtype != node.outputs[0].dtype
+
+    def validate(self, node: Node) -> None:
+        if not self.dequantizes(node):
+            return
+        scales = node.inputs[1].quantization
+        require(scales, "an integer table needs a scale to give floats")
+        require(not np.any(scales.zero_point), "the table's zero point must be 0")
+        require(
+            scales.axis in (None, 0) or (scales.block_size and scales.axis == 1),
+            f"the table's scales follow axis {scales.axis}, but must follow its rows",
+        )
+
+    def contract(self, node: Node) -> Contract:
+        return _ScaledRows() if self.dequantizes(node) else Exact()
+
+    @classmethod
+    def example(cls, draw: Draw, ids: str, table: str) -> Example:
+        shape = draw.shape(2, 4, empty=False)
+        return cls(), [
+            draw.tensor(ids, [draw.extent(17)], within=(0, shape[0] - 1)),
+            draw.tensor(table, shape, quantization=draw.quantization(table, symmetric=True)),
+        ]
+
+
+class _ScaledRows(Contract):
+    """One product, rounded to float32 and then perhaps to float16."""
+
+    def allowed(self, probe: Probe) -> list[Allowed]:
+        (out,), (reference,) = probe.node.outputs, probe.reference
+        real = reference.astype(np.float64)
+        return [around(probe.node, out, real, np.abs(real) * epsilon(out.dtype))]
