@@ -1,5 +1,6 @@
 """The integer arithmetic of quantized kernels. Values are int64 arrays that hold 32-bit numbers."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from onert_core import Array
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+QUANTIZED = ("qint8", "quint8", "qint16")
 
 
 def round_half_away(real: Any) -> Array:
@@ -23,6 +25,12 @@ def quantize_multiplier(real: Any) -> tuple[Array, Array]:
     q, exponent = np.where(carried, q // 2, q), exponent.astype(np.int64) + carried
     vanishes = exponent < -31
     return np.where(vanishes, 0, q), np.where(vanishes, 0, exponent)
+
+
+def power_of_two(scale: float) -> int | None:
+    """The n with scale = 2^n, if there is one to within the 0.001 that LiteRT allows."""
+    power = math.log2(scale)
+    return round(power) if abs(power - round(power)) < 1e-3 else None
 
 
 def doubling_high_multiply(a: Any, b: Any) -> Array:
@@ -46,3 +54,15 @@ def rescale(x: Any, q: Any, exponent: Any) -> Array:
     if np.any(exponent > 0):
         x = saturating_shift_left(x, np.maximum(exponent, 0))
     return rounding_shift_right(doubling_high_multiply(x, q), np.maximum(-exponent, 0))
+
+
+def rescale_wide(x: Any, q: Any, exponent: Any) -> Array:
+    """`rescale` for a 48-bit `x`: `q` is rounded to 15 bits, and the result once, ties upward."""
+    product = np.clip(x, -(2**47), 2**47) * np.minimum((q + 2**15) >> 16, 2**15 - 1)
+    if np.any(exponent > 15):
+        raised = saturating_shift_left(
+            product.clip(INT32_MIN, INT32_MAX), np.maximum(exponent - 15, 0)
+        )
+        product = np.where(exponent > 15, raised, product)
+    bits = np.maximum(15 - exponent, 0)
+    return (product + ((np.int64(1) << bits) >> 1)) >> bits

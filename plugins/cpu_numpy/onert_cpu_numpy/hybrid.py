@@ -1,0 +1,32 @@
+"""How a hybrid op quantizes its float input to 8 bits on each run."""
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_numpy.fixed_point import round_half_away
+
+
+def quantize_rows(rows: Array, asymmetric: bool) -> tuple[Array, Array]:
+    """Quantize along the last axis: float32 `steps` and `scale` with rows ≈ steps * scale.
+
+    `steps` are the codes less their zero point, and `scale` keeps the last axis, of length 1.
+    """
+    return _asymmetric(rows) if asymmetric else _symmetric(rows)
+
+
+def _symmetric(rows: Array) -> tuple[Array, Array]:
+    peak = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
+    peak[peak == 0] = 127
+    return round_half_away(rows * (127 / peak)).clip(-127, 127), peak / 127
+
+
+def _asymmetric(rows: Array) -> tuple[Array, Array]:
+    low = rows.min(axis=-1, keepdims=True, initial=0).astype(np.float64)
+    high = rows.max(axis=-1, keepdims=True, initial=0).astype(np.float64)
+    scale = np.where(low == high, 1, (high - low) / 255)
+    # Either end gives the zero point; the one nearer to zero gives it with less rounding error.
+    from_low = 128 - low / scale < 127 + high / scale
+    zero_point = round_half_away(np.where(from_low, -128 - low / scale, 127 - high / scale))
+    zero_point, scale = zero_point.clip(-128, 127).astype(np.float32), scale.astype(np.float32)
+    codes = round_half_away(zero_point + rows * (1 / scale)).clip(-128, 127)
+    return codes - zero_point, scale
