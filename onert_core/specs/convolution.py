@@ -1,0 +1,335 @@
+"""Convolutions. Images have their channels last, and SAME padding puts its odd cell at the end."""
+
+import struct
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from onert_core.draw import Draw
+from onert_core.dtypes import Shape
+from onert_core.graph import Value
+from onert_core.spec import Activation, Example, Padding, TensorType, known, require
+from onert_core.specs import builtin
+from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
+from onert_core.specs.windows import Sliding, require_image, window_counts
+
+
+class _Convolution(WeightedSum):
+    padding: Padding = "SAME"
+    stride_w: int = 1
+    stride_h: int = 1
+
+    image_rank: ClassVar[int] = 4
+
+    @property
+    def strides(self) -> Shape:
+        return self.stride_h, self.stride_w
+
+    @property
+    def dilations(self) -> Shape:
+        return 1, 1
+
+    def window(self, weights: Value) -> Shape:
+        return weights.shape[1:3]
+
+    def _check_ranks(self, x: Value, weights: Value) -> None:
+        require_image(x, self.image_rank)
+        require(weights.rank == x.rank, f"the weights are {weights!r}, but must have rank {x.rank}")
+        require(weights.size, f"the weights {weights!r} are empty")
+        require(x.shape[-1], f"the input {x!r} has no channels")
+
+    def _check_channels(self, x: Value, weights: Value, axis: int) -> None:
+        require(
+            x.shape[-1] == weights.shape[axis],
+            f"the input has {x.shape[-1]} channels, but the weights {weights!r} "
+            f"take {weights.shape[axis]}",
+        )
+
+    def _slide(self, image: Sequence[int], weights: Value) -> Shape:
+        window = self.window(weights)
+        return window_counts(self.padding, image[1:-1], window, self.strides, self.dilations)
+
+    def _result(self, x: Value, weights: Value) -> list[Shape]:
+        channels = weights.shape[self.channel_axis(weights)]
+        return [(x.shape[0], *self._slide(x.shape, weights), channels)]
+
+    def _transposed_result(self, output_shape: Value, x: Value, weights: Value) -> list[Shape]:
+        require(
+            output_shape.shape == (x.rank,),
+            f"output_shape is {output_shape!r}, but must hold {x.rank} values",
+        )
+        shape = known(output_shape).tolist()
+        batch, channels = x.shape[0], weights.shape[self.channel_axis(weights)]
+        require(
+            (shape[0], shape[-1]) == (batch, channels) and min(shape[1:]) > 0,
+            f"output_shape is {shape}, but must have a batch of {batch}, "
+            f"some cells and {channels} channels",
+        )
+        extents = self._slide(shape, weights)
+        require(
+            extents == x.shape[1:-1],
+            f"output_shape {shape} needs an input of {list(extents)} cells, not {x!r}",
+        )
+        return [tuple(shape)]
+
+
+class _DilatedConvolution(_Convolution):
+    fused_activation_function: Activation = "NONE"
+    dilation_w_factor: int = 1
+    dilation_h_factor: int = 1
+
+    @property
+    def dilations(self) -> Shape:
+        return self.dilation_h_factor, self.dilation_w_factor
+
+
+@builtin("CONV_2D", "Conv2DOptions")
+class Conv2D(_DilatedConvolution):
+    """Slide weights of shape [out channels, height, width, in channels] over an image.
+
+    If the image has a multiple of the weights' input channels, both sets of channels are split
+    into that many groups, which are convolved apart.
+    """
+
+    quantized_bias_type: TensorType = "FLOAT32"
+
+    signatures = (
+        "f32 f32 f32? -> f32",
+        "qi8 qi8|qi4 i32? -> qi8",
+        "qu8 qu8 i32? -> qu8",
+        "qi16 qi8|qi4 i64|i32? -> qi16",
+        "f32 qi8|qi4|qu8 f32? -> f32",
+    )
+
+    def infer(self, x: Value, weights: Value, bias: Value | None = None) -> list[Shape]:
+        self._check_ranks(x, weights)
+        groups, spare = divmod(x.shape[3], weights.shape[3])
+        if spare:
+            self._check_channels(x, weights, 3)
+        require(
+            weights.shape[0] % groups == 0,
+            f"the input's {x.shape[3]} channels make {groups} groups for the weights {weights!r}, "
+            f"whose {weights.shape[0]} output channels do not split into as many",
+        )
+        return self._result(x, weights)
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
+        sliding = Sliding.drawn(draw)
+        groups = draw.integer(2, 4) if draw.rarely() and weights != "quint8" else 1
+        depth = draw.extent((257 if max(sliding.window) == 1 else 33) // groups)
+        units = groups * draw.extent(65 // groups**2)
+        options = cls(
+            fused_activation_function=draw.activation(),
+            quantized_bias_type=draw_bias_type(draw, x, bias),
+            **sliding.options,
+        )
+        shapes = (sliding.batch, *sliding.extents, groups * depth), (units, *sliding.window, depth)
+        scales = "each" if x == "float32" and groups > 1 else "any"
+        return options, draw_operands(draw, (x, weights, bias), *shapes, scales=scales)
+
+
+@builtin("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions")
+class DepthwiseConv2D(_DilatedConvolution):
+    """Convolve each channel alone, with weights of shape [1, height, width, out channels].
+
+    Output channel c reads input channel c // multiplier. The multiplier follows from the shapes:
+    files exist whose `depth_multiplier` is wrong.
+    """
+
+    depth_multiplier: int = 1
+
+    signatures = (
+        "f32 f32 f32? -> f32",
+        "qi8 qi8|qi4 i32? -> qi8",
+        "qu8 qu8 i32? -> qu8",
+        "qi16 qi8 i64? -> qi16",
+        "f32 qi8 f32? -> f32",
+    )
+
+    def channel_axis(self, weights: Value) -> int:
+        return 3
+
+    def infer(self, x: Value, weights: Value, bias: Value | None = None) -> list[Shape]:
+        self._check_ranks(x, weights)
+        require(weights.shape[0] == 1, f"the weights are {weights!r}, but axis 0 must be 1 long")
+        require(
+            weights.shape[3] % x.shape[3] == 0,
+            f"the weights have {weights.shape[3]} channels, no multiple of the input's {x.shape[3]}",
+        )
+        return self._result(x, weights)
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
+        sliding = Sliding.drawn(draw)
+        multiplier = draw.choice((1, 1, 1, 2, 3, 8))
+        depth = draw.extent(65 // multiplier)
+        options = cls(
+            fused_activation_function=draw.activation(),
+            depth_multiplier=multiplier,
+            **sliding.options,
+        )
+        shapes = (sliding.batch, *sliding.extents, depth), (1, *sliding.window, depth * multiplier)
+        scales = "each" if x == "float32" else "any"
+        return options, draw_operands(draw, (x, weights, bias), *shapes, 3, scales)
+
+
+@builtin("TRANSPOSE_CONV", "TransposeConvOptions")
+class TransposeConv(_Convolution):
+    """Spread each cell over a window of an image of `output_shape`: the transpose of CONV_2D.
+
+    The weights have the shape [out channels, height, width, in channels].
+    """
+
+    fused_activation_function: Activation = "NONE"
+    quantized_bias_type: TensorType = "FLOAT32"
+
+    signatures = (
+        "i32 f32 f32 f32? -> f32",
+        "i32 qi8 qi8 i32? -> qi8",
+        "i32 qu8 qu8 i32? -> qu8",
+        "i32 qi8 qi16 i64|i32? -> qi16",
+        "i32 qi8 f32 f32? -> f32",
+    )
+    dtype_operand = 2
+    bias_operand = 3
+
+    def infer(
+        self, output_shape: Value, weights: Value, x: Value, bias: Value | None = None
+    ) -> list[Shape]:
+        self._check_ranks(x, weights)
+        self._check_channels(x, weights, 3)
+        return self._transposed_result(output_shape, x, weights)
+
+    @classmethod
+    def example(
+        cls, draw: Draw, output_shape: str, weights: str, x: str, bias: str | None
+    ) -> Example:
+        sliding = Sliding.drawn(draw, dilated=False)
+        depth, units = draw.extent(33), draw.extent(33)
+        options = cls(
+            fused_activation_function=draw.activation(),
+            quantized_bias_type=draw_bias_type(draw, x, bias),
+            **sliding.options,
+        )
+        shapes = (sliding.batch, *sliding.counts, depth), (units, *sliding.window, depth)
+        scales = "each" if x == "float32" else "any"
+        image, taps, offsets = draw_operands(draw, (x, weights, bias), *shapes, scales=scales)
+        shape = draw.parameter([sliding.batch, *sliding.extents, units])
+        return options, [shape, taps, image, offsets]
+
+
+@builtin("Convolution2DTransposeBias")
+class Convolution2DTransposeBias(_Convolution):
+    """MediaPipe's TRANSPOSE_CONV, which works out its own output shape."""
+
+    signatures = ("f32 f32 f32 -> f32",)
+    oracle = "definition"
+
+    # The options are a C struct: the padding, as numbered below, then the two strides.
+    _STRUCT: ClassVar = struct.Struct("<3i")
+    _PADDINGS: ClassVar = {1: "SAME", 2: "VALID"}
+
+    def infer(self, x: Value, weights: Value, bias: Value) -> list[Shape]:
+        self._check_ranks(x, weights)
+        self._check_channels(x, weights, 3)
+        require(min(self.strides) > 0, f"the strides are {list(self.strides)}, not all positive")
+        extents = [
+            (n - 1) * stride
+            + (taps if self.padding == "VALID" else min(taps, (n - 1) % stride + 1))
+            for n, taps, stride in zip(x.shape[1:3], weights.shape[1:3], self.strides, strict=True)
+        ]
+        return [(x.shape[0], *extents, weights.shape[0])]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, bias: str) -> Example:
+        sliding = Sliding.drawn(draw, dilated=False)
+        depth, units = draw.extent(33), draw.extent(33)
+        shapes = (sliding.batch, *sliding.counts, depth), (units, *sliding.window, depth)
+        return cls(**sliding.options), draw_operands(draw, (x, weights, bias), *shapes)
+
+    @classmethod
+    def from_custom(cls, raw: bytes) -> Self:
+        size = cls._STRUCT.size
+        require(len(raw) >= size, f"its options take {len(raw)} bytes, but need at least {size}")
+        padding, stride_w, stride_h = cls._STRUCT.unpack_from(raw)
+        require(padding in cls._PADDINGS, f"its padding is {padding}, not 1 (SAME) or 2 (VALID)")
+        return cls(padding=cls._PADDINGS[padding], stride_w=stride_w, stride_h=stride_h)
+
+    def to_custom(self) -> bytes:
+        numbers = {name: number for number, name in self._PADDINGS.items()}
+        return self._STRUCT.pack(numbers[self.padding], self.stride_w, self.stride_h)
+
+
+class _Convolution3D(_DilatedConvolution):
+    stride_d: int = 1
+    dilation_d_factor: int = 1
+
+    image_rank = 5
+
+    @property
+    def strides(self) -> Shape:
+        return self.stride_d, *super().strides
+
+    @property
+    def dilations(self) -> Shape:
+        return self.dilation_d_factor, *super().dilations
+
+    def window(self, weights: Value) -> Shape:
+        return weights.shape[:3]
+
+
+@builtin("CONV_3D", "Conv3DOptions")
+class Conv3D(_Convolution3D):
+    """Slide weights of shape [depth, height, width, in channels, out channels] over a volume."""
+
+    signatures = ("f32 f32 f32? -> f32",)
+
+    def channel_axis(self, weights: Value) -> int:
+        return 4
+
+    def infer(self, x: Value, weights: Value, bias: Value | None = None) -> list[Shape]:
+        self._check_ranks(x, weights)
+        self._check_channels(x, weights, 3)
+        return self._result(x, weights)
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
+        sliding = Sliding.drawn(draw, 3)
+        depth, units = draw.extent(17), draw.extent(17)
+        options = cls(fused_activation_function=draw.activation(), **sliding.options)
+        shapes = (sliding.batch, *sliding.extents, depth), (*sliding.window, depth, units)
+        return options, draw_operands(draw, (x, weights, bias), *shapes, 4)
+
+
+@builtin("CONV_3D_TRANSPOSE", "Conv3DOptions")
+class Conv3DTranspose(_Convolution3D):
+    """Spread each cell over a window of a volume of `output_shape`: the transpose of CONV_3D.
+
+    The weights have the shape [depth, height, width, out channels, in channels].
+    """
+
+    signatures = ("i32 f32 f32 f32? -> f32",)
+    dtype_operand = 2
+    bias_operand = 3
+
+    def channel_axis(self, weights: Value) -> int:
+        return 3
+
+    def infer(
+        self, output_shape: Value, weights: Value, x: Value, bias: Value | None = None
+    ) -> list[Shape]:
+        self._check_ranks(x, weights)
+        self._check_channels(x, weights, 4)
+        return self._transposed_result(output_shape, x, weights)
+
+    @classmethod
+    def example(
+        cls, draw: Draw, output_shape: str, weights: str, x: str, bias: str | None
+    ) -> Example:
+        sliding = Sliding.drawn(draw, 3)
+        depth, units = draw.extent(17), draw.extent(17)
+        options = cls(fused_activation_function=draw.activation(), **sliding.options)
+        shapes = (sliding.batch, *sliding.counts, depth), (*sliding.window, units, depth)
+        volume, taps, offsets = draw_operands(draw, (x, weights, bias), *shapes, 3)
+        shape = draw.parameter([sliding.batch, *sliding.extents, units])
+        return options, [shape, taps, volume, offsets]

@@ -1,0 +1,121 @@
+"""Ops that reduce each window of an image, leaving out the cells that padding adds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_core.accuracy import (
+    Accumulated,
+    Allowed,
+    Contract,
+    Exact,
+    Probe,
+    around,
+    before_activation,
+    epsilon,
+)
+from onert_core.draw import Draw
+from onert_core.dtypes import Array, Shape, is_float
+from onert_core.graph import Node, Value
+from onert_core.signature import QUANTIZED, each
+from onert_core.spec import Activation, Example, Op, Padding, require
+from onert_core.specs import builtin
+from onert_core.specs.windows import Sliding, require_image, window_counts
+
+
+def _cells(probe: Probe) -> int:
+    options, (_, height, width, _) = probe.node.options, probe.node.inputs[0].shape
+    return min(options.filter_height, height) * min(options.filter_width, width)
+
+
+def _meets_non_finite(probe: Probe) -> Array | None:
+    (x,) = probe.inputs
+    if not is_float(x.dtype):
+        return None
+    # Kernels start from the least finite float, and clamp to the greatest.
+    (peak,) = before_activation(probe, [np.abs(x, dtype=np.float64)])
+    return ~np.isfinite(peak)
+
+
+class _NearestCode(Contract):
+    """The mean of the codes, rounded once, with a tie going either way."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (out,) = probe.node.outputs
+        (mean,) = before_activation(probe, [probe.inputs[0].astype(np.float64)])
+        return [around(probe.node, out, (mean - out.zero_point) * out.scale, 0)]
+
+
+class _RootOfSum(Contract):
+    """Half the relative error of the sum of squares, and a rounding each for division and root."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (out,), cells = probe.node.outputs, _cells(probe)
+        (real,) = before_activation(probe)
+        info = np.finfo(out.dtype)
+        underflow = np.sqrt(real**2 + float(info.tiny)) - real
+        error = (np.sqrt(cells) + 1) * epsilon(out.dtype) * real + 3 * underflow
+        return [around(probe.node, out, real, error, ~(real**2 * cells < info.max))]
+
+    def describe(self) -> str:
+        return "accumulated"
+
+
+class _Pool(Op):
+    padding: Padding = "VALID"
+    stride_w: int = 1
+    stride_h: int = 1
+    filter_width: int
+    filter_height: int
+    fused_activation_function: Activation = "NONE"
+
+    signatures = each("T -> T", f"f32 {QUANTIZED}")
+    on_codes = True
+
+    def infer(self, x: Value) -> list[Shape]:
+        require_image(x)
+        window, strides = (self.filter_height, self.filter_width), (self.stride_h, self.stride_w)
+        extents = window_counts(self.padding, x.shape[1:3], window, strides, (1, 1))
+        return [(x.shape[0], *extents, x.shape[3])]
+
+    def validate(self, node: Node) -> None:
+        require(np.ndim(node.outputs[0].scale) == 0, "a pool takes one scale, not one per channel")
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        sliding = Sliding.drawn(draw, dilated=False)
+        extents, window = sliding.extents, sliding.window
+        if draw.rarely():  # the whole image: 16-bit sums of codes overflow beyond 256 cells
+            extents = window = (draw.extent(24), draw.extent(24))
+        options = cls(
+            filter_height=window[0],
+            filter_width=window[1],
+            fused_activation_function=draw.activation(),
+            **sliding.options,
+        )
+        return options, [draw.tensor(x, (sliding.batch, *extents, draw.extent(33)))]
+
+
+@builtin("AVERAGE_POOL_2D", "Pool2DOptions")
+class AveragePool2D(_Pool):
+    """The mean of each window. Quantized codes are averaged as they are, ties away from zero."""
+
+    accuracy = Accumulated(_cells)
+
+    def contract(self, node: Node) -> Contract:
+        return _NearestCode() if node.outputs[0].quantization else self.accuracy
+
+
+@builtin("MAX_POOL_2D", "Pool2DOptions")
+class MaxPool2D(_Pool):
+    """The maximum of each window. Quantized codes are compared as they are."""
+
+    accuracy = Exact(unspecified=_meets_non_finite)
+
+
+@builtin("L2_POOL_2D", "Pool2DOptions")
+class L2Pool2D(_Pool):
+    """The root of the mean square of each window."""
+
+    signatures = ("f32 -> f32",)
+    accuracy = _RootOfSum()

@@ -1,0 +1,144 @@
+"""Ops that resample an image to another height and width."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
+from onert_core.draw import Draw
+from onert_core.dtypes import Array, Shape
+from onert_core.graph import Value
+from onert_core.signature import QUANTIZED, each
+from onert_core.spec import Example, Op, known, require
+from onert_core.specs import builtin
+from onert_core.specs.windows import require_image
+
+
+def _ratio(probe: Probe, axis: int) -> tuple[int, int]:
+    """The distance between neighbouring results, in input cells, as a fraction."""
+    node = probe.node
+    old, new = node.inputs[0].shape[axis], node.outputs[0].shape[axis]
+    return (old - 1, new - 1) if node.options.align_corners and new > 1 else (old, new)
+
+
+def _centres(probe: Probe, axis: int) -> Array:
+    return np.arange(probe.node.outputs[0].shape[axis]) + probe.node.options.half_pixel_centers / 2
+
+
+def _either_axis(rows: Array, columns: Array) -> Array:
+    return (rows[:, None] | columns)[None, :, :, None]
+
+
+def _float32_moves_the_pick(probe: Probe) -> Array:
+    def moved(axis: int) -> Array:
+        (old, new), centres = _ratio(probe, axis), _centres(probe, axis)
+        rounded = centres.astype(np.float32) * (np.float32(old) / np.float32(new))
+        half = probe.node.options.align_corners / 2
+        return np.floor(centres * old / new + half) != np.floor(rounded.astype(np.float64) + half)
+
+    return _either_axis(moved(1), moved(2))
+
+
+class _Interpolated(Contract):
+    """The blend at the true positions or, for signed codes, at those that 10 bits can hold."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (out,), image = probe.node.outputs, probe.inputs[0].astype(np.float64)
+        true = [self._true_positions(probe, axis) for axis in (1, 2)]
+        coarse = true
+        if out.dtype.kind == "i":
+            coarse = [self._fixed_point_positions(probe, axis) for axis in (1, 2)]
+        ends = [self._blend(image, positions) for positions in (true, coarse)]
+
+        # Float32 positions stray by a few ULPs, and 8-bit kernels may hold weights in 11 bits.
+        stray = 2.0**-22 * sum(image.shape[1:3]) + (out.dtype.itemsize == 1) * 2.0**-11
+        high, low = self._nearby_maxima(image, true), -self._nearby_maxima(-image, true)
+        peak = np.maximum(high, -low)
+        error = stray * (high - low) + 4 * epsilon(np.dtype(np.float32)) * peak
+        least, most = np.minimum(*ends) - error, np.maximum(*ends) + error
+        if out.dtype.kind == "f":
+            is_open = ~(2 * peak < np.finfo(out.dtype).max)
+            return [around(probe.node, out, ends[0], error, is_open)]
+        past_the_edge = _either_axis(coarse[0] >= image.shape[1], coarse[1] >= image.shape[2])
+        return [Allowed(np.ceil(least - 0.5), np.floor(most + 0.5), past_the_edge)]
+
+    def describe(self) -> str:
+        return "interpolated"
+
+    def _true_positions(self, probe: Probe, axis: int) -> Array:
+        old, new = _ratio(probe, axis)
+        return _centres(probe, axis) * old / new - probe.node.options.half_pixel_centers / 2
+
+    def _fixed_point_positions(self, probe: Probe, axis: int) -> Array:
+        old, new = _ratio(probe, axis)
+        positions = np.floor(_centres(probe, axis) * ((1024 * old + new // 2) // new)) / 1024
+        return positions - probe.node.options.half_pixel_centers / 2
+
+    def _blend(self, image: Array, positions: Sequence[Array]) -> Array:
+        for axis, along in enumerate(positions, start=1):
+            before, after = (
+                image.take(cells.astype(np.intp), axis, mode="clip")
+                for cells in (np.floor(along), np.ceil(along))
+            )
+            image = before + (after - before) * (along % 1).reshape(-1, *[1] * (3 - axis))
+        return image
+
+    def _nearby_maxima(self, image: Array, positions: Sequence[Array]) -> Array:
+        for axis, along in enumerate(positions, start=1):
+            cells = along.round().astype(np.intp) + np.array([[-1], [0], [1]])
+            image = image.take(cells, axis, mode="clip").max(axis)
+        return image
+
+
+class _Resize(Op):
+    align_corners: bool = False
+    half_pixel_centers: bool = False
+
+    signatures = each("T i32 -> T", f"f32 {QUANTIZED}")
+    on_codes = True
+
+    def infer(self, x: Value, size: Value) -> list[Shape]:
+        require_image(x)
+        require(size.shape == (2,), f"size is {size!r}, but must hold a height and a width")
+        extents = known(size).tolist()
+        require(min(extents) > 0, f"size is {extents}, but both must be at least 1")
+        return [(x.shape[0], *extents, x.shape[3])]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, size: str) -> Example:
+        old = [draw.extent(17), draw.extent(17)]
+        factor = draw.choice((2, 4, 8))
+        scaled = [n * factor for n in old]
+        new = scaled if draw.rarely(3) and max(scaled) <= 40 else [draw.extent(33) for _ in old]
+        mode = draw.choice(({}, {"align_corners": True}, {"half_pixel_centers": True}))
+        shape = (draw.choice((1, 1, 2, 3)), *old, draw.extent(17))
+        return cls(**mode), [draw.tensor(x, shape), draw.parameter(new)]
+
+
+@builtin("RESIZE_BILINEAR", "ResizeBilinearOptions")
+class ResizeBilinear(_Resize):
+    """Resize to `size` by blending the four cells around each position.
+
+    Result i lies at i * old / new. `half_pixel_centers` measures both from the middles of cells,
+    and `align_corners` makes the first and last cells coincide. Codes are blended as they are.
+    """
+
+    accuracy = _Interpolated()
+
+    def infer(self, x: Value, size: Value) -> list[Shape]:
+        require(
+            not (self.align_corners and self.half_pixel_centers),
+            "align_corners and half_pixel_centers may not both be set",
+        )
+        return super().infer(x, size)
+
+
+@builtin("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighborOptions")
+class ResizeNearestNeighbor(_Resize):
+    """Resize to `size` by taking the cell at each position.
+
+    Result i takes cell floor(i * old / new), with i + 0.5 for `half_pixel_centers`.
+    `align_corners` makes the first and last cells coincide, and rounds to the nearest.
+    """
+
+    accuracy = Exact(unspecified=_float32_moves_the_pick)

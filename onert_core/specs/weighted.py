@@ -1,0 +1,219 @@
+"""What convolutions and matrix products share: each result is a weighted sum, plus a bias.
+
+`docs/accuracy/dense.md` derives the contracts.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from onert_core.accuracy import (
+    Accumulated,
+    Allowed,
+    Contract,
+    Probe,
+    around,
+    before_activation,
+    epsilon,
+    second_rounding,
+)
+from onert_core.draw import Draw
+from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range
+from onert_core.graph import Node, Value
+from onert_core.quantization import Quantization
+from onert_core.spec import Op, require
+
+
+class WeightedSum(Op):
+    """An op that is linear in its input and in its weights, with output channels last."""
+
+    dtype_operand: ClassVar[int] = 0
+    weights_operand: ClassVar[int] = 1
+    bias_operand: ClassVar[int | None] = 2
+    accuracy: ClassVar[Contract] = Accumulated(lambda probe: _terms(probe.node))
+
+    def channel_axis(self, weights: Value) -> int:
+        """The axis of the weights that runs over output channels."""
+        return 0
+
+    def terms(self, weights: Value) -> int:
+        """How many products make up one result."""
+        axis = self.channel_axis(weights)
+        return math.prod(weights.shape[:axis] + weights.shape[axis + 1 :])
+
+    def row_maxima(self, x: Array, weights: Value) -> Array:
+        """The maximum of each part of the input that a hybrid op gives a scale of its own."""
+        return x.max(axis=tuple(range(1, x.ndim)), keepdims=True, initial=0)
+
+    def takes_weight_zero_point(self, x: Value, weights: Value) -> bool:
+        return x.kind == "quint8"
+
+    def takes_channel_scales(self, x: Value) -> bool:
+        return x.kind != "quint8"
+
+    def takes_block_scales(self, x: Value) -> bool:
+        return False
+
+    def contract(self, node: Node) -> Contract:
+        if node.dtype == "hybrid":
+            return HybridSum()
+        return QuantizedSum() if node.outputs[0].quantization else self.accuracy
+
+    def validate(self, node: Node) -> None:
+        x, weights, bias = _operands(node)
+        out = node.outputs[0]
+        for name, value in (("input", x), ("result", out)):
+            require(
+                np.ndim(value.scale) == 0, f"the {name} must have one scale, not one per channel"
+            )
+            require(
+                x.kind != "qint16" or value.zero_point == 0,
+                f"the int16 {name} has the zero point {value.zero_point}, but must have 0",
+            )
+        if bias:
+            require(
+                bias.size == out.shape[-1],
+                f"the bias has {bias.size} values, but there are {out.shape[-1]} output channels",
+            )
+            require(not np.any(bias.zero_point), "the bias must have the zero point 0")
+        if weights.quantization:
+            self._validate_scales(x, weights, weights.quantization)
+
+    def _validate_scales(self, x: Value, weights: Value, quantization: Quantization) -> None:
+        require(
+            not np.any(quantization.zero_point) or self.takes_weight_zero_point(x, weights),
+            f"these {weights.kind} weights must have the zero point 0",
+        )
+        if quantization.block_size is not None:
+            require(
+                self.takes_block_scales(x) and quantization.axis == 1,
+                "only a hybrid FULLY_CONNECTED takes blockwise scales, and only along its depth",
+            )
+        elif quantization.axis is not None:
+            require(self.takes_channel_scales(x), f"with a {x.kind} input, weights take one scale")
+            require(
+                quantization.axis == self.channel_axis(weights),
+                f"the weights have scales along axis {quantization.axis}, "
+                f"but their output channels are on axis {self.channel_axis(weights)}",
+            )
+
+
+class QuantizedSum(Contract):
+    """The code nearest to the real sum, or one that rounding twice can reach."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        node, (out,) = probe.node, probe.node.outputs
+        x, weights, bias = _operands(node)
+        unit = x.scale * weights.scale
+        inputs = list(probe.real_inputs)
+        if bias:
+            position = node.options.bias_operand
+            inputs[position] = probe.inputs[position].reshape(-1) * unit
+        (real,) = before_activation(probe, inputs)
+
+        multiplier = unit / out.scale
+        narrow_bias = bias is not None and bias.kind == "int32"
+        narrow = narrow_bias or getattr(node.options, "quantized_bias_type", None) == "INT32"
+        wide = x.kind == "qint16" and (weights.kind == "qint16" or not narrow)
+        # A 64-bit sum meets a multiplier of 15 bits, and any multiplier below 2^-32 becomes 0.
+        relative = np.where(multiplier < 2.0**-32, 1, 2.0**-22 + wide * 2.0**-15)
+        error = second_rounding(multiplier) * out.scale + np.abs(real) * relative
+        overflows = np.abs(real) > np.minimum(unit * 2.0 ** (47 if wide else 31), out.scale * 2**30)
+        return [around(node, out, real, error, overflows | (wide & (multiplier >= 2**14)))]
+
+
+class HybridSum(Contract):
+    """Anything between the sums over the input as it is, and as quantized in either way."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        node, (out,) = probe.node, probe.node.outputs
+        options, (_, weights, _) = node.options, _operands(node)
+        x = probe.real_inputs[options.dtype_operand]
+        assert weights.quantization is not None
+        taps = weights.quantization.real(probe.inputs[options.weights_operand].view(np.int8))
+
+        def total(values: Array, factors: Array, bias: Any = lambda b: b) -> Array:
+            inputs = list(probe.real_inputs)
+            inputs[options.dtype_operand], inputs[options.weights_operand] = values, factors
+            if options.bias_operand and inputs[options.bias_operand] is not None:
+                inputs[options.bias_operand] = bias(inputs[options.bias_operand])
+            return before_activation(probe, inputs)[0]
+
+        high, low = options.row_maxima(x, weights), -options.row_maxima(-x, weights)
+        ends = [total(x, taps)]
+        for step in (np.maximum(high, -low) / 127, (high - low) / 255):
+            # A scale that float32 cannot invert leaves the whole row open.
+            steps = x / np.where(step == 0, 1, np.where(step > 2.0**-120, step, np.nan))
+            near_tie = np.abs(np.abs(steps - steps.round()) - 0.5) < 2.0**-12
+            middle = total(np.where(near_tie, steps, steps.round()) * step, taps)
+            slack = total(near_tie * step * (0.5 + 2.0**-12), np.abs(taps), np.zeros_like)
+            ends += [middle - slack, middle + slack]
+        # Some kernels sum the codes and their zero point apart, so the terms span the row's range.
+        magnitude = total(np.abs(x) + (high - low), np.abs(taps), np.abs)
+        rounding = (4 + 2 * math.sqrt(_terms(node))) * epsilon(out.dtype) * magnitude
+        least, most = np.min(ends, axis=0), np.max(ends, axis=0)
+        is_open = ~(magnitude < np.finfo(out.dtype).max) | np.isnan(least)
+        return [around(node, out, (least + most) / 2, (most - least) / 2 + rounding, is_open)]
+
+
+def draw_operands(
+    draw: Draw,
+    kinds: tuple[str, str, str | None],
+    x_shape: Shape,
+    weights_shape: Shape,
+    channel_axis: int = 0,
+    scales: str = "any",
+) -> tuple[Value, Value, Value | None]:
+    """An input, weights and a bias. The weights have "one" scale, one for "each" channel, or "any"."""
+    x_kind, weights_kind, bias_kind = kinds
+    channels = weights_shape[channel_axis]
+    is_hybrid = x_kind == "float32" and weights_kind in QUANTIZED_KINDS
+    x = draw.tensor(x_kind, x_shape, special=not is_hybrid)
+
+    quantization = None
+    if weights_kind == "quint8" or (weights_kind in QUANTIZED_KINDS and scales == "one"):
+        quantization = draw.quantization(weights_kind, symmetric=x_kind != "quint8")
+    elif weights_kind in QUANTIZED_KINDS:
+        quantization = draw.channel_quantization(channels, channel_axis)
+    if quantization and scales == "each":
+        quantization = Quantization.of(np.resize(quantization.scale, channels), 0, channel_axis)
+    weights = draw.tensor(
+        weights_kind,
+        weights_shape,
+        quantization=quantization,
+        # The format keeps -128 out of int8 weights, and kernels rely on that.
+        within=(-127, 127) if weights_kind == "qint8" else None,
+        special=draw.rarely(),
+        constant=not draw.rarely(8),
+    )
+    if bias_kind is None:
+        return x, weights, None
+    if not x.quantization:
+        bias = draw.tensor(bias_kind, [channels], special=False, constant=not draw.rarely(8))
+        return x, weights, bias
+    most = draw.choice((8, code_range(x_kind)[1] * code_range(weights_kind)[1]))
+    unit = Quantization.of(np.maximum(x.scale * weights.scale, 2.0**-126), 0, 0)
+    bias = draw.tensor(
+        bias_kind, [channels], quantization=unit, within=(-most, most), constant=not draw.rarely(8)
+    )
+    return x, weights, bias
+
+
+def draw_bias_type(draw: Draw, x: str, bias: str | None) -> str:
+    """A `quantized_bias_type`, which only matters for an int16 input."""
+    if x != "qint16":
+        return "FLOAT32"
+    return bias.upper() if bias else draw.choice(("INT64", "INT32"))
+
+
+def _operands(node: Node) -> tuple[Value, Value, Value | None]:
+    options, inputs = node.options, node.inputs
+    bias = inputs[options.bias_operand] if options.bias_operand else None
+    return inputs[options.dtype_operand], inputs[options.weights_operand], bias
+
+
+def _terms(node: Node) -> int:
+    """How many products, and the bias, make up one result."""
+    return node.options.terms(_operands(node)[1]) + 1
