@@ -62,7 +62,7 @@ def specialise(node: Node, inputs: Sequence[Value | None]) -> Node:
 def check_types(node: Node) -> None:
     """Raise `ModelError` unless the node fits one of its op's signatures."""
     spec = type(node.options)
-    states = sum(node.inputs[position] is not None for position in spec.state_operands)
+    states = sum(node.inputs[position] is not None for position in node.options.state_operands)
     results = node.outputs[: len(node.outputs) - states]
     find_signature(spec, tuple(v and v.kind for v in node.inputs), tuple(v.kind for v in results))
 

@@ -159,7 +159,7 @@ class _GraphReader:
             read = schema.integers(operator.InputsAsNumpy())
             inputs = pad_operands(spec, [None if i == -1 else self._read(i) for i in read])
             outputs = [self._write(i) for i in schema.integers(operator.OutputsAsNumpy())]
-            outputs += [self._update(v) for i in spec.state_operands if (v := inputs[i])]
+            outputs += [self._update(v) for i in chosen.state_operands if (v := inputs[i])]
             inner = tuple(map(self._declared, schema.integers(operator.IntermediatesAsNumpy())))
             bodies = tuple(map(self._model.graph, _body_indices(chosen)))
             version = None if custom else version

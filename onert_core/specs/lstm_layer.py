@@ -1,0 +1,122 @@
+"""The two dozen operands of an LSTM, sorted by gate. Backends use this to find their weights."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from onert_core.graph import Value
+from onert_core.spec import require
+from onert_core.specs.recurrence import ranked, shaped
+
+GATES = ("input", "forget", "cell", "output")
+
+WEIGHT_NAMES = (
+    *(f"input_to_{gate}_weights" for gate in GATES),
+    *(f"recurrent_to_{gate}_weights" for gate in GATES),
+    *(f"cell_to_{gate}_weights" for gate in GATES if gate != "cell"),
+    *(f"{gate}_gate_bias" for gate in GATES),
+    "projection_weights",
+    "projection_bias",
+)
+STATE_NAMES = ("output_state", "cell_state")
+NORM_NAMES = tuple(f"{gate}_layer_norm_coefficients" for gate in GATES)
+AUX_NAMES = tuple(f"aux_input_to_{gate}_weights" for gate in GATES)
+
+_ABSENT = (None,) * len(GATES)
+
+
+class Gate(NamedTuple):
+    weights: Any
+    recurrent: Any
+    peephole: Any
+    bias: Any
+    norm: Any
+    aux: Any
+
+
+class Layer(NamedTuple):
+    """One direction's operands: their `Value`s or their arrays, with None for an omitted one."""
+
+    x: Any
+    aux: Any
+    gates: dict[str, Gate]
+    """In the order of `GATES`. Without "input", that gate is one minus the forget gate (CIFG)."""
+    projection: Any
+    projection_bias: Any
+    output_state: Any
+    cell_state: Any
+
+    @property
+    def each(self) -> Gate:
+        """Each part as a tuple over the gates."""
+        return Gate(*zip(*self.gates.values(), strict=True))
+
+    def states(self) -> list[Any]:
+        """The arrays of both states with a row per sequence, however a file shapes them."""
+        cells = len(self.gates["forget"].weights)
+        width = cells if self.projection is None else len(self.projection)
+        return [self.output_state.reshape(-1, width), self.cell_state.reshape(-1, cells)]
+
+
+def layers(operands: Sequence[Any]) -> list[Layer]:
+    """The one layer of an LSTM, or the forward and the backward one of a bidirectional LSTM."""
+    x = operands[0]
+    if len(operands) == 24:
+        return [_layer(x, None, operands[1:18], operands[18:20], operands[20:], _ABSENT)]
+    aux, bw_x = operands[39], x
+    if aux is not None and operands[41] is None:
+        aux, bw_x = None, aux
+    return [
+        _layer(x, aux, operands[1:18], operands[35:37], _ABSENT, operands[40:44]),
+        _layer(bw_x, aux, operands[18:35], operands[37:39], _ABSENT, operands[44:48]),
+    ]
+
+
+def _layer(
+    x: Any,
+    aux: Any,
+    weights: Sequence[Any],
+    states: Sequence[Any],
+    norms: Sequence[Any],
+    aux_weights: Sequence[Any],
+) -> Layer:
+    peepholes = (weights[8], weights[9], None, weights[10])
+    columns = map(Gate, weights[:4], weights[4:8], peepholes, weights[11:15], norms, aux_weights)
+    gates = dict(zip(GATES, columns, strict=True))
+    if gates["input"].weights is None and gates["input"].recurrent is None:
+        del gates["input"]
+    return Layer(x, aux, gates, weights[15], weights[16], states[0], states[1])
+
+
+def check_layer(layer: Layer, batch: int) -> int:
+    """Check that a layer's `Value`s fit together, and give the width of its result."""
+    forget = layer.gates["forget"]
+    cells, _ = ranked("input_to_forget_weights", forget.weights, "cells", "depth")
+    width = cells
+    if layer.projection:
+        width, _ = ranked("projection_weights", layer.projection, "outputs", "cells")
+    require(cells and width, f"it has {cells} cells and {width} outputs, but needs some of each")
+    require(layer.projection or not layer.projection_bias, "projection_bias needs its weights")
+    shaped("projection_weights", layer.projection, (width, cells))
+    shaped("projection_bias", layer.projection_bias, (width,))
+    for name, state, length in zip(STATE_NAMES, layer[-2:], (width, cells), strict=True):
+        require(state.size == batch * length, f"{name} is {state!r}, but must be {[batch, length]}")
+    require(bool(layer.aux) == bool(forget.aux), "aux weights need an aux input, in each direction")
+    aux_depth = layer.aux.shape[-1] if layer.aux else 0
+    diagonal = forget.recurrent.rank == 1 and width == cells and not layer.x.quantization
+    recurrent = (cells,) if diagonal else (cells, width)
+    shapes = (cells, layer.x.shape[-1]), recurrent, (cells,), (cells,), (cells,), (cells, aux_depth)
+    for name, gate in layer.gates.items():
+        for part, value, model, shape in zip(Gate._fields, gate, forget, shapes, strict=True):
+            label = f'the {name} gate\'s operand "{part}"'
+            shaped(label, value, shape)
+            require(
+                (name, part) == ("cell", "peephole") or _kind(value) == _kind(model),
+                f"{label} is {_kind(value)}, but the forget gate's is {_kind(model)}",
+            )
+    wanted = "float32" if diagonal else forget.weights.kind
+    require(forget.recurrent.kind == wanted, f"its recurrent weights must be {wanted}")
+    return width
+
+
+def _kind(value: Value | None) -> str:
+    return value.kind if value else "omitted"

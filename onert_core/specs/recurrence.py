@@ -1,0 +1,139 @@
+"""What the declarations of recurrent ops share: checks, drawn weights and an accuracy contract."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Probe, epsilon
+from onert_core.draw import Draw
+from onert_core.dtypes import Array, Shape
+from onert_core.graph import Node, Value
+from onert_core.quantization import Quantization
+from onert_core.spec import Op, require
+
+CellActivation: TypeAlias = Annotated[
+    Literal["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"], "ActivationFunctionType"
+]
+
+HYBRID_WEIGHTS = "qi8|qu8"
+"""Old converters stored signed codes in uint8 tensors, so both kinds are read as int8."""
+
+_TRIALS = 8
+_DEVIATIONS = 4
+
+
+@dataclass(frozen=True)
+class Propagated(Contract):
+    """Rounding errors that pass through many stages, for which a worst-case bound is useless.
+
+    The op is evaluated again with noise of the size of one stage's rounding on its operands. A
+    result may stray by a few times the spread that this causes, plus 8 units in the last place,
+    the unit being taken at no less than `magnitude`.
+    """
+
+    magnitude: float = 0
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        inputs = list(map(_signed, probe.node.inputs, probe.inputs, probe.real_inputs))
+        unit = epsilon(probe.node.outputs[0].dtype)
+        longest = max(max(x.shape, default=1) for x in inputs if x is not None)
+        noise = 1 / 254 if probe.node.dtype == "hybrid" else unit * np.sqrt(longest)
+        rng = np.random.default_rng(0)
+        trials = [probe.real([_shaken(x, noise, rng) for x in inputs]) for _ in range(_TRIALS)]
+        allowed = []
+        for real, *shaken in zip(probe.real(inputs), *trials, strict=True):
+            spread = np.sqrt(np.mean(np.square(shaken - real), axis=0))
+            # So few trials can miss one element's spread, but not its whole row's.
+            spread += spread.sum(-1, keepdims=True) / max(real.shape[-1], 1)
+            error = _DEVIATIONS * spread + 8 * unit * np.maximum(np.abs(real), self.magnitude)
+            overflows = ~(np.abs(real) + error < np.finfo(np.float32).max)
+            allowed.append(Allowed(real - error, real + error, overflows))
+        return allowed
+
+
+def _signed(value: Value | None, codes: Any, real: Any) -> Any:
+    return codes.view(np.int8) * value.scale if value and value.kind == "quint8" else real
+
+
+def _shaken(x: Array | None, noise: float, rng: np.random.Generator) -> Array | None:
+    if x is None or x.dtype.kind != "f" or x.ndim == 0 or x.size == 0:
+        return x
+    return x + rng.choice((-noise, noise), x.shape) * np.abs(x).max(-1, keepdims=True)
+
+
+class Recurrent(Op):
+    """A cell whose weights may be quantized while its activations are floats."""
+
+    asymmetric_quantize_inputs: bool = False
+
+    accuracy = Propagated(magnitude=1)
+
+    def inputs_in_file(self, node: Node) -> int:
+        return len(node.inputs)
+
+    def validate(self, node: Node) -> None:
+        for value in (*node.inputs, *node.outputs, *node.intermediates):
+            require(
+                not (value and value.quantization and value.quantization.axis is not None),
+                f"{value!r} has a scale per channel, but {self.name} takes one per tensor",
+            )
+
+
+def shaped(name: str, value: Value | None, *shapes: Shape) -> None:
+    """Require that an operand, if it is there, has one of these shapes."""
+    wanted = " or ".join(str(list(shape)) for shape in shapes)
+    require(value is None or value.shape in shapes, f"{name} is {value!r}, but must be {wanted}")
+
+
+def ranked(name: str, value: Value, *axes: str) -> Shape:
+    """The shape of an operand that must have these axes."""
+    require(value.rank == len(axes), f"{name} is {value!r}, but must be [{', '.join(axes)}]")
+    return value.shape
+
+
+def batch_of(x: Value, time_major: bool) -> int:
+    if time_major:
+        return ranked("x", x, "time", "batch", "depth")[1]
+    return ranked("x", x, "batch", "time", "depth")[0]
+
+
+def both_directions(x: Value, widths: Sequence[int], merged: bool) -> list[Shape]:
+    return [(*x.shape[:2], width) for width in ([sum(widths)] if merged else widths)]
+
+
+def draw_activation(draw: Draw) -> Any:
+    return draw.choice(("TANH", "RELU", "TANH", "NONE", "RELU6", "RELU_N1_TO_1"))
+
+
+def draw_signal(draw: Draw, shape: Shape) -> Value:
+    """An input or a state."""
+    return draw.tensor("float32", shape, within=(-2, 2), constant=False)
+
+
+def draw_steps(draw: Draw, batch: int, time_major: bool) -> Shape:
+    steps = draw.integer(1, 5)
+    return (steps, batch) if time_major else (batch, steps)
+
+
+def draw_weights(draw: Draw, kind: str, shape: Shape) -> Value:
+    """Weights small enough that gates do not saturate, nor states explode."""
+    bound = 1 / np.sqrt(shape[-1]) if len(shape) > 1 else 1
+    rng = draw.rng()
+    if kind == "float32":
+        return draw.given(kind, rng.uniform(-bound, bound, shape), constant=True)
+    most = 32767 if kind == "qint16" else 127
+    scale = bound / most
+    scale = 2 ** np.round(np.log2(scale)) if draw.rarely(3) else scale * rng.uniform(0.5, 1)
+    codes = rng.integers(-most, most, shape, endpoint=True)
+    return draw.given(kind, codes, quantization=Quantization.of(scale), constant=True)
+
+
+def draw_bias(draw: Draw, length: int, scale: float) -> Value:
+    """An int32 bias whose real values are within 1."""
+    most = min(1 / scale, 2**24)
+    quantization = Quantization.of(scale)
+    return draw.tensor(
+        "int32", (length,), quantization=quantization, within=(-most, most), constant=True
+    )

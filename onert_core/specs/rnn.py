@@ -1,0 +1,289 @@
+"""Recurrent cells with one state: plain RNNs, SVDF and GRU."""
+
+from typing import Any, ClassVar
+
+from onert_core.accuracy import Contract, Exact
+from onert_core.draw import Draw
+from onert_core.dtypes import Shape
+from onert_core.graph import Node, Value
+from onert_core.quantization import Quantization
+from onert_core.spec import Example, Op, require
+from onert_core.specs import builtin
+from onert_core.specs.recurrence import (
+    HYBRID_WEIGHTS,
+    CellActivation,
+    Propagated,
+    Recurrent,
+    batch_of,
+    both_directions,
+    draw_activation,
+    draw_bias,
+    draw_signal,
+    draw_steps,
+    draw_weights,
+    ranked,
+    shaped,
+)
+
+
+def _signatures(template: str) -> tuple[str, ...]:
+    return tuple(template.replace("W", kind) for kind in ("f32", *HYBRID_WEIGHTS.split("|")))
+
+
+def _units(
+    x: Value, batch: int, weights: Value, recurrent: Value, bias: Value, state: Value
+) -> int:
+    units, _ = ranked("weights", weights, "units", "depth")
+    shaped("weights", weights, (units, x.shape[-1]))
+    shaped("recurrent_weights", recurrent, (units, units))
+    shaped("bias", bias, (units,))
+    shaped("state", state, (batch, units))
+    return units
+
+
+def _draw_cell(draw: Draw, kind: str, batch: int, depth: int) -> list[Value]:
+    units = draw.extent(33)
+    return [
+        draw_weights(draw, kind, (units, depth)),
+        draw_weights(draw, kind, (units, units)),
+        draw_weights(draw, "float32", (units,)),
+        draw_signal(draw, (batch, units)),
+    ]
+
+
+class _Cell(Recurrent):
+    fused_activation_function: CellActivation = "TANH"
+
+    signatures = _signatures("f32 W W f32 f32 -> f32")
+    weights_operand = 1
+    state_operands: ClassVar[tuple[int, ...]] = (4,)
+
+    def contract(self, node: Node) -> Contract:
+        if node.dtype == "qint8":
+            return Exact()
+        return self.accuracy if self.fused_activation_function == "TANH" else Propagated()
+
+    @classmethod
+    def _drawn(cls, draw: Draw, **options: Any) -> Op:
+        return cls(
+            fused_activation_function=draw_activation(draw),
+            asymmetric_quantize_inputs=draw.boolean(),
+            **options,
+        )
+
+
+@builtin("RNN", "RNNOptions")
+class Rnn(_Cell):
+    """One step of `state = activation(weights · x + recurrent_weights · state + bias)`."""
+
+    def infer(
+        self, x: Value, weights: Value, recurrent_weights: Value, bias: Value, state: Value
+    ) -> list[Shape]:
+        batch, _ = ranked("x", x, "batch", "depth")
+        _units(x, batch, weights, recurrent_weights, bias, state)
+        return [state.shape, state.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, *others: str) -> Example:
+        shape = draw.extent(5), draw.extent()
+        return cls._drawn(draw), [draw_signal(draw, shape), *_draw_cell(draw, weights, *shape)]
+
+
+@builtin("UNIDIRECTIONAL_SEQUENCE_RNN", "SequenceRNNOptions")
+class UnidirectionalSequenceRnn(_Cell):
+    """RNN over every step of a sequence."""
+
+    time_major: bool = False
+
+    def infer(
+        self, x: Value, weights: Value, recurrent_weights: Value, bias: Value, state: Value
+    ) -> list[Shape]:
+        units = _units(x, batch_of(x, self.time_major), weights, recurrent_weights, bias, state)
+        return [(*x.shape[:2], units), state.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, *others: str) -> Example:
+        time_major, batch, depth = draw.boolean(), draw.extent(5), draw.extent()
+        sequence = draw_signal(draw, (*draw_steps(draw, batch, time_major), depth))
+        cell = _draw_cell(draw, weights, batch, depth)
+        return cls._drawn(draw, time_major=time_major), [sequence, *cell]
+
+
+@builtin("BIDIRECTIONAL_SEQUENCE_RNN", "BidirectionalSequenceRNNOptions")
+class BidirectionalSequenceRnn(_Cell):
+    """Two RNNs over a sequence, one forward and one backward.
+
+    With weights of its own, `aux` is a further input to both. Without, it takes the place of `x`
+    in the backward one.
+    """
+
+    time_major: bool = False
+    merge_outputs: bool = False
+
+    signatures = _signatures("f32 W W f32 f32 W W f32 f32 f32? W? W? -> f32*")
+    state_operands = (4, 8)
+
+    def infer(
+        self,
+        x: Value,
+        fw_weights: Value,
+        fw_recurrent_weights: Value,
+        fw_bias: Value,
+        fw_state: Value,
+        bw_weights: Value,
+        bw_recurrent_weights: Value,
+        bw_bias: Value,
+        bw_state: Value,
+        aux: Value | None = None,
+        fw_aux_weights: Value | None = None,
+        bw_aux_weights: Value | None = None,
+    ) -> list[Shape]:
+        batch = batch_of(x, self.time_major)
+        require(
+            not (fw_aux_weights or bw_aux_weights) or (aux and fw_aux_weights and bw_aux_weights),
+            "aux weights need an aux input, and both directions must have them",
+        )
+        aux_depth = ranked("aux", aux, "x's first axis", "its second", "depth")[2] if aux else 0
+        shaped("aux", aux, (*x.shape[:2], aux_depth))
+        bw_x = aux if aux and not bw_aux_weights else x
+        fw_units = _units(x, batch, fw_weights, fw_recurrent_weights, fw_bias, fw_state)
+        bw_units = _units(bw_x, batch, bw_weights, bw_recurrent_weights, bw_bias, bw_state)
+        shaped("fw_aux_weights", fw_aux_weights, (fw_units, aux_depth))
+        shaped("bw_aux_weights", bw_aux_weights, (bw_units, aux_depth))
+        results = both_directions(x, (fw_units, bw_units), self.merge_outputs)
+        return [*results, fw_state.shape, bw_state.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, weights: str, *others: str | None) -> Example:
+        time_major, batch, depth = draw.boolean(), draw.extent(5), draw.extent(33)
+        shape = (*draw_steps(draw, batch, time_major), depth)
+        cells = [_draw_cell(draw, weights, batch, depth) for _ in range(2)]
+        aux = [draw_signal(draw, shape)] if draw.boolean() else []
+        if aux and draw.boolean():
+            aux += [draw_weights(draw, weights, cell[0].shape) for cell in cells]
+        options = cls._drawn(draw, time_major=time_major, merge_outputs=draw.boolean())
+        return options, [draw_signal(draw, shape), *cells[0], *cells[1], *aux]
+
+
+@builtin("SVDF", "SVDFOptions")
+class Svdf(_Cell):
+    """Push `feature_weights · x` onto each filter's memory, and weigh the memory over time.
+
+    Each unit sums `rank` filters. The integer form ignores the activation, which converters put
+    into the result's range, and the zero point of an int16 state.
+    """
+
+    fused_activation_function: CellActivation = "NONE"
+    rank: int = 1
+
+    signatures = (
+        *_signatures("f32 W W f32? f32 -> f32"),
+        "qi8 qi8 qi16 i32? qi16 -> qi8",
+        "qi8 qi8 qi8 i32? qi8 -> qi8",
+    )
+
+    def infer(
+        self,
+        x: Value,
+        feature_weights: Value,
+        time_weights: Value,
+        bias: Value | None,
+        state: Value,
+    ) -> list[Shape]:
+        batch, depth = ranked("x", x, "batch", "depth")
+        filters, memory = ranked("time_weights", time_weights, "filters", "memory")
+        require(memory > 0, f"time_weights is {time_weights!r}, which leaves no memory")
+        require(
+            self.rank > 0 and filters % self.rank == 0,
+            f"the rank is {self.rank}, but must be a positive divisor of the {filters} filters",
+        )
+        shaped("feature_weights", feature_weights, (filters, depth))
+        shaped("bias", bias, (filters // self.rank,))
+        shaped("state", state, (batch, filters * memory))
+        return [(batch, filters // self.rank), state.shape]
+
+    @classmethod
+    def example(
+        cls, draw: Draw, x: str, feature: str, time: str, bias: str | None, state: str
+    ) -> Example:
+        batch, depth, units = draw.extent(5), draw.extent(), draw.extent(17)
+        rank, memory = draw.integer(1, 3), draw.extent(17)
+        features = draw_weights(draw, feature, (units * rank, depth))
+        times = draw_weights(draw, "qint8" if time == "qint16" else time, (units * rank, memory))
+        history = (batch, times.size)
+        if x == "float32":
+            offsets = draw_weights(draw, x, (units,)) if bias else None
+            signals = draw_signal(draw, (batch, depth)), draw_signal(draw, history)
+            return cls._drawn(draw, rank=rank), [signals[0], features, times, offsets, signals[1]]
+        # As converters do, int16 weights keep to small codes, so that sums fit 32 bits.
+        times = Value.of(time, times.shape, times.quantization, times.data)
+        codes = draw.tensor(x, (batch, depth), constant=False)
+        scale = codes.scale / (64 if state == "qint16" else 1)
+        kept = Quantization.of(scale, draw.zero_point(state))
+        return cls(rank=rank, fused_activation_function="RELU"), [
+            codes,
+            features,
+            times,
+            draw_bias(draw, units, scale * times.scale) if bias else None,
+            draw.tensor(state, history, quantization=kept, constant=False),
+        ]
+
+
+@builtin("GRU", "GRUOptions")
+class Gru(Op):
+    """A gated recurrent unit over a sequence, starting from `state`, which it does not update.
+
+    Weights hold the update, reset and candidate gates, in that order. The reset gate applies after
+    the product with the state, as in Keras. The result is the last step's, or every step's.
+    """
+
+    fused_activation_function: CellActivation = "NONE"
+    return_sequences: bool = False
+    time_major: bool = True
+
+    signatures = ("f32 f32 f32? f32 f32? f32 -> f32",)
+    accuracy = Propagated(magnitude=1)
+    oracle = "definition"
+
+    def infer(
+        self,
+        x: Value,
+        hidden_weights: Value,
+        hidden_bias: Value | None,
+        input_weights: Value,
+        input_bias: Value | None,
+        state: Value,
+    ) -> list[Shape]:
+        require(
+            self.fused_activation_function in ("NONE", "TANH"),
+            f"its activation is {self.fused_activation_function}, but a GRU's is always tanh",
+        )
+        batch, units = ranked("state", state, "batch", "units")
+        ranked("x", x, "time", "batch", "depth")
+        axis = self.time_axis(x, state)
+        require(x.shape[1 - axis] == batch, f"x is {x!r}, but the state's batch is {batch}")
+        require(x.shape[axis] > 0, f"x is {x!r}, which has no steps")
+        shaped("hidden_weights", hidden_weights, (3 * units, units))
+        shaped("input_weights", input_weights, (3 * units, x.shape[2]))
+        shaped("hidden_bias", hidden_bias, (3 * units,))
+        shaped("input_bias", input_bias, (3 * units,))
+        steps = x.shape[axis] if self.return_sequences else 1
+        return [(batch, steps, units) if axis else (steps, batch, units)]
+
+    def time_axis(self, x: Value, state: Value) -> int:
+        """Circle's compiler writes time-major GRUs without the flag, so the batch decides too."""
+        return 0 if self.time_major or x.shape[0] != state.shape[0] else 1
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, *others: str | None) -> Example:
+        time_major, batch = draw.boolean(), draw.extent(5)
+        depth, units = draw.extent(), draw.extent(33)
+        shapes = (3 * units, units), (3 * units,), (3 * units, depth), (3 * units,)
+        return cls(return_sequences=draw.boolean(), time_major=time_major), [
+            draw_signal(draw, (*draw_steps(draw, batch, time_major), depth)),
+            *(
+                draw_weights(draw, k, s) if k else None
+                for k, s in zip(others, shapes, strict=False)
+            ),
+            draw_signal(draw, (batch, units)),
+        ]

@@ -1,0 +1,50 @@
+"""Fourier transforms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Probe, around, epsilon
+from onert_core.draw import Draw
+from onert_core.dtypes import Shape
+from onert_core.graph import Value
+from onert_core.spec import Example, Op, known, require
+from onert_core.specs import builtin
+
+
+class _Butterflies(Contract):
+    """One rounding per stage of the transform, of the signal's norm and of the result."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        signal, (height, width) = probe.real_inputs
+        (value,), (real,) = probe.node.outputs, probe.real()
+        norm = np.linalg.norm(signal[..., :height, :width], axis=(-2, -1), keepdims=True)
+        stages = 2 + np.log2(height) + np.log2(width)
+        error = stages * epsilon(value.dtype) * (norm + np.abs(real))
+        may_overflow = ~(norm * height * width < np.finfo(value.dtype).max)
+        return [around(probe.node, value, real, error, may_overflow)]
+
+
+@builtin("RFFT2D", "Rfft2dOptions")
+class Rfft2d(Op):
+    """The Fourier transform of the last two axes, cropped or padded with zeros to `fft_length`.
+
+    The last axis keeps only the frequencies that are not negative.
+    """
+
+    signatures = ("f32 i32 -> c64",)
+    accuracy = _Butterflies()
+
+    def infer(self, x: Value, fft_length: Value) -> list[Shape]:
+        require(x.rank >= 2, f"x is {x!r}, but needs at least two axes")
+        require(fft_length.shape == (2,), f"fft_length is {fft_length!r}, but must hold two values")
+        height, width = known(fft_length).tolist()
+        require(height > 0 and width > 0, f"fft_length is {[height, width]}, but must be positive")
+        return [(*x.shape[:-2], height, width // 2 + 1)]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, fft_length: str) -> Example:
+        lengths = [2 ** draw.integer(0, 4), 2 ** draw.integer(1, 6)]
+        plane = lengths if draw.boolean() else [draw.extent(17), draw.extent()]
+        shape = (*draw.shape(0, 2, empty=False, most=6), *plane)
+        return cls(), [draw.tensor(x, shape, special=False), draw.parameter(lengths)]
