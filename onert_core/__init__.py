@@ -1,5 +1,6 @@
 """Run on-device inference ops and models on any mix of backends, and cross-check them."""
 
+from onert_core import ops
 from onert_core.backend import Backend, Compiled, Compiler, Hints, Kernel
 from onert_core.dtypes import Array
 from onert_core.errors import (
@@ -14,6 +15,39 @@ from onert_core.errors import (
 )
 from onert_core.graph import Graph, Node, Value
 from onert_core.hooks import hookimpl
+from onert_core.judge.check import Check
 from onert_core.quantization import Quantization
+from onert_core.runtime.placement import Placement
+from onert_core.runtime.runner import Runner
+from onert_core.runtime.scope import use
 from onert_core.spec import Op
 from onert_core.tensor import Tensor
+
+__all__ = [
+    "Array",
+    "Backend",
+    "BackendError",
+    "Check",
+    "Compiled",
+    "Compiler",
+    "ConfigError",
+    "Decline",
+    "Error",
+    "Graph",
+    "Hints",
+    "InputError",
+    "Kernel",
+    "Mismatch",
+    "ModelError",
+    "Node",
+    "Op",
+    "Placement",
+    "Quantization",
+    "Runner",
+    "Tensor",
+    "Unsupported",
+    "Value",
+    "hookimpl",
+    "ops",
+    "use",
+]

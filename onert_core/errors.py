@@ -11,7 +11,8 @@ class Error(Exception):
 
     def locate(self, where: str) -> None:
         """Put `where` in front of the message."""
-        self.args = (f"{where}: {self}",)
+        if not str(self).startswith((f"{where}: ", f"{where} on ")):
+            self.args = (f"{where}: {self}",)
 
 
 class ModelError(Error):

@@ -106,6 +106,8 @@ class Node:
         return self.options.dtype_for(inputs, [value.kind for value in self.outputs])
 
     def __str__(self) -> str:
+        if self.index < 0:  # an eager call
+            return self.op
         place = f"subgraph {self.subgraph}, " if self.subgraph else ""
         name = self.outputs[0].name if self.outputs else ""
         label = f' "{printable(name[-60:])}"' if name else ""

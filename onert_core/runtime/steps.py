@@ -21,6 +21,7 @@ class Placed:
     node: Node
     backend: Backend
     kernel: Kernel | None
+    hints: Hints
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Step:
     run: Compiled
     graph: Graph
     backend: Backend
-    compiled: bool
+    blames_itself: bool = False
 
     def blame(self, error: Exception) -> Error:
         nodes = self.graph.nodes
@@ -40,8 +41,6 @@ class Step:
 
 def blame(error: Exception, where: str) -> Error:
     """What to raise for an exception that came out of a backend."""
-    if isinstance(error, Decline):
-        return error
     if isinstance(error, Error):
         error.locate(where)
         return error
@@ -57,6 +56,8 @@ def blamed(where: Callable[[], str]) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
+    except Decline:
+        raise
     except Exception as error:
         raise blame(error, where())  # noqa: B904  (blame sets the cause)
 
@@ -70,11 +71,11 @@ def place(backend: Backend, node: Node, hints: Hints) -> Placed:
                 f"its kernel returned {type(kernel).__name__} when given the node. "
                 "It must return the function that runs the node."
             )
-    return Placed(node, backend, kernel)
+    return Placed(node, backend, kernel, hints)
 
 
 def make_steps(
-    placed: Sequence[Placed], wanted: Collection[Value], hints: Hints, fuse: bool = True
+    placed: Sequence[Placed], wanted: Collection[Value], fuse: bool = True
 ) -> list[Step]:
     """Steps that give the `wanted` values. Neighbours that one compiler takes share a step."""
 
@@ -88,16 +89,16 @@ def make_steps(
         graph = Graph.cut(nodes, needed if fuse and first.kernel is None else first.node.outputs)
         needed.update(graph.inputs)
         if first.kernel is not None:
-            steps.append(Step(_adapt(first.node, graph, first.kernel), graph, first.backend, False))
+            steps.append(Step(_adapt(first.node, graph, first.kernel), graph, first.backend))
         elif graph.outputs:
-            steps.append(compile_step(first.backend, graph, hints))
+            steps.append(compile_step(first.backend, graph, first.hints))
     return steps[::-1]
 
 
 def compile_step(backend: Backend, graph: Graph, hints: Hints) -> Step:
     assert backend.compiler is not None
     with blamed(lambda: f"compiling from {graph.nodes[0]} on {backend.name}"):
-        return Step(backend.compiler.compile(graph, hints), graph, backend, True)
+        return Step(backend.compiler.compile(graph, hints), graph, backend)
 
 
 class Schedule:
@@ -120,6 +121,8 @@ class Schedule:
                 results = step.run(*[arrays[value] for value in step.graph.inputs])
                 arrays.update(zip(step.graph.outputs, results, strict=True))
             except Exception as error:
+                if step.blames_itself:
+                    raise
                 raise step.blame(error)  # noqa: B904  (blame sets the cause)
             for value in dead:
                 del arrays[value]
@@ -128,7 +131,7 @@ class Schedule:
 def prepare(backend: Backend, graph: Graph, hints: Hints = Hints()) -> Compiled:  # noqa: B008
     """A specialised graph as one function, wholly on one backend. Raises `Decline`."""
     placed = [place(backend, node, hints) for node in graph.nodes]
-    schedule = Schedule(make_steps(placed, graph.outputs, hints), graph.outputs)
+    schedule = Schedule(make_steps(placed, graph.outputs), graph.outputs)
 
     def run(*inputs: Array) -> tuple[Array, ...]:
         arrays = dict(zip(graph.inputs, map(canonical, inputs), strict=True))

@@ -1,0 +1,87 @@
+"""Settings. Arguments beat `oc.use`, then the environment, the config file and an nnpackage's."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from onert_core import limits
+from onert_core.backend import Backend
+from onert_core.config import file, onert
+from onert_core.config.layer import KEYS, Layer
+from onert_core.errors import suggestion
+from onert_core.judge.check import Check
+from onert_core.select import DEFAULT_ORDER, Rule, Selector
+
+_PREFIX = "ONERT_CORE_"
+CONFIG_VARIABLE = f"{_PREFIX}CONFIG"
+BACKEND_VARIABLES = tuple(f"{_PREFIX}{name}" for name in ("CACHE_DIR", "GUARD", "ISA"))
+"""Variables that the bundled backends read for themselves."""
+
+enclosing: ContextVar[tuple[Layer, ...]] = ContextVar("enclosing", default=())
+"""The layers of the enclosing `oc.use` blocks, the innermost first."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    backends: tuple[str | Backend, ...] = DEFAULT_ORDER
+    threads: int = 1
+    check: Check | None = None
+    isolate: tuple[str, ...] = ()
+    max_loop_turns: int = limits.MAX_LOOP_TURNS
+    rules: tuple[tuple[Rule, ...], ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict, compare=False)
+    ignored: tuple[str, ...] = field(default=(), compare=False)
+
+    def selector(self) -> Selector:
+        return Selector(self.backends, self.rules, self.isolate)
+
+
+def resolve(arguments: Layer | None = None, package: Mapping[str, str] | None = None) -> Settings:
+    # Lower-case variables such as `backends` are a script's own, not onert's.
+    onerts = {key: value for key, value in os.environ.items() if key.split("_")[0].isupper()}
+    return _merge(
+        [
+            arguments or Layer(),
+            *enclosing.get(),
+            _from_environment(),
+            onert.read(onerts, "the environment"),
+            file.read(path) if (path := config_path()) else Layer(),
+            onert.read(package or {}, "the nnpackage's config"),
+        ]
+    )
+
+
+def config_path() -> Path | None:
+    if named := os.environ.get(CONFIG_VARIABLE):
+        return Path(named).expanduser()
+    try:
+        return file.find(Path.cwd())
+    except OSError:  # the working folder is gone
+        return None
+
+
+def _from_environment() -> Layer:
+    layer = Layer()
+    for variable, value in os.environ.items():
+        key = variable[len(_PREFIX) :].lower()
+        if not variable.upper().startswith(_PREFIX) or not value.strip():
+            continue
+        if key in KEYS:
+            layer.set(key, value, variable)
+        elif variable not in (CONFIG_VARIABLE, *BACKEND_VARIABLES):
+            known = [*(_PREFIX + key.upper() for key in KEYS), CONFIG_VARIABLE, *BACKEND_VARIABLES]
+            layer.ignored.append(f"{variable} is no setting. {suggestion(variable, known)}")
+            warnings.warn(layer.ignored[-1], stacklevel=1)
+    return layer
+
+
+def _merge(layers: Sequence[Layer]) -> Settings:
+    return Settings(
+        **{key: value for layer in reversed(layers) for key, value in layer.values.items()},
+        rules=tuple(tuple(layer.rules) for layer in layers if layer.rules),
+        sources={key: name for layer in reversed(layers) for key, name in layer.sources.items()},
+        ignored=tuple(note for layer in layers for note in layer.ignored),
+    )

@@ -1,0 +1,69 @@
+"""`onert-core.toml`, or `[tool.onert-core]` in `pyproject.toml`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from onert_core.config.layer import Layer
+from onert_core.errors import ConfigError, printable
+from onert_core.files import decode_text
+
+FILE_NAME = "onert-core.toml"
+FORMAT = 1
+
+_TOOL_TABLE = re.compile(
+    r"^\s*\[*\s*(tool\s*\.\s*)[\"']?onert[-_]core", re.IGNORECASE | re.MULTILINE
+)
+
+
+def find(start: Path) -> Path | None:
+    """The nearest config file in `start` or a folder above it."""
+    for folder in (start, *start.parents):
+        own, project = folder / FILE_NAME, folder / "pyproject.toml"
+        try:
+            if own.is_file():
+                return own
+            # Another project's file is not ours to parse, or to complain about.
+            if project.is_file() and _TOOL_TABLE.search(decode_text(project.read_bytes())):
+                return project
+        except OSError:
+            continue
+    return None
+
+
+def read(path: Path) -> Layer:
+    table = read_toml(path)
+    tools = next((value for key, value in table.items() if key.lower() == "tool"), None)
+    if isinstance(tools, dict) or path.name == "pyproject.toml":
+        ours = [v for k, v in (tools or {}).items() if k.lower().replace("_", "-") == "onert-core"]
+        if not ours or not isinstance(ours[0], dict):
+            raise ConfigError(f"{path} has no [tool.onert-core] table.")
+        table = ours[0]
+    check_format(table.pop("format", FORMAT), FORMAT, path)
+    return Layer.of(table, str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+        raise ConfigError(
+            f"{path} is not valid TOML: {error}: `{printable(line.strip()[:80])}`. Write key = value, "
+            'with straight quotes around names and around keys such as "@12" and "*:int64".'
+        ) from None
+
+
+def check_format(found: object, newest: int, path: Path) -> None:
+    if found not in range(1, newest + 1):
+        raise ConfigError(
+            f"{path} has format {found!r}, but this release reads formats up to {newest}. "
+            "Upgrade onert-core."
+        )

@@ -1,0 +1,131 @@
+"""Reading and writing the user's files, so that a failure loses nothing."""
+
+import io
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from onert_core import limits
+from onert_core.dtypes import STRING, Array, canonical, storage
+from onert_core.errors import Error, InputError
+
+# Arrays that NumPy would pickle or garble are stored as numbers, with a mark after their name.
+_STRINGS, _BFLOAT16 = "#strings", "#bfloat16"
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is complete."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.partial")
+    try:
+        if Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise Error(
+            f"cannot write {path}: {error.strerror or error}. Any earlier file is unchanged; "
+            "free some space or choose another path."
+        ) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def decode_text(content: bytes) -> str:
+    """Text as Windows saves it too: UTF-8, 16 or 32, with or without a BOM, and CRLF."""
+    import json
+
+    return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace").read()
+
+
+def write_npz(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> None:
+    """Like `np.savez`, but any name is safe and no array is pickled."""
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            mark, stored = _storable(np.asarray(array))
+            entry = zipfile.ZipInfo(f"{_member_name(name)}{mark}.npy")
+            with archive.open(entry, "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, stored, allow_pickle=False)
+
+
+def read_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """The arrays of a file from `write_npz` or `np.savez`, in its order."""
+    with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_UNZIPPED_BYTES:
+            raise ValueError(f"it unzips to over {limits.MAX_UNZIPPED_BYTES >> 30} GiB")
+        arrays = {}
+        for entry in archive.namelist():
+            with archive.open(entry) as member:
+                name, array = _restored(entry.removesuffix(".npy"), read_array(member))
+            arrays[unquote(name)] = array
+        return arrays
+
+
+def read_array(file: IO[bytes]) -> Array:
+    """The contents of an `.npy` file."""
+    try:
+        return canonical(np.lib.format.read_array(file, allow_pickle=False))
+    except ValueError as error:
+        if "allow_pickle" in str(error):
+            raise ValueError(
+                "it holds pickled objects, which are never loaded. Save a plain array instead"
+            ) from None
+        raise
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str], what: str) -> Iterator[None]:
+    """Turn whatever a library raises on a missing or damaged file into an `InputError`."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise InputError(f"cannot read {path} as {what}: {reason}.") from None
+
+
+def _member_name(name: str) -> str:
+    """`name`, escaped only where unzipping it could leave the folder or lose characters."""
+    plain = "".join(c if c.isprintable() and c not in "%#\\" else quote(c) for c in name)
+    leaves = plain.startswith("/") or plain[1:2] == ":" or ".." in plain.split("/")
+    return plain.replace("/", "%2F").replace(":", "%3A") if leaves else plain
+
+
+def _storable(array: Array) -> tuple[str, Array]:
+    if array.dtype.name == "bfloat16":
+        return _BFLOAT16, array.view(np.uint16)
+    if array.dtype != STRING:
+        return "", array
+    if any(item.endswith(b"\0") for item in array.flat):  # fixed-width strings drop those
+        closed = np.array([item + b"." for item in array.flat], np.bytes_)
+        return _STRINGS, closed.reshape(array.shape)
+    return "", array.astype(np.bytes_)
+
+
+def _restored(name: str, array: Array) -> tuple[str, Array]:
+    if name.endswith(_BFLOAT16):
+        return name.removesuffix(_BFLOAT16), array.view(storage("bfloat16")[0])
+    if name.endswith(_STRINGS):
+        opened = np.array([item[:-1] for item in array.flat], STRING)
+        return name.removesuffix(_STRINGS), opened.reshape(array.shape)
+    return name, array

@@ -1,0 +1,37 @@
+"""One function per op: its name in lower case, its inputs in order, its options as keywords.
+
+`out_scale`, `out_zero_point` and `out_dtype` set the result's type where the inputs leave it open.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from onert_core import registry
+from onert_core.errors import Unsupported, suggestion
+from onert_core.runtime.eager import function_name, make_function
+from onert_core.spec import Op
+
+
+class _NoSuchOp(Unsupported, AttributeError):
+    pass
+
+
+def _specs() -> dict[str, type[Op]]:
+    specs = {name: spec for name, spec in registry.all_specs().items() if not spec.run_by_core}
+    return {function_name(name): spec for name, spec in specs.items()}
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    specs = _specs()
+    if name not in specs:
+        if registry.has_spec(name.upper()) and name.islower():
+            raise _NoSuchOp(f"{name.upper()} needs a model around it: run one with oc.Runner.")
+        raise _NoSuchOp(f'no op is called "{name}". {suggestion(name, specs)}')
+    function = globals()[name] = make_function(specs[name])
+    return function
+
+
+def __dir__() -> list[str]:
+    return sorted(_specs())

@@ -1,0 +1,98 @@
+"""The ops that the core runs itself: control flow, variables and hash tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from onert_core.dtypes import Array
+from onert_core.errors import InputError
+from onert_core.graph import Graph, Node
+from onert_core.runtime.state import State, number_of
+from onert_core.spec import require
+
+
+class Host(Protocol):
+    state: State
+
+    def call(self, graph: Graph, arrays: Sequence[Array]) -> Sequence[Array]: ...
+
+    def count_turn(self) -> None: ...
+
+
+CoreOp: TypeAlias = Callable[..., Sequence[Array]]
+
+
+def _if(host: Host, node: Node, condition: Array, *arguments: Array) -> Sequence[Array]:
+    return host.call(node.bodies[0 if condition.item() else 1], arguments)
+
+
+def _case(host: Host, node: Node, index: Array, *arguments: Array) -> Sequence[Array]:
+    chosen = index.item()
+    return host.call(node.bodies[chosen if 0 <= chosen < len(node.bodies) else -1], arguments)
+
+
+def _while(host: Host, node: Node, *initial: Array) -> Sequence[Array]:
+    condition, body = node.bodies
+    values: Sequence[Array] = initial
+    while True:
+        (proceed,) = host.call(condition, values)
+        require(proceed.size == 1, f"its condition gives {proceed.size} values instead of one")
+        if not proceed.item():
+            return values
+        host.count_turn()
+        values = host.call(body, values)
+
+
+def _call(host: Host, node: Node, *arguments: Array) -> Sequence[Array]:
+    return host.call(node.bodies[0], arguments)
+
+
+def _call_once(host: Host, node: Node) -> Sequence[Array]:
+    (body,) = node.bodies
+    if body not in host.state.initialised:
+        host.call(body, ())
+        host.state.initialised.add(body)
+    return ()
+
+
+def _read_variable(host: Host, node: Node, handle: Array) -> Sequence[Array]:
+    return [host.state.read(number_of(handle), node.outputs[0])]
+
+
+def _assign_variable(host: Host, node: Node, handle: Array, value: Array) -> Sequence[Array]:
+    host.state.arrays[number_of(handle)] = value.copy()
+    return ()
+
+
+def _import(host: Host, node: Node, table: Array, keys: Array, values: Array) -> Sequence[Array]:
+    pairs = list(zip(keys.ravel().tolist(), values.ravel().tolist(), strict=True))
+    host.state.tables.setdefault(number_of(table), dict(reversed(pairs)))
+    return ()
+
+
+def _find(host: Host, node: Node, table: Array, keys: Array, default: Array) -> Sequence[Array]:
+    entries: Mapping[Any, Any] | None = host.state.tables.get(number_of(table))
+    if entries is None:
+        raise InputError("it looks into a table that HASHTABLE_IMPORT has not filled yet.")
+    found = [entries.get(key, default.flat[0]) for key in keys.ravel().tolist()]
+    return [np.array(found, default.dtype).reshape(keys.shape)]
+
+
+def _size(host: Host, node: Node, table: Array) -> Sequence[Array]:
+    return [np.array([len(host.state.tables.get(number_of(table), ()))], np.int64)]
+
+
+CORE_OPS: Mapping[str, CoreOp] = {
+    "IF": _if,
+    "STABLEHLO_CASE": _case,
+    "WHILE": _while,
+    "CALL": _call,
+    "STABLEHLO_COMPOSITE": _call,
+    "CALL_ONCE": _call_once,
+    "READ_VARIABLE": _read_variable,
+    "ASSIGN_VARIABLE": _assign_variable,
+    "HASHTABLE_IMPORT": _import,
+    "HASHTABLE_FIND": _find,
+    "HASHTABLE_SIZE": _size,
+}

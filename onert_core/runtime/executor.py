@@ -1,0 +1,178 @@
+"""Run a graph stage by stage, planning each for the shapes that reach it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+from onert_core import limits
+from onert_core.backend import Hints
+from onert_core.dtypes import Array, Shape
+from onert_core.errors import InputError, ModelError, located
+from onert_core.graph import Graph, Node, Value
+from onert_core.nodes import specialise
+from onert_core.runtime.cache import Recent, contents_key
+from onert_core.runtime.control import CORE_OPS
+from onert_core.runtime.placement import Placement, Placer
+from onert_core.runtime.planner import Observer, Planner, Stage, StageBuilder, last_uses
+from onert_core.runtime.state import State
+from onert_core.select import Selector
+from onert_core.spec import NeedsData
+
+_STAGES_PER_CUT = 8
+_PLANS_PER_LONE_NODE = 256
+
+
+class Executor:
+    """With an `observer`, every node runs alone and is shown to it. Not for several threads."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        selector: Selector,
+        hints: Hints,
+        observer: Observer | None = None,
+        state: State | None = None,
+        max_loop_turns: int = limits.MAX_LOOP_TURNS,
+    ) -> None:
+        self.graph = graph
+        self.state = state or State()
+        self._planner = Planner(Placer(selector), hints, self.state, observer)
+        self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
+        self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_CUT))
+        self._lone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_LONE_NODE))
+        self._needs_data = defaultdict[Node, list[int]](list)
+        self._max_turns, self._turns = max_loop_turns, 0
+        # These run ahead, so that the variables' shapes are known and the rest can be one stage.
+        self._prologue = list(takewhile(lambda node: node.op == "CALL_ONCE", graph.nodes))
+        self.initialise()
+
+    @property
+    def placements(self) -> list[Placement]:
+        """Raises `Unsupported` if no backend claims one of the nodes."""
+        return self._planner.placer.placements(self.graph)
+
+    def initialise(self) -> None:
+        """Set up whatever state is missing."""
+        self.state.declare(self.graph)
+        self._turns = 0
+        for node in self._prologue:
+            self._run_by_core(node, ())
+
+    def reset(self) -> None:
+        self.state.clear()
+        self.initialise()
+
+    def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
+        """Takes canonical arrays. The results may be views of them, of constants or of state."""
+        self._turns = 0
+        return self.call(self.graph, arrays)
+
+    def call(self, graph: Graph, arrays: Sequence[Array]) -> Sequence[Array]:
+        live = dict(zip(graph.inputs, arrays, strict=True))
+        position, stage = self._start(graph), None
+        while True:
+            stage = self._stage(graph, position, {k: a.shape for k, a in live.items()}, stage)
+            live, position = self._run_stage(stage, live), stage.end
+            if position == len(graph.nodes):
+                return [_fetch(value, stage, live) for value in graph.outputs]
+            if stage.blocked:
+                node, position = graph.nodes[position], position + 1
+                operands = [value and _fetch(value, stage, live) for value in node.inputs]
+                if node.options.run_by_core:
+                    results = self._run_by_core(node, operands)
+                else:
+                    results = self._plan_lone(node, stage, operands)(*operands)
+                live.update(zip(node.outputs, results, strict=True))
+
+    def count_turn(self) -> None:
+        self._turns += 1
+        if self._turns > self._max_turns:
+            raise InputError(
+                f"loops have turned {self._max_turns:,} times in this run, which is the limit. "
+                "If the model really needs more, raise the setting max_loop_turns."
+            )
+
+    def plan_ahead(self) -> Stage | None:
+        """Plan for the declared shapes, as far as they can be trusted. Gives the first stage."""
+        first = None
+        # Resizable axes hold placeholders, with which the ops' shapes need not work out.
+        resizable = any(value.shape_signature for value in self.graph.inputs)
+        with suppress(*[ModelError] * resizable):
+            shapes = {value: value.shape for value in self.graph.inputs}
+            first = self._stage(self.graph, self._start(self.graph), shapes, None)
+        for graph in self.graph.with_bodies():
+            for node in graph.nodes:
+                if node.options.run_by_core:
+                    with located(node):
+                        node.options.validate(node)
+            with suppress(ModelError):
+                self._plan_static_stages(graph)
+        return first
+
+    def _plan_static_stages(self, graph: Graph) -> None:
+        shapes = {value: value.shape for value in graph.inputs}
+        position, stage = self._start(graph), None
+        while not any(value.shape_signature for value in shapes):
+            stage = self._stage(graph, position, shapes, stage)
+            if not stage.blocked or not graph.nodes[stage.end].options.run_by_core:
+                return
+            shapes = {k: v.shape for k, v in stage.exports.items() if v.data is None}
+            shapes |= {value: value.shape for value in graph.nodes[stage.end].outputs}
+            position = stage.end + 1
+
+    def _start(self, graph: Graph) -> int:
+        return len(self._prologue) if graph is self.graph else 0
+
+    def _stage(
+        self, graph: Graph, start: int, shapes: Mapping[Value, Shape], previous: Stage | None
+    ) -> Stage:
+        stages = self._stages[graph, start]
+        held = [(slot, array.shape, array.dtype) for slot, array in self.state.arrays.items()]
+        key = (previous, *shapes.values(), *held)
+        if stage := stages.get(key):
+            return stage
+        builder = StageBuilder(self._planner, graph, shapes, previous)
+        return stages.remember(key, builder.build(start, self._last_uses[graph]))
+
+    def _run_stage(self, stage: Stage, live: Mapping[Value, Array]) -> dict[Value, Array]:
+        held = self.state.arrays
+        arrays = {value: live[declared] for declared, value in stage.imports.items()}
+        for slot, value in stage.loads.items():
+            arrays[value] = held[slot]
+        stage.schedule.run(arrays)
+        for slot, value in stage.stores.items():
+            held[slot] = arrays[value].copy() if value.data is None else value.data
+        return {declared: arrays[v] for declared, v in stage.exports.items() if v.data is None}
+
+    def _run_by_core(self, node: Node, operands: Sequence[Any]) -> Sequence[Array]:
+        with located(node):
+            node.options.validate(node)
+            return CORE_OPS[node.op](self, node, *operands)
+
+    def _plan_lone(
+        self, node: Node, stage: Stage, operands: Sequence[Any]
+    ) -> Callable[..., Sequence[Array]]:
+        """A node whose shapes depend on data. The operands in question become constants."""
+        plans, needed = self._lone[node], self._needs_data[node]
+        while True:
+            key = (stage, *(contents_key(operands[position]) for position in needed))
+            if plan := plans.get(key):
+                return plan
+            inputs = [value and stage.exports.get(value, value) for value in node.inputs]
+            for position, (value, array) in enumerate(zip(inputs, operands, strict=True)):
+                if value and value.data is None:
+                    known = position in needed
+                    inputs[position] = value.holding(array.copy()) if known else replace(value)
+            try:
+                with located(node):
+                    specialised = specialise(node, inputs)
+                return plans.remember(key, self._planner.alone(specialised))
+            except NeedsData as missing:
+                needed.append(inputs.index(missing.value))
+
+
+def _fetch(value: Value, stage: Stage, live: Mapping[Value, Array]) -> Any:
+    return live[value] if value in live else stage.exports.get(value, value).data

@@ -1,0 +1,147 @@
+"""Run a model."""
+
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from numpy import ndarray
+
+from onert_core import config
+from onert_core.backend import Backend
+from onert_core.config.layer import Layer
+from onert_core.dtypes import STRING, Array
+from onert_core.errors import ConfigError, Error, InputError, located, printable, suggestion
+from onert_core.formats import ModelSource, read_model
+from onert_core.graph import Graph, Model, Value
+from onert_core.judge.check import Check
+from onert_core.runtime.feeds import bind
+from onert_core.runtime.placement import Placement
+from onert_core.runtime.session import Session
+
+_ARGUMENTS = "the arguments"
+
+
+class Runner:
+    """A model, placed on backends and ready to run. Threads may share one; their runs take turns.
+
+    `model` is a path (`.tflite`, `.circle`, an nnpackage folder or zip) or bytes. A setting that is
+    not given comes from `oc.use`, the environment or the config file.
+    """
+
+    def __init__(
+        self,
+        model: ModelSource,
+        backends: Sequence[str | Backend] | str | None = None,
+        select: Mapping[str, str | Backend] | None = None,
+        check: str | Backend | Check | bool | None = None,
+        threads: int | None = None,
+        signature: str | None = None,
+        *,
+        isolate: Sequence[str] | None = None,
+    ) -> None:
+        given = {"backends": backends, "select": select, "check": check, "threads": threads}
+        arguments = Layer.of(given | {"isolate": isolate}, _ARGUMENTS)
+        opened = read_model(model)
+        settings = config.resolve(arguments, opened.settings)
+        self._source = opened.source
+        with located(self._source):
+            graph, self.inputs, self.outputs = entry_point(opened, signature)
+            _check_node_rules(graph, settings)
+            self._session: Session | None = Session(graph, settings)
+        self.signatures = tuple(opened.signatures)
+        self._lock = threading.Lock()
+        plain = all(value.dtype != STRING and not value.bits for value in self.inputs)
+        self._direct = self._session.direct if plain else None
+        self._layouts = [(value.shape, value.dtype) for value in self.inputs]
+
+    @property
+    def placement(self) -> list[Placement]:
+        """Each op's backend and the reason for it. The ops of control-flow bodies come last."""
+        return self._open_session().placements
+
+    def run(self, inputs: Sequence[Any] | Mapping[str, Any]) -> list[Array]:
+        """Run on a list of arrays, or a dict of them by name. The caller owns the results."""
+        # The smallest models take microseconds, so arrays that fit exactly skip all else.
+        direct, layouts = self._direct, self._layouts
+        if direct is not None and type(inputs) is list and len(inputs) == len(layouts):
+            position = 0
+            for array in inputs:
+                shape, dtype = layouts[position]
+                if type(array) is not ndarray or array.dtype is not dtype:
+                    break
+                if array.shape != shape or not array.flags.carray:
+                    break
+                position += 1
+            else:
+                try:
+                    with self._lock:
+                        return [*direct(*inputs)]
+                except Exception as error:
+                    raise self._blame(error)  # noqa: B904  (blame sets the cause)
+        with located(self._source), self._lock:
+            try:
+                return self._open_session().run(bind(self.inputs, inputs))
+            except MemoryError:
+                raise InputError("there is not enough memory for tensors of this size.") from None
+
+    def reset(self) -> None:
+        """Forget the state of a recurrent model."""
+        with located(self._source), self._lock:
+            self._open_session().reset()
+
+    def close(self) -> None:
+        """Release compiled code and weights now, rather than when the Runner is collected."""
+        with self._lock:
+            self._session = self._direct = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _open_session(self) -> Session:
+        if self._session is None:
+            raise Error("this Runner is closed. Make a new one.")
+        return self._session
+
+    def _blame(self, error: Exception) -> Error:
+        step = self._open_session().step
+        assert step is not None
+        failure = step.blame(error)
+        failure.locate(self._source)
+        return failure
+
+
+def entry_point(model: Model, signature: str | None) -> tuple[Graph, list[Value], list[Value]]:
+    """The graph to run, and its inputs and outputs under the names that a caller uses."""
+    if signature is None:
+        return model.main, list(model.main.inputs), list(model.main.outputs)
+    if signature not in model.signatures:
+        known = suggestion(str(signature), model.signatures) if model.signatures else "It has none."
+        raise ConfigError(printable(f'it has no signature called "{signature}". {known}'))
+    entry = model.signatures[signature]
+    inputs = dict(entry.inputs)
+    inputs |= {value.name: value for value in entry.graph.inputs if value not in inputs.values()}
+    graph = replace(entry.graph, inputs=(*inputs.values(),), outputs=(*entry.outputs.values(),))
+    return graph, _renamed(inputs), _renamed(entry.outputs)
+
+
+def _renamed(values: Mapping[str, Value]) -> list[Value]:
+    return [replace(value, name=name) for name, value in values.items()]
+
+
+def _check_node_rules(graph: Graph, settings: config.Settings) -> None:
+    rules = [rule for group in settings.rules for rule in group if rule.pattern.node]
+    parts = graph.with_bodies() if rules else ()
+    nodes = {(node.subgraph, node.index) for part in parts for node in part.nodes}
+    for rule in (rule for rule in rules if rule.pattern.node not in nodes):
+        problem = (
+            f'the rule "{rule.pattern}" from {rule.source} names no op of this model, '
+            f"whose ops run from 0 to {len(graph.nodes) - 1}."
+        )
+        if rule.source == _ARGUMENTS:
+            raise ConfigError(problem)
+        warnings.warn(problem, stacklevel=3)  # a shared config may be meant for another model

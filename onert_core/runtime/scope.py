@@ -1,0 +1,54 @@
+"""`oc.use`: settings for a block of code, local to its thread or task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, lru_cache
+from typing import Any
+
+from onert_core import config
+from onert_core.backend import Backend
+from onert_core.config.layer import Layer
+from onert_core.judge.check import Check
+from onert_core.runtime.cache import Recent
+
+_PLANS_PER_SCOPE = 1024
+
+
+class Scope:
+    """Settings, and the eager calls that have been planned under them."""
+
+    def __init__(self, settings: config.Settings) -> None:
+        self.settings = settings
+        self.plans = Recent[Any](_PLANS_PER_SCOPE)
+
+
+active: ContextVar[Scope | None] = ContextVar("scope", default=None)
+_scope_of = lru_cache(maxsize=16)(Scope)
+
+
+@cache
+def outermost() -> Scope:
+    """The environment and the config file are read once, at the first eager call."""
+    return _scope_of(config.resolve())
+
+
+@contextmanager
+def use(
+    backends: Sequence[str | Backend] | str | None = None,
+    select: Mapping[str, str | Backend] | None = None,
+    check: str | Backend | Check | bool | None = None,
+    threads: int | None = None,
+    *,
+    isolate: Sequence[str] | None = None,
+) -> Iterator[None]:
+    """Apply settings to the eager calls in a block, and to the Runners made in it."""
+    given = {"backends": backends, "select": select, "check": check, "threads": threads}
+    layer = Layer.of(given | {"isolate": isolate}, "oc.use")
+    scope = _scope_of(config.resolve(layer))
+    layers, innermost = config.enclosing.set((layer, *config.enclosing.get())), active.set(scope)
+    try:
+        yield
+    finally:
+        active.reset(innermost)
+        config.enclosing.reset(layers)

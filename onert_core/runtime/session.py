@@ -1,0 +1,82 @@
+"""An executor under a set of settings: checked or not, with a short cut where there is one."""
+
+from collections.abc import Callable, Sequence
+
+from onert_core.backend import Hints
+from onert_core.config import Settings
+from onert_core.dtypes import Array
+from onert_core.graph import Graph
+from onert_core.runtime.executor import Executor
+from onert_core.runtime.placement import Placement
+from onert_core.runtime.planner import Observer, Stage
+from onert_core.runtime.state import State
+from onert_core.runtime.steps import Step
+
+
+class Session:
+    """Not for several threads: its owner holds a lock."""
+
+    def __init__(
+        self, graph: Graph, settings: Settings, eager: bool = False, state: State | None = None
+    ) -> None:
+        self.state = state or State()
+        hints = Hints(threads=settings.threads, eager=eager)
+
+        def executor(observer: Observer | None = None) -> Executor:
+            selector, turns = settings.selector(), settings.max_loop_turns
+            return Executor(graph, selector, hints, observer, self.state, turns)
+
+        self._checked = None
+        self._sample, self._credit = 0.0, 0.0
+        if settings.check:
+            from onert_core.runtime.checking import make_observer
+
+            self._checked = executor(make_observer(settings.check))
+            self._sample = settings.check.sample
+        self._plain = self._checked if self._checked and self._sample >= 1 else executor()
+
+        first = self._plain.plan_ahead()
+        self._plain.placements  # noqa: B018  (refuses now an op that nobody claims)
+        self.step: Step | None = None
+        self.direct: Callable[..., Sequence[Array]] | None = None
+        """Runs canonical arrays of the declared shapes in one compiled call, made by `step`."""
+        if first and first.whole and not self._checked and state is None:
+            self.step, self.direct = first.whole, _short_cut(first, self.state, len(graph.outputs))
+
+    @property
+    def placements(self) -> list[Placement]:
+        return self._plain.placements
+
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
+        """Results that the caller owns."""
+        return [result.copy() for result in self._next_executor().run(arrays)]
+
+    def reset(self) -> None:
+        self._plain.reset()
+
+    def _next_executor(self) -> Executor:
+        """The checked one on the first run, and then on an evenly spaced share of runs."""
+        if self._checked is None:
+            return self._plain
+        due = self._credit >= 0 and self._sample > 0
+        self._credit += self._sample - due
+        return self._checked if due else self._plain
+
+
+def _short_cut(stage: Stage, state: State, outputs: int) -> Callable[..., Sequence[Array]] | None:
+    assert stage.whole is not None
+    compiled, held, loads, stores = stage.whole.run, state.arrays, [*stage.loads], [*stage.stores]
+    if not loads and not stores:
+        return compiled
+    resizable = any(value.shape_signature for value in stage.imports)
+    steady = all(slot in held and held[slot].shape == v.shape for slot, v in stage.stores.items())
+    if resizable or not steady:  # the state could come to have shapes that were not compiled for
+        return None
+    fetch = held.__getitem__
+
+    def run(*arrays: Array) -> Sequence[Array]:
+        results = compiled(*arrays, *map(fetch, loads))
+        held.update(zip(stores, results[outputs:]))  # noqa: B905  (strict costs time here)
+        return results[:outputs]
+
+    return run
