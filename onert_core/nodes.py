@@ -38,7 +38,7 @@ def make_node(
         for position, shape in enumerate(shapes[:count])
     ]
     outputs += [replace(state, data=None, index=-1) for state in states]
-    node = Node(options, inputs, tuple(outputs))
+    node = options.completed(Node(options, inputs, tuple(outputs)))
     check_types(node)
     return node
 

@@ -115,6 +115,10 @@ class Op:
     example: ClassVar[Callable[..., Example]]
     """The class method `example(cls, draw, x, y, ...)` draws a case for these operand kinds."""
 
+    def completed(self, node: Node) -> Node:
+        """A new node, with what a file or an eager caller states in only one of two places."""
+        return node
+
     def validate(self, node: Node) -> None:
         """Check what `infer` cannot see: the results' quantization, intermediates and bodies."""
 

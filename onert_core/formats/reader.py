@@ -165,6 +165,7 @@ class _GraphReader:
             version = None if custom else version
             node = Node(chosen, inputs, tuple(outputs), index, self._index, bodies, inner, version)
             check_types(node)
+            node = chosen.completed(node)
             if not custom and options.lacks_table(spec, operator):
                 _check_defaults_suffice(node)
         return node
