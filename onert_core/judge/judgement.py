@@ -9,10 +9,10 @@ import numpy as np
 
 from onert_core.accuracy import Allowed, Contract
 from onert_core.dtypes import Array, is_float, kind_of, read_only
-from onert_core.errors import Error, printable
+from onert_core.errors import Error, Unsupported, printable
 from onert_core.graph import Node
 from onert_core.judge.compare import Comparison, compare, identical, is_denormal
-from onert_core.judge.real import RealProbe, run_definition
+from onert_core.judge.real import DEFINITION, RealProbe, run_definition
 from onert_core.judge.verdict import Verdict
 
 
@@ -70,8 +70,10 @@ class Judge:
         return self.probe.node.options.contract(self.probe.node)
 
     @cached_property
-    def _allowed(self) -> Sequence[Allowed]:
-        return self._contract.allowed(self.probe)
+    def allowed(self) -> Sequence[Allowed]:
+        """The legal values of each result."""
+        with np.errstate(all="ignore"):
+            return self._contract.allowed(self.probe)
 
     def _judge(self, results: Sequence[Array], trusted: bool) -> Judgement:
         node = self.probe.node
@@ -80,7 +82,7 @@ class Judge:
             return Judgement(Verdict.WRONG, remark=objection)
         if node.options.random:
             return Judgement(Verdict.UNSPECIFIED, remark="random, with a legal distribution")
-        rows = zip(node.outputs, results, self.probe.reference, self._allowed, strict=True)
+        rows = zip(node.outputs, results, self.probe.reference, self.allowed, strict=True)
         comparisons = [compare(*row, trusted=trusted) for row in rows]
         if any(found.wrong.any() for found in comparisons):
             comparisons = self._excuse_flushed_inputs(comparisons)
@@ -110,6 +112,25 @@ def judge(
 ) -> Judgement:
     """Judge `results` of a specialised node, given one array per input (None if omitted)."""
     return Judge(node, inputs, reference)(results)
+
+
+def audit_reference(
+    node: Node, inputs: Sequence[Any], reference: Sequence[Array], backend: str
+) -> tuple[Judgement, Judge]:
+    """Judge the results of the reference `backend`, and give the judge for everyone else's.
+
+    Bounds alone cannot fault an exact op, so another backend than the defining one is held to
+    that one's results. Where it is wrong, they take the place of its own.
+    """
+    own = Judge(node, inputs, reference)
+    if backend == DEFINITION:
+        return own.audit(), own
+    try:
+        defining = Judge(node, inputs, run_definition(node, inputs))
+    except Unsupported:  # a custom op that only this backend has
+        return own.audit(), own
+    judgement = defining(reference)
+    return judgement, own if judgement.verdict is not Verdict.WRONG else defining
 
 
 def show(number: Any) -> str:

@@ -11,6 +11,7 @@ from onert_core.accuracy import is_exact
 from onert_core.dtypes import Array, DType, is_float, read_only
 from onert_core.errors import Unsupported
 from onert_core.graph import Node, Value
+from onert_core.registry import get_backend
 from onert_core.spec import operands
 
 DEFINITION = "cpu_numpy"
@@ -65,8 +66,6 @@ class RealProbe:
 
 def run_definition(node: Node, inputs: Sequence[Any], dtype: str | None = None) -> Sequence[Array]:
     """The results of the defining backend's kernel for `dtype`, by default the node's own."""
-    from onert_core.registry import get_backend
-
     configure = get_backend(DEFINITION).find_kernel(node.op, dtype or node.dtype)
     if configure is None:
         raise Unsupported(

@@ -1,0 +1,154 @@
+"""Plain patterns in a wrong result, each of which points at a kind of bug."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from onert_core.accuracy import before_activation
+from onert_core.dtypes import QUANTIZED_KINDS, Array, code_range, is_float
+from onert_core.judge.compare import Comparison, equal
+from onert_core.judge.judgement import show
+from onert_core.judge.real import RealProbe, accumulator_scale
+from onert_core.judge.rules import has_rule
+
+_ENOUGH = 4
+"""Fewer wrong elements fit most patterns by chance."""
+
+
+def find_patterns(probe: RealProbe, found: Comparison) -> list[str]:
+    """Sentences on where the wrong elements lie, and on what they hold."""
+    with np.errstate(all="ignore"):
+        findings = (_places(found), _multipliers(probe, found), _values(found))
+        return [text for group in (*findings, _origins(probe, found)) for text in group]
+
+
+def wrong_positions(wrong: Array, axis: int) -> Array:
+    """The positions along one axis at which anything is wrong."""
+    others = tuple(other for other in range(wrong.ndim) if other != axis % wrong.ndim)
+    return np.flatnonzero(wrong.any(axis=others))
+
+
+def ranges(numbers: Iterable[int], most: int = 12) -> str:
+    """`1, 4-7, 9` for 1, 4, 5, 6, 7, 9; cut short after `most` of them."""
+    groups = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
+    spans = [[number for _, number in group] for _, group in groups]
+    texts = [f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans[:most]]
+    rest = sum(map(len, spans[most:]))
+    return ", ".join(texts) + (f" and {rest} more" if rest else "")
+
+
+def _places(found: Comparison) -> Iterator[str]:
+    wrong = found.wrong
+    count = np.count_nonzero(wrong)
+    if count == wrong.size:
+        yield "every element is wrong"
+        return
+    first = int(np.argmax(wrong))
+    if first and count == wrong.size - first:
+        yield f"only the last {count:,} elements are wrong, as if a loop's tail were"
+    if wrong.ndim == 4 and min(wrong.shape[1:3]) > 2 and not wrong[:, 1:-1, 1:-1].any():
+        yield "only pixels on the edges are wrong: look at the padding"
+    for axis, extent in enumerate(wrong.shape):
+        positions = wrong_positions(wrong, axis)
+        # Scattered errors miss some positions too; that says something only if they are many.
+        telling = count >= 2 * len(positions) or wrong.size == extent
+        if wrong.ndim > 1 and len(positions) < extent and telling:
+            plural = "s" * (len(positions) > 1)
+            noun = "channel" if axis == wrong.ndim - 1 else f"axis {axis}, position"
+            yield f"only on {noun}{plural} {ranges(positions)} (of {extent})"
+
+
+def channel_multipliers(probe: RealProbe, found: Comparison) -> Array | None:
+    """M for each channel of a quantized sum of products."""
+    node = probe.node
+    if node.options.weights_operand is None or not has_rule(node) or not node.dtype.startswith("q"):
+        return None
+    multipliers = np.asarray(accumulator_scale(node) / found.value.scale)
+    channels = found.got.shape[-1:]
+    return np.broadcast_to(multipliers, channels) if multipliers.shape in ((), channels) else None
+
+
+def _multipliers(probe: RealProbe, found: Comparison) -> Iterator[str]:
+    multipliers = channel_multipliers(probe, found)
+    if multipliers is None:
+        return
+    channels = wrong_positions(found.wrong, -1)
+    exponents = np.frexp(multipliers)[1]
+    bad, good = exponents[channels], np.delete(exponents, channels)
+    if bad.max() < -31:
+        yield "every wrong channel's multiplier has an exponent below -31, and should count as 0"
+    elif good.size and bad.max() < good.min():
+        yield f"just the channels whose multiplier is below 2^{bad.max()} are wrong"
+    elif good.size and bad.min() > good.max():
+        yield f"just the channels whose multiplier is 2^{bad.min() - 1} or more are wrong"
+
+
+def _values(found: Comparison) -> Iterator[str]:
+    got, wanted = found.got[found.wrong], found.reference[found.wrong]
+    if got.size > 1 and equal(got, got[:1]).all():
+        instead = f", where the reference has {show(wanted[0])}" * equal(wanted, wanted[:1]).all()
+        yield f"every wrong value is {show(got[0])}{_meaning(found, got[0])}{instead}"
+    elif got.size >= _ENOUGH and (is_float(got.dtype) or got.dtype.kind in "iu"):
+        yield from _relation(found, got.astype(np.float64), wanted.astype(np.float64))
+
+
+def _meaning(found: Comparison, number: object) -> str:
+    if found.got.dtype.kind not in "iu":
+        return ""
+    low, high = code_range(found.value.kind)
+    names = {low: "the least", high: "the greatest"}
+    if found.value.kind in QUANTIZED_KINDS and np.ndim(found.value.zero_point) == 0:
+        names[found.value.zero_point] = "the zero point"
+    return next((f" ({name})" for code, name in names.items() if code == number), "")
+
+
+def _relation(found: Comparison, got: Array, wanted: Array) -> Iterator[str]:
+    per_tensor = found.value.kind in QUANTIZED_KINDS and np.ndim(found.value.zero_point) == 0
+    zero = found.value.zero_point if per_tensor else 0
+    errors, ratios = got - wanted, (got - zero) / (wanted - zero)
+    if _constant(errors):
+        yield f"every wrong value is {abs(errors[0]):.6g} too {'high' if errors[0] > 0 else 'low'}"
+    elif _constant(ratios):
+        yield f"every wrong value is {ratios[0]:.6g} times the right one"
+    elif (errors > 0).all() or (errors < 0).all():
+        yield f"every wrong value is too {'high' if errors[0] > 0 else 'low'}"
+    elif (np.abs(got - zero) > np.abs(wanted - zero)).all():
+        yield "every wrong value is too far from zero, as if a scale were too large"
+    elif (np.abs(got - zero) < np.abs(wanted - zero)).all():
+        yield "every wrong value is too near zero"
+
+
+def _constant(numbers: Array) -> bool:
+    return bool(np.isfinite(numbers).all() and np.allclose(numbers, numbers[0], 1e-3, 0))
+
+
+def _origins(probe: RealProbe, found: Comparison) -> Iterator[str]:
+    """What else the result is, if not the right one."""
+    got, wrong = found.got, found.wrong
+    if np.count_nonzero(wrong) < _ENOUGH or equal(got[wrong], got[wrong][:1]).all():
+        return
+    for position, array in enumerate(probe.inputs):
+        comparable = array is not None and (array.shape, array.dtype) == (got.shape, got.dtype)
+        if comparable and equal(array[wrong], got[wrong]).all():
+            yield f"the wrong values are copies of input {position}"
+    if equal(np.sort(got, axis=None), np.sort(found.reference, axis=None)).all():
+        yield "the values are right but in the wrong places: look at strides and layout"
+    if len(probe.node.outputs) == 1 and found.low is not found.reference:
+        yield from _unfinished(probe, found)
+
+
+def _unfinished(probe: RealProbe, found: Comparison) -> Iterator[str]:
+    """Whether the real value came out with no activation, or rounded by a biased rule."""
+    node, got = probe.node, found.got[found.wrong]
+    real, tolerance = before_activation(probe)[0][found.wrong], 0.0
+    if has_rule(node):
+        steps = real / found.value.scale
+        real, tolerance = np.clip(steps + found.value.zero_point, *code_range(found.value.kind)), 1
+        for name, rule in (("floor", np.floor), ("truncation", np.trunc), ("ceiling", np.ceil)):
+            if np.mean(rule(steps) + found.value.zero_point == got) > 0.99:
+                yield f"the wrong values are rounded by {name}, not to the nearest code"
+                return
+    activation = getattr(node.options, "fused_activation_function", "NONE")
+    if activation != "NONE" and np.allclose(got, real, 1e-4, tolerance):
+        yield f"the fused {activation} was not applied"

@@ -1,0 +1,1 @@
+"""Findings for people and for programs: terminal summaries, JSON files and HTML pages."""

@@ -1,0 +1,86 @@
+"""A diff in about one screen of a terminal."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from onert_core.report import diff_wording
+from onert_core.report.style import plain, styled
+from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
+
+_BRIEF_FAILURES = 5
+_MESSAGE_LENGTH = 400
+
+
+def print_diff(report: DiffReport, console: Console) -> None:
+    inputs = f"{report.samples} input{'s' * (report.samples != 1)}"
+    name = Path(report.model).name
+    console.print(plain(f"{name}: each op alone against {report.reference}, on {inputs}", "bold"))
+    console.print(Padding(_overview(report), (1, 0, 0, 0), expand=False))
+    if report.reference_faults:
+        heading = f"The reference, {report.reference}, breaks the contract"
+        _print_section(console, heading, list(_failures(report.reference_faults)))
+    for name, found in report.backends.items():
+        _print_section(console, name, list(_details(found)))
+    for note in report.notes:
+        console.print(plain(note, "yellow"))
+
+
+def _overview(report: DiffReport) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for heading in ("backend", "verdict", "ops", "outputs"):
+        table.add_column(heading, overflow="fold")
+    for name, found in report.backends.items():
+        counts = (styled(verdict, f"{n} {verdict}") for verdict, n in found.counts.items())
+        drift = diff_wording.drift(found, report.samples)
+        table.add_row(plain(name), styled(found.verdict), Text(", ").join(counts), plain(drift))
+    return table
+
+
+def _print_section(console: Console, heading: str, lines: Sequence[RenderableType]) -> None:
+    if lines:
+        console.print()
+        console.print(plain(heading, "bold"))
+        for line in lines:
+            console.print(_indented(line))
+
+
+def _details(found: BackendFindings) -> Iterator[RenderableType]:
+    yield from _failures([op for op in found.ops if op.verdict.failed])
+    for run in [run for run in found.runs if run.verdict.failed][:_BRIEF_FAILURES]:
+        yield _headline(f"fused {run.label}", run)
+        if run.repro:
+            yield _indented(plain(f"repro: {run.repro}"))
+    yield from map(plain, diff_wording.remarks(found))
+
+
+def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
+    """The first in full, a few more in brief, and the rest by number."""
+    for position, op in enumerate(ops[: 1 + _BRIEF_FAILURES]):
+        yield _headline(f"op {op.label} {op.op} {op.dtype}", op)
+        patterns = op.fault.patterns if op.fault else []
+        lines = patterns[:1]
+        if position == 0:
+            lines = [f'result "{op.name[-70:]}"', *patterns]
+            if op.fault:
+                first = op.fault.elements[0]
+                lines.append(f"inputs at {first.at}: {first.inputs}")
+        for line in [*lines, *[f"repro: {op.repro}"] * bool(op.repro)]:
+            yield _indented(plain(line))
+    if rest := ops[1 + _BRIEF_FAILURES :]:
+        labels = ", ".join(op.label for op in rest[:20]) + ", ..." * (len(rest) > 20)
+        yield plain(f"and {len(rest)} more ({labels}); --html and --json show them all")
+
+
+def _headline(subject: str, finding: OpFinding | RunFinding) -> Text:
+    summary = plain(finding.summary)
+    summary.truncate(_MESSAGE_LENGTH, overflow="ellipsis")
+    return Text.assemble(styled(finding.verdict), " ", plain(subject, "bold"), ": ", summary)
+
+
+def _indented(line: RenderableType) -> Padding:
+    return Padding(line, (0, 0, 0, 2), expand=False)

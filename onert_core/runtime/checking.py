@@ -1,0 +1,58 @@
+"""Judge each node's result as it is computed: what `check=` does."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from onert_core.dtypes import Array
+from onert_core.errors import Decline, Mismatch
+from onert_core.graph import Node
+from onert_core.judge.check import Check
+from onert_core.judge.judgement import audit_reference, judge
+from onert_core.judge.verdict import Verdict
+from onert_core.runtime.backends import resolve
+from onert_core.runtime.replay import Replayer
+
+
+class CheckWarning(UserWarning):
+    """A checked result was wrong, or could not be checked."""
+
+
+def make_observer(
+    check: Check,
+) -> Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]:
+    """An observer for the executor that checks every node that it is shown."""
+    replay = Replayer(resolve(check.backend))
+    checker = replay.backend.name
+
+    def observe(
+        node: Node, backend: str, inputs: Sequence[Any], outputs: Sequence[Array]
+    ) -> Sequence[Array]:
+        if backend == checker:
+            return outputs
+        try:
+            reference = replay(node, inputs)
+        except Decline as reason:
+            _warn(f"{node} is not checked, as {checker} declines it: {reason}")
+            return outputs
+        judgement = judge(node, inputs, reference, outputs)
+        if judgement.verdict is not Verdict.WRONG:
+            return outputs
+
+        audit, fair_judge = audit_reference(node, inputs, reference, checker)
+        if audit.verdict is Verdict.WRONG and fair_judge(outputs).verdict.agreed:
+            judgement, reference = audit, outputs
+            blame = f"the reference {checker} breaks the op's contract, and {backend} keeps it"
+        else:
+            blame = f"{backend} disagrees with {checker}"
+        message = f"{node} on {node.dtype}: {blame}: {judgement.summary}."
+        if check.on_mismatch == "raise":
+            raise Mismatch(message, judgement)
+        _warn(message)
+        return reference if check.on_mismatch == "reference" else outputs
+
+    return observe
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, CheckWarning, stacklevel=2)

@@ -1,0 +1,36 @@
+"""Run single nodes again, on another backend or on other inputs."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from onert_core.backend import Backend, Compiled, Hints
+from onert_core.dtypes import Array
+from onert_core.graph import Graph, Node
+from onert_core.runtime.steps import prepare
+
+STRICT = Hints(strict=True)
+"""A node that falls back to other kernels inside a backend must not pass for one of its own."""
+
+_KEPT_NODES = 1024
+
+
+class Replayer:
+    """Runs specialised nodes on one backend, each alone, and keeps the latest ones prepared."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._lock = threading.Lock()
+        self._prepared = lru_cache(_KEPT_NODES)(self._prepare)
+
+    def __call__(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
+        """The node's results, given one array per input. Raises `Decline` or `BackendError`."""
+        with self._lock:
+            compiled, positions = self._prepared(node)
+            # A kernel that reuses its buffer must not change a result that is still being judged.
+            return [result.copy() for result in compiled(*(inputs[p] for p in positions))]
+
+    def _prepare(self, node: Node) -> tuple[Compiled, list[int]]:
+        graph = Graph.cut([node], node.outputs)
+        return prepare(self.backend, graph, STRICT), list(map(node.inputs.index, graph.inputs))

@@ -1,0 +1,50 @@
+"""One recorded call of a node, and chains of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from onert_core.dtypes import QUANTIZED_KINDS, Array
+from onert_core.graph import Node, Value
+from onert_core.verify.findings import OpFinding
+
+RunNode: TypeAlias = Callable[[Node, Sequence[Any]], Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A specialised node, what the reference was given, and what it returned."""
+
+    node: Node
+    inputs: Sequence[Any]
+    outputs: Sequence[Array]
+
+    def inputs_from(self, own: Mapping[Value, Array]) -> list[Any]:
+        """The inputs, with those replaced for which `own` has an array of the same shape."""
+        return [
+            own[value] if value in own and own[value].shape == array.shape else array
+            for value, array in zip(self.node.inputs, self.inputs, strict=True)
+        ]
+
+
+def chain(calls: Sequence[Call], run: RunNode) -> dict[Value, Array]:
+    """Run the nodes one by one, each on the results of those before it."""
+    own: dict[Value, Array] = {}
+    for call in calls:
+        own.update(zip(call.node.outputs, run(call.node, call.inputs_from(own)), strict=True))
+    return own
+
+
+def recorded_inputs(calls: Sequence[Call]) -> dict[Value, Array]:
+    return {v: array for c in calls for v, array in zip(c.node.inputs, c.inputs, strict=True) if v}
+
+
+def op_key(node: Node) -> tuple[int, int]:
+    """What all the specialised forms of one op in a model share."""
+    return node.subgraph, node.index
+
+
+def blank_finding(node: Node) -> OpFinding:
+    name = node.outputs[0].name if node.outputs else ""
+    quantized = any(value.kind in QUANTIZED_KINDS for value in node.outputs)
+    return OpFinding(node.index, node.subgraph, node.op, node.dtype, name, quantized)

@@ -1,0 +1,59 @@
+"""Measure how far results have moved. Drift is reported, never failed on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_core.dtypes import Array, is_float
+from onert_core.judge.compare import equal, identical
+from onert_core.verify.findings import OutputDrift
+
+
+def distances(got: Array, reference: Array) -> Array:
+    """|got - reference| for each element; infinite where they differ and no number says how."""
+    differs = ~equal(got, reference)
+    if not (is_float(got.dtype) or got.dtype.kind in "iuc"):
+        return differs.astype(np.float64)
+    wide = np.complex128 if got.dtype.kind == "c" else np.float64
+    with np.errstate(all="ignore"):
+        distance = np.abs(got.astype(wide) - reference.astype(wide))
+    return np.where(differs, np.where(np.isnan(distance), np.inf, distance), 0.0)
+
+
+def relative_error(results: Sequence[Array], reference: Sequence[Array]) -> float:
+    """The largest distance as a share of the reference's range, and at most 1."""
+    shares = [0.0]
+    for got, wanted in zip(results, reference, strict=True):
+        if got.shape != wanted.shape:
+            return 1.0
+        if not identical(got, wanted):
+            largest = float(distances(got, wanted).max())
+            shares.append(1.0 if largest >= (span := _span(wanted)) else largest / span)
+    return max(shares)
+
+
+def add_output(drift: OutputDrift, sample: int, got: Array, reference: Array) -> None:
+    """Take one sample's value of a model's output into its `drift`."""
+    drift.size += reference.size
+    if got.shape != reference.shape:
+        drift.differing += reference.size
+        return
+    distance = distances(got, reference)
+    drift.largest = max(drift.largest, float(distance[np.isfinite(distance)].max(initial=0)))
+    drift.differing += int(np.count_nonzero(~equal(got, reference)))
+    scores = is_float(got.dtype) or bool(drift.unit)
+    if scores and got.ndim and 1 < got.size == got.shape[-1]:
+        drift.classifies = True
+        classes = {"reference": int(reference.argmax()), "got": int(got.argmax())}
+        if classes["got"] != classes["reference"]:
+            drift.top_class_changes.append({"sample": sample, **classes})
+
+
+def _span(array: Array) -> float:
+    if not (is_float(array.dtype) or array.dtype.kind in "iuc"):
+        return 0.0
+    numbers = (np.abs(array) if array.dtype.kind == "c" else array)[np.isfinite(array)]
+    if not numbers.size:
+        return 0.0
+    low, high = float(numbers.min()), float(numbers.max())
+    return high - low or abs(high)

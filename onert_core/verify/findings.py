@@ -1,0 +1,156 @@
+"""What a diff found, as plain data that can be pickled or written as JSON."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from onert_core.judge.fault import Fault
+from onert_core.judge.verdict import Verdict, worst
+
+
+@dataclass
+class OpFinding:
+    """One op of one backend, over all its calls. Details are those of the worst call."""
+
+    index: int
+    subgraph: int
+    op: str
+    dtype: str
+    name: str
+    """The name of its first result."""
+    quantized: bool
+    verdict: Verdict = Verdict.DECLINED
+    summary: str = ""
+    rule: str | None = None
+    """For `rounding` on a quantized op, the rule that reproduces the backend, if any does."""
+    calls: int = 0
+    """How many results were judged."""
+    isolated: float | None = None
+    """The largest error on the reference's inputs, as a share of the result's range."""
+    accumulated: float | None = None
+    """The same when the backend is fed its own earlier results."""
+    fault: Fault | None = None
+    repro: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.subgraph}:{self.index}" if self.subgraph else str(self.index)
+
+
+@dataclass
+class RunFinding:
+    """Neighbouring ops that the backend ran as a whole. If it failed, the shortest that does."""
+
+    subgraph: int
+    ops: list[int]
+    verdict: Verdict
+    summary: str
+    repro: str | None = None
+
+    @property
+    def label(self) -> str:
+        place = f"subgraph {self.subgraph}, " if self.subgraph else ""
+        return f"{place}ops {self.ops[0]} to {self.ops[-1]}"
+
+
+@dataclass
+class OutputDrift:
+    """How far one output of the model moves when the backend runs all that it can."""
+
+    name: str
+    unit: str
+    """`steps` for quantized codes, or empty for the output's own unit."""
+    largest: float = 0.0
+    differing: int = 0
+    size: int = 0
+    top_class_changes: list[dict[str, int]] = field(default_factory=list)
+    """The `sample`, with the `reference` class and the class that the backend `got`."""
+    classifies: bool = False
+    """Whether it looks like a vector of scores, and so has a top class."""
+
+
+@dataclass
+class BackendFindings:
+    ops: list[OpFinding] = field(default_factory=list)
+    """In the order in which they first ran."""
+    runs: list[RunFinding] = field(default_factory=list)
+    outputs: list[OutputDrift] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst([*(op.verdict for op in self.ops), *(run.verdict for run in self.runs)])
+
+    @property
+    def first_wrong(self) -> int | None:
+        """The index of the first wrong op, or else of the op that ends the first wrong run."""
+        wrong = [op.index for op in self.ops if op.verdict is Verdict.WRONG]
+        wrong += [run.ops[-1] for run in self.runs if run.verdict is Verdict.WRONG]
+        return next(iter(wrong), None)
+
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        """How many ops have each verdict, the most severe first."""
+        counted = Counter(op.verdict for op in self.ops)
+        return {verdict: counted[verdict] for verdict in reversed(Verdict) if counted[verdict]}
+
+    @property
+    def rules(self) -> Counter[str | None]:
+        """How many of the quantized ops that round differently follow each rule, or none."""
+        rounding = (op for op in self.ops if op.quantized and op.verdict is Verdict.ROUNDING)
+        return Counter(op.rule for op in rounding)
+
+    def to_json(self) -> dict[str, Any]:
+        head = {"verdict": self.verdict, "first_wrong": self.first_wrong, "counts": self.counts}
+        return head | asdict(self)
+
+
+@dataclass
+class DiffReport:
+    model: str
+    reference: str
+    samples: int
+    backends: dict[str, BackendFindings]
+    reference_faults: list[OpFinding] = field(default_factory=list)
+    """The ops on which the reference itself breaks the contract."""
+    reference_disputed: bool = False
+    """Whether some backend gave another result on one of those ops."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def exit_status(self) -> int:
+        """1 if a backend was wrong or failed, 3 if nothing could be compared, and otherwise 0."""
+        verdict = worst(findings.verdict for findings in self.backends.values())
+        if verdict.failed or self.reference_disputed:
+            return 1
+        return 3 if verdict is Verdict.DECLINED else 0
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_status == 0
+
+    @property
+    def summary(self) -> str:
+        """A line for each backend, and for each failure."""
+        lines = []
+        for name, findings in self.backends.items():
+            counts = ", ".join(f"{n} {verdict}" for verdict, n in findings.counts.items())
+            lines.append(f"{name}: {findings.verdict} ({counts or 'no ops'})")
+            failed = [op for op in findings.ops if op.verdict.failed]
+            lines += [f"  op {op.label} ({op.op}): {op.summary}" for op in failed]
+            lines += [f"  {r.label}: {r.summary}" for r in findings.runs if r.verdict.failed]
+        for op in self.reference_faults:
+            lines.append(f"the reference is wrong on op {op.label} ({op.op}): {op.summary}")
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        """The contents of the file that `--json` writes."""
+        return {
+            "format": 1,
+            "model": self.model,
+            "reference": self.reference,
+            "samples": self.samples,
+            "backends": {name: findings.to_json() for name, findings in self.backends.items()},
+            "reference_faults": list(map(asdict, self.reference_faults)),
+            "notes": self.notes,
+        }

@@ -1,0 +1,75 @@
+"""Fold the calls of each op into one finding."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from onert_core.dtypes import Array
+from onert_core.errors import Error
+from onert_core.graph import Node
+from onert_core.judge import Judgement, Verdict
+from onert_core.judge.fault import describe_fault
+from onert_core.judge.judgement import Judge
+from onert_core.judge.rules import RuleTally, has_rule
+from onert_core.verify.calls import Call, blank_finding, op_key
+from onert_core.verify.drift import relative_error
+from onert_core.verify.findings import OpFinding
+
+
+class Ledger:
+    """What is known so far of one backend's ops."""
+
+    def __init__(self) -> None:
+        self.failures: dict[tuple[int, int], Call] = {}
+        """The call that gave each failed op its verdict."""
+        self.ops: dict[tuple[int, int], OpFinding] = {}
+        self._rules: defaultdict[tuple[int, int], RuleTally] = defaultdict(RuleTally)
+
+    def finding(self, node: Node) -> OpFinding:
+        if op_key(node) not in self.ops:
+            self.ops[op_key(node)] = blank_finding(node)
+        return self.ops[op_key(node)]
+
+    def add_results(self, call: Call, judge: Judge, results: Sequence[Array]) -> Verdict:
+        """Judge one answer, and take it in."""
+        judgement = judge(results)
+        finding = self.add_judgement(call, judge, judgement)
+        error = 0.0
+        if judgement.verdict is not Verdict.IDENTICAL and len(results) == len(call.outputs):
+            error = relative_error(results, call.outputs)
+        finding.isolated = max(finding.isolated or 0.0, error)
+        if finding.verdict is Verdict.ROUNDING and has_rule(call.node):
+            self._name_rule(finding, judge, judgement)
+        return judgement.verdict
+
+    def add_judgement(self, call: Call, judge: Judge, judgement: Judgement) -> OpFinding:
+        finding = self.finding(call.node)
+        finding.calls += 1
+        if self._worsen(call, judgement.verdict, judgement.summary):
+            finding.fault = describe_fault(judge.probe, judgement)
+        return finding
+
+    def add_error(self, call: Call, error: Error) -> None:
+        self._worsen(call, Verdict.of_error(error), str(error))
+
+    def add_drift(self, call: Call, own_results: Sequence[Array]) -> None:
+        finding = self.finding(call.node)
+        error = relative_error(own_results, call.outputs)
+        finding.accumulated = max(finding.accumulated or 0.0, error)
+
+    def _worsen(self, call: Call, verdict: Verdict, summary: str) -> bool:
+        """Give the op this verdict unless it has one as severe."""
+        finding = self.finding(call.node)
+        if finding.summary and verdict.severity <= finding.verdict.severity:
+            return False
+        finding.verdict, finding.summary, finding.rule = verdict, summary, None
+        if verdict.failed:
+            self.failures[op_key(call.node)] = call
+        return True
+
+    def _name_rule(self, finding: OpFinding, judge: Judge, judgement: Judgement) -> None:
+        tally = self._rules[op_key(judge.probe.node)]
+        # A rule must also reproduce the calls on which the backend and the reference agree.
+        comparisons = judgement.comparisons or judge.audit().comparisons
+        if comparisons and judge.allowed[0].low is not None:
+            tally.add(judge.probe, comparisons[0])
+            finding.rule = tally.name()
