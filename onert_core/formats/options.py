@@ -49,8 +49,9 @@ def write_options(options: Op, dialect: schema.Dialect) -> Mapping[str, Any]:
         return {}
     stored = schema.new(options.table)
     for key, hint in option_types(type(options)).items():
-        value = _to_stored(getattr(options, key), hint, dialect)
-        setattr(stored, _attribute(options.table, key, stored), value)
+        attribute = _attribute(options.table, key, stored)
+        if hasattr(stored, attribute):  # a file states the others through results or bodies
+            setattr(stored, attribute, _to_stored(getattr(options, key), hint, dialect))
     union = _union(options.table)
     field = "b" + union[1:]
     return {field: stored, f"{field}Type": schema.codes(union)[options.table]}

@@ -1,5 +1,6 @@
 """Ops that join tensors along an axis, and ops that take them apart."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from onert_core.accuracy import Contract, Exact, Rounded
@@ -17,6 +18,12 @@ _MAX_PARTS = 1 << 16
 def _resized(shape: Shape, axis: int, *extents: int) -> Shape:
     """`shape` with `extents` in the place of one axis."""
     return (*shape[:axis], *extents, *shape[axis:][1:])
+
+
+def _counted(node: Node, option: str, count: int) -> Node:
+    """Files state a count that an eager caller may leave at 0."""
+    stated = getattr(node.options, option)
+    return node if stated else replace(node, options=node.options.replace(**{option: count}))
 
 
 def _require_count(option: str, stated: int, actual: int) -> None:
@@ -105,6 +112,9 @@ class Pack(Movement):
         axis = positive_axis(self.axis, first.rank + 1)
         return [(*first.shape[:axis], len(parts), *first.shape[axis:])]
 
+    def completed(self, node: Node) -> Node:
+        return _counted(node, "values_count", len(node.inputs))
+
     @classmethod
     def example(cls, draw: Draw, parts: str) -> Example:
         shape, count = draw.shape(0, 5, most=512), draw.integer(1, 5)
@@ -127,6 +137,9 @@ class Unpack(Movement):
         axis = positive_axis(self.axis, x.rank)
         _require_count("num", self.num, x.shape[axis])
         return [_resized(x.shape, axis)] * x.shape[axis]
+
+    def completed(self, node: Node) -> Node:
+        return _counted(node, "num", len(node.outputs))
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
@@ -180,6 +193,9 @@ class SplitV(Movement):
             f"the sizes {list(given)} do not add up to {x.shape[along]}, axis {along} of {x!r}",
         )
         return [_resized(x.shape, along, extent) for extent in extents]
+
+    def completed(self, node: Node) -> Node:
+        return _counted(node, "num_splits", len(node.outputs))
 
     @classmethod
     def example(cls, draw: Draw, x: str, sizes: str, axis: str) -> Example:

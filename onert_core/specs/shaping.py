@@ -1,14 +1,17 @@
 """Ops that read or change a tensor's shape or type and leave its bytes as they are."""
 
 import math
+from dataclasses import replace
 
 from onert_core.draw import Draw
-from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.signature import EVERYTHING, each
+from onert_core.dtypes import Shape, plain_kind, storage
+from onert_core.graph import Node, Value
+from onert_core.signature import EVERYTHING, FLOATS, INTEGERS, each, parse
 from onert_core.spec import Example, Op, TensorType, positive_axis, require
 from onert_core.specs import builtin
 from onert_core.specs.movement import Movement, known_number, known_vector
+
+_PLAIN_KINDS = parse(f"{FLOATS} {INTEGERS}".replace(" ", "|")).inputs[0].kinds
 
 
 @builtin("RESHAPE", "ReshapeOptions")
@@ -142,6 +145,45 @@ class BroadcastArgs(Op):
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
         return cls(), [draw.given(a, shape) for shape in draw.broadcast_shapes(2)]
+
+
+@builtin("BITCAST", "BitcastOptions")
+class Bitcast(Op):
+    """The same bytes, read as `type`. A narrower type adds a last axis, and a wider one drops it.
+
+    A file gives the type through its result.
+    """
+
+    type: TensorType = ""
+
+    signatures = each(f"T -> {'|'.join(_PLAIN_KINDS)}", " ".join(_PLAIN_KINDS))
+    on_codes = True
+
+    def infer(self, x: Value) -> list[Shape]:
+        require(
+            self.type.lower() in _PLAIN_KINDS,
+            f'the option "type" is "{self.type}", but must be one of {", ".join(_PLAIN_KINDS)}',
+        )
+        have, want = x.dtype.itemsize, storage(self.type.lower())[0].itemsize
+        if have >= want:
+            return [x.shape if have == want else (*x.shape, have // want)]
+        require(
+            x.shape[-1:] == (want // have,),
+            f"one {self.type.lower()} needs a last axis of {want // have}, but x is {x!r}",
+        )
+        return [x.shape[:-1]]
+
+    def completed(self, node: Node) -> Node:
+        (out,) = node.outputs
+        if self.type:
+            return replace(node, outputs=(Value.of(self.type.lower(), out.shape),))
+        return replace(node, options=self.replace(type=plain_kind(out.kind)))
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        target, shape = draw.choice(_PLAIN_KINDS), draw.shape(0, 4, most=256)
+        parts = storage(target)[0].itemsize // storage(x)[0].itemsize
+        return cls(type=target), [draw.tensor(x, (*shape, parts) if parts > 1 else shape)]
 
 
 @builtin("DENSIFY", "DensifyOptions")

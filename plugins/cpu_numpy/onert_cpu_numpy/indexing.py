@@ -25,3 +25,14 @@ def flat_positions(coordinates: Array, shape: tuple[int, ...]) -> Array:
 def as_rows(x: Array, axes: int) -> Array:
     """A matrix with one row for each position in the first `axes` axes."""
     return x.reshape(math.prod(x.shape[:axes]), math.prod(x.shape[axes:]))
+
+
+REDUCERS: dict[str, np.ufunc] = {
+    "ADD": np.add,
+    "MUL": np.multiply,
+    "MINIMUM": np.minimum,
+    "MAXIMUM": np.maximum,
+    "ALL": np.logical_and,
+    "ANY": np.logical_or,
+}
+"""The ways to combine values that meet at one position."""

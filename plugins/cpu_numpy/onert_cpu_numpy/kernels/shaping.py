@@ -33,3 +33,9 @@ def broadcast_args(node: Node) -> Kernel:
         return np.where(left == 1, right, left)
 
     return run
+
+
+@backend.kernel("BITCAST")
+def bitcast(node: Node) -> Kernel:
+    (out,) = node.outputs
+    return lambda x: x.ravel().view(out.dtype).reshape(out.shape)

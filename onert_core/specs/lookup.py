@@ -1,0 +1,109 @@
+"""Ops that look rows up in a table by key, or by a sparse tensor of ids."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Probe, around, epsilon
+from onert_core.draw import Draw
+from onert_core.dtypes import Array, Shape
+from onert_core.graph import Value
+from onert_core.signature import NUMBERS, each
+from onert_core.spec import Example, Op, require
+from onert_core.specs import builtin
+from onert_core.specs.movement import Movement, known_extents, require_rank, require_shape
+from onert_core.specs.reducers import on_floats
+
+
+@builtin("HASHTABLE_LOOKUP")
+class HashtableLookup(Movement):
+    """The row of `values` for each wanted key, or stored zeros; and 1 for each key that is there.
+
+    `keys` must be in rising order.
+    """
+
+    signatures = each("i32 i32 T -> T u8", f"{NUMBERS} string")
+    dtype_operand = 2
+
+    def infer(self, wanted: Value, keys: Value, values: Value) -> list[Shape]:
+        require_shape(wanted, "the wanted keys", [wanted.size])
+        require_rank(values, "the values", 1)
+        require_shape(keys, "the keys", values.shape[:1])
+        require(keys.size, "the table has no keys")
+        return [(wanted.size, *values.shape[1:]), wanted.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, wanted: str, keys: str, values: str) -> Example:
+        shape = draw.shape(1, 1 if values == "string" else 3, empty=False, most=512)
+        rising = draw.rng().integers(1, 4, shape[0]).cumsum() - 5
+        return cls(), [
+            draw.tensor(wanted, [draw.extent(33)], within=(-6, rising[-1] + 1)),
+            draw.given(keys, rising),
+            draw.tensor(values, shape),
+        ]
+
+
+class _WeightedSum(Contract):
+    """A sum of products, perhaps divided by a sum of weights in which terms may cancel."""
+
+    def allowed(self, probe: Probe) -> list[Allowed]:
+        (out,), (real,) = probe.node.outputs, probe.real()
+        *positions, weights, table = probe.real_inputs
+
+        def total(of: Array) -> Array:
+            return probe.real([*positions, of, np.ones_like(table)], combiner="SUM")[0]
+
+        relative = 2 * np.sqrt(total(np.ones_like(weights))) * epsilon(out.dtype)
+        magnitude = on_floats(probe, np.abs)
+        if probe.node.options.combiner != "SUM":
+            magnitude = magnitude + np.abs(real)
+        if probe.node.options.combiner == "MEAN":
+            relative = np.where(
+                relative, relative * total(np.abs(weights)) / np.abs(total(weights)), 0
+            )
+        return [around(probe.node, out, real, relative * magnitude, ~(relative < 0.25))]
+
+    def describe(self) -> str:
+        return "accumulated"
+
+
+@builtin("EMBEDDING_LOOKUP_SPARSE", "EmbeddingLookupSparseOptions")
+class EmbeddingLookupSparse(Op):
+    """Weighted sums of a table's rows, over the last axis of a sparse tensor of ids.
+
+    MEAN divides by the sum of the weights, and SQRTN by the root of the sum of their squares.
+    """
+
+    combiner: Annotated[Literal["SUM", "MEAN", "SQRTN"], "CombinerType"] = "SUM"
+
+    signatures = ("i32 i32 i32 f32 f32 -> f32",)
+    accuracy = _WeightedSum()
+    dtype_operand = 4
+
+    def infer(
+        self, ids: Value, indices: Value, dense_shape: Value, weights: Value, table: Value
+    ) -> list[Shape]:
+        extents = known_extents(dense_shape, "dense_shape")
+        require(extents, "dense_shape is empty")
+        require_shape(ids, "the ids", [ids.size])
+        require_shape(indices, "the indices", [ids.size, len(extents)])
+        require_shape(weights, "the weights", ids.shape)
+        require_rank(table, "the table", 2)
+        return [(*extents[:-1], *table.shape[1:])]
+
+    @classmethod
+    def example(
+        cls, draw: Draw, ids: str, indices: str, dense_shape: str, weights: str, table: str
+    ) -> Example:
+        shape = draw.shape(2, 3, empty=False, most=512)
+        extents = draw.shape(1, 3, empty=False, most=65)
+        present = draw.rng().random(extents) < 0.6
+        present.flat[-1] = True
+        count = int(present.sum())
+        return cls(combiner=draw.choice(("SUM", "MEAN", "SQRTN"))), [
+            draw.tensor(ids, [count], within=(0, shape[0] - 1)),
+            draw.given(indices, np.argwhere(present)),
+            draw.parameter(extents),
+            draw.tensor(weights, [count], within=(0.25, 4) if draw.boolean() else (-4, 4)),
+            draw.tensor(table, shape, special=False),
+        ]
