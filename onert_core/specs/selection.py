@@ -2,25 +2,19 @@
 
 from typing import ClassVar
 
-import numpy as np
-
-from onert_core.accuracy import Exact, Probe
+from onert_core.accuracy import Exact
 from onert_core.draw import Draw
-from onert_core.dtypes import Array, Shape, is_float
+from onert_core.dtypes import Shape
 from onert_core.graph import Value
-from onert_core.signature import EVERYTHING, NUMBERS, each
+from onert_core.signature import EVERYTHING, FLOATS, INTEGERS, NUMBERS, each
 from onert_core.spec import Example, Op, broadcast, known, positive_axis, require
 from onert_core.specs import builtin
-
-
-def _either_is_nan(probe: Probe) -> Array | None:
-    a, b = probe.inputs
-    return np.isnan(a) | np.isnan(b) if is_float(a.dtype) else None
+from onert_core.specs.pointwise import SameShape, any_input_is_nan
 
 
 class _Extremum(Op):
     signatures = each("T T -> T", f"{NUMBERS} bf16")
-    accuracy = Exact(unspecified=_either_is_nan)
+    accuracy = Exact(unspecified=any_input_is_nan)
     on_codes = True
 
     def infer(self, a: Value, b: Value) -> list[Shape]:
@@ -40,6 +34,21 @@ class Maximum(_Extremum):
 @builtin("MINIMUM", "MaximumMinimumOptions")
 class Minimum(_Extremum):
     """`a < b ? a : b`, broadcast. Quantized codes are compared as they are."""
+
+
+class _StablehloExtremum(SameShape):
+    signatures = each("T T -> T", f"{FLOATS} {INTEGERS} bool")
+    accuracy = Exact(unspecified=any_input_is_nan)
+
+
+@builtin("STABLEHLO_MAXIMUM")
+class StablehloMaximum(_StablehloExtremum):
+    """The greater of a and b, for operands of one shape."""
+
+
+@builtin("STABLEHLO_MINIMUM")
+class StablehloMinimum(_StablehloExtremum):
+    """The lesser of a and b, for operands of one shape."""
 
 
 class _Choice(Op):

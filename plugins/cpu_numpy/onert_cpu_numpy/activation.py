@@ -7,7 +7,13 @@ import numpy as np
 from onert_core import Array, Node, Value
 from onert_cpu_numpy.fixed_point import round_half_away
 
-_RANGES = {"NONE": (-np.inf, np.inf), "RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+_RANGES = {
+    "NONE": (-np.inf, np.inf),
+    "RELU": (0, np.inf),
+    "RELU6": (0, 6),
+    "RELU_N1_TO_1": (-1, 1),
+    "RELU_0_TO_1": (0, 1),
+}
 
 
 def code_bounds(activation: str, out: Value) -> tuple[int, int]:

@@ -6,12 +6,12 @@ from onert_core import Array, Kernel, Node
 from onert_cpu_numpy.backend import backend
 
 
-@backend.kernel("MAXIMUM")
+@backend.kernel("MAXIMUM", "STABLEHLO_MAXIMUM")
 def maximum(node: Node) -> Kernel:
     return lambda a, b: np.where(a > b, a, b)  # np.maximum would keep a NaN in `a` too
 
 
-@backend.kernel("MINIMUM")
+@backend.kernel("MINIMUM", "STABLEHLO_MINIMUM")
 def minimum(node: Node) -> Kernel:
     return lambda a, b: np.where(a < b, a, b)
 

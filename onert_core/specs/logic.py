@@ -1,0 +1,152 @@
+"""Comparisons, and ops on truth values and bits."""
+
+from typing import Any
+
+import numpy as np
+
+from onert_core.accuracy import Exact, Probe
+from onert_core.draw import Draw
+from onert_core.dtypes import storage
+from onert_core.quantization import Quantization
+from onert_core.signature import FLOATS, INTEGERS, QUANTIZED, each
+from onert_core.spec import Example
+from onert_core.specs import builtin
+from onert_core.specs.pointwise import Binary, SameShape, Unary
+
+_ORDERED = f"{FLOATS} bf16 i32 i64 i16 {QUANTIZED}"
+_UP_TO_32_BITS = "i32 i16 i8 u8 u16 u32"
+
+
+def _too_close_to_tell(probe: Probe) -> Any:
+    """LiteRT rounds quantized operands to 1/256 before it compares them."""
+    a, b = probe.node.inputs
+    if a.kind[0] != "q":
+        return None
+    distance = np.abs(np.subtract(*probe.real_inputs))
+    return (distance <= 1.5 / 256) & ((distance > 0) | (a.scale != b.scale))
+
+
+def _count_is_out_of_range(probe: Probe) -> Any:
+    x, count = probe.inputs
+    return (count < 0) | (count >= 8 * x.itemsize)
+
+
+class _Comparison(Binary):
+    signatures = each("T T -> bool", _ORDERED)
+    accuracy = Exact(unspecified=_too_close_to_tell)
+
+    @classmethod
+    def example(cls, draw: Draw, a: str, b: str) -> Example:
+        shapes, quantizations = draw.broadcast_shapes(2), [cls._quantization(draw, a)] * 2
+        if draw.boolean():
+            quantizations[1] = cls._quantization(draw, b)
+        first, second = (
+            draw.tensor(a, shape, quantization=quantization)
+            for shape, quantization in zip(shapes, quantizations, strict=True)
+        )
+        assert first.data is not None and second.data is not None
+        if first.shape == second.shape and draw.boolean():  # equal values, else rare
+            ties = np.where(draw.rng().random(first.shape) < 0.5, first.data, second.data)
+            second = draw.given(b, ties, quantization=second.quantization)
+        return cls(), [first, second]
+
+    @staticmethod
+    def _quantization(draw: Draw, kind: str) -> Quantization | None:
+        """With a scale below 1: from there on, LiteRT shifts by a negative count."""
+        drawn = draw.quantization(kind)
+        return drawn and Quantization.of(drawn.scale / 2, drawn.zero_point)
+
+
+@builtin("EQUAL", "EqualOptions")
+class Equal(_Comparison):
+    """a == b, broadcast. Quantized operands are compared by value, to 1/256."""
+
+    signatures = each("T T -> bool", f"{_ORDERED} bool string")
+
+
+@builtin("NOT_EQUAL", "NotEqualOptions")
+class NotEqual(_Comparison):
+    """a != b, broadcast. Quantized operands are compared by value, to 1/256."""
+
+    signatures = Equal.signatures
+
+
+@builtin("LESS", "LessOptions")
+class Less(_Comparison):
+    """a < b, broadcast. Quantized operands are compared by value, to 1/256."""
+
+
+@builtin("LESS_EQUAL", "LessEqualOptions")
+class LessEqual(_Comparison):
+    """a <= b, broadcast. Quantized operands are compared by value, to 1/256."""
+
+
+@builtin("GREATER", "GreaterOptions")
+class Greater(_Comparison):
+    """a > b, broadcast. Quantized operands are compared by value, to 1/256."""
+
+
+@builtin("GREATER_EQUAL", "GreaterEqualOptions")
+class GreaterEqual(_Comparison):
+    """a >= b, broadcast. Quantized operands are compared by value, to 1/256."""
+
+
+@builtin("LOGICAL_AND", "LogicalAndOptions")
+class LogicalAnd(Binary):
+    """Whether both a and b hold, broadcast."""
+
+    signatures = ("bool bool -> bool",)
+
+
+@builtin("LOGICAL_OR", "LogicalOrOptions")
+class LogicalOr(Binary):
+    """Whether a or b holds, broadcast."""
+
+    signatures = ("bool bool -> bool",)
+
+
+@builtin("LOGICAL_NOT", "LogicalNotOptions")
+class LogicalNot(Unary):
+    """Whether x does not hold."""
+
+    signatures = ("bool -> bool",)
+
+
+@builtin("BITWISE_XOR", "BitwiseXorOptions")
+class BitwiseXor(Binary):
+    """The bits that are set in just one of a and b, broadcast."""
+
+    signatures = each("T T -> T", _UP_TO_32_BITS)
+
+
+@builtin("RIGHT_SHIFT", "RightShiftOptions")
+class RightShift(Binary):
+    """a >> b, broadcast, keeping the sign. The count is held within the type's width."""
+
+    signatures = each("T T -> T", _UP_TO_32_BITS)
+
+    @classmethod
+    def example(cls, draw: Draw, a: str, b: str) -> Example:
+        first, second = draw.broadcast_shapes(2)
+        counts = None if draw.rarely() else (-1, 8 * storage(a)[0].itemsize)
+        return cls(), [draw.tensor(a, first), draw.tensor(b, second, within=counts)]
+
+
+@builtin("STABLEHLO_AND")
+class StablehloAnd(SameShape):
+    """The bits that are set in both a and b, for operands of one shape."""
+
+    signatures = each("T T -> T", f"{INTEGERS} bool")
+
+
+@builtin("STABLEHLO_SHIFT_LEFT", "StablehloShiftLeftOptions")
+class StablehloShiftLeft(SameShape):
+    """a << b, for operands of one shape. We give 0 for a count outside the type's width."""
+
+    signatures = each("T T -> T", "i32 i16 i8")
+    accuracy = Exact(unspecified=_count_is_out_of_range)
+
+    @classmethod
+    def example(cls, draw: Draw, a: str, b: str) -> Example:
+        shape, width = draw.shape(), 8 * storage(a)[0].itemsize
+        return cls(), [draw.tensor(a, shape), draw.tensor(b, shape, within=(0, width - 1))]

@@ -1,0 +1,152 @@
+"""What the ops that work value by value share: shapes, cases, and parts of their contracts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Probe, Rounded, around, second_rounding
+from onert_core.draw import Draw
+from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
+from onert_core.graph import Node, Value
+from onert_core.spec import Example, Op, broadcast, require
+
+
+class PerTensor(Op):
+    """An op whose quantized operands and results each have one scale."""
+
+    def validate(self, node: Node) -> None:
+        for value in (*node.inputs, *node.outputs):
+            require(
+                value.kind not in QUANTIZED_KINDS or value.quantization.axis is None,
+                f"{value!r} has {np.size(value.scale)} scales, but {self.name} takes only one",
+            )
+
+
+class Unary(PerTensor):
+    def infer(self, x: Value) -> list[Shape]:
+        return [x.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        return cls(), [draw.tensor(x, draw.shape())]
+
+
+class Binary(PerTensor):
+    def infer(self, a: Value, b: Value) -> list[Shape]:
+        return [broadcast(a, b)]
+
+    @classmethod
+    def example(cls, draw: Draw, a: str, b: str) -> Example:
+        return cls(), [draw.tensor(a, shape) for shape in draw.broadcast_shapes(2)]
+
+
+class SameShape(PerTensor):
+    """StableHLO's binary ops, which do not broadcast."""
+
+    def infer(self, a: Value, b: Value) -> list[Shape]:
+        require(a.shape == b.shape, f"a is {a!r} but b is {b!r}; {self.name} does not broadcast")
+        return [a.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, a: str, b: str) -> Example:
+        shape = draw.shape()
+        return cls(), [draw.tensor(a, shape), draw.tensor(b, shape)]
+
+
+class Tabulated(Unary):
+    """A curve that quantized kernels read from a table."""
+
+    def validate(self, node: Node) -> None:
+        super().validate(node)
+        for value in (*node.inputs, *node.outputs):
+            require_symmetric(value)
+
+    def contract(self, node: Node) -> Contract:
+        return Approximated() if node.dtype == "qint16" else self.accuracy
+
+
+@dataclass(frozen=True)
+class Approximated(Contract):
+    """For a quantized op whose reference algorithm is too coarse for a useful bound.
+
+    A result may lie from the real value to the reference's, and `steps` beyond either.
+    """
+
+    steps: float = 1
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (out,), (reference,) = probe.node.outputs, probe.reference
+        nearest = around(probe.node, out, probe.real()[0], 0)
+        assert nearest.low is not None and nearest.high is not None
+        least, greatest = code_range(out.kind)
+        low = np.maximum(np.fmin(nearest.low, reference) - self.steps, least)
+        high = np.minimum(np.fmax(nearest.high, reference) + self.steps, greatest)
+        return [Allowed(np.asarray(low), np.asarray(high), nearest.unspecified)]
+
+
+@dataclass(frozen=True)
+class Curve(Rounded):
+    """`Rounded`, for a function whose 8-bit table is computed in float32 and so has its error."""
+
+    def _error(self, probe: Probe, value: Value, real: Any) -> Any:
+        error = super()._error(probe, value, real)
+        if not value.quantization:
+            return error
+        (nudged,) = probe.real([probe.real_inputs[0] * (1 + 2.0**-23)])
+        in_float32 = super()._error(probe, Value.of("float32", value.shape), real)
+        return error + in_float32 + np.nan_to_num(np.abs(nudged - real))
+
+
+def require_symmetric(value: Value) -> None:
+    require(
+        value.kind != "qint16" or value.zero_point == 0,
+        f"{value!r} has the zero point {value.zero_point}, but it must be 0",
+    )
+
+
+def require_result_scale(node: Node, tolerance: float) -> None:
+    """Check that a quantized result has the parameters that its op prescribes."""
+    (out,) = node.outputs
+    if wanted := node.options.result_quantization(node.inputs, out.kind):
+        require(
+            math.isclose(out.scale, wanted.scale, rel_tol=tolerance)
+            and out.zero_point == wanted.zero_point,
+            f"its result has the scale {out.scale} and the zero point {out.zero_point}, "
+            f"but must have {wanted.scale} and {wanted.zero_point}",
+        )
+
+
+def scale_ratio(probe: Probe) -> float:
+    """Steps of the result per step of the first input."""
+    return probe.node.inputs[0].scale / probe.node.outputs[0].scale
+
+
+def rescaling(probe: Probe) -> Any:
+    """The steps that bringing the first input to the result's scale can add."""
+    return second_rounding(scale_ratio(probe))
+
+
+def short_multiplier(probe: Probe) -> Any:
+    """The steps that a multiplier with only 8 bits after the point, as XNNPACK's, can add."""
+    x = probe.node.inputs[0]
+    return np.abs(probe.real_inputs[0]) / x.scale * 2.0**-9 if x.dtype.itemsize == 1 else 0
+
+
+def snapping(value: Value) -> float:
+    """The relative error of taking a scale near a power of two for that power, as LiteRT does."""
+    miss = abs(math.remainder(math.log2(value.scale), 1))
+    return miss if miss < 1e-3 else 0
+
+
+def any_input_is_nan(probe: Probe) -> Any:
+    found = np.False_
+    for operand in probe.inputs:
+        found = found | (operand != operand)
+    return found
+
+
+def input_magnitude(probe: Probe) -> Any:
+    return np.abs(probe.real_inputs[0])

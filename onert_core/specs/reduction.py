@@ -1,0 +1,162 @@
+"""Ops that fold some axes away."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from onert_core.accuracy import Accumulated, Contract, Exact, Probe, Rounded, second_rounding
+from onert_core.draw import Draw
+from onert_core.dtypes import QUANTIZED_KINDS, Shape, is_float
+from onert_core.graph import Node, Value
+from onert_core.signature import QUANTIZED, each
+from onert_core.spec import Example, known, positive_axis
+from onert_core.specs import builtin
+from onert_core.specs.pointwise import (
+    Approximated,
+    PerTensor,
+    require_result_scale,
+    scale_ratio,
+)
+
+
+def _count(node: Node) -> int:
+    """The number of values that go into each result."""
+    return math.prod(node.inputs[0].shape[axis] for axis in node.options.axes(*node.inputs))
+
+
+def _sum_steps(probe: Probe) -> Any:
+    # In float32, the codes' sum and the zero point's share are rounded before they cancel.
+    ratio, zero_point = scale_ratio(probe), probe.node.inputs[0].zero_point
+    return second_rounding(ratio) + _count(probe.node) * abs(zero_point) * ratio * 2.0**-22
+
+
+def _mean_steps(probe: Probe) -> Any:
+    node, ratio = probe.node, scale_ratio(probe)
+    x, offset = node.inputs[0], node.inputs[0].zero_point * ratio
+    steps = second_rounding(ratio / 2 ** (_count(node).bit_length() - 1)) + abs(offset) * 2.0**-22
+    if x.rank == 4 and node.options.keep_dims and node.options.axes(*node.inputs) == (1, 2):
+        steps += abs(math.remainder(offset, 1))  # LiteRT's pooling rounds the zero point apart
+    return steps
+
+
+def _has_no_extremum(probe: Probe) -> Any:
+    """NaNs have no order, and a search may start from the greatest finite number."""
+    return ~np.isfinite(probe.real()[0]) if is_float(probe.inputs[0].dtype) else None
+
+
+def _may_leave_the_floats(probe: Probe) -> Any:
+    """Whether a partial product, in some order, overflows or underflows."""
+    x, axes = probe.real_inputs
+    sizes = np.abs(np.where(x == 0, 1, x))
+    (largest,), (least,) = (
+        probe.real([bound(sizes, 1), axes]) for bound in (np.maximum, np.minimum)
+    )
+    return ~((largest < 2.0**127) & (least > 2.0**-126))
+
+
+class _Reduction(PerTensor):
+    keep_dims: bool = False
+
+    def axes(self, x: Value, axis: Value) -> tuple[int, ...]:
+        """The axes to fold, in order and once each. A scalar has none, whatever is asked."""
+        asked = known(axis).ravel().tolist()
+        return tuple(sorted({positive_axis(n, x.rank) for n in asked if x.rank}))
+
+    def infer(self, x: Value, axis: Value) -> list[Shape]:
+        axes = self.axes(x, axis)
+        kept = [(1 if n in axes else extent) for n, extent in enumerate(x.shape)]
+        return [tuple(extent for n, extent in enumerate(kept) if self.keep_dims or n not in axes)]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, axis: str) -> Example:
+        # Nothing says which code stands for the sum of no values, or for their mean.
+        shape = draw.shape(empty=x not in QUANTIZED_KINDS)
+        count = draw.choice((1, 1, 2, 2, 3, len(shape), 0)) if shape else 0
+        axes = [draw.axis(len(shape)) for _ in range(count)]
+        if len(shape) == 4 and draw.boolean():
+            axes = [1, 2]
+        listed = axes[0] if len(axes) == 1 and draw.boolean() else axes
+        return cls(keep_dims=draw.boolean()), [cls._values(draw, x, shape), draw.parameter(listed)]
+
+    @classmethod
+    def _values(cls, draw: Draw, kind: str, shape: Shape) -> Value:
+        return draw.tensor(kind, shape)
+
+
+@builtin("SUM", "ReducerOptions")
+class Sum(_Reduction):
+    """The sum over the given axes. Integers wrap."""
+
+    signatures = each("T i32 -> T", f"f32 i32 i64 {QUANTIZED}")
+    accuracy = Accumulated(lambda probe: _count(probe.node), _sum_steps)
+
+
+@builtin("MEAN", "ReducerOptions")
+class Mean(_Reduction):
+    """The mean over the given axes. That of integers is rounded towards zero."""
+
+    signatures = Sum.signatures
+    accuracy = Accumulated(lambda probe: _count(probe.node), _mean_steps)
+
+
+@builtin("REDUCE_PROD", "ReducerOptions")
+class ReduceProd(_Reduction):
+    """The product over the given axes. Integers wrap."""
+
+    signatures = each("T i32 -> T", "f32 i32 i64 qi8 qi16")
+
+    def contract(self, node: Node) -> Contract:
+        if node.dtype in QUANTIZED_KINDS:
+            return Approximated()
+        if node.dtype == "float32":
+            return Rounded(2 * math.sqrt(_count(node)), unspecified=_may_leave_the_floats)
+        return Exact()
+
+    @classmethod
+    def example(cls, draw: Draw, x: str, axis: str) -> Example:
+        if x not in QUANTIZED_KINDS:
+            return super().example(draw, x, axis)
+        shape = (*draw.shape(0, 3, empty=False, most=256), draw.integer(1, 3))  # more overflow
+        return cls(keep_dims=draw.boolean()), [draw.tensor(x, shape), draw.parameter([-1])]
+
+
+class _Extremum(_Reduction):
+    signatures = each("T i32 -> T", f"f32 i32 i64 i16 i8 u8 {QUANTIZED}")
+    accuracy = Exact(unspecified=_has_no_extremum)
+    on_codes = True
+
+    def validate(self, node: Node) -> None:
+        super().validate(node)
+        require_result_scale(node, 0)
+
+
+@builtin("REDUCE_MAX", "ReducerOptions")
+class ReduceMax(_Extremum):
+    """The greatest value over the given axes. Of none, it is the type's least finite value."""
+
+
+@builtin("REDUCE_MIN", "ReducerOptions")
+class ReduceMin(_Extremum):
+    """The least value over the given axes. Of none, it is the type's greatest finite value."""
+
+
+class _Logical(_Reduction):
+    signatures = ("bool i32 -> bool",)
+
+    @classmethod
+    def _values(cls, draw: Draw, kind: str, shape: Shape) -> Value:
+        """Mostly one truth value, or long reductions would all give the same."""
+        return draw.given(kind, draw.rng().random(shape) < draw.choice((0.5, 0.03, 0.97)))
+
+
+@builtin("REDUCE_ANY", "ReducerOptions")
+class ReduceAny(_Logical):
+    """Whether any value holds, over the given axes."""
+
+
+@builtin("REDUCE_ALL", "ReducerOptions")
+class ReduceAll(_Logical):
+    """Whether every value holds, over the given axes."""
+
+    aliases = ("All",)

@@ -1,0 +1,113 @@
+"""SOFTMAX and LOG_SOFTMAX, along the last axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from onert_core.accuracy import Contract, Probe, Rounded
+from onert_core.draw import Draw
+from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
+from onert_core.graph import Node, Value
+from onert_core.quantization import Quantization
+from onert_core.signature import each
+from onert_core.spec import Example, require
+from onert_core.specs import builtin
+from onert_core.specs.pointwise import Approximated, Unary, require_result_scale
+
+
+def _gaps(probe: Probe) -> Any:
+    """How far each logit lies below the greatest of its row."""
+    x = probe.real_inputs[0]
+    return (x.max(-1, keepdims=True, initial=-np.inf) - x) * getattr(probe.node.options, "beta", 1)
+
+
+def _row_has_no_answer(probe: Probe) -> Any:
+    return np.isnan(_gaps(probe)).any(-1, keepdims=True)
+
+
+def _depth(probe: Probe) -> int:
+    return probe.node.inputs[0].shape[-1]
+
+
+def _softmax_magnitude(probe: Probe) -> Any:
+    """An error in a logit is a relative error of its power; the sum adds its own."""
+    return probe.real()[0] * (1 + np.minimum(_gaps(probe), 128) / 2 + np.sqrt(_depth(probe)) / 2)
+
+
+def _softmax_steps(probe: Probe) -> Any:
+    (out,), (real,) = probe.node.outputs, probe.real()
+    usual = probe.node.options.result_quantization(probe.node.inputs, out.kind)
+    # The reference writes codes for the usual scale, whatever the file declares.
+    misdeclared = real / out.scale + out.zero_point - (real / usual.scale + usual.zero_point)
+    return (real * (_depth(probe) + 32) + 1) * 2.0**-20 / out.scale + np.abs(misdeclared)
+
+
+def _log_softmax_steps(probe: Probe) -> Any:
+    # The reference gives the least code to a logit that is 15.5 or more below the greatest.
+    return (_depth(probe) + 32) * 2.0**-16 + np.where(_gaps(probe) > 15.5, 7, 0)
+
+
+class _OverRows(Unary):
+    def infer(self, x: Value) -> list[Shape]:
+        require(x.rank, f"x is {x!r}, but needs a last axis to normalise over")
+        return [x.shape]
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        # LiteRT's 8-bit kernel stops when a row's powers add up to 512.
+        depth = draw.extent(300 if x in QUANTIZED_KINDS else 1025)
+        return cls(), [draw.tensor(x, (*draw.shape(0, 4, most=2048 // depth), depth))]
+
+
+@builtin("SOFTMAX", "SoftmaxOptions")
+class Softmax(_OverRows):
+    """exp(beta * x), divided by its sum along the last axis."""
+
+    beta: float = 1.0
+
+    signatures = (*each("T -> T", "f32 f16 qi16"), "qi8 -> qi8|qi16", "qu8 -> qu8|qi16")
+    accuracy = Rounded(4, _softmax_steps, _softmax_magnitude, _row_has_no_answer)
+
+    def infer(self, x: Value) -> list[Shape]:
+        require(
+            0 <= self.beta < np.inf, f"beta is {self.beta}, but must be finite and not negative"
+        )
+        return super().infer(x)
+
+    def validate(self, node: Node) -> None:
+        super().validate(node)
+        if node.dtype == node.outputs[0].kind != "quint8":  # old files declare others loosely
+            require_result_scale(node, 1e-3)
+
+    def contract(self, node: Node) -> Contract:
+        return Approximated() if node.dtype == "qint16" else self.accuracy
+
+    def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
+        if kind not in QUANTIZED_KINDS:
+            return None
+        if inputs[0].kind == "qint16":
+            return Quantization.of(2**-15)
+        low, high = code_range(kind)
+        return Quantization.of(1 / (high - low + 1), low)
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        return cls(beta=draw.choice((1, 1, 0.5, 2, 0.7))), super().example(draw, x)[1]
+
+
+@builtin("LOG_SOFTMAX", "LogSoftmaxOptions")
+class LogSoftmax(_OverRows):
+    """x less the logarithm of the sum of exp(x) along the last axis."""
+
+    signatures = each("T -> T", "f32 qi8 qu8")
+    accuracy = Rounded(
+        4, _log_softmax_steps, lambda probe: 1 + np.sqrt(_depth(probe)) / 2, _row_has_no_answer
+    )
+
+    def validate(self, node: Node) -> None:
+        super().validate(node)
+        require_result_scale(node, 0)
+
+    def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
+        return Quantization.of(1 / 16, code_range(kind)[1]) if kind in QUANTIZED_KINDS else None

@@ -1,0 +1,175 @@
+"""Functions of one number."""
+
+from typing import Any
+
+import numpy as np
+
+from onert_core.accuracy import Exact, Probe, Rounded, second_rounding
+from onert_core.draw import Draw
+from onert_core.dtypes import code_range
+from onert_core.signature import FLOATS, each
+from onert_core.spec import Example
+from onert_core.specs import builtin
+from onert_core.specs.pointwise import (
+    Curve,
+    Tabulated,
+    Unary,
+    any_input_is_nan,
+    input_magnitude,
+    rescaling,
+)
+
+_CURVE_TYPES = each("T -> T", f"{FLOATS} qi8 qi16")
+
+
+def _inverse_root_steps(probe: Probe) -> Any:
+    """The 8-bit kernel finds the root with 20 bits after the point, then rescales it."""
+    ratio = 2.0**-20 / (np.sqrt(probe.node.inputs[0].scale) * probe.node.outputs[0].scale)
+    return ratio + second_rounding(ratio)
+
+
+def _mostly_positive(draw: Draw, kind: str) -> list[Any]:
+    """An operand for a function with no real value below 0. Only floats can answer with NaN."""
+    shape, quantization = draw.shape(), draw.quantization(kind)
+    if quantization:
+        codes = (quantization.zero_point, code_range(kind)[1])
+        return [draw.tensor(kind, shape, quantization=quantization, within=codes)]
+    value = draw.tensor(kind, shape)
+    assert value.data is not None
+    return [value if draw.rarely() else draw.given(kind, np.abs(value.data))]
+
+
+@builtin("ABS", "AbsOptions")
+class Abs(Unary):
+    """|x|. The least integer wraps to itself."""
+
+    signatures = each("T -> T", f"{FLOATS} i32 i16 qi8 qi16")
+    accuracy = Rounded(0, steps=rescaling)
+
+
+@builtin("NEG", "NegOptions")
+class Neg(Unary):
+    """-x. The least integer wraps to itself."""
+
+    signatures = each("T -> T", f"{FLOATS} bf16 i32 i64 qi8 qi16")
+    accuracy = Rounded(0, steps=rescaling)
+
+
+@builtin("SIGN", "SignOptions")
+class Sign(Unary):
+    """-1, 0 or 1, as x is negative, zero or positive."""
+
+    signatures = each("T -> T", f"{FLOATS} i32")
+    accuracy = Exact(unspecified=any_input_is_nan)
+
+
+class _ToWhole(Unary):
+    signatures = each("T -> T", f"{FLOATS} bf16")
+
+
+@builtin("CEIL")
+class Ceil(_ToWhole):
+    """The least whole number not below x."""
+
+
+@builtin("FLOOR")
+class Floor(_ToWhole):
+    """The greatest whole number not above x."""
+
+
+@builtin("ROUND")
+class Round(_ToWhole):
+    """The nearest whole number. Ties go to the even one."""
+
+
+@builtin("SQUARE", "SquareOptions")
+class Square(Unary):
+    """x * x."""
+
+    signatures = each("T -> T", FLOATS)
+    accuracy = Rounded(0.5)
+
+
+class _Wave(Unary):
+    signatures = each("T -> T", FLOATS)
+    accuracy = Rounded(4, magnitude=lambda probe: input_magnitude(probe) / 4)
+
+
+@builtin("SIN")
+class Sin(_Wave):
+    """The sine of x radians."""
+
+
+@builtin("COS", "CosOptions")
+class Cos(_Wave):
+    """The cosine of x radians."""
+
+
+@builtin("EXP", "ExpOptions")
+class Exp(Tabulated):
+    """e to the power x."""
+
+    signatures = _CURVE_TYPES
+    accuracy = Curve(4)
+
+
+class _OfPositives(Tabulated):
+    signatures = _CURVE_TYPES
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        return cls(), _mostly_positive(draw, x)
+
+
+@builtin("LOG")
+class Log(_OfPositives):
+    """The natural logarithm. A quantized x that is not positive gives the least code."""
+
+    accuracy = Curve(4)
+
+
+@builtin("SQRT")
+class Sqrt(_OfPositives):
+    """The square root. A quantized x may not be negative, and its root is rounded down."""
+
+    accuracy = Curve(2, steps=0.5)
+
+    def contract(self, node: object) -> Rounded:
+        return self.accuracy  # no table, even with 16 bits
+
+
+@builtin("RSQRT")
+class Rsqrt(_OfPositives):
+    """1 / sqrt(x). A quantized x may not be negative, and 0 gives the greatest code."""
+
+    accuracy = Rounded(4, steps=_inverse_root_steps)
+
+
+@builtin("Erf")
+class Erf(Unary):
+    """Gauss's error function."""
+
+    signatures = ("f32 -> f32",)
+    accuracy = Rounded(4)
+    oracle = "definition"
+
+
+class _OfComplex(Unary):
+    signatures = ("c64 -> f32", "c128 -> f64")
+
+
+@builtin("REAL")
+class Real(_OfComplex):
+    """The real part of x."""
+
+
+@builtin("IMAG")
+class Imag(_OfComplex):
+    """The imaginary part of x."""
+
+
+@builtin("COMPLEX_ABS")
+class ComplexAbs(_OfComplex):
+    """The distance of x from 0."""
+
+    accuracy = Rounded(2)

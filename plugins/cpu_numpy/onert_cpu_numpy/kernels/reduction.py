@@ -1,0 +1,102 @@
+"""Ops that fold some axes away."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from onert_core import Array, Kernel, Node
+from onert_cpu_numpy.activation import finisher
+from onert_cpu_numpy.backend import backend
+from onert_cpu_numpy.fixed_point import (
+    INT32_MAX,
+    INT32_MIN,
+    QUANTIZED,
+    quantize_multiplier,
+    rescale,
+)
+
+_FOLDS: dict[str, np.ufunc] = {
+    "SUM": np.add,
+    "REDUCE_PROD": np.multiply,
+    "REDUCE_ANY": np.logical_or,
+    "REDUCE_ALL": np.logical_and,
+}
+
+
+@backend.kernel(*_FOLDS)
+def fold(node: Node) -> Kernel:
+    return _over_axes(node, lambda x, axes: _FOLDS[node.op].reduce(x, axes, _accumulator(x)))
+
+
+@backend.kernel("REDUCE_MAX", "REDUCE_MIN")
+def extremum(node: Node) -> Kernel:
+    (out,), is_maximum = node.outputs, node.op == "REDUCE_MAX"
+    if not node.inputs[0].size:
+        info = np.finfo(out.dtype) if out.dtype.kind == "f" else np.iinfo(out.dtype)
+        return lambda x, axes: np.full(out.shape, info.min if is_maximum else info.max, out.dtype)
+    return _over_axes(node, np.max if is_maximum else np.min)
+
+
+@backend.kernel("MEAN")
+def mean(node: Node) -> Kernel:
+    count = _count(node)
+
+    def average(x: Array, axes: tuple[int, ...]) -> Array:
+        if x.dtype.kind == "f":
+            return x.sum(axes, _accumulator(x)) / count
+        total, divisor = x.sum(axes, np.int64), max(count, 1)
+        return (total - np.fmod(total, divisor)) // divisor  # towards zero
+
+    return _over_axes(node, average)
+
+
+@backend.kernel("SUM", "MEAN", dtypes=QUANTIZED)
+def quantized_sum(node: Node) -> Kernel:
+    x, (out,), count, finish = node.inputs[0], node.outputs, _count(node), finisher(node)
+    if not count:
+        return lambda codes, axes: np.full(out.shape, out.zero_point, out.dtype)
+    q, exponent = map(int, quantize_multiplier(x.scale / out.scale))
+    if node.op == "MEAN":  # fold 1 / count into the multiplier, keeping as many bits as fit
+        bits = min(count.bit_length() - 1, 32, 31 + exponent)
+        q, exponent = (q << bits) // count, exponent - bits
+
+    def total(codes: Array, axes: tuple[int, ...]) -> Array:
+        return finish(rescale(codes.sum(axes, np.int64) - count * x.zero_point, q, exponent))
+
+    return _over_axes(node, total)
+
+
+@backend.kernel("REDUCE_PROD", dtypes=QUANTIZED)
+def quantized_product(node: Node) -> Kernel:
+    """Each factor bears an equal share of the rescaling, which keeps the product in 32 bits."""
+    x, (out,), count, finish = node.inputs[0], node.outputs, _count(node), finisher(node)
+    if not count:
+        return lambda codes, axes: finish(np.full(out.shape, round(1 / out.scale, 0)))
+    q, exponent = map(int, quantize_multiplier(x.scale / out.scale ** (1 / count)))
+    short_q, shift = min((q + 2**15) >> 16, 32767), max(15 - exponent, 0)
+
+    def scaled(steps: Array) -> Array:
+        return np.clip((steps * short_q + (1 << shift >> 1)) >> shift, INT32_MIN, INT32_MAX)
+
+    def product(codes: Array, axes: tuple[int, ...]) -> Array:
+        leading = np.moveaxis(codes.astype(np.int64) - x.zero_point, axes, range(len(axes)))
+        result, *factors = leading.reshape(count, out.size)
+        for factor in factors:
+            result = scaled(result * factor)
+        return finish(scaled(result))
+
+    return _over_axes(node, product)
+
+
+def _over_axes(node: Node, function: Callable[[Array, tuple[int, ...]], Array]) -> Kernel:
+    axes, (out,) = node.options.axes(*node.inputs), node.outputs
+    return lambda x, _: np.asarray(function(x, axes)).astype(out.dtype).reshape(out.shape)
+
+
+def _count(node: Node) -> int:
+    return math.prod(node.inputs[0].shape[axis] for axis in node.options.axes(*node.inputs))
+
+
+def _accumulator(x: Array) -> np.dtype[np.generic]:
+    return np.dtype(np.float32) if x.dtype == np.float16 else x.dtype
