@@ -20,6 +20,8 @@ from onert_core.specs.lstm_layer import (
     STATE_NAMES,
     WEIGHT_NAMES,
     check_layer,
+    draw_input,
+    draw_layer,
     layers,
 )
 from onert_core.specs.recurrence import (
@@ -73,52 +75,6 @@ def _takes(*names: str) -> Callable[[_F], _F]:
 
 def _each_direction(names: Sequence[str]) -> list[str]:
     return [f"{direction}_{name}" for direction in ("fw", "bw") for name in names]
-
-
-def _draw_layer(draw: Draw, x: Value, kind: str, batch: int, diagonal: bool = False) -> list[Any]:
-    """Weights, states and layer norm coefficients, in the order of LSTM's operands."""
-    integer = x.quantization is not None
-    coupled, peepholes, normed = draw.rarely(3), draw.rarely(3), draw.rarely(3)
-    projected = not diagonal and draw.rarely(3)
-    cells = max(draw.extent(33), 3 if normed else 1)
-    # LiteRT's integer peepholes read out of bounds unless the two widths are equal.
-    width = draw.extent(17) if projected and not (integer and peepholes) else cells
-
-    def per_gate(kind: str, shape: Shape, present: bool = True) -> list[Any]:
-        wanted = (present and not (coupled and gate == "input") for gate in GATES)
-        return [draw_weights(draw, kind, shape) if drawn else None for drawn in wanted]
-
-    matrices = per_gate(kind, (cells, x.shape[-1]))
-    recurrent = per_gate("float32", (cells,)) if diagonal else per_gate(kind, (cells, width))
-    peephole = per_gate("qint16" if integer else kind, (cells,), peepholes)
-    del peephole[GATES.index("cell")]
-    norms = per_gate("qint16" if integer else "float32", (cells,), normed)
-    projection = draw_weights(draw, kind, (width, cells)) if projected else None
-    if integer:
-        biases = [
-            w and draw_bias(draw, cells, norm.scale / 1024 if norm else w.scale * x.scale)
-            for w, norm in zip(matrices, norms, strict=True)
-        ]
-        projection_bias = projection and draw_bias(draw, width, projection.scale / 128)
-        output = Quantization.of(draw.choice((1 / 128, 0.0071)), draw.integer(-20, 20))
-        cell = Quantization.of(2.0 ** -draw.integer(9, 15))
-        states = [
-            draw.tensor("qint8", (batch, width), quantization=output, constant=False),
-            draw.tensor("qint16", (batch, cells), quantization=cell, constant=False),
-        ]
-    else:
-        biases = per_gate("float32", (cells,))
-        projection_bias = projection and draw_weights(draw, "float32", (width,))
-        states = [draw_signal(draw, (batch, width)), draw_signal(draw, (batch, cells))]
-    projections = [projection, projection_bias if draw.boolean() else None]
-    return [*matrices, *recurrent, *peephole, *biases, *projections, *states, *norms]
-
-
-def _draw_input(draw: Draw, kind: str, shape: Shape) -> Value:
-    if kind == "float32":
-        return draw_signal(draw, shape)
-    quantization = Quantization.of(draw.choice((1 / 64, 0.0113)), draw.zero_point(kind))
-    return draw.tensor(kind, shape, quantization=quantization, constant=False)
 
 
 class _Lstm(Recurrent):
@@ -247,8 +203,9 @@ class Lstm(_Lstm):
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
         batch, depth = draw.extent(5), draw.extent()
         if x != "quint8" and others[15]:  # only the full kernel's signatures have a state there
-            signal = _draw_input(draw, x, (batch, depth))
-            return cls._drawn(draw, x), [signal, *_draw_layer(draw, signal, kind, batch)]
+            signal = draw_input(draw, x, (batch, depth))
+            layer = draw_layer(draw, signal, kind, batch, normed=draw.rarely(3))
+            return cls._drawn(draw, x), [signal, *layer]
         cells = draw.extent(33)
         rows, matrix = (batch, cells), (4 * cells, depth + cells)
         if x == "float32":
@@ -283,9 +240,10 @@ class UnidirectionalSequenceLstm(_Lstm):
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
         time_major, batch = draw.boolean(), draw.extent(5)
         diagonal = x == "float32" and draw.rarely(8)
-        signal = _draw_input(draw, x, (*draw_steps(draw, batch, time_major), draw.extent()))
+        signal = draw_input(draw, x, (*draw_steps(draw, batch, time_major), draw.extent()))
         options = cls._drawn(draw, x, time_major=time_major, diagonal_recurrent_tensors=diagonal)
-        return options, [signal, *_draw_layer(draw, signal, kind, batch, diagonal)]
+        layer = draw_layer(draw, signal, kind, batch, diagonal=diagonal, normed=draw.rarely(3))
+        return options, [signal, *layer]
 
 
 @builtin("BIDIRECTIONAL_SEQUENCE_LSTM", "BidirectionalSequenceLSTMOptions")
@@ -321,10 +279,12 @@ class BidirectionalSequenceLstm(_Lstm):
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
         time_major, batch = draw.boolean(), draw.extent(5)
         signal = draw_signal(draw, (*draw_steps(draw, batch, time_major), draw.extent(33)))
-        forward, backward = (_draw_layer(draw, signal, kind, batch) for _ in range(2))
+        forward = draw_layer(draw, signal, kind, batch)
+        # LiteRT wants both directions to have the same shapes.
+        backward = [w and draw_weights(draw, w.kind, w.shape) for w in forward[:17]]
+        backward += [draw_signal(draw, state.shape) for state in forward[17:19]]
         aux: list[Any] = [draw_signal(draw, signal.shape)] if draw.boolean() else []
-        # LiteRT wants aux weights for the same gates in both directions.
-        if aux and draw.boolean() and bool(forward[0]) == bool(backward[0]):
+        if aux and draw.boolean():
             aux += [w and draw_weights(draw, kind, w.shape) for w in forward[:4] + backward[:4]]
         options = cls._drawn(draw, x, time_major=time_major, merge_outputs=draw.boolean())
         states = forward[17:19] + backward[17:19]

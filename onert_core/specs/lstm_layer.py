@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from onert_core.draw import Draw
+from onert_core.dtypes import Shape
 from onert_core.graph import Value
+from onert_core.quantization import Quantization
 from onert_core.spec import require
-from onert_core.specs.recurrence import ranked, shaped
+from onert_core.specs.recurrence import draw_bias, draw_signal, draw_weights, ranked, shaped
 
 GATES = ("input", "forget", "cell", "output")
 
@@ -120,3 +123,51 @@ def check_layer(layer: Layer, batch: int) -> int:
 
 def _kind(value: Value | None) -> str:
     return value.kind if value else "omitted"
+
+
+def draw_layer(
+    draw: Draw, x: Value, kind: str, batch: int, *, diagonal: bool = False, normed: bool = False
+) -> list[Any]:
+    """Weights, states and layer norm coefficients, in the order of LSTM's operands."""
+    integer = x.quantization is not None
+    coupled, peepholes = draw.rarely(3), draw.rarely(3)
+    projected = not diagonal and draw.rarely(3)
+    cells = max(draw.extent(33), 3 if normed else 1)
+    # LiteRT goes out of bounds if a projection widens, or narrows beside integer peepholes.
+    width = draw.extent(cells) if projected and not (integer and peepholes) else cells
+
+    def per_gate(kind: str, shape: Shape, present: bool = True) -> list[Any]:
+        wanted = (present and not (coupled and gate == "input") for gate in GATES)
+        return [draw_weights(draw, kind, shape) if drawn else None for drawn in wanted]
+
+    matrices = per_gate(kind, (cells, x.shape[-1]))
+    recurrent = per_gate("float32", (cells,)) if diagonal else per_gate(kind, (cells, width))
+    peephole = per_gate("qint16" if integer else kind, (cells,), peepholes)
+    del peephole[GATES.index("cell")]
+    norms = per_gate("qint16" if integer else "float32", (cells,), normed)
+    projection = draw_weights(draw, kind, (width, cells)) if projected else None
+    if integer:
+        biases = [
+            w and draw_bias(draw, cells, norm.scale / 1024 if norm else w.scale * x.scale)
+            for w, norm in zip(matrices, norms, strict=True)
+        ]
+        projection_bias = projection and draw_bias(draw, width, projection.scale / 128)
+        output = Quantization.of(draw.choice((1 / 128, 0.0071)), draw.integer(-20, 20))
+        cell = Quantization.of(2.0 ** -draw.integer(9, 15))
+        states = [
+            draw.tensor("qint8", (batch, width), quantization=output, constant=False),
+            draw.tensor("qint16", (batch, cells), quantization=cell, constant=False),
+        ]
+    else:
+        biases = per_gate("float32", (cells,))
+        projection_bias = projection and draw_weights(draw, "float32", (width,))
+        states = [draw_signal(draw, (batch, width)), draw_signal(draw, (batch, cells))]
+    projections = [projection, projection_bias if draw.boolean() else None]
+    return [*matrices, *recurrent, *peephole, *biases, *projections, *states, *norms]
+
+
+def draw_input(draw: Draw, kind: str, shape: Shape) -> Value:
+    if kind == "float32":
+        return draw_signal(draw, shape)
+    quantization = Quantization.of(draw.choice((1 / 64, 0.0113)), draw.zero_point(kind))
+    return draw.tensor(kind, shape, quantization=quantization, constant=False)

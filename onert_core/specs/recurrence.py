@@ -34,6 +34,8 @@ class Propagated(Contract):
     """
 
     magnitude: float = 0
+    steady: tuple[int, ...] = ()
+    """Operands that get no noise, such as a mask."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         inputs = list(map(_signed, probe.node.inputs, probe.inputs, probe.real_inputs))
@@ -41,7 +43,12 @@ class Propagated(Contract):
         longest = max(max(x.shape, default=1) for x in inputs if x is not None)
         noise = 1 / 254 if probe.node.dtype == "hybrid" else unit * np.sqrt(longest)
         rng = np.random.default_rng(0)
-        trials = [probe.real([_shaken(x, noise, rng) for x in inputs]) for _ in range(_TRIALS)]
+        trials = [
+            probe.real(
+                [x if n in self.steady else _shaken(x, noise, rng) for n, x in enumerate(inputs)]
+            )
+            for _ in range(_TRIALS)
+        ]
         allowed = []
         for real, *shaken in zip(probe.real(inputs), *trials, strict=True):
             spread = np.sqrt(np.mean(np.square(shaken - real), axis=0))

@@ -11,7 +11,12 @@ from onert_core.specs.lstm_layer import GATES, Gate, layers
 from onert_cpu_numpy import fixed_math
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.cells import Product, float32_multiplier, gather_results, scan
-from onert_cpu_numpy.fixed_point import quantize_multiplier, rescale, rounding_shift_right
+from onert_cpu_numpy.fixed_point import (
+    doubling_high_multiply,
+    quantize_multiplier,
+    rescale,
+    rounding_shift_right,
+)
 
 _Q3 = 2.0**-12
 _ONE = 32767
@@ -30,6 +35,19 @@ def _table(function: Callable[[Array, int, int], Array], integer_bits: int) -> A
 def _divide(x: Array, divisor: int) -> Array:
     """Toward zero, as C does."""
     return np.sign(x) * (np.abs(x) // divisor)
+
+
+def _rescale_upward(x: Array, q: Array, exponent: Array) -> Array:
+    """`rescale` with the last tie upward, which LiteRT's reference borrows from vector kernels."""
+    if exponent >= 0:
+        return rescale(x, q, exponent)
+    return (doubling_high_multiply(x, q) + (1 << -exponent - 1)) >> -exponent
+
+
+def _rescale_peephole(x: Array, q: Array, exponent: Array) -> Array:
+    """Whole blocks of 16 cells round as vectors do."""
+    blocks, rest = np.split(x, [x.shape[1] // 16 * 16], axis=1)
+    return np.hstack([_rescale_upward(blocks, q, exponent), rescale(rest, q, exponent)])
 
 
 def _layer_norm(coefficients: Value) -> Callable[[Array, Gate], Array]:
@@ -93,7 +111,8 @@ def integer_lstm(node: Node) -> Kernel:
         def gate(name: str, sums: Array, cell: Array) -> Array:
             total = sums[:, rows[name]]
             if name in from_cell:
-                total = _int16(total + rescale(layer.gates[name].peephole * cell, *from_cell[name]))
+                peephole = _rescale_peephole(layer.gates[name].peephole * cell, *from_cell[name])
+                total = _int16(total + peephole)
             return norms[name](total, layer.gates[name]) if norms else total
 
         def step(drive: Array, output: Array, cell: Array) -> tuple[Array, Array]:
@@ -103,11 +122,12 @@ def integer_lstm(node: Node) -> Kernel:
             added = rounding_shift_right(admit * tanh[gate("cell", sums, cell)], 15 + cell_bits)
             cell = clip_cell(_int16(rounding_shift_right(keep * cell, 15) + added))
             shown = rescale(sigmoid[gate("output", sums, cell)] * cell_tanh[cell], *to_hidden)
-            output = (shown + hidden.zero_point).clip(-128, 127)
             if not project:
-                return output, cell
+                return (shown + hidden.zero_point).clip(-128, 127), cell
+            # Before a projection LiteRT negates the zero point, and so saturates at other values.
+            shown = shown.clip(hidden.zero_point - 128, hidden.zero_point + 127)
             bias = 0 if layer.projection_bias is None else layer.projection_bias
-            output = rescale(project(output - hidden.zero_point)[:, 0] + bias, *to_output)
+            output = rescale(project(shown)[:, 0] + bias, *to_output)
             return clip_output((output + state.zero_point).clip(-128, 127)), cell
 
         states = [codes.astype(np.int64) for codes in layer.states()]
@@ -129,7 +149,7 @@ def basic_integer_lstm(node: Node) -> Kernel:
     def run(x: Array, output: Array, weights: Array, bias: Array, cell: Array, *_: None) -> Any:
         joined = np.hstack([x, output])
         products = (joined - 128.0) @ (weights - float(zero_point)).T
-        sums = _int16(rescale(products.astype(np.int64) + bias, *to_gates))
+        sums = _int16(_rescale_upward(products.astype(np.int64) + bias, *to_gates))
         admit, new, keep, show = np.split(sums, 4, axis=1)
         added = rounding_shift_right(times(sigmoid[admit], tanh[new]), 4)
         cell = _int16(added + times(sigmoid[keep], cell))
