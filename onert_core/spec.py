@@ -224,6 +224,7 @@ def schema_enum(hint: Any) -> str | None:
 def _coerce(key: str, value: Any, hint: Any) -> Any:
     if schema_enum(hint):
         name, choices = str(value).upper(), typing.get_args(hint.__origin__)
+        name = next((choice for choice in choices if choice.upper() == name), name)
         if choices and name not in choices:
             raise ModelError(f'"{value}" is no valid {key}. {suggestion(name, choices)}')
         return name
