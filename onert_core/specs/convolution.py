@@ -154,7 +154,8 @@ class DepthwiseConv2D(_DilatedConvolution):
         require(weights.shape[0] == 1, f"the weights are {weights!r}, but axis 0 must be 1 long")
         require(
             weights.shape[3] % x.shape[3] == 0,
-            f"the weights have {weights.shape[3]} channels, no multiple of the input's {x.shape[3]}",
+            f"the weights have {weights.shape[3]} channels, "
+            f"no multiple of the input's {x.shape[3]}",
         )
         return self._result(x, weights)
 

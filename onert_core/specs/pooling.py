@@ -45,6 +45,9 @@ class _NearestCode(Contract):
         (mean,) = before_activation(probe, [probe.inputs[0].astype(np.float64)])
         return [around(probe.node, out, (mean - out.zero_point) * out.scale, 0)]
 
+    def describe(self) -> str:
+        return "nearest code"
+
 
 class _RootOfSum(Contract):
     """Half the relative error of the sum of squares, and a rounding each for division and root."""

@@ -5,6 +5,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,13 +27,31 @@ from onert_core.quantization import Quantization
 from onert_core.spec import Op, require
 
 
+class FloatSum(Accumulated):
+    """Also leaves open a channel with a non-finite weight, which may or may not meet padding."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        options, (_, weights, _) = probe.node.options, _operands(probe.node)
+        (allowed,) = super().allowed(probe)
+        finite = np.isfinite(probe.inputs[options.weights_operand])
+        if finite.all():
+            return [allowed]
+        others = tuple(
+            axis for axis in range(weights.rank) if axis != options.channel_axis(weights)
+        )
+        return [replace(allowed, unspecified=allowed.unspecified | ~finite.all(others))]
+
+    def describe(self) -> str:
+        return "accumulated"
+
+
 class WeightedSum(Op):
     """An op that is linear in its input and in its weights, with output channels last."""
 
     dtype_operand: ClassVar[int] = 0
     weights_operand: ClassVar[int] = 1
     bias_operand: ClassVar[int | None] = 2
-    accuracy: ClassVar[Contract] = Accumulated(lambda probe: _terms(probe.node))
+    accuracy: ClassVar[Contract] = FloatSum(lambda probe: _terms(probe.node))
 
     def channel_axis(self, weights: Value) -> int:
         """The axis of the weights that runs over output channels."""
@@ -107,12 +126,7 @@ class QuantizedSum(Contract):
         node, (out,) = probe.node, probe.node.outputs
         x, weights, bias = _operands(node)
         unit = x.scale * weights.scale
-        inputs = list(probe.real_inputs)
-        if bias:
-            position = node.options.bias_operand
-            inputs[position] = probe.inputs[position].reshape(-1) * unit
-        (real,) = before_activation(probe, inputs)
-
+        (real,) = before_activation(probe)
         multiplier = unit / out.scale
         narrow_bias = bias is not None and bias.kind == "int32"
         narrow = narrow_bias or getattr(node.options, "quantized_bias_type", None) == "INT32"
@@ -122,6 +136,9 @@ class QuantizedSum(Contract):
         error = second_rounding(multiplier) * out.scale + np.abs(real) * relative
         overflows = np.abs(real) > np.minimum(unit * 2.0 ** (47 if wide else 31), out.scale * 2**30)
         return [around(node, out, real, error, overflows | (wide & (multiplier >= 2**14)))]
+
+    def describe(self) -> str:
+        return "nearest code"
 
 
 class HybridSum(Contract):
@@ -157,6 +174,9 @@ class HybridSum(Contract):
         is_open = ~(magnitude < np.finfo(out.dtype).max) | np.isnan(least)
         return [around(node, out, (least + most) / 2, (most - least) / 2 + rounding, is_open)]
 
+    def describe(self) -> str:
+        return "hybrid sum"
+
 
 def draw_operands(
     draw: Draw,
@@ -166,7 +186,7 @@ def draw_operands(
     channel_axis: int = 0,
     scales: str = "any",
 ) -> tuple[Value, Value, Value | None]:
-    """An input, weights and a bias. The weights have "one" scale, one for "each" channel, or "any"."""
+    """An input, weights and a bias. Weights get "one" scale, one for "each" channel, or "any"."""
     x_kind, weights_kind, bias_kind = kinds
     channels = weights_shape[channel_axis]
     is_hybrid = x_kind == "float32" and weights_kind in QUANTIZED_KINDS

@@ -17,16 +17,24 @@ def quantize_rows(rows: Array, asymmetric: bool) -> tuple[Array, Array]:
 def _symmetric(rows: Array) -> tuple[Array, Array]:
     peak = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
     peak[peak == 0] = 127
-    return round_half_away(rows * (127 / peak)).clip(-127, 127), peak / 127
+    return _nearest_steps(rows * (127 / peak), 0).clip(-127, 127), peak / 127
 
 
 def _asymmetric(rows: Array) -> tuple[Array, Array]:
-    low = rows.min(axis=-1, keepdims=True, initial=0).astype(np.float64)
-    high = rows.max(axis=-1, keepdims=True, initial=0).astype(np.float64)
-    scale = np.where(low == high, 1, (high - low) / 255)
+    low = rows.min(axis=-1, keepdims=True, initial=0)
+    high = rows.max(axis=-1, keepdims=True, initial=0)
+    scale = np.where(low == high, 1, (high - low).astype(np.float64) / 255)
     # Either end gives the zero point; the one nearer to zero gives it with less rounding error.
     from_low = 128 - low / scale < 127 + high / scale
     zero_point = round_half_away(np.where(from_low, -128 - low / scale, 127 - high / scale))
     zero_point, scale = zero_point.clip(-128, 127).astype(np.float32), scale.astype(np.float32)
-    codes = round_half_away(zero_point + rows * (1 / scale)).clip(-128, 127)
-    return codes - zero_point, scale
+    steps = _nearest_steps(rows * (1 / scale), zero_point)
+    return steps.clip(-128 - zero_point, 127 - zero_point), scale
+
+
+def _nearest_steps(real: Array, zero_point: Array | int) -> Array:
+    """Round as LiteRT does, whose loop over 8 values at a time and whose tail part at ties."""
+    steps = np.trunc(real + np.copysign(np.float32(0.5), real))
+    if tail := real.shape[-1] % 8:
+        steps[..., -tail:] = round_half_away(real[..., -tail:] + zero_point) - zero_point
+    return steps

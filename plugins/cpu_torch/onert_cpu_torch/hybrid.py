@@ -16,11 +16,16 @@ def quantize_rows(rows: Tensor, asymmetric: bool) -> tuple[Tensor, Tensor]:
         peak = torch.maximum(-low, high)
         full = torch.full_like(peak, 127)  # `127 / peak` would round the reciprocal first
         peak = torch.where(peak == 0, full, peak)
-        return round_half_away(rows * (full / peak)).clamp(-127, 127), peak / full
-    low, high = low.double(), high.double()
-    exact = torch.where(low == high, 1.0, (high - low) / torch.full_like(low, 255))
+        return _codes(rows * (full / peak), 0).clamp(-127, 127), peak / full
+    exact = torch.where(low == high, 1.0, (high - low).double() / torch.full_like(low, 255))
     below, above = -low / exact, high / exact
     ideal = torch.where(128 + below < 127 + above, below - 128, 127 - above)
     zero_point, scale = round_half_away(ideal).clamp(-128, 127).float(), exact.float()
-    codes = round_half_away(zero_point + rows * scale.reciprocal()).clamp(-128, 127)
-    return codes - zero_point, scale
+    return _codes(rows * scale.reciprocal(), zero_point).clamp(-128, 127) - zero_point, scale
+
+
+def _codes(real: Tensor, zero_point: Tensor | int) -> Tensor:
+    """LiteRT adds the zero point after rounding whole groups of 8, but before rounding the rest."""
+    grouped, rest = real.tensor_split([real.shape[-1] // 8 * 8], dim=-1)
+    rounded = (grouped + grouped.sign() / 2).trunc()
+    return torch.cat([rounded + zero_point, round_half_away(rest + zero_point)], dim=-1)
