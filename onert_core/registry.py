@@ -1,6 +1,7 @@
 """Find plugins, lazily. One that is broken, or clashes by name, costs only itself."""
 
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -111,12 +112,11 @@ class Registry:
                 if plugin == provider:
                     return _reason(error)
                 self.broken.append(Broken(plugin, _reason(error)))
-        return self._misspelt_dtype(backend) or self._misspelt_op(backend)
-
-    def _misspelt_op(self, backend: Backend) -> str | None:
-        for op in backend.kernels.keys() - self.specs.keys():
-            return f'it has a kernel for "{op}", which is no op. {suggestion(op, self.specs)}'
-        return None
+        # An unknown op is no error: the plugin that declares it may just not be installed.
+        for op in sorted(backend.kernels.keys() - self.specs.keys()):
+            problem = f'{backend.name} has a kernel for "{op}", which is no op.'
+            warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
+        return self._misspelt_dtype(backend)
 
     def _misspelt_dtype(self, backend: Backend) -> str | None:
         for op, by_dtype in backend.kernels.items():
