@@ -1,0 +1,104 @@
+"""FULLY_CONNECTED and BATCH_MATMUL."""
+
+import math
+
+import numpy as np
+
+from onert_core import Array, Decline, Node
+from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.product import Product, multiply
+from onert_cpu_llvm.dense.rules import RoundOnce, RoundTwice, RoundWide, Rule
+from onert_cpu_llvm.dense.walk import Walk
+from onert_cpu_llvm.dense.weighted import (
+    DTYPES,
+    Results,
+    WeightedSum,
+    axes_of,
+    repacked,
+    reshaped,
+    strided,
+)
+from onert_cpu_llvm.layer import Buffer, Ref, Site, lowers
+
+
+class _RowProduct(WeightedSum):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.asymmetric = node.options.asymmetric_quantize_inputs
+
+    def operands(self, site: Site, dot: Dot, x: Ref) -> tuple[Ref, Results]:
+        """The rows of `x` as the kernel needs them, and the results."""
+        leading = x.buffer.shape[:-1]
+        in_order = self.is_float or Walk.along(x.buffer, 0, len(leading) + 1).ascends
+        if not (x.buffer.is_packed if self.is_hybrid else in_order and x.buffer.strides[-1] == 1):
+            x = repacked(site, x)
+        results = self.results(site)
+        if not self.is_hybrid:
+            return x, results
+        codes, scales = self.quantize(site, x, math.prod(leading), dot)
+        if math.prod(leading) == self.out.size // self.out.shape[-1]:
+            leading = self.out.shape[:-1]
+        by_row = Buffer.packed(np.float32, (*leading, 2)).strides[:-1]
+        buffer = Buffer("float32", (*leading, 1), (*by_row, 0)).broadcast(self.out.shape)
+        return codes, Results((*results.refs, scales.viewed(buffer)))
+
+
+@lowers("FULLY_CONNECTED", dtypes=DTYPES)
+class FullyConnected(_RowProduct):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if node.options.is_shuffled:
+            raise Decline("shuffled weights")
+        if self.bias and self.bias.dtype == np.float16:
+            self.require_constant()
+
+    def rounding(self) -> tuple[Rule, Array]:
+        if self.weights.dtype != np.int16:
+            return RoundOnce(self.out.zero_point), self.multipliers()
+        return RoundWide(), self.multipliers(float32_product=np.ndim(self.weights.scale) == 0)
+
+    def lower(self, site: Site) -> None:
+        depth = self.weights.shape[1]
+        rows, is_rows = self.x.size // depth, self.x.shape[-1:] == (depth,)
+        dot = self.choose_dot(site.target, rows)
+        x = site.read(self.x, packed=not is_rows, slack=not self.is_float)
+        x, results = self.operands(site, dot, x if is_rows else reshaped(x, (rows, depth)))
+        is_known = self.weights.data is not None
+        weights = self.centered_weights() if is_known else site.find(self.weights)
+        multiply(site, self, dot, Product(x, 0, weights, results))
+
+
+@lowers("BATCH_MATMUL", dtypes=(*DTYPES, "int8"))
+class BatchMatMul(_RowProduct):
+    @property
+    def weight_zero_point(self) -> int:
+        return super().weight_zero_point if self.out.quantization else 0
+
+    def rounding(self) -> tuple[Rule, Array]:
+        rule = RoundWide() if self.x.dtype == np.int16 else RoundTwice(self.out.zero_point)
+        return rule, self.multipliers(float32_product=True)
+
+    def lower(self, site: Site) -> None:
+        *batch, rows, channels = self.out.shape
+        is_shared = math.prod(self.weights.shape[:-2]) == 1
+        dot = self.choose_dot(site.target, self.out.size // channels if is_shared else rows)
+        x = site.read(self.x, slack=not self.is_float)
+        x, results = self.operands(site, dot, _transposed(x) if self.options.adj_x else x)
+        x = x.viewed(x.buffer.broadcast((*batch, *x.buffer.shape[-2:])))
+
+        weights: Array | Ref
+        if self.weights.data is None:
+            weights = site.find(self.weights)
+            weights = weights if self.options.adj_y else _transposed(weights)
+            weights = strided(weights, *axes_of(weights)[-2 if is_shared else 0 :])
+        else:
+            weights = self.centered_weights()
+            weights = weights if self.options.adj_y else weights.swapaxes(-1, -2)
+            weights = weights.reshape(weights.shape[-2 if is_shared else 0 :])
+        results = Results(results.refs, 0 if is_shared else len(batch))
+        multiply(site, self, dot, Product(x, 0, weights, results))
+
+
+def _transposed(ref: Ref) -> Ref:
+    *others, rows, columns = axes_of(ref)
+    return strided(ref, *others, columns, rows)

@@ -1,0 +1,131 @@
+"""The end of every kernel: sums are finished, clamped, passed through the epilogue and stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onert_cpu_llvm.dense.rules import Channels, Rule
+from onert_cpu_llvm.dense.walk import Grid
+from onert_cpu_llvm.emit import F32, U8, Expr, Index, Pointer, Type, clamp, concat, saturate
+from onert_cpu_llvm.layer import Epilogue
+
+
+@dataclass(frozen=True)
+class Output:
+    """What becomes of a kernel's sums.
+
+    Its pointers are the bias, the rule's table, and then one for each of `grids`.
+    """
+
+    rule: Rule
+    bias: Type
+    table_rows: int
+    channels: int
+    """The length of each row of the result."""
+    matrix_channels: int
+    """How far each matrix of the series moves on in the bias and the table."""
+    element: Type
+    bounds: tuple[float, float]
+    epilogue: Epilogue | None
+    grids: tuple[Grid, ...]
+    """The result, the epilogue's operands, and for a hybrid op the scales of its input."""
+
+    @property
+    def cycles(self) -> float:
+        """The time that one vector takes."""
+        return self.rule.cycles + 0.5 + (0 if self.epilogue is None else 1)
+
+    def at(self, pointers: Sequence[Pointer], matrix: Index, lanes: int) -> "Sink":
+        return Sink(self, pointers, matrix, lanes)
+
+
+class Sink:
+    """Emits an `Output` for the tiles of one matrix."""
+
+    def __init__(
+        self, output: Output, pointers: Sequence[Pointer], matrix: Index, lanes: int
+    ) -> None:
+        self._output, self._lanes = output, lanes
+        bias, table, *tensors = pointers
+        first = matrix * output.matrix_channels if output.matrix_channels else 0
+        self._bias = bias.cast(output.bias) + first
+        self._columns = []
+        for column in output.rule.columns:
+            self._columns.append(table.cast(column) + first)
+            table = table.cast(U8) + output.table_rows * column.size
+        operands = output.epilogue.operands if output.epilogue else ()
+        self._operand_count = len(operands)
+        elements = [output.element, *(Type.of(operand.dtype) for operand in operands), F32]
+        self._bases = [
+            tensor.cast(element) + grid.matrices.offset(matrix)
+            for tensor, element, grid in zip(tensors, elements, output.grids, strict=False)
+        ]
+
+    def channels(self, first: Index, count: int) -> list[Channels]:
+        """The vectors that cover `count` channels."""
+        bias, columns = self._bias + first, [column + first for column in self._columns]
+        return [
+            Channels(bias + start, [column + start for column in columns], self._lanes)
+            for start in range(0, count, self._lanes)
+        ]
+
+    def rows(self, first: Index, count: int, size: int, channel: Index) -> list[list[Pointer]]:
+        """For each row of a tile, its address in every grid. `first` is a multiple of `size`."""
+        by_grid = [
+            grid.rows.pointers(base + (channel if grid.step else 0), first, count, size)
+            for base, grid in zip(self._bases, self._output.grids, strict=True)
+        ]
+        return [list(row) for row in zip(*by_grid, strict=True)]
+
+    def store(
+        self,
+        totals: Sequence[Sequence[Expr]],
+        rows: Sequence[Sequence[Pointer]],
+        channels: Sequence[Channels],
+        count: int,
+    ) -> None:
+        """Store the first `count` channels of each row of totals."""
+        # Narrowing is cheapest on a register's worth of results, from several rows if need be.
+        per_register = 32 // self._output.element.bits
+        height = max(per_register // len(channels), 1)
+        for top in range(0, len(rows), height):
+            for left in range(0, len(channels), per_register):
+                down, across = slice(top, top + height), slice(left, left + per_register)
+                piece = [row[across] for row in totals[down]]
+                self._store_register(piece, rows[down], channels[across], left * self._lanes, count)
+
+    def _store_register(
+        self,
+        totals: Sequence[Sequence[Expr]],
+        rows: Sequence[Sequence[Pointer]],
+        channels: Sequence[Channels],
+        start: int,
+        count: int,
+    ) -> None:
+        output, width = self._output, len(channels) * self._lanes
+        results = self._narrow(
+            [
+                output.rule.finish(total, vector, row[-1])
+                for sums, row in zip(totals, rows, strict=True)
+                for total, vector in zip(sums, channels, strict=True)
+            ]
+        )
+        operands = slice(1, 1 + self._operand_count)
+        is_uniform = not any(grid.step or grid.rows.last for grid in output.grids[operands])
+        if output.epilogue and is_uniform:
+            results = output.epilogue.apply(results, rows[0][operands])
+        for position, row in enumerate(rows):
+            places = [p + start * grid.step for p, grid in zip(row, output.grids, strict=True)]
+            result = results[position * width : (position + 1) * width]
+            if output.epilogue and not is_uniform:
+                result = output.epilogue.apply(result, places[operands])
+            places[0].store(result, min(width, count - start))
+
+    def _narrow(self, results: list[Expr]) -> Expr:
+        element, (low, high) = self._output.element, self._output.bounds
+        if element.is_float:
+            return clamp(concat(results), low, high)
+        limits = np.iinfo(element.dtype.name)
+        codes = saturate(results, element) if element.bits < 32 else concat(results)
+        return clamp(codes, low if low > limits.min else None, high if high < limits.max else None)

@@ -1,0 +1,72 @@
+"""Pack weights that are only known when the code runs, as attention's are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.tile import Terms, Tile
+from onert_cpu_llvm.dense.walk import Grid, round_up
+from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, chunks, concat, const, loop
+from onert_cpu_llvm.layer import Layer
+
+
+@dataclass(frozen=True)
+class PackWeights(Layer):
+    """What `tile.pack` does, less the weights' zero point. The pointers are source and result."""
+
+    source: Type
+    zero_point: int
+    weights: Grid
+    """Its rows are the output channels, one stride apart, and its last axis is all the terms."""
+    terms: Terms
+    dot: Dot
+    tile: Tile
+
+    @property
+    def matrix_size(self) -> int:
+        channels = round_up(self.weights.rows.count, self.tile.lanes)
+        return channels * self.terms.steps(self.dot) * self.dot.depth
+
+    @property
+    def work(self) -> int:
+        return self.weights.matrices.count
+
+    @property
+    def cycles(self) -> float:
+        return self.work * self.matrix_size
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        grid, terms, depth, lanes = self.weights, self.terms, self.dot.depth, self.tile.lanes
+        with loop(begin, end) as matrix:
+            source = pointers[0].cast(self.source) + grid.matrices.offset(matrix)
+            packed = pointers[1].cast(self.dot.weight) + matrix * self.matrix_size
+            for channel, width in chunks(grid.rows.count, self.tile.width):
+                block = packed + channel * (terms.steps(self.dot) * depth)
+                with loop(terms.taps.count) as tap:
+                    for term, count in chunks(terms.run, depth):
+                        step = block + (tap * terms.words(self.dot) * depth + term) * round_up(
+                            width, lanes
+                        )
+                        column = source + (tap * terms.run + term) * grid.step
+                        for lane, present in chunks(width, lanes):
+                            first = column + grid.rows.offset(channel + lane)
+                            (step + lane * depth).store(self._factors(first, present, count))
+
+    def _factors(self, first: Pointer, channels: int, terms: int) -> Expr:
+        """The vector for one step, with zeros beyond the given numbers of channels and terms."""
+        lanes, depth, element = self.tile.lanes, self.dot.depth, self.dot.weight
+        parts = [self._channels(first + n * self.weights.step, channels) for n in range(terms)]
+        if not element.is_float:
+            parts = [part.to(element) - self.zero_point for part in parts]
+        parts += [const(0, element.vector(lanes))] * (depth - terms)
+        picks = [part * lanes + lane for lane in range(lanes) for part in range(depth)]
+        return concat(parts).shuffle(picks).to(element)
+
+    def _channels(self, first: Pointer, count: int) -> Expr:
+        stride = self.weights.rows.offset(1)
+        if stride == 1:
+            return first.load(self.tile.lanes, count)
+        vector = const(0, self.source.vector(self.tile.lanes))
+        for lane in range(count):
+            vector = vector.with_lane(lane, first[lane * stride])
+        return vector

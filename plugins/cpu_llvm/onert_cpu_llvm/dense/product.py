@@ -1,0 +1,87 @@
+"""Plan one call of `MatrixProduct`: choose its tiles and pack its weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.dense.dots import Dot, Quads
+from onert_cpu_llvm.dense.matrix import MatrixProduct
+from onert_cpu_llvm.dense.packing import PackWeights
+from onert_cpu_llvm.dense.tile import Terms, Tile, pack
+from onert_cpu_llvm.dense.tiling import Tiling
+from onert_cpu_llvm.dense.walk import Grid, Walk
+from onert_cpu_llvm.dense.weighted import Results, WeightedSum, fits_bytes
+from onert_cpu_llvm.emit import I8, Type
+from onert_cpu_llvm.layer import Buffer, Ref, Site
+
+
+@dataclass(frozen=True)
+class Product:
+    """The operands of a series of matrix products, whose leading axes are those of the results."""
+
+    x: Ref
+    """Of shape [*matrices, *rows, *taps, run]. Later rows lie no earlier in memory."""
+    tap_axes: int
+    weights: Array | Ref
+    """Of shape [*matrices, channels, terms], where matrices broadcast. Constants are centered."""
+    results: Results
+    grouped: bool = False
+    """Whether each matrix has output channels of its own."""
+
+
+def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
+    x, weights, results = product.x.buffer, product.weights, product.results
+    grid = Grid.of(x, results.matrix_axes, product.tap_axes + 1)
+    terms = Terms.of(Walk.along(x, -product.tap_axes - 1, -1), x.shape[-1])
+    known = None if isinstance(weights, Ref) else weights.reshape(-1, weights.shape[-1])
+    output, pointers = op.output(site, results, dot, known, product.grouped)
+
+    tiling = Tiling(site.target, dot, grid.rows, terms, output)
+    tile, source, lift = tiling.best_tile(), Type.of(x.dtype), op.lift(dot)
+    row_sums = False
+    if isinstance(weights, Ref):
+        shape, packed = weights.buffer.shape, _pack_later(site, op, weights, terms, dot, tile)
+    else:
+        shape, matrices = weights.shape, weights.reshape(-1, *weights.shape[-2:])
+        row_sums = isinstance(dot, Quads) and not fits_bytes(weights)
+        zero_point = op.weight_zero_point - 128 * (op.weights.dtype == np.uint8) if row_sums else 0
+        packed = site.constant(_pack_now(matrices, zero_point, terms, dot, tile))
+    starts = Buffer.packed(np.uint8, (*shape[:-2], packed.buffer.shape[1]))
+    starts = starts.broadcast((*results.shape[: results.matrix_axes], starts.shape[-1]))
+
+    count = grid.matrices.count
+    splits = tiling.splits(tile, count, site.threads, staged=source != dot.element or lift != 0)
+    layer = MatrixProduct(
+        dot,
+        source,
+        lift,
+        grid,
+        terms,
+        Walk.along(starts, 0, -1),
+        row_sums,
+        output,
+        tile,
+        *splits,
+        estimate=count * tiling.cycles(tile),
+    )
+    site.call(layer, product.x, packed, *pointers)
+
+
+def _pack_now(weights: Array, zero_point: int, terms: Terms, dot: Dot, tile: Tile) -> Array:
+    if not zero_point:
+        return pack(weights, terms, dot, tile)
+    zero_points = np.full((len(weights), tile.lanes, weights.shape[2]), zero_point)
+    return np.hstack([pack(each, terms, dot, tile) for each in (weights + zero_point, zero_points)])
+
+
+def _pack_later(
+    site: Site, op: WeightedSum, weights: Ref, terms: Terms, dot: Dot, tile: Tile
+) -> Ref:
+    source = I8 if op.is_hybrid else Type.of(weights.buffer.dtype)
+    grid = Grid.of(weights.buffer, len(weights.buffer.shape) - 2)
+    zero_point = op.weight_zero_point
+    layer = PackWeights(source, zero_point, grid, terms, dot, tile)
+    packed = site.temporary(dot.weight.dtype, (layer.work, layer.matrix_size))
+    site.call(layer, weights, packed)
+    return packed

@@ -1,0 +1,107 @@
+"""How a hybrid op quantizes its float input to 8 bits on each run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from onert_cpu_llvm.dense.rules import round_half_away
+from onert_cpu_llvm.emit import (
+    F32,
+    F64,
+    I16,
+    I32,
+    U8,
+    Expr,
+    Index,
+    Pointer,
+    Type,
+    Var,
+    chunks,
+    clamp,
+    const,
+    current_target,
+    intrinsic,
+    loop,
+    maximum,
+    minimum,
+    reduce_lanes,
+    saturate,
+    select,
+)
+from onert_cpu_llvm.layer import Layer
+
+_VECTORS = 4
+
+
+@dataclass(frozen=True)
+class QuantizeRows(Layer):
+    """Give each row a scale of its own.
+
+    The pointers are the floats, their codes, and each row's F32 scale and I32 zero point. As I16,
+    codes have their zero point taken away. As U8, both are 128 higher.
+    """
+
+    rows: int
+    length: int
+    asymmetric: bool
+    element: Type
+
+    @property
+    def work(self) -> int:
+        return self.rows
+
+    @property
+    def cycles(self) -> float:
+        return self.rows * (50 + self.length / 3)
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        lanes = current_target().lanes
+        with loop(begin, end) as row:
+            x = pointers[0].cast(F32) + row * self.length
+            codes = pointers[1].cast(self.element) + row * self.length
+            low, high = self._extremes(x)
+            scale, inverse, zero_point = (_asymmetric if self.asymmetric else _symmetric)(low, high)
+            pointers[2].cast(F32)[2 * row] = scale
+            pointers[2].cast(I32)[2 * row + 1] = zero_point + 128 * (self.element == U8)
+
+            for start, count in chunks(self.length, _VECTORS * lanes):
+                steps = [(x + start + n).load(lanes) * inverse for n in range(0, count, lanes)]
+                rounded = [(step + intrinsic("copysign", 0.5, step)).to(I32) for step in steps]
+                (codes + start).store(self._codes(rounded, zero_point), count)
+
+    def _extremes(self, x: Pointer) -> tuple[Expr, Expr]:
+        """The least and the greatest of the row and 0."""
+        lanes = current_target().lanes
+        lows, highs = ([Var(const(0, F32.vector(lanes))) for _ in range(_VECTORS)] for _ in "lh")
+        for start, count in chunks(self.length, _VECTORS * lanes):
+            for n, low, high in zip(range(0, count, lanes), lows, highs, strict=False):
+                values = (x + start + n).load(lanes, min(lanes, count - n))
+                low.value, high.value = minimum(values, low.value), maximum(values, high.value)
+        return _fold(lows, minimum), _fold(highs, maximum)
+
+    def _codes(self, rounded: list[Expr], zero_point: Expr) -> Expr:
+        if self.element == I16:
+            offset = zero_point.to(I16)
+            return clamp(saturate(rounded, I16), -128 - offset, 127 - offset)
+        offset = zero_point + 128 * (self.element == U8)
+        return saturate([steps + offset for steps in rounded], self.element)
+
+
+def _fold(vectors: list[Var[Expr]], combine: Callable[[Expr, Expr], Expr]) -> Expr:
+    return reduce_lanes(reduce(combine, (vector.value for vector in vectors)), combine)
+
+
+def _symmetric(low: Expr, high: Expr) -> tuple[Expr, Expr, Expr]:
+    """The scale, its inverse and the zero point."""
+    peak = maximum(-low, high)
+    peak = select(peak.eq(0), 127, peak)
+    return peak / 127, 127 / peak, const(0, I32)
+
+
+def _asymmetric(low: Expr, high: Expr) -> tuple[Expr, Expr, Expr]:
+    scale = select(low.eq(high), 1, (high - low).to(F64) / 255)
+    below, above = low.to(F64) / scale, high.to(F64) / scale
+    # Either end gives the zero point; the one nearer to zero gives it with less rounding error.
+    real = select(128 - below < 127 + above, -128 - below, 127 - above)
+    zero_point = round_half_away(minimum(maximum(real, -128), 127))
+    return scale.to(F32), 1 / scale.to(F32), zero_point

@@ -1,0 +1,213 @@
+"""How a sum becomes a result: the bias, the scales and the rounding of each kind of op.
+
+A rule is part of the code, so it holds no number of any layer. Those are in a table with one
+column after another, each with an entry for every output channel. The bias is apart, since it
+may be a tensor that is only known when the code runs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.emit import (
+    F32,
+    F64,
+    I32,
+    I64,
+    U32,
+    Expr,
+    Pointer,
+    Type,
+    clamp,
+    const,
+    intrinsic,
+    multiply_high,
+)
+from onert_cpu_llvm.emit.fixed_point import rescale, rounding_offset, split_multipliers
+
+_INT32 = np.iinfo(np.int32)
+_BEYOND_ANY_CODE = 2**20
+
+
+@dataclass(frozen=True)
+class Channels:
+    """The bias and the table entries of one vector of output channels."""
+
+    bias: Pointer
+    columns: Sequence[Pointer]
+    lanes: int
+
+    def __getitem__(self, column: int) -> Expr:
+        return self.columns[column].load(self.lanes)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The sum and its bias, as they are: for floats, and for plain integers."""
+
+    columns: ClassVar[tuple[Type, ...]] = ()
+    cycles: ClassVar[float] = 0.5
+
+    @staticmethod
+    def table(multiplier: Array) -> Sequence[Array]:
+        """The columns for these output steps per unit of the sum."""
+        return ()
+
+    def start(self, channels: Channels, total: Type) -> Expr:
+        """What the sum begins with."""
+        return channels.bias.load(channels.lanes).to(total)
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        """F32 results, or I32 codes that are yet to be clamped. `row` is for `Dequantize`."""
+        return total if total.type.is_float else total.to(I32)
+
+
+@dataclass(frozen=True)
+class RoundTwice(Rule):
+    """A convolution's two roundings, for any multiplier and any sum."""
+
+    zero_point: int
+
+    columns = (I32, I32)
+    cycles = 10
+
+    @staticmethod
+    def table(multiplier: Array) -> Sequence[Array]:
+        return split_multipliers(multiplier)
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        if total.type.bits > 32:
+            total = clamp(total, _INT32.min, _INT32.max).to(I32)
+        steps = rescale(total, channels[0], channels[1])
+        return clamp(steps, -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE) + self.zero_point
+
+
+@dataclass(frozen=True)
+class RoundTwiceFast(Rule):
+    """The same roundings as one upper product, one addition and one shift.
+
+    `rounding_offset` moves the first rounding into the bias. The addend takes back its excess,
+    and holds the second rounding's half and the zero point.
+    """
+
+    signed: bool
+    """Whether results below the zero point survive the clamp, so that their ties matter."""
+
+    columns = (U32, U32, I32, I32, I32)
+    cycles = 2.25
+
+    @staticmethod
+    def fit(
+        multiplier: Array, least: Array, most: Array, zero_point: int
+    ) -> tuple[Array, Sequence[Array]] | None:
+        """What to add to the bias, and the table, if the sums' bounds prove that all will fit."""
+        if least.min() < _INT32.min or most.max() > _INT32.max:
+            return None
+        q, exponent = split_multipliers(multiplier)
+        if exponent.max() > 0:
+            return None
+        shift = -exponent
+        first, last = (_round_twice(total, q, shift) + zero_point for total in (least, most))
+        varies = first != last  # dead channels have multipliers too small for the addend
+        offset, excess = rounding_offset(np.maximum(q, 1), least)
+        half, zero = (1 << shift) >> 1, zero_point << shift
+        reach = np.maximum(-least, most) + half + np.abs(zero)
+        if np.any(varies & ((most + offset >= 2**32) | (reach >= _INT32.max))):
+            return None
+        factor = np.where(varies, 2 * q, 0)
+        return offset, (
+            factor,
+            np.append(factor[1:], 0),
+            np.where(varies, half + zero - excess, first),
+            shift * varies,
+            np.where(varies & (shift > 0), zero + 1, _INT32.min),
+        )
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        scaled = multiply_high(total.to(U32), channels[0], channels[1]).to(I32) + channels[2]
+        if self.signed:
+            scaled -= (scaled < channels[4]).to(I32)
+        return scaled >> channels[3]
+
+
+@dataclass(frozen=True)
+class RoundOnce(Rule):
+    """FULLY_CONNECTED's rounding: one product in float64, with ties away from zero."""
+
+    zero_point: int
+
+    columns = (F64,)
+    cycles = 5
+
+    @staticmethod
+    def table(multiplier: Array) -> Sequence[Array]:
+        return (multiplier,)
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        steps = clamp(total.to(F64) * channels[0], -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE)
+        return round_half_away(steps) + self.zero_point
+
+
+@dataclass(frozen=True)
+class RoundWide(Rule):
+    """The rounding of 64-bit sums: a multiplier of 15 bits, and ties upward."""
+
+    columns = (I64, I64)
+    cycles = 16
+
+    @staticmethod
+    def table(multiplier: Array) -> Sequence[Array]:
+        q, exponent = split_multipliers(multiplier)
+        short = np.minimum((q + 2**15) >> 16, 2**15 - 1)
+        # With an exponent above 15, every sum but 0 saturates an int16 anyway.
+        return np.where(exponent > 15, 2**15, short), np.maximum(15 - exponent, 0)
+
+    def start(self, channels: Channels, total: Type) -> Expr:
+        return const(0, total.vector(channels.lanes))
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        total = clamp(total.to(I64) + super().start(channels, I64), -(2**47), 2**47)
+        shift = channels[1]
+        steps = (total * channels[0] + (1 << shift >> 1)) >> shift
+        return clamp(steps, -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE).to(I32)
+
+
+@dataclass(frozen=True)
+class Dequantize(Rule):
+    """A hybrid op's float result. `row` holds the scale and the zero point of its input.
+
+    A last bit can flip a code in the next op, so the operations are in LiteRT's order, unfused.
+    """
+
+    scale_twice: bool
+    """Whether the sum meets each of the two scales in turn, or else their product."""
+    centered: bool
+    """Whether the zero point was already taken from the input."""
+
+    columns = (F32, I32)
+    cycles = 1.5
+
+    def start(self, channels: Channels, total: Type) -> Expr:
+        return const(0, total.vector(channels.lanes))
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        assert row is not None
+        if not self.centered:
+            total -= channels[1] * row.cast(I32)[1]
+        real, weight_scale, scale = total.to(F32), channels[0], row[0]
+        real = real * weight_scale * scale if self.scale_twice else real * (weight_scale * scale)
+        return real + super().start(channels, F32)
+
+
+def round_half_away(x: Expr) -> Expr:
+    """The nearest I32, which must exist. Adding a whole half would carry 0.49999997 up."""
+    almost_half = float(np.nextafter(np.array(0.5, x.type.dtype), 0))
+    return (x + intrinsic("copysign", almost_half, x)).to(I32)
+
+
+def _round_twice(total: Array, q: Array, shift: Array) -> Array:
+    product, half = (total * q + 2**30) >> 31, (1 << shift) >> 1
+    return (product + half - ((product < 0) & (shift > 0))) >> shift

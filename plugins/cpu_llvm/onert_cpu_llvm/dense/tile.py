@@ -1,0 +1,136 @@
+"""The innermost loops of a matrix product: a tile of sums that stays in registers.
+
+`pack` and `accumulate` are all that another generator needs to multiply by constant weights.
+"""
+
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.walk import Walk, round_up
+from onert_cpu_llvm.emit import Expr, Pointer, Var, chunks, const, loop
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Where the terms of one sum lie in the input: a contiguous run at each of the taps."""
+
+    run: int
+    taps: Walk = Walk()  # noqa: RUF009 (it is immutable)
+
+    @classmethod
+    def of(cls, taps: Walk, run: int) -> "Terms":
+        """With taps that follow on from one another joined into one run."""
+        *outer, (extent, stride) = taps.axes
+        if stride == run:
+            return cls(extent * run, Walk(tuple(outer)) if outer else Walk())
+        return cls(run, taps)
+
+    def words(self, dot: Dot) -> int:
+        """The steps that one run takes. The weights of its last word are padded with zeros."""
+        return round_up(self.run, dot.depth) // dot.depth
+
+    def steps(self, dot: Dot) -> int:
+        return self.taps.count * self.words(dot)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A block of results: `height` rows by `vectors` vectors of `lanes` channels."""
+
+    height: int
+    vectors: int
+    lanes: int
+    unroll: int = 1
+    """The steps in one turn of the inner loop."""
+
+    @property
+    def width(self) -> int:
+        return self.vectors * self.lanes
+
+
+def pack(weights: Array, terms: Terms, dot: Dot, tile: Tile) -> Array:
+    """Weights of shape [matrices, channels, terms], in the order in which tiles read them.
+
+    That is [block of channels, step, channel, depth] for each matrix. A last block that is
+    narrower has only the vectors that it needs.
+    """
+    matrices, channels, _ = weights.shape
+    shape = (
+        matrices,
+        round_up(channels, tile.lanes),
+        terms.taps.count,
+        terms.words(dot) * dot.depth,
+    )
+    padded = np.zeros(shape, dot.weight.dtype)
+    padded[:, :channels, :, : terms.run] = weights.reshape(matrices, channels, -1, terms.run)
+    by_step = padded.reshape(*shape[:2], -1, dot.depth)
+    blocks = np.split(by_step, range(tile.width, shape[1], tile.width), axis=1)
+    return np.hstack([block.swapaxes(1, 2).reshape(matrices, -1) for block in blocks])
+
+
+def accumulate(
+    starts: Sequence[Expr],
+    rows: Sequence[Pointer],
+    weights: Pointer,
+    terms: Terms,
+    dot: Dot,
+    unroll: int = 1,
+) -> list[list[Expr]]:
+    """For each input row, its products with one block of packed weights, added to `starts`."""
+    lanes, words = starts[0].lanes, terms.words(dot)
+    vector_size = lanes * dot.depth
+    # A small tile would wait for its own additions, so alternate steps go to separate totals.
+    ways = max(1, min(unroll, words, 8 // (len(rows) * len(starts))))
+    zeros = [const(0, start.type) for start in starts]
+    totals = [[[Var(s) for s in (zeros if way else starts)] for _ in rows] for way in range(ways)]
+    cursor = Var(weights)
+    with _each_tap(terms.taps, rows) as runs:
+        for first, count in chunks(words, unroll):
+            inputs = [run + first * dot.depth for run in runs]
+            for step in range(count):
+                places = [
+                    cursor.value + (step * len(starts) + v) * vector_size
+                    for v in range(len(starts))
+                ]
+                _step(totals[step % ways], [x + step * dot.depth for x in inputs], places, dot)
+            cursor.value += count * len(starts) * vector_size
+    return [
+        [reduce(operator.add, (var.value for var in each)) for each in zip(*row, strict=True)]
+        for row in zip(*totals, strict=True)
+    ]
+
+
+def _step(
+    totals: Sequence[Sequence[Var[Expr]]],
+    inputs: Sequence[Pointer],
+    weights: Sequence[Pointer],
+    dot: Dot,
+) -> None:
+    """Whichever operands are fewer stay in registers, while the others pass through one."""
+    lanes = totals[0][0].value.lanes
+    if len(inputs) < len(weights):
+        words = [dot.word(x, lanes) for x in inputs]
+        for column, place in enumerate(weights):
+            factors = dot.factors(place, lanes)
+            for row, word in zip(totals, words, strict=True):
+                row[column].value = dot.add(row[column].value, word, factors)
+    else:
+        columns = [dot.factors(place, lanes) for place in weights]
+        for row, x in zip(totals, inputs, strict=True):
+            word = dot.word(x, lanes)
+            for total, factors in zip(row, columns, strict=True):
+                total.value = dot.add(total.value, word, factors)
+
+
+@contextmanager
+def _each_tap(taps: Walk, rows: Sequence[Pointer]) -> Iterator[list[Pointer]]:
+    with ExitStack() as loops:
+        offset = sum(loops.enter_context(loop(extent)) * stride for extent, stride in taps.axes)
+        yield [row + offset for row in rows]

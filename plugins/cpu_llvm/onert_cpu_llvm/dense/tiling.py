@@ -1,0 +1,101 @@
+"""Choose a matrix product's tiles and panels from its shapes and the target."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.output import Output
+from onert_cpu_llvm.dense.tile import Terms, Tile
+from onert_cpu_llvm.dense.walk import Split, Walk, round_up
+from onert_cpu_llvm.target import Target
+
+_LOADS_PER_CYCLE = 2
+_INSTRUCTIONS_PER_CYCLE = 4
+_ADDRESS_REGISTERS = 8  # for rows that no one stride separates
+_NEAR_BYTES = 16 << 10  # half of the smallest first-level cache
+_FAR_BYTES = 128 << 10  # a part of the second level
+_UNITS_PER_THREAD = 4
+
+
+def choose_lanes(target: Target, channels: int) -> int:
+    """Full vectors, unless the channels fit in shorter ones."""
+    lanes = target.lanes
+    while lanes > 4 and channels <= lanes // 2:
+        lanes //= 2
+    return lanes
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """A cost model of one matrix product."""
+
+    target: Target
+    dot: Dot
+    rows: Walk
+    terms: Terms
+    output: Output
+
+    def best_tile(self) -> Tile:
+        return min(self._candidates(), key=self.cycles)
+
+    def cycles(self, tile: Tile) -> float:
+        """The time that one matrix takes."""
+        vectors = round_up(self.output.channels, tile.lanes) // tile.lanes
+        return sum(
+            down * across * self._tile_cycles(tile, height, width)
+            for height, down in _pieces(self.rows.count, tile.height)
+            for width, across in _pieces(vectors, tile.vectors)
+        )
+
+    def splits(self, tile: Tile, matrices: int, threads: int, staged: bool) -> tuple[Split, Split]:
+        """Panels of rows that stay in cache while all channels pass, and slices of channels."""
+        rows, channels, size = self.rows.count, self.output.channels, self.dot.element.size
+        weight_bytes = channels * self.terms.steps(self.dot) * 4
+        input_bytes = (self.rows.last + self.terms.run) * size
+        budget = _NEAR_BYTES if weight_bytes <= _NEAR_BYTES else _FAR_BYTES
+        if staged:  # each panel stages again what its windows share with the next
+            budget = max(budget, 4 * self.terms.taps.last * size)
+        panels = 1 + (input_bytes + rows * channels * self.output.element.size) // budget
+        slices = 1
+        if threads > 1 and matrices * panels < threads * _UNITS_PER_THREAD:
+            if weight_bytes > input_bytes and channels >= 2 * threads * tile.width:
+                slices = threads
+            else:
+                panels = round_up(panels, threads)
+        panels = max(1, min(panels, rows // tile.height))
+        return Split(rows, tile.height, panels), Split(channels, tile.width, slices)
+
+    def _candidates(self) -> Iterator[Tile]:
+        lanes = choose_lanes(self.target, self.output.channels)
+        registers = self.target.registers - self.dot.spare_registers(self.target)
+        for vectors in range(1, min(8, round_up(self.output.channels, lanes) // lanes) + 1):
+            for height in range(1, min(16, self.rows.count) + 1):
+                fits = height * vectors + min(height, vectors) + 1 <= registers
+                if fits and (height <= _ADDRESS_REGISTERS or self.rows.is_even(height)):
+                    yield Tile(height, vectors, lanes, self._unroll(height * vectors))
+
+    def _unroll(self, totals: int) -> int:
+        words = self.terms.words(self.dot)
+        if words * totals <= 64:
+            return words
+        wanted = max(1, 24 // totals)
+        return next((n for n in (8, 4, 2) if n <= wanted and (words % n == 0 or totals < 8)), 1)
+
+    def _tile_cycles(self, tile: Tile, height: int, vectors: int) -> float:
+        totals, loads = height * vectors, height + vectors
+        ways = max(1, min(tile.unroll, 8 // totals))
+        arithmetic = totals * self.dot.cycles(self.target)
+        issue = (2 * arithmetic + loads + 3 / tile.unroll) / _INSTRUCTIONS_PER_CYCLE
+        latency = self.dot.latency(self.target) / ways
+        # No limit is quite hidden behind another, so the lesser ones count for a little.
+        limits = (arithmetic, loads / _LOADS_PER_CYCLE, issue, latency)
+        step = max(limits) + 0.1 * sum(limits) + 0.1 * vectors
+        walks = (self.rows, *(grid.rows for grid in self.output.grids))
+        addresses = height * sum(not walk.is_even(tile.height) for walk in walks)
+        return self.terms.steps(self.dot) * step + totals * self.output.cycles + addresses + 10
+
+
+def _pieces(total: int, size: int) -> list[tuple[int, int]]:
+    """The sizes of the tiles that cover `total`, and how many there are of each."""
+    whole, odd = divmod(total, size)
+    return [(size, whole), (odd, 1)] if odd else [(size, whole)]

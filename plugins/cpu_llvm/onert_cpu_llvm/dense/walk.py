@@ -1,0 +1,134 @@
+"""Where the rows of a strided tensor lie, and how loops share them out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, when
+from onert_cpu_llvm.layer import Buffer
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Some axes of a tensor, counted through by one index."""
+
+    axes: tuple[tuple[int, int], ...] = ((1, 0),)
+    """An extent and a stride each, outermost first. No two of them merge."""
+
+    @classmethod
+    def of(cls, shape: Sequence[int], strides: Sequence[int]) -> "Walk":
+        axes: list[tuple[int, int]] = []
+        for extent, stride in zip(shape, strides, strict=True):
+            if axes and axes[-1][1] == extent * stride:
+                axes[-1] = (axes[-1][0] * extent, stride)
+            elif extent != 1:
+                axes.append((extent, stride))
+        return cls(tuple(axes)) if axes else cls()
+
+    @classmethod
+    def along(cls, buffer: Buffer, start: int, stop: int) -> "Walk":
+        return cls.of(buffer.shape[start:stop], buffer.strides[start:stop])
+
+    @property
+    def count(self) -> int:
+        return math.prod(extent for extent, _ in self.axes)
+
+    @property
+    def last(self) -> int:
+        """The offset of the last index."""
+        return sum((extent - 1) * stride for extent, stride in self.axes)
+
+    @property
+    def ascends(self) -> bool:
+        """Whether no index lies before an earlier one."""
+        return all(
+            stride >= max(Walk(self.axes[n + 1 :]).last, 0)
+            for n, (_, stride) in enumerate(self.axes)
+        )
+
+    def offset(self, index: Any) -> Any:
+        """The offset of an index, or of an array of them."""
+        terms, cells = [(index, self.axes[-1][1])], 1
+        for (extent, stride), (_, outer_stride) in pairwise(reversed(self.axes)):
+            cells *= extent
+            terms.append((quotient(index, cells), outer_stride - extent * stride))
+        return sum(count * step for count, step in terms if step)
+
+    def is_even(self, size: int) -> bool:
+        """Whether one stride separates any `size` indices that begin at a multiple of `size`."""
+        return len(self.axes) == 1 or self.axes[-1][0] % size == 0
+
+    def pointers(self, base: Pointer, start: Index, count: int, size: int) -> list[Pointer]:
+        """The addresses of `count` indices from `start`, which is a multiple of `size`."""
+        if not self.is_even(size):
+            return [base + self.offset(start + n) for n in range(count)]
+        first = base + self.offset(start)
+        return [first + n * self.axes[-1][1] for n in range(count)]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A tensor seen as a series of matrices, whose last axis is left to the reader."""
+
+    matrices: Walk
+    rows: Walk
+    step: int = 1
+    """The stride of the last axis."""
+
+    @classmethod
+    def of(cls, buffer: Buffer, matrix_axes: int, inner_axes: int = 1) -> "Grid":
+        rows = Walk.along(buffer, matrix_axes, len(buffer.shape) - inner_axes)
+        return cls(Walk.along(buffer, 0, matrix_axes), rows, buffer.strides[-1])
+
+
+def quotient(index: Any, divisor: int) -> Any:
+    """`index // divisor` for an index below 2^32, which takes one product and one shift."""
+    if isinstance(index, Expr) and divisor != 1:
+        return (index.to(U32) // divisor).to(U64).to(I64)
+    return index // divisor
+
+
+def unravel(index: Index, shape: Sequence[int]) -> list[Index]:
+    """The coordinates of a flat index. Along an axis of one, the coordinate is a Python 0."""
+    coordinates: list[Index] = []
+    for axis, extent in enumerate(shape):
+        cells = math.prod(shape[axis + 1 :])
+        coordinates.append(0 if extent == 1 else quotient(index, cells))
+        index = index - coordinates[-1] * cells
+    return coordinates
+
+
+@dataclass(frozen=True)
+class Split:
+    """`total` items, in tiles of `size`, dealt evenly into `parts`. The last takes the odd ones."""
+
+    total: int
+    size: int
+    parts: int = 1
+
+    @property
+    def whole_tiles(self) -> int:
+        return self.total // self.size
+
+    def start(self, part: Any) -> Any:
+        """The first item of a part, or with `parts` the first odd item."""
+        return quotient(part * self.whole_tiles, self.parts) * self.size
+
+    def stop(self, part: Any) -> Any:
+        """The item after a part's last."""
+        return self.start(part + 1) + quotient(part + 1, self.parts) * (self.total % self.size)
+
+    def tiles(self, part: Index) -> Iterator[tuple[Index, int]]:
+        """Loop over the first item and the size of each tile of a part, as `chunks` does."""
+        if self.whole_tiles:
+            with loop(self.start(part), self.start(part + 1), self.size) as start:
+                yield start, self.size
+        if odd := self.total % self.size:
+            with when(part >= self.parts - 1):
+                yield self.total - odd, odd
+
+
+def round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple

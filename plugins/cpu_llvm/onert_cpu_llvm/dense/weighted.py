@@ -1,0 +1,258 @@
+"""What the lowerings of all weighted sums share: their arithmetic, whatever their geometry."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from onert_core import Array, Decline, Node, Value
+from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, Quads
+from onert_cpu_llvm.dense.output import Output
+from onert_cpu_llvm.dense.quantizing import QuantizeRows
+from onert_cpu_llvm.dense.rules import Dequantize, RoundTwice, RoundTwiceFast, RoundWide, Rule
+from onert_cpu_llvm.dense.walk import Grid, round_up
+from onert_cpu_llvm.emit import I8, I16, I32, U8, Type
+from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site
+from onert_cpu_llvm.target import Target
+
+DTYPES = ("float32", "qint8", "quint8", "qint16", "hybrid")
+
+_TABLE_ROWS = 32  # a multiple of any number of channels that a kernel reads at once
+_ACTIVATIONS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+
+
+@dataclass(frozen=True)
+class Results:
+    """A result, with the tensors that are read beside it element by element, all of one shape."""
+
+    refs: tuple[Ref, ...]
+    matrix_axes: int = 0
+    """How many leading axes count through a series of matrices."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.refs[0].buffer.shape
+
+    def viewed(self, view: Callable[[Ref], Ref], matrix_axes: int = 0) -> "Results":
+        return Results(tuple(map(view, self.refs)), matrix_axes)
+
+
+class WeightedSum(Lowering):
+    """An op whose every result is a sum of inputs times weights, plus a bias."""
+
+    fuses: ClassVar[bool] = True
+    asymmetric = True
+    """For a hybrid op, whether its input is quantized with a zero point."""
+    scale_twice = False
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.options = options = node.options
+        self.x: Value = node.inputs[options.dtype_operand]
+        self.weights: Value = node.inputs[options.weights_operand]
+        self.bias: Value | None = options.bias_operand and node.inputs[options.bias_operand]
+        self.out = node.outputs[0]
+        self.is_hybrid = node.dtype == "hybrid"
+        self.is_float = self.x.dtype.kind == "f" and not self.is_hybrid
+        if not self.weights.size:
+            raise Decline("sums of no terms")
+        if self.weights.quantization and self.weights.quantization.block_size:
+            raise Decline("blockwise scales")
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the weights and the bias are known now, so that offsets can go into the bias."""
+        return self.weights.data is not None and (self.bias is None or self.bias.data is not None)
+
+    def require_constant(self) -> None:
+        if not self.is_constant:
+            raise Decline("weights or a bias that are not constant")
+
+    @property
+    def weight_zero_point(self) -> int:
+        zero_point = self.weights.zero_point
+        return 0 if self.is_hybrid or np.ndim(zero_point) else zero_point or 0
+
+    def centered_weights(self) -> Array:
+        """The constant weights, less their zero point."""
+        data = self.weights.data
+        assert data is not None
+        if self.is_hybrid:
+            return data.view(np.int8)
+        return data.astype(np.int16) - self.weight_zero_point if self.weight_zero_point else data
+
+    def choose_dot(self, target: Target, rows: int) -> Dot:
+        """The fastest exact step for a product in which each weight meets `rows` rows."""
+        if self.is_float:
+            return Dot()
+        if self.x.dtype == np.int16:
+            return Pairs() if self.sums_fit_32_bits() else LongPairs()
+        if not self.is_constant:
+            return Pairs()
+        if target.byte_dot:
+            return Quads(U8 if target.byte_dot == "unsigned" else I8)
+        return Pairs(weight=I8 if rows <= 2 and fits_bytes(self.centered_weights()) else I16)
+
+    def sums_fit_32_bits(self) -> bool:
+        """Whether that is so for any int16 input."""
+        if not self.is_constant:
+            return False
+        axis = self.options.channel_axis(self.weights)
+        terms = np.moveaxis(np.abs(self.centered_weights(), dtype=np.int64), axis, 0)
+        bias = np.abs(self._constant_bias().astype(np.float64)).max()
+        return bool(terms.reshape(len(terms), -1).sum(axis=1).max() * 2.0**15 + bias < 2**31)
+
+    def lift(self, dot: Dot) -> int:
+        """What to add to the input's codes for `dot`."""
+        if self.is_float or self.is_hybrid:
+            return 0
+        if not self.is_constant:
+            return -self._zero_point
+        if dot.element.bits > 8 or dot.element.dtype == self.x.dtype:
+            return 0
+        return 128 if dot.element == U8 else -128
+
+    def results(self, site: Site) -> Results:
+        return Results((site.write(self.out), *site.epilogue_refs))
+
+    def quantize(self, site: Site, x: Ref, rows: int, dot: Dot) -> tuple[Ref, Ref]:
+        """A hybrid op's packed input as codes, and a scale and a zero point for each row."""
+        codes = site.temporary(dot.element.dtype, x.buffer.shape)
+        scales = site.temporary(np.float32, (rows, 2))
+        layer = QuantizeRows(rows, x.buffer.size // rows, self.asymmetric, dot.element)
+        site.call(layer, x, codes, scales)
+        return codes, scales
+
+    def output(
+        self, site: Site, results: Results, dot: Dot, weights: Array | None, grouped: bool = False
+    ) -> tuple[Output, list[Ref]]:
+        """How a call's sums become `results`, and the pointers for that.
+
+        Constant `weights` are [channels, terms]. There may be several times the op's channels.
+        """
+        count = self.out.shape[-1] if weights is None else len(weights)
+        bias = np.resize(self._constant_bias(), count)
+        rule: Rule = Rule()
+        columns: Sequence[Array] = ()
+        if self.is_hybrid:
+            rule = Dequantize(self.scale_twice, centered=dot.element == I16)
+            sums = np.zeros(count) if weights is None else weights.sum(axis=1, dtype=np.int32)
+            columns = np.resize(self.weights.scale, count), sums
+        elif not self.is_float:
+            rule, bias, columns = self._integer_rule(dot, weights, bias)
+
+        rows = round_up(count, _TABLE_ROWS)
+        table = [
+            np.pad(column.astype(type.dtype), (0, rows - count)).view(np.uint8)
+            for column, type in zip(columns, rule.columns, strict=True)
+        ]
+        varies = self.bias is not None and self.bias.data is None
+        bias_ref = (
+            site.read(self.bias, packed=True) if self.bias and varies else site.constant(bias)
+        )
+        output = Output(
+            rule,
+            Type.of(bias_ref.buffer.dtype),
+            rows,
+            results.shape[-1],
+            results.shape[-1] * grouped,
+            Type.of(self.out.dtype),
+            self._bounds,
+            site.epilogue,
+            tuple(Grid.of(ref.buffer, results.matrix_axes) for ref in results.refs),
+        )
+        table_ref = site.constant(np.concatenate(table)) if table else bias_ref
+        return output, [bias_ref, table_ref, *results.refs]
+
+    def rounding(self) -> tuple[Rule, Array]:
+        """The rule of LiteRT's reference, and its multipliers. This is a convolution's."""
+        kind = (
+            self.bias.kind.upper()
+            if self.bias
+            else getattr(self.options, "quantized_bias_type", "")
+        )
+        wide = self.x.dtype == np.int16 and kind != "INT32"
+        rule = RoundWide() if wide else RoundTwice(self.out.zero_point)
+        return rule, self.multipliers(float32_product=self.x.dtype == np.uint8)
+
+    def multipliers(self, *, float32_product: bool = False) -> Array:
+        """Output steps per unit of the sum. Some of LiteRT's kernels round the first product."""
+        unit = np.atleast_1d(self.x.scale * self.weights.scale)
+        with np.errstate(over="ignore"):
+            unit = unit.astype(np.float32).astype(np.float64) if float32_product else unit
+        return unit / self.out.scale
+
+    @property
+    def _zero_point(self) -> int:
+        return self.x.zero_point if self.out.quantization else 0
+
+    def _constant_bias(self) -> Array:
+        kind = self.bias.dtype if self.bias else np.int32
+        dtype = np.float32 if self.out.dtype.kind == "f" else kind
+        if self.bias is None or self.bias.data is None:
+            return np.zeros(1, dtype)
+        return self.bias.data.astype(dtype).ravel()
+
+    def _integer_rule(
+        self, dot: Dot, weights: Array | None, bias: Array
+    ) -> tuple[Rule, Array, Sequence[Array]]:
+        if not self.out.quantization:
+            rule, multipliers = Rule(), np.ones(1)
+        else:
+            rule, multipliers = self.rounding()
+        multipliers = np.resize(multipliers, len(bias))
+        if weights is None or not self.is_constant:
+            return rule, bias, rule.table(multipliers)
+
+        sums = weights.sum(axis=1, dtype=np.int64)
+        start = bias - (self._zero_point + self.lift(dot)) * sums
+        if isinstance(rule, RoundTwice) and dot.total == I32:
+            codes = np.iinfo(self.x.dtype)
+            low, high = codes.min - self._zero_point, codes.max - self._zero_point
+            gains = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
+            least = bias + gains * low + (sums - gains) * high
+            most = bias + gains * high + (sums - gains) * low
+            if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point):
+                fast = RoundTwiceFast(signed=self._bounds[0] < rule.zero_point)
+                return fast, (start + fit[0]).astype(np.int32), fit[1]
+        return rule, start.astype(bias.dtype), rule.table(multipliers)
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        """The least and the greatest result that the fused activation lets through."""
+        activation = getattr(self.options, "fused_activation_function", "NONE")
+        low, high = _ACTIVATIONS.get(activation, (-np.inf, np.inf))
+        if self.out.dtype.kind == "f":
+            return low, high
+        limits = np.iinfo(self.out.dtype)
+        with np.errstate(over="ignore"):
+            steps = (np.float32([low, high]) / np.float32(self.out.scale or 1)).astype(np.float64)
+        codes = np.trunc(steps + np.copysign(0.5, steps)) + (self.out.zero_point or 0)
+        return int(max(codes[0], limits.min)), int(min(codes[1], limits.max))
+
+
+def fits_bytes(weights: Array) -> bool:
+    return bool(weights.min() >= -128 and weights.max() <= 127)
+
+
+def strided(ref: Ref, *axes: tuple[int, int], start: int = 0) -> Ref:
+    """A view with an extent and a stride for each axis."""
+    shape, strides = zip(*axes, strict=True)
+    return ref.viewed(replace(ref.buffer, shape=shape, strides=strides), start)
+
+
+def axes_of(ref: Ref) -> list[tuple[int, int]]:
+    return list(zip(ref.buffer.shape, ref.buffer.strides, strict=True))
+
+
+def reshaped(ref: Ref, shape: Sequence[int]) -> Ref:
+    """A view of a packed tensor."""
+    return ref.viewed(Buffer.packed(ref.buffer.dtype, shape))
+
+
+def repacked(site: Site, ref: Ref) -> Ref:
+    """A packed copy."""
+    copy = site.temporary(ref.buffer.dtype, ref.buffer.shape)
+    site.copy(ref, copy)
+    return copy
