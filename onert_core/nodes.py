@@ -51,7 +51,7 @@ def specialise(node: Node, inputs: Sequence[Value | None]) -> Node:
         f"it has {len(node.outputs)} outputs, but its operands and options give {len(shapes)}",
     )
     outputs = tuple(
-        within_limits(replace(value, shape=tuple(map(int, shape)), data=None))
+        within_limits(replace(value, shape=tuple(map(int, shape)), data=None, shape_signature=None))
         for value, shape in zip(node.outputs, shapes, strict=True)
     )
     specialised = replace(node, inputs=tuple(inputs), outputs=outputs)
@@ -137,6 +137,8 @@ def _result(
     if kind not in QUANTIZED_KINDS:
         return within_limits(Value.of(kind, shape))
     inherited = (v.quantization for v in inputs if v and v.kind == kind)
-    quantization = quantization or options.result_quantization(inputs, kind) or next(inherited, None)
+    quantization = (
+        quantization or options.result_quantization(inputs, kind) or next(inherited, None)
+    )
     require(quantization, f"its {kind} result needs a scale and a zero point")
     return within_limits(Value.of(kind, shape, quantization))

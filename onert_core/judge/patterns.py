@@ -87,7 +87,9 @@ def _multipliers(probe: RealProbe, found: Comparison) -> Iterator[str]:
 def _values(found: Comparison) -> Iterator[str]:
     got, wanted = found.got[found.wrong], found.reference[found.wrong]
     if got.size > 1 and equal(got, got[:1]).all():
-        instead = f", where the reference has {show(wanted[0])}" * equal(wanted, wanted[:1]).all()
+        instead = f", where the reference has {show(wanted[0])}" * bool(
+            equal(wanted, wanted[:1]).all()
+        )
         yield f"every wrong value is {show(got[0])}{_meaning(found, got[0])}{instead}"
     elif got.size >= _ENOUGH and (is_float(got.dtype) or got.dtype.kind in "iu"):
         yield from _relation(found, got.astype(np.float64), wanted.astype(np.float64))

@@ -12,7 +12,7 @@ from onert_core.report import diff_wording
 from onert_core.report.style import plain, styled
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
-_BRIEF_FAILURES = 5
+_BRIEF_FAILURES = 3
 _MESSAGE_LENGTH = 400
 
 

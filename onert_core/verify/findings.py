@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from onert_core.judge.fault import Fault
+from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst
 
 
@@ -113,17 +114,23 @@ class DiffReport:
     backends: dict[str, BackendFindings]
     reference_faults: list[OpFinding] = field(default_factory=list)
     """The ops on which the reference itself breaks the contract."""
-    reference_disputed: bool = False
-    """Whether some backend gave another result on one of those ops."""
     notes: list[str] = field(default_factory=list)
 
     @property
     def exit_status(self) -> int:
-        """1 if a backend was wrong or failed, 3 if nothing could be compared, and otherwise 0."""
+        """1 if any backend, the reference too, failed; 3 if nothing could be compared; else 0."""
         verdict = worst(findings.verdict for findings in self.backends.values())
-        if verdict.failed or self.reference_disputed:
+        if verdict.failed or self._reference_is_disputed():
             return 1
         return 3 if verdict is Verdict.DECLINED else 0
+
+    def _reference_is_disputed(self) -> bool:
+        """A fault of the defining backend that every backend shares is reported, and no more."""
+        if self.reference != DEFINITION:
+            return bool(self.reference_faults)
+        faulty = {op.label for op in self.reference_faults}
+        ops = (op for found in self.backends.values() for op in found.ops if op.label in faulty)
+        return any(op.verdict.severity > Verdict.IDENTICAL.severity for op in ops)
 
     @property
     def passed(self) -> bool:

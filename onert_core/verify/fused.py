@@ -141,12 +141,16 @@ def _beyond(fused: Array, stepwise: Array, replays: Sequence[Array]) -> str | No
         return f"the shape is {list(fused.shape)}, but {list(stepwise.shape)} op by op"
     distance = distances(fused, stepwise)
     legal = [distances(replay, stepwise) for replay in replays if replay.shape == stepwise.shape]
-    for words, measure in (("up to", np.max), ("on average", np.mean)):
-        limit = max((float(measure(other)) for other in legal), default=0.0)
-        if measure(distance) > _MARGIN * limit:
+    largest = _MARGIN * max((float(other.max()) for other in legal), default=0.0)
+    # A replay moves about half of the elements that are free to move. A few may go the whole way.
+    mean = 2 * max((float(other.mean()) for other in legal), default=0.0)
+    mean += _MARGIN * largest / distance.size
+    measures = (("up to", distance.max(), largest), ("on average", distance.mean(), mean))
+    for words, found, limit in measures:
+        if found > limit:
             return (
                 f"{np.count_nonzero(distance):,} of {distance.size:,} values differ from op by op, "
-                f"by {words} {measure(distance):.3g} where rounding explains {limit:.3g}"
+                f"by {words} {found:.3g} where rounding explains {limit:.3g}"
             )
     return None
 

@@ -1,0 +1,153 @@
+"""One diff in progress: the reference, and everything that is compared with it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from onert_core.backend import Backend
+from onert_core.dtypes import QUANTIZED_KINDS, Array
+from onert_core.errors import BackendError, Decline, InputError, ModelError
+from onert_core.graph import Graph, Value
+from onert_core.judge import Verdict
+from onert_core.judge.judgement import Judge
+from onert_core.judge.real import DEFINITION
+from onert_core.runtime.executor import Executor
+from onert_core.runtime.replay import STRICT
+from onert_core.select import Selector
+from onert_core.verify import diff_repros
+from onert_core.verify.calls import Call, op_key
+from onert_core.verify.drift import add_output
+from onert_core.verify.dump import Dump, DumpTrial
+from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
+from onert_core.verify.reference import Reference
+from onert_core.verify.trial import Trial
+
+DUMP = "dump"
+"""What reports call the captured tensors, in place of a backend's name."""
+
+
+class Contest:
+    """`progress` is told how many ops are done, and how many there are."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        reference: Backend,
+        backends: Sequence[Backend],
+        dump: Dump | None,
+        samples: Sequence[Sequence[Array]],
+        progress: Callable[[int, int], None],
+    ) -> None:
+        self._graph, self._dump, self._samples, self._progress = graph, dump, samples, progress
+        nodes = (node for part in graph.with_bodies() for node in part.nodes)
+        self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
+        self._seen: set[tuple[int, int]] = set()
+        self._expected: list[Sequence[Array]] = []
+        self._reference = Reference(reference, graph, self._add)
+        self._trials = [Trial(backend, graph, self._reference.replay) for backend in backends]
+        self._captured = dump and DumpTrial(dump, graph, self._reference.replay)
+
+    def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
+        for arrays in self._samples:
+            expected = [array.copy() for array in self._reference.run(arrays)]
+            for trial in self._trials:
+                trial.end_sample()
+            self._expected.append(expected)
+            self._seen.clear()
+        found = {t.backend.name: self._conclude(t, outputs, repro) for t in self._trials}
+        if self._dump and self._captured:
+            found[DUMP] = self._conclude_dump(self._dump, self._captured, outputs, repro)
+        reference = self._reference
+        if repro and reference.backend.name != DEFINITION:
+            diff_repros.save_ops(
+                repro, reference.backend, reference.ledger, DEFINITION, reference.replay
+            )
+        report = DiffReport(model, reference.backend.name, len(self._samples), found)
+        report.reference_faults, report.notes = reference.faults, self._notes()
+        return report
+
+    def _add(self, call: Call, judge: Judge) -> None:
+        for trial in self._trials:
+            trial.add(call, judge)
+        if self._captured:
+            self._captured.add(call)
+        self._seen.add(op_key(call.node))
+        count = len(self._ops)
+        self._progress(len(self._expected) * count + len(self._seen), len(self._samples) * count)
+
+    def _conclude(
+        self, trial: Trial, outputs: Sequence[Value], repro: Path | None
+    ) -> BackendFindings:
+        found = BackendFindings(list(trial.ledger.ops.values()))
+        reference = self._reference
+        for run in trial.runs.values():
+            nodes = run.graph.nodes
+            finding = RunFinding(
+                nodes[0].subgraph, [n.index for n in nodes], run.verdict, run.summary
+            )
+            found.runs.append(finding)
+            if repro and run.verdict.failed:
+                diff_repros.save_run(
+                    repro, trial.backend.name, run, finding, reference.backend.name
+                )
+        if repro:
+            diff_repros.save_ops(
+                repro, trial.backend, trial.ledger, reference.backend.name, reference.replay
+            )
+        if any(op.calls for op in found.ops):
+            self._run_end_to_end(trial, found, outputs)
+        return found
+
+    def _run_end_to_end(
+        self, trial: Trial, found: BackendFindings, outputs: Sequence[Value]
+    ) -> None:
+        """Measure drift as a user would meet it: fused, and through control flow and state."""
+        if any(run.verdict.failed and run.verdict is not Verdict.WRONG for run in found.runs):
+            return
+        drifts = _drifts(outputs)
+        try:
+            selector = Selector([trial.restricted(), *self._reference.backends])
+            executor = Executor(self._graph, selector, STRICT)
+            for sample, arrays in enumerate(self._samples):
+                for row in zip(drifts, executor.run(arrays), self._expected[sample], strict=True):
+                    add_output(row[0], sample, *row[1:])
+        except BackendError as error:
+            first, ops = found.ops[0], [op.index for op in found.ops if op.subgraph == 0] or [0]
+            found.runs.append(RunFinding(first.subgraph, ops, Verdict.of_error(error), str(error)))
+        except (Decline, InputError, ModelError) as error:  # drift can spoil an index or a shape
+            found.notes.append(f"The model did not run end to end: {error}")
+        else:
+            found.outputs = drifts
+
+    def _conclude_dump(
+        self, dump: Dump, trial: DumpTrial, outputs: Sequence[Value], repro: Path | None
+    ) -> BackendFindings:
+        found = BackendFindings(list(trial.ledger.ops.values()))
+        for drift, value, expected in zip(
+            _drifts(outputs), outputs, self._expected[0], strict=True
+        ):
+            if (captured := dump.get(value)) is not None:
+                add_output(drift, 0, captured, expected)
+                found.outputs.append(drift)
+        if dump.unknown:
+            found.notes.append(
+                f'{len(dump.unknown)} keys, such as "{dump.unknown[0]}", name no tensor that the '
+                "model computes, and were left out."
+            )
+        if repro:
+            diff_repros.save_captured_ops(repro, dump, trial.ledger)
+        return found
+
+    def _notes(self) -> list[str]:
+        reference, notes = self._reference, []
+        if declined := reference.declined:
+            notes.append(
+                f"{DEFINITION} is the reference for {len(declined)} ops that "
+                f"{reference.backend.name} declined, the first of them op {declined[0].label}."
+            )
+        if unreached := len(self._ops - reference.ledger.ops.keys()):
+            notes.append(f"{unreached} ops lie in branches that these inputs do not reach.")
+        return notes
+
+
+def _drifts(outputs: Sequence[Value]) -> list[OutputDrift]:
+    return [OutputDrift(v.name, "steps" if v.kind in QUANTIZED_KINDS else "") for v in outputs]

@@ -1,0 +1,116 @@
+"""Save a failure as a model of its own, with its inputs and a test that fails."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from onert_core.dtypes import Array
+from onert_core.errors import printable
+from onert_core.files import write_atomically, write_npz
+from onert_core.formats import native_format, write_model
+from onert_core.graph import Graph, Value
+
+_TEST = '''\
+"""Fails for as long as the backend gets the model in this folder wrong."""
+
+from pathlib import Path
+
+import onert_core as oc
+
+HERE = Path(__file__).parent
+{comment}
+
+def test_{name}():
+    report = oc.diff(
+        HERE / "model.{suffix}",
+        [{backend!r}],
+        reference={reference!r},
+        inputs=HERE / "inputs.npz",{more}
+    )
+    assert report.passed, report.summary
+'''
+
+_DUMP_TEST = '''\
+"""Fails until `inputs.npz` holds a right result. Run the model on the device to replace it."""
+
+from pathlib import Path
+
+import onert_core as oc
+
+HERE = Path(__file__).parent
+{comment}
+
+def test_{name}():
+    report = oc.diff(HERE / "model.{suffix}", dump=HERE / "inputs.npz")
+    assert report.passed, report.summary
+'''
+
+
+def write_repro(
+    folder: Path,
+    graph: Graph,
+    feeds: Sequence[Array],
+    backend: str,
+    reference: str = "cpu_numpy",
+    summary: str = "",
+    *,
+    isolate: bool = False,
+) -> Path:
+    """Write `model.tflite` (or `.circle`), `inputs.npz` and a pytest file into `folder`.
+
+    `feeds` has one array for each of the graph's inputs. A backend that may crash or hang must be
+    run with `isolate`.
+    """
+    more = "\n        isolate=True," * isolate
+    fields = {"backend": backend, "reference": reference, "more": more}
+    return _write(folder, graph, feeds, summary, _TEST, fields)
+
+
+def write_dump_repro(folder: Path, graph: Graph, tensors: Sequence[Array], summary: str) -> Path:
+    """The same for a captured result. `tensors` are the graph's inputs, then its outputs."""
+    return _write(folder, graph, tensors, summary, _DUMP_TEST, {})
+
+
+def folder_name(*parts: object) -> str:
+    """A name that is safe as a folder and as a Python identifier, whatever the parts hold."""
+    return re.sub(r"[^a-z0-9]+", "_", "_".join(map(str, parts)).lower()).strip("_")[:100]
+
+
+def _write(
+    folder: Path,
+    graph: Graph,
+    arrays: Sequence[Array],
+    summary: str,
+    template: str,
+    fields: dict[str, Any],
+) -> Path:
+    graph = _with_plain_names(graph)
+    suffix, name = native_format(graph), folder_name(folder.name)
+    write_atomically(folder / f"model.{suffix}", write_model(graph))
+    named = zip((*graph.inputs, *graph.outputs), arrays, strict=False)
+    write_npz(folder / "inputs.npz", {value.name: array for value, array in named})
+    lines = (part for line in summary.splitlines() for part in textwrap.wrap(printable(line), 96))
+    comment = "".join(f"# {line}\n" for line in lines)
+    test = template.format(name=name, suffix=suffix, comment=comment and f"\n{comment}", **fields)
+    # pytest cannot collect two files of one name from plain folders.
+    write_atomically(folder / f"test_{name}.py", test)
+    return folder
+
+
+def _with_plain_names(graph: Graph) -> Graph:
+    """A model's own names may be missing, repeated or hundreds of characters long."""
+    ends = {"output": graph.outputs, "input": graph.inputs}
+    renamed: dict[Any, Value] = {
+        value: replace(value, name=f"{role}{position}", shape_signature=None)
+        for role, values in ends.items()
+        for position, value in enumerate(values)
+    }
+
+    def rename(values: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(renamed.get(value, value) for value in values)
+
+    nodes = (replace(n, inputs=rename(n.inputs), outputs=rename(n.outputs)) for n in graph.nodes)
+    return Graph(tuple(nodes), rename(graph.inputs), rename(graph.outputs))
