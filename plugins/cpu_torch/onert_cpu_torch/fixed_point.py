@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+QUANTIZED = ("qint8", "quint8", "qint16")
 
 
 def as_float64(real: Any) -> Tensor:

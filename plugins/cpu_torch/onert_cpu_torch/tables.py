@@ -1,0 +1,71 @@
+"""Quantized functions of one value. Each is worked out once for every code, then looked up."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import torch
+from torch import Tensor
+
+from onert_core import InputError, Node
+from onert_cpu_torch.activation import finisher
+from onert_cpu_torch.bridge import torch_dtype
+from onert_cpu_torch.fixed_point import round_half_away
+
+Curve: TypeAlias = Callable[[Tensor], Tensor]
+
+
+def single(real: float) -> float:
+    """The nearest float32."""
+    return torch.tensor(real, dtype=torch.float32).item()
+
+
+def precisely(function: Curve, x: Tensor) -> Tensor:
+    """`function`, correctly rounded, since a last bit can decide an entry of a table."""
+    return function(x.double()).to(x.dtype)
+
+
+def lookup(node: Node, function: Curve, *, signed: bool = True) -> Curve:
+    """The kernel for a function from steps of the input's scale to steps of the result's."""
+    x = node.inputs[0]
+    info = torch.iinfo(torch_dtype(x))
+    table = finisher(node)(function(torch.arange(info.min, info.max + 1) - x.zero_point))
+
+    def run(codes: Tensor) -> Tensor:
+        if not signed and codes.lt(x.zero_point).any():
+            raise InputError(f"{node}: no code stands for the root of a negative input.")
+        return table.take(codes.long() - info.min)
+
+    return run
+
+
+def sampled(node: Node, function: Curve, *, signed: bool = True) -> Curve:
+    """The kernel for a float32 function, sampled at every 8-bit code or every 128th of 16 bits."""
+    x, out = node.inputs[0], node.outputs[0]
+    if x.kind == "qint16":
+        curve = piecewise_linear(function, torch.tensor(x.scale, dtype=torch.float32), 0, out.scale)
+        return lookup(node, curve, signed=signed)
+    gain = single(1 / out.scale)
+    return lookup(node, lambda steps: round_half_away(function(steps.float() * x.scale) * gain))
+
+
+def piecewise_linear(function: Curve, scale: Tensor, zero_point: int, out_scale: float) -> Curve:
+    """A function of int16 codes as 512 chords, found in the dtype of `scale`."""
+    extremes = torch.tensor([-32768, 32767], dtype=scale.dtype)
+    start, stop = (extremes - zero_point) * scale
+    gain = torch.tensor(65536, dtype=scale.dtype) / (extremes * out_scale).diff()
+    stride = (stop - start) / 512
+    knots = torch.arange(513, dtype=scale.dtype) * stride + start
+    heights = gain * function(knots)
+    left = round_half_away(heights[:-1])
+    chord_middle = round_half_away((left + heights[1:]) / 2)
+    sag = chord_middle - round_half_away(gain * function(knots[:-1] + stride / 2))
+    lowered = left - round_half_away(sag.nan_to_num(0, 0, 0) / 2)
+    table = torch.cat([lowered, round_half_away(gain * function(stop))])
+    table = table.nan_to_num().clamp(-32768, 32767).long()
+    slopes = table.diff()
+
+    def read(codes: Tensor) -> Tensor:
+        chord = (codes >> 7) + 256
+        return table.take(chord) + (slopes.take(chord) * (codes & 127) + 64) // 128
+
+    return read
