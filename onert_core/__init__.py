@@ -1,5 +1,7 @@
 """Run on-device inference ops and models on any mix of backends, and cross-check them."""
 
+from typing import TYPE_CHECKING
+
 from onert_core import ops
 from onert_core.backend import Backend, Compiled, Compiler, Hints, Kernel
 from onert_core.dtypes import Array
@@ -15,6 +17,7 @@ from onert_core.errors import (
 )
 from onert_core.graph import Graph, Node, Value
 from onert_core.hooks import hookimpl
+from onert_core.interpreter import Interpreter
 from onert_core.judge.check import Check
 from onert_core.quantization import Quantization
 from onert_core.runtime.placement import Placement
@@ -22,6 +25,9 @@ from onert_core.runtime.runner import Runner
 from onert_core.runtime.scope import use
 from onert_core.spec import Op
 from onert_core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from onert_core.verify.diff import diff
 
 __all__ = [
     "Array",
@@ -36,6 +42,7 @@ __all__ = [
     "Graph",
     "Hints",
     "InputError",
+    "Interpreter",
     "Kernel",
     "Mismatch",
     "ModelError",
@@ -47,7 +54,18 @@ __all__ = [
     "Tensor",
     "Unsupported",
     "Value",
+    "diff",
     "hookimpl",
     "ops",
     "use",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Most programs never compare backends, so they don't pay for importing `diff`."""
+        if name == "diff":
+            from onert_core.verify.diff import diff
+
+            return diff
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

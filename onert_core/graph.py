@@ -66,6 +66,11 @@ class Value:
         """An int, an array when per channel, or None when not quantized."""
         return self.quantization and self.quantization.zero_point
 
+    @property
+    def encoding(self) -> tuple[object, ...]:
+        """Equal for values in which the same stored numbers mean the same."""
+        return self.kind, self.quantization and self.quantization.key
+
     def holding(self, data: Array) -> "Value":
         """A constant like this value."""
         return replace(self, shape=data.shape, data=read_only(data))

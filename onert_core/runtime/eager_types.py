@@ -65,7 +65,7 @@ def _literal_kinds(spec: type[Op], values: list[Any], literal: dict[int, Value])
         if len(slots) < len(values):
             continue
         chosen = {i: _kind_in(slots[i], value) for i, value in literal.items()}
-        kinds = [chosen[i] if i in chosen else v and v.kind for i, v in enumerate(values)]
+        kinds = [chosen.get(i, v and v.kind) for i, v in enumerate(values)]
         if None in chosen.values() or not signature.matches(kinds, None, spec.on_codes):
             continue
         cost = sum(_distance(literal[i], kind) for i, kind in chosen.items() if kind)

@@ -11,7 +11,7 @@ from onert_core import limits
 from onert_core.backend import Hints
 from onert_core.dtypes import Array, Shape
 from onert_core.errors import InputError, ModelError, located
-from onert_core.graph import Graph, Node, Value
+from onert_core.graph import UNKNOWN, Graph, Node, Value
 from onert_core.nodes import specialise
 from onert_core.runtime.cache import Recent, contents_key
 from onert_core.runtime.control import CORE_OPS
@@ -111,6 +111,16 @@ class Executor:
             with suppress(ModelError):
                 self._plan_static_stages(graph)
         return first
+
+    def result_shapes(self, shapes: Sequence[Shape]) -> dict[Value, Shape]:
+        graph = self.graph
+        given = dict(zip(graph.inputs, shapes, strict=True))
+        placeholders = all(value.shape == shape for value, shape in given.items())
+        with suppress(*[ModelError] * placeholders):  # plan_ahead has raised any that counts
+            exports = self._stage(graph, self._start(graph), given, None).exports
+            shapes_found = {v: exports[v].shape for v in graph.outputs if v in exports}
+            return {value: shape for value, shape in shapes_found.items() if UNKNOWN not in shape}
+        return {}
 
     def _plan_static_stages(self, graph: Graph) -> None:
         shapes = {value: value.shape for value in graph.inputs}

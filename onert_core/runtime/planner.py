@@ -79,7 +79,10 @@ class StageBuilder:
         self._state = planner.state
         self._graph = graph
         self._is_first = previous is None
-        self._imports = {v: within_limits(replace(v, shape=shape)) for v, shape in shapes.items()}
+        self._imports = {
+            v: within_limits(replace(v, shape=shape, shape_signature=None))
+            for v, shape in shapes.items()
+        }
         folded = (
             {k: v for k, v in previous.exports.items() if v.data is not None} if previous else {}
         )
@@ -151,13 +154,13 @@ class StageBuilder:
         (result,) = node.outputs
         value = self._stores.get(number) or self._loads.get(number)
         value = value or self._load(number, result, self._state.read(number, result))
-        if _quantization_key(require_dtype(value, result)) != _quantization_key(result):
+        if require_dtype(value, result).encoding != result.encoding:
             return False
         self._bound[result] = value
         return True
 
     def _load(self, slot: Slot, like: Value, stored: Array) -> Value:
-        self._loads[slot] = replace(like, shape=stored.shape)
+        self._loads[slot] = replace(like, shape=stored.shape, shape_signature=None)
         return self._loads[slot]
 
     def _lookup(self, value: Value) -> Value:
@@ -176,10 +179,6 @@ class StageBuilder:
         if len(cut.inputs) != len(inputs) or len(cut.outputs) != len(outputs) or not outputs:
             return None
         return compile_step(first.backend, Graph(cut.nodes, inputs, outputs), first.hints)
-
-
-def _quantization_key(value: Value) -> object:
-    return value.quantization and value.quantization.key
 
 
 def _contents(value: Value | None) -> Array | None:

@@ -34,7 +34,7 @@ class Runner:
         self,
         model: ModelSource,
         backends: Sequence[str | Backend] | str | None = None,
-        select: Mapping[str, str | Backend] | None = None,
+        select: Mapping[str, str | Backend] | Sequence[str] | None = None,
         check: str | Backend | Check | bool | None = None,
         threads: int | None = None,
         signature: str | None = None,
@@ -73,7 +73,7 @@ class Runner:
                     break
                 if array.shape != shape or not array.flags.carray:
                     break
-                position += 1
+                position += 1  # noqa: SIM113  (enumerate is slower)
             else:
                 try:
                     with self._lock:

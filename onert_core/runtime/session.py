@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from onert_core.backend import Hints
 from onert_core.config import Settings
-from onert_core.dtypes import Array
-from onert_core.graph import Graph
+from onert_core.dtypes import Array, Shape
+from onert_core.graph import Graph, Value
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.planner import Observer, Stage
@@ -50,6 +50,10 @@ class Session:
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """Results that the caller owns."""
         return [result.copy() for result in self._next_executor().run(arrays)]
+
+    def result_shapes(self, shapes: Sequence[Shape]) -> dict[Value, Shape]:
+        """The outputs' shapes for inputs of these shapes, where those alone decide them."""
+        return self._plain.result_shapes(shapes)
 
     def reset(self) -> None:
         self._plain.reset()

@@ -1,0 +1,88 @@
+"""`onert-core backends`, `ops` and `config`: what is installed and how it is set."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from onert_core import config, registry
+from onert_core.backend import Backend
+from onert_core.cli.common import Backends, ConfigFile, print_table
+from onert_core.config.layer import KEYS, backend_list
+from onert_core.errors import Error, printable
+from onert_core.runtime.backends import resolve
+from onert_core.spec import Op, signatures_by_dtype
+
+
+def backends(config_file: ConfigFile = None) -> None:
+    """List the installed backends, and the plugins that are broken."""
+    plugins = registry.current()
+    rows = [
+        (backend.name, _status(backend), _origin(plugins.providers[key]), backend.description)
+        for key, backend in plugins.backends.items()
+    ]
+    print_table(("backend", "status", "from", "description"), rows)
+    for broken in plugins.broken:
+        print(printable(f"broken: the plugin {broken.plugin}: {broken.reason}"))
+
+
+def ops(backends: Backends = None, config_file: ConfigFile = None) -> None:
+    """List each op's dtypes, or those that some backends claim."""
+    specs = registry.all_specs().values()
+    if not backends:
+        chosen = [resolve(name) for name in config.resolve().backends]
+        rows = [
+            (spec.name, " ".join(signatures_by_dtype(spec)), _takers(spec, chosen))
+            if not spec.run_by_core
+            else (spec.name, "", "core")
+            for spec in specs
+        ]
+        print_table(("op", "dtypes", "backends"), rows)
+        return
+    chosen = [resolve(name) for name in backend_list(backends)]
+    claims = [[spec.name, *(" ".join(_claimed(spec, b)) for b in chosen)] for spec in specs]
+    print_table(("op", *(b.name for b in chosen)), [row for row in claims if any(row[1:])])
+
+
+def settings(config_file: ConfigFile = None) -> None:
+    """Print each setting with its source."""
+    resolved = config.resolve()
+    print(printable(f"config file: {config.config_path() or 'none found'}"))
+    print_table(("setting", "value", "source"), _setting_rows(resolved))
+    for note in resolved.ignored:
+        print(printable(f"ignored: {note}"))
+
+
+def _setting_rows(resolved: config.Settings) -> Iterator[tuple[str, str, str]]:
+    for key in (key for key in KEYS if key != "select"):
+        yield key, _shown(getattr(resolved, key)), resolved.sources.get(key, "default")
+    for rule in resolved.selector().rules:
+        yield f'select "{rule.pattern}"', _shown(rule.backends), rule.source
+    for variable in (name for name in config.BACKEND_VARIABLES if os.environ.get(name)):
+        yield variable.removeprefix("ONERT_CORE_").lower(), os.environ[variable], variable
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, config.Check):
+        return f"{value.backend} (sample {value.sample:g}, on_mismatch {value.on_mismatch})"
+    return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "none"
+
+
+def _origin(plugin: registry.Plugin) -> str:
+    return f"{plugin.distribution} {plugin.version}"
+
+
+def _status(backend: Backend) -> str:
+    try:
+        usable = resolve(backend.name)
+        count = sum(bool(_claimed(spec, usable)) for spec in registry.all_specs().values())
+    except Error as error:
+        return f"unavailable: {str(error).rpartition('cannot be used: ')[2]}"
+    return f"{count} ops" + ", isolated" * backend.isolated
+
+
+def _claimed(spec: type[Op], backend: Backend) -> list[str]:
+    dtypes = () if spec.run_by_core else signatures_by_dtype(spec)
+    return [dtype for dtype in dtypes if backend.claims(spec.name, dtype)]
+
+
+def _takers(spec: type[Op], chosen: Iterable[Backend]) -> str:
+    return " ".join(backend.name for backend in chosen if _claimed(spec, backend))

@@ -1,0 +1,65 @@
+"""Seeded random inputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_core.dtypes import STRING, Array, code_range, is_float
+from onert_core.graph import Graph, Value
+
+_WORDS = (b"a", b"fine", b"dull", b"film")
+_DEFINED_ABOVE_ZERO = ("SQRT", "RSQRT", "LOG")
+_INDEX_OPERANDS = {"SCATTER_ND": 0, "GATHER": 1, "GATHER_ND": 1, "EMBEDDING_LOOKUP": 0}
+
+
+def random_inputs(
+    values: Sequence[Value], seed: int = 0, graph: Graph | None = None
+) -> list[Array]:
+    """Floats from -1 to 1, codes from their whole range, and 0 or 1 for wide integers, which are
+    mostly indices and sizes. Given the `graph` of these inputs, they keep to its ops' domains.
+    """
+    rng = np.random.default_rng(seed)
+    positive, only_zero = _domains(graph) if graph else ((), ())
+    return [
+        np.zeros(value.shape, value.dtype)
+        if position in only_zero
+        else np.asarray(_draw(rng, value, position in positive), value.dtype)
+        for position, value in enumerate(values)
+    ]
+
+
+def _draw(rng: np.random.Generator, value: Value, positive: bool) -> Array:
+    shape = value.shape
+    if value.dtype == STRING:
+        phrases = [b" ".join(rng.choice(_WORDS, 3)) for _ in range(value.size)]
+        return np.array(phrases, STRING).reshape(shape)
+    if value.dtype.kind == "c":
+        return rng.uniform(-1, 1, shape) + 1j * rng.uniform(-1, 1, shape)
+    if is_float(value.dtype):
+        return rng.uniform(2**-10 if positive else -1, 1, shape)
+    if value.dtype.kind not in "iu" or value.dtype.itemsize > 2:
+        return rng.integers(0, 2, shape)
+    low, high = code_range(value.kind)
+    if positive:
+        low = min(int(np.max(value.zero_point or 0)) + 1, high)
+    return rng.integers(low, high + 1, shape)
+
+
+def _domains(graph: Graph) -> tuple[set[int], set[int]]:
+    """The positions of inputs that must be positive, and of indices into an axis of one."""
+    positive, only_zero = set(), set()
+    for node in graph.nodes:
+        if node.op in _DEFINED_ABOVE_ZERO:
+            positive.add(node.inputs[0])
+        elif node.op in _INDEX_OPERANDS:
+            indexed = (
+                node.outputs[0]
+                if node.op == "SCATTER_ND"
+                else node.inputs[1 - _INDEX_OPERANDS[node.op]]
+            )
+            if 1 in indexed.shape:
+                only_zero.add(node.inputs[_INDEX_OPERANDS[node.op]])
+    return (
+        {position for position, value in enumerate(graph.inputs) if value in positive},
+        {position for position, value in enumerate(graph.inputs) if value in only_zero},
+    )
