@@ -1,6 +1,7 @@
 """Arithmetic on two broadcast operands."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -73,14 +74,14 @@ class _Fused(Binary):
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
         options, operands = super().example(draw, a, b)
-        activation = "NONE" if a == "complex64" else draw.activation()
+        activation = "NONE" if a in ("complex64", "uint32") else draw.activation()
         return options.replace(fused_activation_function=activation), operands
 
 
 class _Sum(_Fused):
     pot_scale_int16: bool = True
 
-    signatures = each("T T -> T", f"{FLOATS} i32 i64 i16 {QUANTIZED}")
+    signatures = each("T T -> T", f"{FLOATS} i32 i64 {QUANTIZED}")
     accuracy = Rounded(0.5, steps=_sum_steps)
 
     @classmethod
@@ -94,6 +95,7 @@ class Add(_Sum):
     """a + b, broadcast. Integers wrap; quantized operands are brought to one scale first."""
 
     aliases = ("AddV2",)
+    signatures = (*_Sum.signatures, "i16 i16 -> i16")
 
 
 @builtin("SUB", "SubOptions")
@@ -112,7 +114,16 @@ class Mul(_Fused):
     accuracy = Rounded(0.5, steps=_product_steps)
 
     def contract(self, node: Node) -> Rounded:
-        return Rounded(2) if node.dtype == "complex64" else self.accuracy
+        if node.dtype == "complex64":
+            return Rounded(2, unspecified=lambda probe: ~(np.abs(probe.real()[0]) < 2.0**127))
+        return self.accuracy
+
+    def complete_example(self, draw: Draw, node: Node) -> Node:
+        (a, b), (out,) = node.inputs, node.outputs
+        if out.kind == a.kind or a.shape == b.shape:
+            return node
+        other = draw.tensor(b.kind, a.shape)  # LiteRT's narrowing kernel does not broadcast
+        return replace(node, inputs=(a, other), outputs=(replace(out, shape=a.shape),))
 
     def validate(self, node: Node) -> None:
         super().validate(node)
@@ -144,6 +155,15 @@ class Div(_Fused):
         first, second = draw.broadcast_shapes(2)
         operands = [draw.tensor(a, first), _divisor(draw, b, second)]
         return cls(fused_activation_function=draw.activation()), operands
+
+    def complete_example(self, draw: Draw, node: Node) -> Node:
+        """A fine scale for the result. With a coarser one, LiteRT shifts by more than 31 bits."""
+        (a, b), (out,) = node.inputs, node.outputs
+        if not out.quantization:
+            return node
+        steps = 256**out.dtype.itemsize * draw.choice((0.5, 0.3, 0.7))
+        quantization = Quantization.of(a.scale / b.scale / steps, draw.zero_point(out.kind))
+        return replace(node, outputs=(replace(out, quantization=quantization),))
 
 
 class _Flooring(Binary):

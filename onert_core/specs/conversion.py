@@ -151,7 +151,7 @@ class FakeQuant(Unary):
 
 @builtin("CAST", "CastOptions")
 class Cast(Unary):
-    """x in another type. Integers wrap; floats round towards zero and saturate; codes stay codes."""
+    """x in another type. Integers wrap, and floats round towards zero and saturate."""
 
     in_data_type: TensorType = "FLOAT32"
     out_data_type: TensorType = "FLOAT32"

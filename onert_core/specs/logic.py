@@ -38,7 +38,7 @@ class _Comparison(Binary):
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
         shapes, quantizations = draw.broadcast_shapes(2), [cls._quantization(draw, a)] * 2
-        if draw.boolean():
+        if a != "qint16" and draw.boolean():  # LiteRT orders 16-bit codes without their scales
             quantizations[1] = cls._quantization(draw, b)
         first, second = (
             draw.tensor(a, shape, quantization=quantization)
@@ -59,36 +59,36 @@ class _Comparison(Binary):
 
 @builtin("EQUAL", "EqualOptions")
 class Equal(_Comparison):
-    """a == b, broadcast. Quantized operands are compared by value, to 1/256."""
+    """a == b, broadcast. Quantized operands are rounded to 1/256 first."""
 
     signatures = each("T T -> bool", f"{_ORDERED} bool string")
 
 
 @builtin("NOT_EQUAL", "NotEqualOptions")
 class NotEqual(_Comparison):
-    """a != b, broadcast. Quantized operands are compared by value, to 1/256."""
+    """a != b, broadcast. Quantized operands are rounded to 1/256 first."""
 
     signatures = Equal.signatures
 
 
 @builtin("LESS", "LessOptions")
 class Less(_Comparison):
-    """a < b, broadcast. Quantized operands are compared by value, to 1/256."""
+    """a < b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("LESS_EQUAL", "LessEqualOptions")
 class LessEqual(_Comparison):
-    """a <= b, broadcast. Quantized operands are compared by value, to 1/256."""
+    """a <= b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("GREATER", "GreaterOptions")
 class Greater(_Comparison):
-    """a > b, broadcast. Quantized operands are compared by value, to 1/256."""
+    """a > b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("GREATER_EQUAL", "GreaterEqualOptions")
 class GreaterEqual(_Comparison):
-    """a >= b, broadcast. Quantized operands are compared by value, to 1/256."""
+    """a >= b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("LOGICAL_AND", "LogicalAndOptions")

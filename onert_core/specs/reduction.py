@@ -117,7 +117,8 @@ class ReduceProd(_Reduction):
     def example(cls, draw: Draw, x: str, axis: str) -> Example:
         if x not in QUANTIZED_KINDS:
             return super().example(draw, x, axis)
-        shape = (*draw.shape(0, 3, empty=False, most=256), draw.integer(1, 3))  # more overflow
+        # Longer products of codes overflow 32 bits.
+        shape = (*draw.shape(0, 3, empty=False, most=256), draw.integer(2, 3))
         return cls(keep_dims=draw.boolean()), [draw.tensor(x, shape), draw.parameter([-1])]
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from onert_core.accuracy import Exact, Probe, Rounded, second_rounding
 from onert_core.draw import Draw
 from onert_core.dtypes import code_range
+from onert_core.graph import Node, Value
+from onert_core.quantization import Quantization
 from onert_core.signature import FLOATS, each
 from onert_core.spec import Example
 from onert_core.specs import builtin
@@ -28,7 +30,7 @@ def _inverse_root_steps(probe: Probe) -> Any:
     return ratio + second_rounding(ratio)
 
 
-def _mostly_positive(draw: Draw, kind: str) -> list[Any]:
+def _mostly_positive(draw: Draw, kind: str) -> list[Value]:
     """An operand for a function with no real value below 0. Only floats can answer with NaN."""
     shape, quantization = draw.shape(), draw.quantization(kind)
     if quantization:
@@ -112,6 +114,13 @@ class Exp(Tabulated):
     signatures = _CURVE_TYPES
     accuracy = Curve(4)
 
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        shape, quantization = draw.shape(), draw.quantization(x)
+        if quantization:  # LiteRT's tables are undefined where the power overflows
+            quantization = Quantization.of(quantization.scale / 32, quantization.zero_point)
+        return cls(), [draw.tensor(x, shape, quantization=quantization)]
+
 
 class _OfPositives(Tabulated):
     signatures = _CURVE_TYPES
@@ -134,7 +143,7 @@ class Sqrt(_OfPositives):
 
     accuracy = Curve(2, steps=0.5)
 
-    def contract(self, node: object) -> Rounded:
+    def contract(self, node: Node) -> Rounded:
         return self.accuracy  # no table, even with 16 bits
 
 

@@ -68,7 +68,8 @@ def interpolate(table: Array, codes: Array) -> Array:
     """Read a `segment_table` at int16 codes."""
     segment, offset = np.divmod(codes.astype(np.int64) + 32768, 128)
     start = table[segment]
-    return start + (((table[segment + 1] - start) * offset + 64) >> 7)
+    rise = (table[segment + 1] - start).astype(np.int16)  # LiteRT's wraps too
+    return (start + ((rise * offset + 64) >> 7)).astype(np.int16).astype(np.int64)
 
 
 def refusing_negatives(node: Node, kernel: Kernel) -> Kernel:

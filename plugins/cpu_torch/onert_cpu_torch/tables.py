@@ -62,10 +62,11 @@ def piecewise_linear(function: Curve, scale: Tensor, zero_point: int, out_scale:
     lowered = left - round_half_away(sag.nan_to_num(0, 0, 0) / 2)
     table = torch.cat([lowered, round_half_away(gain * function(stop))])
     table = table.nan_to_num().clamp(-32768, 32767).long()
-    slopes = table.diff()
+    slopes = table.diff().short()  # wrapping, as in LiteRT
 
     def read(codes: Tensor) -> Tensor:
         chord = (codes >> 7) + 256
-        return table.take(chord) + (slopes.take(chord) * (codes & 127) + 64) // 128
+        rise = (slopes.take(chord) * (codes & 127) + 64) // 128
+        return (table.take(chord) + rise).short().long()
 
     return read

@@ -61,7 +61,7 @@ def by_table(node: Node) -> Kernel:
 @backend.kernel(*_CLAMPS, dtypes=QUANTIZED)
 def quantized_clamp(node: Node) -> Kernel:
     (x,), (out,) = node.inputs, node.outputs
-    multiplier = quantize_multiplier(np.float32(x.scale) / out.scale)
+    multiplier = quantize_multiplier(x.scale / out.scale)
     low, high = (code - out.zero_point for code in code_bounds(node.op, out))
     return stepwise(node, lambda steps: rescale(steps, *multiplier).clip(low, high))
 
@@ -74,8 +74,8 @@ def leaky_relu(node: Node) -> Kernel:
 @backend.kernel("LEAKY_RELU", dtypes=QUANTIZED)
 def quantized_leaky_relu(node: Node) -> Kernel:
     scale, out_scale, alpha = node.inputs[0].scale, node.outputs[0].scale, node.options.alpha
-    above = quantize_multiplier(np.float32(scale) / out_scale)
-    below = quantize_multiplier(np.float32(scale) * abs(alpha) / out_scale)
+    above = quantize_multiplier(scale / out_scale)
+    below = quantize_multiplier(scale * abs(alpha) / out_scale)
     sign = -1 if alpha < 0 else 1
     return stepwise(node, lambda x: np.where(x >= 0, rescale(x, *above), sign * rescale(x, *below)))
 
@@ -88,8 +88,8 @@ def prelu(node: Node) -> Kernel:
 @backend.kernel("PRELU", dtypes=QUANTIZED)
 def quantized_prelu(node: Node) -> Kernel:
     (x, alpha), (out,), finish = node.inputs, node.outputs, finisher(node)
-    above = quantize_multiplier(np.float32(x.scale) / out.scale)
-    below = quantize_multiplier(np.float32(x.scale) * alpha.scale / out.scale)
+    above = quantize_multiplier(x.scale / out.scale)
+    below = quantize_multiplier(x.scale * alpha.scale / out.scale)
 
     def run(codes: Array, slopes: Array) -> Array:
         steps = codes.astype(np.int64) - x.zero_point

@@ -65,7 +65,7 @@ def quantized_mul(node: Node) -> Kernel:
     (x, y), (out,), finish = node.inputs, node.outputs, finisher(node)
     if out.dtype != x.dtype:  # two 16-bit fractions give an 8-bit one
         return lambda a, b: finish(rounding_shift_right(fixed_math.multiply(a, b, 16), 8))
-    multiplier = quantize_multiplier(np.float32(x.scale) * y.scale / out.scale)
+    multiplier = quantize_multiplier(x.scale * y.scale / out.scale)
     return lambda a, b: finish(rescale(_steps(a, x) * _steps(b, y), *multiplier))
 
 
@@ -80,7 +80,7 @@ def div(node: Node) -> Kernel:
 @backend.kernel("DIV", dtypes=QUANTIZED)
 def quantized_div(node: Node) -> Kernel:
     (x, y), (out,), finish = node.inputs, node.outputs, finisher(node)
-    q, exponent = quantize_multiplier(x.scale / (np.float32(y.scale) * out.scale))
+    q, exponent = quantize_multiplier(x.scale / (y.scale * out.scale))
 
     def run(a: Array, b: Array) -> Array:
         divisor = _divisor(node, _steps(b, y))

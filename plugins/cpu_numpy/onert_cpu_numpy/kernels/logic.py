@@ -36,6 +36,8 @@ def plain(node: Node) -> Kernel:
 @backend.kernel(*_COMPARISONS, dtypes=QUANTIZED)
 def quantized_comparison(node: Node) -> Kernel:
     compare, (first, second) = _COMPARISONS[node.op], map(_in_256ths, node.inputs)
+    if node.dtype == "qint16" and node.op not in ("EQUAL", "NOT_EQUAL"):
+        first, second = (value.quantization.real for value in node.inputs)
     return lambda a, b: compare(first(a), second(b))
 
 

@@ -14,6 +14,7 @@ from onert_cpu_numpy.fixed_point import (
     QUANTIZED,
     quantize_multiplier,
     rescale,
+    rescale_wide,
 )
 
 _FOLDS: dict[str, np.ufunc] = {
@@ -74,10 +75,9 @@ def quantized_product(node: Node) -> Kernel:
     if not count:
         return lambda codes, axes: finish(np.full(out.shape, round(1 / out.scale, 0)))
     q, exponent = map(int, quantize_multiplier(x.scale / out.scale ** (1 / count)))
-    short_q, shift = min((q + 2**15) >> 16, 32767), max(15 - exponent, 0)
 
     def scaled(steps: Array) -> Array:
-        return np.clip((steps * short_q + (1 << shift >> 1)) >> shift, INT32_MIN, INT32_MAX)
+        return np.clip(rescale_wide(steps, q, exponent), INT32_MIN, INT32_MAX)
 
     def product(codes: Array, axes: tuple[int, ...]) -> Array:
         leading = np.moveaxis(codes.astype(np.int64) - x.zero_point, axes, range(len(axes)))

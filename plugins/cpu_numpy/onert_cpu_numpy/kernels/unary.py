@@ -36,7 +36,7 @@ def plain(node: Node) -> Kernel:
 
 @backend.kernel("ABS", "NEG", dtypes=QUANTIZED)
 def rescaled(node: Node) -> Kernel:
-    multiplier = quantize_multiplier(np.float32(node.inputs[0].scale) / node.outputs[0].scale)
+    multiplier = quantize_multiplier(node.inputs[0].scale / node.outputs[0].scale)
     return stepwise(node, lambda steps: rescale(_FUNCTIONS[node.op](steps), *multiplier))
 
 

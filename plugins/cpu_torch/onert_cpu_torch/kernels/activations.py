@@ -146,7 +146,7 @@ def tanh_16_bit(node: Node) -> TorchKernel:
 
 
 def _sloped(node: Node, steps: Tensor, slope: float) -> Tensor:
-    ratio = single(single(node.inputs[0].scale * slope) / node.outputs[0].scale)
+    ratio = node.inputs[0].scale * slope / node.outputs[0].scale
     return rescale(steps, *quantize_multiplier(ratio))
 
 

@@ -17,7 +17,6 @@ from onert_cpu_torch.fixed_point import (
     rescale,
     rounding_shift_right,
 )
-from onert_cpu_torch.tables import single
 from onert_cpu_torch.unsigned import on_bits
 
 _OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -93,14 +92,14 @@ def quantized_product(node: Node) -> TorchKernel:
     first, second, out = *node.inputs, *node.outputs
     if out.kind != first.kind:  # from Q0 in 16 bits to Q0 in 8
         return _on_steps(node, lambda a, b: rounding_shift_right(fixed_math.multiply(a, b, 16), 8))
-    q, e = quantize_multiplier(single(single(first.scale * second.scale) / out.scale))
+    q, e = quantize_multiplier(first.scale * second.scale / out.scale)
     return _on_steps(node, lambda a, b: rescale(a * b, q, e))
 
 
 @kernel("DIV", dtypes=QUANTIZED)
 def quantized_quotient(node: Node) -> TorchKernel:
     first, second, out = *node.inputs, *node.outputs
-    q, e = quantize_multiplier(single(first.scale / single(second.scale * out.scale)))
+    q, e = quantize_multiplier(first.scale / (second.scale * out.scale))
 
     def divide(a: Tensor, b: Tensor) -> Tensor:
         _refuse_zero(node, b)

@@ -44,10 +44,16 @@ def comparison(node: Node) -> TorchKernel:
 
 @kernel(*_RELATIONS, dtypes=QUANTIZED)
 def quantized_comparison(node: Node) -> TorchKernel:
-    return lambda *codes: _RELATIONS[node.op](*map(_comparable, node.inputs, codes))
+    is_ordering = node.op.startswith(("LESS", "GREATER"))
+    comparable = _real if is_ordering and node.dtype == "qint16" else _in_256ths
+    return lambda *codes: _RELATIONS[node.op](*map(comparable, node.inputs, codes))
 
 
-def _comparable(value: Value, codes: Tensor) -> Tensor:
+def _real(value: Value, codes: Tensor) -> Tensor:
+    return (codes.double() - value.zero_point) * value.scale
+
+
+def _in_256ths(value: Value, codes: Tensor) -> Tensor:
     """256 times the real value, rounded. Large scales are applied in float64, where they fit."""
     q, e = quantize_multiplier(value.scale)
     rounded = rescale(256 * (codes.long() - value.zero_point), q, e.clamp(max=0))

@@ -40,7 +40,7 @@ def elementwise(node: Node) -> TorchKernel:
 
 @kernel("ABS", "NEG", dtypes=QUANTIZED)
 def quantized_sign_change(node: Node) -> TorchKernel:
-    q, e = quantize_multiplier(single(node.inputs[0].scale / node.outputs[0].scale))
+    q, e = quantize_multiplier(node.inputs[0].scale / node.outputs[0].scale)
     return lookup(node, lambda steps: rescale(_IN_TORCH[node.op](steps), q, e))
 
 
