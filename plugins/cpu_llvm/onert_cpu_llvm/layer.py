@@ -9,14 +9,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, TypeVar
+from itertools import pairwise
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from onert_core import Array, Node, Value
-
-if TYPE_CHECKING:
-    from onert_cpu_llvm.target import Target
+from onert_cpu_llvm.emit import Expr, Index, Pointer
+from onert_cpu_llvm.target import Target
 
 ALIGNMENT = 64
 """Of every temporary, constant and scratch area. A `Ref` to a tensor may be less aligned."""
@@ -61,13 +61,31 @@ class Buffer:
         axes = [axis for axis in range(start, stop) if self.shape[axis] != 1]
         return all(
             self.strides[outer] == self.strides[inner] * self.shape[inner]
-            for outer, inner in zip(axes, axes[1:], strict=False)  # noqa: RUF007
+            for outer, inner in pairwise(axes)
         )
 
     def step(self, start: int, stop: int) -> int:
         """That stride."""
         moving = [self.strides[axis] for axis in range(start, stop) if self.shape[axis] != 1]
         return moving[-1] if moving else 1
+
+    def reshaped(self, shape: Sequence[int]) -> "Buffer | None":
+        """The same elements in another shape, if strides can describe that."""
+        runs: list[tuple[int, int]] = []  # of evenly spaced elements: (length, stride)
+        for extent, stride in zip(self.shape, self.strides, strict=True):
+            if extent != 1:
+                joins = runs and runs[-1][1] == stride * extent
+                runs.append((runs.pop()[0] * extent if joins else extent, stride))
+        strides: list[int] = []
+        length = stride = 1
+        for extent in reversed(shape):
+            if length == 1 and extent != 1:
+                length, stride = runs.pop()
+            if length % extent:
+                return None
+            strides.append(stride)
+            length, stride = length // extent, stride * extent
+        return Buffer(self.dtype, tuple(shape), tuple(reversed(strides)))
 
     def broadcast(self, shape: Sequence[int]) -> "Buffer":
         own = [0 if n == 1 else s for n, s in zip(self.shape, self.strides, strict=True)]
@@ -110,10 +128,10 @@ class Layer(ABC):
         return 0
 
     @abstractmethod
-    def emit(self, code: Any, pointers: Sequence[Any], scratch: Any, begin: Any, end: Any) -> None:
-        """Emit the units from `begin` up to `end`, two i64 with `begin < end`.
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        """Emit the units from `begin` up to `end`, which is greater. On one thread both are ints.
 
-        `pointers` are those of the call. What is written through one is read through no other.
+        `pointers` are those of the call, to bytes. No result overlaps an input.
         """
 
 
@@ -127,7 +145,7 @@ class Epilogue(Protocol):
     def operands(self) -> tuple[Buffer, ...]:
         """What else it reads, each broadcast to the result's shape. The last stride is 0 or 1."""
 
-    def apply(self, code: Any, vector: Any, addresses: Sequence[Any]) -> Any:
+    def apply(self, vector: Expr, addresses: Sequence[Pointer]) -> Expr:
         """Transform neighbours along the last axis, in a vector of any length.
 
         `vector` holds finished results: floats after the fused activation, or clamped codes, as
@@ -140,7 +158,7 @@ class Site(Protocol):
     """What a lowering may ask of the planner."""
 
     @property
-    def target(self) -> "Target": ...
+    def target(self) -> Target: ...
 
     @property
     def threads(self) -> int: ...
@@ -153,11 +171,26 @@ class Site(Protocol):
     def epilogue_refs(self) -> Sequence[Ref]:
         """Where the epilogue's operands are."""
 
-    def read(self, value: Value, *, halo: Halo | None = None, packed: bool = False) -> Ref:
+    def read(
+        self, value: Value, *, halo: Halo | None = None, packed: bool = False, slack: bool = True
+    ) -> Ref:
         """An input, constant or not. Its last stride is 1, and the others anything unless `packed`.
 
         With `halo` it is the tensor with those cells added, which hold its zero point, or 0.
+        A layer that needs no `slack` can read the caller's array where it lies.
         """
+
+    def find(self, value: Value) -> Ref:
+        """An input where it lies, with any strides and perhaps no slack."""
+
+    def place(self, value: Value, ref: Ref) -> None:
+        """Say that a result is there already, as a view of an input is."""
+
+    def copy(self, source: Ref, destination: Ref) -> None:
+        """Copy between tensors of one shape, unless they are the same."""
+
+    def fault(self, message: str) -> Ref:
+        """Two int64. If a layer sets the first, the run fails, with the second as `{}`."""
 
     def write(self, value: Value, *, packed: bool = False) -> Ref:
         """Where a result goes. Its last stride is 1, and the others anything unless `packed`."""
@@ -178,6 +211,9 @@ class Lowering(ABC):
     fuses: ClassVar[bool] = False
     """Whether `lower` applies `Site.epilogue` to its one result."""
 
+    gathers: ClassVar[bool] = False
+    """Whether its `parts` are worth placing even if its result could lie anywhere."""
+
     def __init__(self, node: Node) -> None:
         """Raise `Decline` if need be. This runs even when the code is cached, so keep it cheap."""
         self.node = node
@@ -185,6 +221,10 @@ class Lowering(ABC):
     def halos(self) -> dict[Value, Halo]:
         """The halos that `lower` will ask for. Announcing one saves a copy."""
         return {}
+
+    def parts(self, result: Ref) -> Iterable[tuple[Value, Ref]]:
+        """Inputs that could be computed straight into the result, and where they would go."""
+        return ()
 
     @abstractmethod
     def lower(self, site: Site) -> None: ...

@@ -1,0 +1,80 @@
+"""The backend's compiler: accept nodes, then plan, generate and load a graph of them."""
+
+import hashlib
+import os
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from onert_core import Compiled, Decline, Graph, Hints, Node, Value
+from onert_cpu_llvm import dense, elementwise, ops  # noqa: F401  (they register lowerings)
+from onert_cpu_llvm.layer import LOWERINGS, Lowering
+from onert_cpu_llvm.native import cache
+from onert_cpu_llvm.native.codegen import compile_layers
+from onert_cpu_llvm.native.executable import load
+from onert_cpu_llvm.native.peak import peak_macs_per_second
+from onert_cpu_llvm.native.pool import MOST_THREADS
+from onert_cpu_llvm.plan.planner import plan
+from onert_cpu_llvm.program import Program
+from onert_cpu_llvm.target import Target, host_target
+
+
+class Compiler:
+    def claims(self) -> Mapping[str, Collection[str]]:
+        return LOWERINGS
+
+    def accept(self, node: Node, hints: Hints) -> None:
+        if os.name != "posix":
+            raise Decline("its generated code needs a POSIX system")
+        if hints.eager:
+            raise Decline("an eager call would need a compile for each new shape")
+        _lowering(node)
+
+    def compile(self, graph: Graph, hints: Hints) -> Compiled:
+        target, threads = host_target(), min(hints.threads, usable_cores(), MOST_THREADS)
+        key = _fingerprint(graph) + repr((target, threads)).encode()
+        return load(cache.cached(key, lambda: build(graph, target, threads)), graph)
+
+    def peak_macs_per_second(self, kind: str) -> float | None:
+        """The measured rate of one core's multiply-accumulates for nodes of this dtype."""
+        return peak_macs_per_second(host_target(), kind)
+
+
+def build(graph: Graph, target: Target, threads: int) -> Program:
+    planned = plan(graph, [_lowering(node) for node in graph.nodes], target, threads)
+    objects = compile_layers(planned.layers, planned.schedule.calls, target)
+    return Program(planned.schedule, planned.constants, objects)
+
+
+def usable_cores() -> int:
+    """More threads than these would only spin in each other's way."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _lowering(node: Node) -> Lowering:
+    if any(extent < 0 for value in node.outputs for extent in value.shape):
+        raise Decline("its result's shape depends on its data")
+    return LOWERINGS[node.op][node.dtype](node)
+
+
+def _fingerprint(graph: Graph) -> bytes:
+    """A digest of all that a graph's code and constants depend on. Names play no part."""
+    digest = hashlib.sha256()
+    numbers: dict[Value | None, int] = {None: -1}
+
+    def number(value: Value | None) -> int:
+        if value and value not in numbers:
+            numbers[value] = len(numbers)
+            scales = value.quantization and value.quantization.key
+            described = value.shape, value.dtype.str, value.bits, scales, value.data is None
+            digest.update(repr(described).encode())
+            if value.data is not None:
+                digest.update(np.ascontiguousarray(value.data).reshape(-1).view(np.uint8).data)
+        return numbers[value]
+
+    digest.update(repr([*map(number, graph.inputs)]).encode())
+    for node in graph.nodes:
+        links = [[*map(number, part)] for part in (node.inputs, node.outputs, node.intermediates)]
+        digest.update(repr((node.options, node.version, links)).encode())
+    digest.update(repr([*map(number, graph.outputs)]).encode())
+    return digest.digest()

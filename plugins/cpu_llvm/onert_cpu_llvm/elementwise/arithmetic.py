@@ -1,0 +1,102 @@
+"""Arithmetic, comparisons and logic on operands that are not quantized."""
+
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from onert_core import Decline, Node
+from onert_cpu_llvm.elementwise.chain import Elementwise
+from onert_cpu_llvm.elementwise.codes import RANGES, code_limits, fused_activation
+from onert_cpu_llvm.elementwise.formula import Formula
+from onert_cpu_llvm.emit import U8, Expr, clamp, intrinsic, select
+from onert_cpu_llvm.kinds import FLOATS, INTEGERS
+from onert_cpu_llvm.layer import lowers
+
+
+def _squared_difference(a: Expr, b: Expr) -> Expr:
+    difference = a - b
+    return difference * difference
+
+
+def _floor_divide(a: Expr, b: Expr) -> Expr:
+    if a.type.is_float:
+        return intrinsic("floor", a / b)
+    return a // b - _signs_differ(a % b, b).to(a.type)
+
+
+def _floor_modulo(a: Expr, b: Expr) -> Expr:
+    rest = a % b
+    return select(_signs_differ(rest, b), rest + b, rest)
+
+
+def _signs_differ(rest: Expr, divisor: Expr) -> Expr:
+    return rest.ne(0) & ((rest < 0) ^ (divisor < 0))
+
+
+_OPERATORS: dict[str, Callable[..., Expr]] = {
+    "ADD": operator.add,
+    "SUB": operator.sub,
+    "MUL": operator.mul,
+    "STABLEHLO_ADD": operator.add,
+    "STABLEHLO_MULTIPLY": operator.mul,
+    "SQUARED_DIFFERENCE": _squared_difference,
+    "ADD_N": lambda *terms: reduce(operator.add, terms),
+    "DIV": operator.truediv,
+    "FLOOR_DIV": _floor_divide,
+    "FLOOR_MOD": _floor_modulo,
+    "POW": partial(intrinsic, "pow"),
+}
+_COSTS = {"DIV": 8, "FLOOR_DIV": 10, "FLOOR_MOD": 200, "POW": 400}
+
+_TESTS: dict[str, Callable[..., Expr]] = {
+    "EQUAL": Expr.eq,
+    "NOT_EQUAL": Expr.ne,
+    "LESS": operator.lt,
+    "LESS_EQUAL": operator.le,
+    "GREATER": operator.gt,
+    "GREATER_EQUAL": operator.ge,
+    "LOGICAL_AND": lambda a, b: a.ne(0) & b.ne(0),
+    "LOGICAL_OR": lambda a, b: (a | b).ne(0),
+    "LOGICAL_NOT": lambda a: a.eq(0),
+}
+
+
+@lowers(*(op for op in _OPERATORS if op != "POW"), dtypes=(*FLOATS, *INTEGERS))
+@lowers("POW", dtypes=["float32"])
+class Arithmetic(Elementwise):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if node.op in _COSTS and node.dtype in INTEGERS:
+            divisor = node.inputs[1].data
+            if divisor is None or np.isin(divisor, (0, -1)).any():  # either can trap
+                raise Decline("an integer divisor must be constant, and neither 0 nor -1")
+
+    @property
+    def cost(self) -> int:
+        return _COSTS.get(self.node.op, 1)
+
+    def formula(self) -> Formula:
+        operation, activation = _OPERATORS[self.node.op], fused_activation(self.node)
+        if activation == "NONE":
+            return Formula(operation)
+        is_float = self.node.dtype in FLOATS
+        limits = RANGES[activation] if is_float else code_limits(activation, self.result)
+        return Formula(_activated, operation=operation, limits=limits)
+
+
+@lowers(*_TESTS, dtypes=(*FLOATS, *INTEGERS, "bool"))
+class Test(Elementwise):
+    def formula(self) -> Formula:
+        return Formula(_as_bytes, test=_TESTS[self.node.op])
+
+
+def _activated(
+    a: Expr, b: Expr, operation: Callable[..., Expr], limits: tuple[float, float]
+) -> Expr:
+    return clamp(operation(a, b), *limits)
+
+
+def _as_bytes(*operands: Expr, test: Callable[..., Expr]) -> Expr:
+    return test(*operands).to(U8)

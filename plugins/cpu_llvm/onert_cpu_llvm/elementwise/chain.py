@@ -1,0 +1,125 @@
+"""Lower a chain of elementwise nodes, to a layer of its own or to another layer's epilogue."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from onert_core import Value
+from onert_cpu_llvm.elementwise.formula import Formula, Step, as_data, resized
+from onert_cpu_llvm.elementwise.sweep import Sweep
+from onert_cpu_llvm.elementwise.walk import coalesce, load_strided, typed
+from onert_cpu_llvm.emit import Expr, Pointer
+from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site
+
+
+class Operand(NamedTuple):
+    value: Value
+    shape: tuple[int, ...]
+    """The value's shape, give or take axes of one, as it is to be broadcast."""
+
+
+class Elementwise(Lowering):
+    """A node with one result that a formula gives from its broadcast operands."""
+
+    @property
+    def cost(self) -> int:
+        """Roughly, the instructions that it takes for a register of 32-bit values."""
+        return 1
+
+    @property
+    def result(self) -> Value:
+        return self.node.outputs[0]
+
+    @cached_property
+    def operands(self) -> list[Operand]:
+        return [Operand(value, value.shape) for value in self.node.inputs]
+
+    @abstractmethod
+    def formula(self) -> Formula: ...
+
+    def lower(self, site: Site) -> None:
+        lower_chain(site, [self], [self.result])
+
+
+@dataclass(frozen=True)
+class Tail:
+    """A chain as an `Epilogue`. Its last operand holds the steps' numbers."""
+
+    operands: tuple[Buffer, ...]
+    steps: tuple[Step, ...]
+
+    def apply(self, vector: Expr, addresses: Sequence[Pointer]) -> Expr:
+        *pointers, data = typed(addresses, *self.operands)
+        values = [vector]
+        for pointer, buffer in zip(pointers, self.operands, strict=False):
+            values.append(load_strided(pointer, buffer.strides[-1], vector.lanes))
+        for step in self.steps:
+            values.append(step.bind(data, vector.lanes)(values))
+        return resized(values[-1], vector.type.element)
+
+
+def lower_chain(site: Site, chain: Sequence[Elementwise], results: Sequence[Value]) -> None:
+    inputs = _outside_operands(chain)
+    steps, positions, data = _link(site, chain, inputs)
+    refs = [_broadcast(site, operand, results[0].shape, slack=False) for operand in inputs]
+    refs += map(site.write, results)
+    buffers = coalesce([ref.buffer for ref in refs])
+    sweep = Sweep(
+        buffers[: len(inputs)],
+        buffers[len(inputs) :],
+        steps,
+        tuple(positions[Operand(value, value.shape)] for value in results),
+        sum(member.cost for member in chain),
+    )
+    site.call(sweep, *refs, data)
+
+
+def apply_formula(
+    site: Site, formula: Formula, sources: Sequence[Ref], result: Ref, cost: int = 1
+) -> None:
+    """One formula over broadcast tensors, for a lowering that takes several passes."""
+    data = bytearray()
+    arguments = [(n, ref.buffer.dtype) for n, ref in enumerate(sources)]
+    step = Step.of(formula, arguments, result.buffer.dtype, data)
+    spread = [ref.buffer.broadcast(result.buffer.shape) for ref in sources]
+    *inputs, output = coalesce([*spread, result.buffer])
+    sweep = Sweep(tuple(inputs), (output,), (step,), (len(inputs),), cost)
+    site.call(sweep, *sources, result, site.constant(as_data(data)))
+
+
+def lower_tail(
+    site: Site, start: Value, chain: Sequence[Elementwise], result: Value
+) -> tuple[Tail, list[Ref]]:
+    """The epilogue that turns `start` into `result`, and where its operands are."""
+    others = [operand for operand in _outside_operands(chain) if operand.value is not start]
+    steps, _, data = _link(site, chain, [Operand(start, start.shape), *others])
+    refs = [_broadcast(site, operand, result.shape, slack=True) for operand in others]
+    refs.append(data.viewed(Buffer.packed(data.buffer.dtype, ()).broadcast(result.shape)))
+    return Tail(tuple(ref.buffer for ref in refs), steps), refs
+
+
+def _outside_operands(chain: Sequence[Elementwise]) -> list[Operand]:
+    written = {member.result for member in chain}
+    read = dict.fromkeys(operand for member in chain for operand in member.operands)
+    return [operand for operand in read if operand.value not in written]
+
+
+def _link(
+    site: Site, chain: Sequence[Elementwise], inputs: Sequence[Operand]
+) -> tuple[tuple[Step, ...], dict[Operand, int], Ref]:
+    positions = {operand: position for position, operand in enumerate(inputs)}
+    steps, data = [], bytearray()
+    for member in chain:
+        arguments = [(positions[operand], operand.value.dtype) for operand in member.operands]
+        steps.append(Step.of(member.formula(), arguments, member.result.dtype, data))
+        positions[Operand(member.result, member.result.shape)] = len(positions)
+    return tuple(steps), positions, site.constant(as_data(data))
+
+
+def _broadcast(site: Site, operand: Operand, shape: Sequence[int], *, slack: bool) -> Ref:
+    ref = site.read(operand.value, slack=slack and operand.value.size > 1)
+    aligned = ref.buffer.reshaped(operand.shape)
+    assert aligned is not None
+    return ref.viewed(aligned.broadcast(shape))

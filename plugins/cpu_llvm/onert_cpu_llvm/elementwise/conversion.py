@@ -1,0 +1,94 @@
+"""Ops that change how numbers are stored."""
+
+from functools import cached_property
+
+import numpy as np
+
+from onert_core import Decline, Node, Value
+from onert_cpu_llvm.elementwise.chain import Elementwise, Operand
+from onert_cpu_llvm.elementwise.formula import Formula
+from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Type, call, clamp, intrinsic, select
+from onert_cpu_llvm.kinds import CODES, NUMBERS
+from onert_cpu_llvm.layer import lowers
+
+_BELOW_HALF = float(np.nextafter(np.float32(0.5), np.float32(0)))
+
+
+class _Affine(Elementwise):
+    """Takes the scale and the zero point as operands, since they may follow an axis."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        x, out = node.inputs[0], self.result
+        self._codes, real = (out, x) if node.op == "QUANTIZE" else (x, out)
+        if self._codes.kind not in CODES or real.kind != "float32":
+            raise Decline(f"it converts {x.kind} to {out.kind}")
+        if self._codes.quantization.block_size:
+            raise Decline("its scales are blockwise")
+
+    @cached_property
+    def operands(self) -> list[Operand]:
+        scale, zero_point = map(np.asarray, self._codes.quantization.broadcast(self.result.shape))
+        values = [
+            self.node.inputs[0],
+            Value.of("float32", scale.shape, data=scale),
+            Value.of("int32", zero_point.shape, data=zero_point),
+        ]
+        return [Operand(value, value.shape) for value in values]
+
+
+@lowers("QUANTIZE", dtypes=["float32"])
+class Quantize(_Affine):
+    @property
+    def cost(self) -> int:
+        return 18
+
+    def formula(self) -> Formula:
+        info = np.iinfo(self.result.dtype)
+        return Formula(_quantize, limits=(int(info.min), int(info.max)))
+
+
+@lowers("DEQUANTIZE", dtypes=CODES)
+class Dequantize(_Affine):
+    def formula(self) -> Formula:
+        return Formula(_dequantize, codes=True)
+
+
+@lowers("CAST", dtypes=(*NUMBERS, "bool"))
+@lowers("DEQUANTIZE", dtypes=["float16"])
+class Cast(Elementwise):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if self.result.kind not in (*NUMBERS, "bool"):
+            raise Decline(f"it cannot cast to {self.result.kind}")
+
+    def formula(self) -> Formula:
+        if self.result.kind == "bool":
+            return Formula(_is_set)
+        element = Type.of(self.result.dtype)
+        return Formula(_cast, element=F32 if element == F16 else element)
+
+
+def _quantize(x: Expr, scale: Expr, zero_point: Expr, limits: tuple[int, int]) -> Expr:
+    steps = x / scale
+    steps = select(steps.eq(steps), clamp(steps, -(2.0**17), 2.0**17), 0.0)
+    # Adding 0.5 itself would round the float just below it up to 1.
+    rounded = (steps + intrinsic("copysign", _BELOW_HALF, steps)).to(I32)
+    return clamp(rounded + zero_point, *limits)
+
+
+def _dequantize(codes: Expr, scale: Expr, zero_point: Expr) -> Expr:
+    return (codes - zero_point).to(F32) * scale
+
+
+def _is_set(x: Expr) -> Expr:
+    return x.ne(0).to(U8)
+
+
+def _cast(x: Expr, element: Type) -> Expr:
+    """Floats saturate on their way to integers, and NaN gives 0."""
+    if element.is_float or not x.type.is_float:
+        return x.to(element)
+    result = element.vector(x.lanes)
+    name = "fptosi" if element.kind == "i" else "fptoui"
+    return call(f"llvm.{name}.sat.{result.suffix}.{x.type.suffix}", result, x)

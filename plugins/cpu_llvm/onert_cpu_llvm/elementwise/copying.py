@@ -1,0 +1,121 @@
+"""Copies between any strides, and fills of halos. They move bits, whatever the dtype."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from onert_cpu_llvm.elementwise.sweep import Sweep
+from onert_cpu_llvm.elementwise.walk import (
+    coalesce,
+    fitting_lanes,
+    leading,
+    nest,
+    pick_axes,
+    typed,
+    vectors,
+)
+from onert_cpu_llvm.emit import Expr, Index, Pointer, concat, current_target
+from onert_cpu_llvm.layer import Buffer, Halo, Layer, Ref, Site
+
+_BLOCK_BYTES = 16  # shuffles within such blocks are the cheap ones
+
+
+def copy(site: Site, source: Ref, destination: Ref) -> None:
+    old, new = coalesce([as_bits(source.buffer), as_bits(destination.buffer)])
+    *outer, last = range(len(old.shape))
+    along = [axis for axis in outer if old.strides[axis] == 1]
+    if along and new.strides[last] == 1 and old.strides[last] not in (0, 1):
+        order = [*(axis for axis in outer if axis != along[0]), along[0], last]
+        site.call(_Transpose(pick_axes(old, order), pick_axes(new, order)), source, destination)
+    else:
+        site.call(Sweep((old,), (new,)), source, destination)
+
+
+def copy_block(old: Buffer, new: Buffer, source: Pointer, destination: Pointer) -> None:
+    """Emit a copy as part of another layer."""
+    old, new = coalesce([old, new])
+    sweep = Sweep((old,), (new,))
+    sweep.emit([source, destination], source, 0, sweep.work)
+
+
+def fill_halo(site: Site, whole: Ref, halo: Halo, value: Ref) -> None:
+    """Write one value into the cells of `whole` that are within `halo` of its edges."""
+    site.call(_Border(as_bits(whole.buffer), halo), whole, value)
+
+
+def as_bits(buffer: Buffer) -> Buffer:
+    return replace(buffer, dtype=f"uint{8 * buffer.itemsize}")
+
+
+@dataclass(frozen=True)
+class _Transpose(Layer):
+    """The source is contiguous along the last axis but one, and the destination along the last."""
+
+    source: Buffer
+    destination: Buffer
+
+    @property
+    def work(self) -> int:
+        return self.source.shape[0] if len(self.source.shape) > 2 else 1
+
+    @property
+    def cycles(self) -> float:
+        return self.source.size / 2
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        buffers, itemsize = (self.source, self.destination), self.source.itemsize
+        rows, columns = self.source.shape[-2:]
+        down, across = self.destination.strides[-2], self.source.strides[-1]
+        side = fitting_lanes(min(rows, columns), _BLOCK_BYTES // itemsize)
+        blocks = fitting_lanes(columns // side, current_target().vector_bytes // _BLOCK_BYTES)
+        outer = [leading(buffer, 2) for buffer in buffers]
+        with nest(outer, typed(pointers, *buffers), (begin, end)) as (source, destination):
+            for row in vectors(rows, side):
+                for column in vectors(columns, blocks * side):
+                    corner = source + row + column * across
+                    tile = [
+                        concat(
+                            [(corner + (b * side + n) * across).load(side) for b in range(blocks)]
+                        )
+                        for n in range(side)
+                    ]
+                    for n, vector in enumerate(_transposed_blocks(tile)):
+                        (destination + (row + n) * down + column).store(vector)
+
+
+def _transposed_blocks(tile: list[Expr]) -> list[Expr]:
+    """Transpose each square block of the vectors, by interleaving them log2(side) times."""
+    side, lanes = len(tile), tile[0].lanes
+    low = [n // side * side + n % side // 2 + n % 2 * lanes for n in range(lanes)]
+    high = [pick + side // 2 for pick in low]
+    for _ in range(side.bit_length() - 1):
+        pairs = zip(tile[: side // 2], tile[side // 2 :], strict=True)
+        tile = [a.shuffle(picks, b) for a, b in pairs for picks in (low, high)]
+    return tile
+
+
+@dataclass(frozen=True)
+class _Border(Layer):
+    whole: Buffer
+    halo: Halo
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        corner, source = typed(pointers, self.whole, self.whole)
+        value, shape = source.load(), list(self.whole.shape)
+        for axis, (before, after) in enumerate(self.halo):
+            extent, stride = shape[axis], self.whole.strides[axis]
+            for start, thickness in ((0, before), (extent - after, after)):
+                shape[axis] = thickness
+                if all(shape):
+                    _fill(corner + start * stride, replace(self.whole, shape=tuple(shape)), value)
+            shape[axis] = extent - before - after
+            corner += before * stride
+
+
+def _fill(pointer: Pointer, slab: Buffer, value: Expr) -> None:
+    (slab,) = coalesce([slab])
+    extent, stride = slab.shape[-1], slab.strides[-1]
+    most = 2 * current_target().vector_bytes // slab.itemsize if stride == 1 else 1
+    vector = value.splat(fitting_lanes(extent, most))
+    with nest([leading(slab)], [pointer]) as (row,):
+        for start in vectors(extent, vector.lanes, unroll=True):
+            (row + start * stride).store(vector)

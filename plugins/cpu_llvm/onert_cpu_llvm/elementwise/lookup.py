@@ -1,0 +1,76 @@
+"""A table with an entry for every bit pattern of its operand, as a formula."""
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.elementwise.formula import Formula, by_register
+from onert_cpu_llvm.emit import (
+    I8,
+    I16,
+    I64,
+    U8,
+    Expr,
+    Pointer,
+    Type,
+    call,
+    clamp,
+    concat,
+    current_target,
+    select,
+    widen,
+)
+
+LOOKUP_COST = 20
+
+_SHUFFLES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
+
+
+def lookup(table: Array) -> Formula:
+    if table.nbytes == 256:
+        patterns = np.arange(256, dtype=np.uint8)
+        for flip in (0, 128):  # as a RELU or a change of sign gives
+            low, high = table.min(), table.max()
+            if np.array_equal(table, (patterns ^ flip).view(table.dtype).clip(low, high)):
+                return Formula(_flip_and_clamp, flip=flip, low=low, high=high)
+    return Formula(_look_up, table=table)
+
+
+def _flip_and_clamp(x: Expr, flip: int, low: Expr, high: Expr) -> Expr:
+    return clamp((x ^ flip).bitcast(low.type), low, high)
+
+
+def _look_up(x: Expr, table: Pointer) -> Expr:
+    target = current_target()
+    if x.type.bits == table.element.bits == 8 and x.lanes >= 8 and target.family != "portable":
+        function = _shuffle_x86 if target.family == "x86" else _shuffle_arm
+        found = by_register(
+            lambda bytes_: function(bytes_, table.cast(U8)), widen(x.to(U8), max(x.lanes, 16))
+        )
+        return found[: x.lanes].to(table.element)
+    patterns = x.to(Type("u", x.type.bits))
+    return concat([table[patterns[lane].to(I64)] for lane in range(x.lanes)])
+
+
+def _shuffle_x86(x: Expr, table: Pointer) -> Expr:
+    """A shuffle reads 16 entries by the low four bits, and gives 0 where the top bit is set."""
+
+    def shuffle(row: int, picks: Expr) -> Expr:
+        entries = (table + 16 * row).load(16).shuffle([lane % 16 for lane in range(x.lanes)])
+        return call(f"llvm.x86.{_SHUFFLES[x.lanes]}", x.type, entries, picks)
+
+    def among(first: int, rows: int) -> Expr:
+        if rows == 1:
+            return shuffle(first, x) | shuffle(first + 8, x ^ 0x80)
+        is_upper = (x.bitcast(I16) << 5 - rows.bit_length()).bitcast(I8) < 0
+        return select(is_upper, among(first + rows // 2, rows // 2), among(first, rows // 2))
+
+    return among(0, 8)
+
+
+def _shuffle_arm(x: Expr, table: Pointer) -> Expr:
+    """Each `tbx` reads 64 entries, and leaves alone the lanes whose index is beyond them."""
+    result = x
+    for start in range(0, 256, 64):
+        rows = [(table + start + 16 * row).load(16) for row in range(4)]
+        result = call("llvm.aarch64.neon.tbx4.v16i8", x.type, result, *rows, x - start)
+    return result

@@ -1,0 +1,183 @@
+"""Arithmetic on two quantized operands, bit for bit as LiteRT's reference does it."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from onert_core import Array, Decline, Node, Value
+from onert_cpu_llvm.elementwise.chain import Elementwise
+from onert_cpu_llvm.elementwise.codes import (
+    all_codes,
+    code_limits,
+    fused_activation,
+    scaled,
+    scaler,
+)
+from onert_cpu_llvm.elementwise.formula import Formula
+from onert_cpu_llvm.emit import Expr, Pointer, clamp, select
+from onert_cpu_llvm.emit.fixed_point import split_multiplier
+from onert_cpu_llvm.kinds import BYTE_CODES, CODES
+from onert_cpu_llvm.layer import lowers
+
+Scale: TypeAlias = Callable[[Expr, Pointer], Expr]
+
+_NUDGES = sorted(itertools.product(range(-4, 5), repeat=2), key=lambda pair: math.hypot(*pair))
+
+
+class _Binary(Elementwise):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if any(value.kind != node.dtype for value in (*node.inputs, *node.outputs)):
+            raise Decline("its operands and its result differ in type")
+
+    @property
+    def span(self) -> int:
+        """More than any code's distance from its zero point."""
+        return 256**self.result.dtype.itemsize
+
+    def _formula(self, function: Callable[..., Expr], scalers: list[Any], **more: Any) -> Formula:
+        """Of `function(a, b, scales)`, from the operands' steps to the result's."""
+        zero_points = [value.zero_point for value in (*self.node.inputs, self.result)]
+        low, high = code_limits(fused_activation(self.node), self.result)
+        limits = low - zero_points[2], high - zero_points[2]
+        tables = [np.resize(numbers, 8) for _, numbers in scalers]
+        return Formula(
+            _on_steps,
+            codes=True,
+            function=function,
+            scalers=tuple(scale for scale, _ in scalers),
+            points=np.array([*zero_points, *limits], np.int32),
+            numbers=np.concatenate(tables),
+            **more,
+        )
+
+
+@lowers("ADD", "SUB", dtypes=CODES)
+@lowers("SQUARED_DIFFERENCE", dtypes=BYTE_CODES)
+class Aligned(_Binary):
+    """Both operands are brought to one finer scale, combined, and rescaled."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        powers = [math.log2(value.scale) for value in (*node.inputs, *node.outputs)]
+        if node.dtype == "qint16" and all(abs(power - round(power)) < 1e-3 for power in powers):
+            raise Decline("16-bit scales that are all powers of two have a rule of their own")
+
+    @property
+    def cost(self) -> int:
+        return 10 if self.node.dtype in BYTE_CODES and self.node.op in ("ADD", "SUB") else 36
+
+    def formula(self) -> Formula:
+        squares = self.node.op == "SQUARED_DIFFERENCE"
+        bits = 7 if squares else 15 if self.node.dtype == "qint16" else 20
+        coarse = 2 * max(value.scale for value in self.node.inputs)
+        ratios = [value.scale / coarse for value in self.node.inputs]
+        ratios.append((coarse / 2**bits) ** (1 + squares) / self.result.scale)
+        if bits == 20 and (linear := self._linear(ratios)):
+            return linear
+        largest = self.span << bits
+        bounds = largest, largest, largest ** (1 + squares)
+        scalers = [scaler(*split_multiplier(r), n) for r, n in zip(ratios, bounds, strict=True)]
+        return self._formula(_aligned, scalers, bits=bits, op=self.node.op)
+
+    def _linear(self, ratios: list[float]) -> Formula | None:
+        """`(a * m + b * n + c) >> shift`, if some such sum is right for all 65,536 pairs."""
+        signs = 1, -1 if self.node.op == "SUB" else 1
+        inputs, out = self.node.inputs, self.result
+        steps = [all_codes(value) - value.zero_point for value in inputs]
+        fine = [sign * scaled(x << 20, r) for sign, x, r in zip(signs, steps, ratios, strict=False)]
+        low, high = code_limits(fused_activation(self.node), out)
+        wanted = (scaled(fine[0][:, None] + fine[1], ratios[2]) + out.zero_point).clip(low, high)
+        slopes = [sign * value.scale / out.scale for sign, value in zip(signs, inputs, strict=True)]
+        reach = sum(abs(s) * np.abs(x).max() for s, x in zip(slopes, steps, strict=True))
+        shift = 31 - int(reach + abs(out.zero_point) + 2).bit_length()
+        if shift < 16:
+            return None
+        fit = _fit_plane(inputs, [round(s * 2**shift) for s in slopes], shift, wanted, (low, high))
+        if fit is None:
+            return None
+        m, n, c = np.array(fit).astype(np.int32)  # a sum that fits may wrap on the way
+        ends = {"low": np.int32(low), "high": np.int32(high)}
+        return Formula(_plane, codes=True, m=m, n=n, c=c, shift=shift, **ends)
+
+
+@lowers("MUL", dtypes=CODES)
+class Product(_Binary):
+    @property
+    def cost(self) -> int:
+        return 16
+
+    def formula(self) -> Formula:
+        a, b = self.node.inputs
+        ratio = np.float32(a.scale) * np.float32(b.scale) / np.float32(self.result.scale)
+        return self._formula(_product, [scaler(*split_multiplier(float(ratio)), self.span**2)])
+
+
+@lowers("PRELU", dtypes=BYTE_CODES)
+class Prelu(_Binary):
+    @property
+    def cost(self) -> int:
+        return 28
+
+    def formula(self) -> Formula:
+        x, alpha, out = (np.float32(value.scale) for value in (*self.node.inputs, self.result))
+        ratios = float(x / out), float(x * alpha / out)
+        return self._formula(_prelu, [scaler(*split_multiplier(r), self.span**2) for r in ratios])
+
+
+def _fit_plane(
+    inputs: tuple[Value, ...], slopes: list[int], shift: int, wanted: Array, limits: tuple[int, int]
+) -> tuple[int, int, int] | None:
+    """Slopes near the given ones, and a constant, with which every pair lands in its interval."""
+    a, b = (codes.ravel() for codes in np.meshgrid(*map(all_codes, inputs), indexing="ij"))
+    wanted = wanted.ravel()
+    least = (wanted << shift) - a * slopes[0] - b * slopes[1]
+    most = np.where(wanted < limits[1], least + (1 << shift) - 1, 2**60)
+    least = np.where(wanted > limits[0], least, -(2**60))
+    if least.max() == -(2**60) or most.min() == 2**60:
+        return None
+    # A nudge moves a bound by less than 2^11, so only the pairs nearest to a tie can matter.
+    (tight,) = np.nonzero((least > least.max() - 2**12) | (most < most.min() + 2**12))
+    a, b, least, most = a[tight], b[tight], least[tight], most[tight]
+    for m, n in _NUDGES:
+        moved = a * m + b * n
+        if (constant := int((least - moved).max())) <= (most - moved).min():
+            return slopes[0] + m, slopes[1] + n, constant
+    return None
+
+
+def _plane(a: Expr, b: Expr, m: Expr, n: Expr, c: Expr, shift: int, low: Expr, high: Expr) -> Expr:
+    return clamp(a * m + b * n + c >> shift, low, high)
+
+
+def _on_steps(
+    a: Expr,
+    b: Expr,
+    function: Callable[..., Expr],
+    scalers: tuple[Scale, ...],
+    points: Pointer,
+    numbers: Pointer,
+    **more: Any,
+) -> Expr:
+    scales = [
+        lambda x, scale=scale, n=n: scale(x, numbers + 8 * n) for n, scale in enumerate(scalers)
+    ]
+    steps = function(a - points[0], b - points[1], *scales, **more)
+    return clamp(steps, points[3], points[4]) + points[2]
+
+
+def _aligned(a: Expr, b: Expr, *scales: Callable[[Expr], Expr], bits: int, op: str) -> Expr:
+    a, b = scales[0](a << bits), scales[1](b << bits)
+    combined = a + b if op == "ADD" else a - b
+    return scales[2](combined * combined if op == "SQUARED_DIFFERENCE" else combined)
+
+
+def _product(a: Expr, b: Expr, scale: Callable[[Expr], Expr]) -> Expr:
+    return scale(a * b)
+
+
+def _prelu(x: Expr, alpha: Expr, *scales: Callable[[Expr], Expr]) -> Expr:
+    return select(x < 0, scales[1](x * alpha), scales[0](x))

@@ -1,0 +1,104 @@
+"""Transcendental functions on vectors of F32, each within a few units in the last place."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.emit import F32, I32, Expr, absolute, clamp, fma, intrinsic, maximum, select
+
+_LOG_2_HIGH = 0.693359375  # so short that its product with an exponent is exact
+_LOG_2_LOW = math.log(2) - _LOG_2_HIGH
+_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
+_LEAST_NORMAL_POWER = -87.33
+_TAIL_RATE = 0.25
+
+
+def exp(x: Expr) -> Expr:
+    power, rest = _reduced(clamp(x, -104.0, 89.0))
+    half = power >> 1  # two factors reach the denormals and infinity
+    return (rest + 1.0) * _two_to(half) * _two_to(power - half)
+
+
+def exp_of_negative(x: Expr) -> Expr:
+    """exp(x) for x <= 0, with denormal results flushed to 0."""
+    power, rest = _reduced(x)
+    scale = _two_to(power)
+    return select(x < _LEAST_NORMAL_POWER, 0.0, fma(rest, scale, scale))
+
+
+def expm1_of_negative(x: Expr) -> Expr:
+    power, rest = _reduced(maximum(-20.0, x))
+    scale = _two_to(power)
+    return fma(rest, scale, scale - 1.0)
+
+
+def logistic(x: Expr) -> Expr:
+    decay = exp_of_negative(-absolute(x))
+    return select(x > 0.0, 1.0, decay) / (decay + 1.0)
+
+
+def tanh(x: Expr) -> Expr:
+    drop = expm1_of_negative(absolute(x) * -2.0)
+    return intrinsic("copysign", drop / (drop + 2.0), x)
+
+
+def log(x: Expr) -> Expr:
+    """With x = m * 2^n and s = (m - 1) / (m + 1), log(m) = 2 (s + s^3 / 3 + s^5 / 5 + ...)."""
+    tiny = x < 2.0**-126
+    bits = select(tiny, x * 2.0**23, x).bitcast(I32)
+    power = bits - 0x3F3504F3 >> 23  # so that m lies between the roots of 1/2 and of 2
+    excess = (bits - (power << 23)).bitcast(F32) - 1.0
+    n = select(tiny, power - 23, power).to(F32)
+    s = excess / (excess + 2.0)
+    series = s * s * _polynomial(s * s, [2 / 3, 2 / 5, 2 / 7, 2 / 9])
+    result = fma(n, _LOG_2_HIGH, excess - fma(s, excess - series, n * -_LOG_2_LOW))
+    result = select(x < math.inf, result, x)
+    return select(x < 0.0, math.nan, select(x.eq(0.0), -math.inf, result))
+
+
+def gelu(x: Expr) -> Expr:
+    """x times the normal distribution, whose tail is t exp(-x^2 / 2) times a polynomial in t."""
+    t = 1.0 / fma(absolute(x), _TAIL_RATE, 1.0)
+    tail = t * _polynomial(t, _tail_coefficients()) * exp_of_negative(x * x * -0.5)
+    return x * select(x < 0.0, tail, 1.0 - tail)
+
+
+def approximate_gelu(x: Expr) -> Expr:
+    """x (1 + tanh(u)) / 2 = x logistic(2u)."""
+    gain = 2 * math.sqrt(2 / math.pi)
+    return x * logistic(x * fma(x * x, 0.044715 * gain, gain))
+
+
+def _tail_coefficients() -> list[float]:
+    def scaled_tail(ts: Array) -> list[float]:
+        xs = (1 / ts - 1) / _TAIL_RATE
+        return [
+            math.erfc(x / 2**0.5) * math.exp(x * x / 2) / 2 / t for x, t in zip(xs, ts, strict=True)
+        ]
+
+    domain = 1 / (1 + 14 * _TAIL_RATE), 1  # beyond 14 the tail underflows
+    fit = np.polynomial.Chebyshev.interpolate(scaled_tail, 9, domain)
+    return fit.convert(kind=np.polynomial.Polynomial).coef.tolist()
+
+
+def _reduced(x: Expr) -> tuple[Expr, Expr]:
+    """`n` and exp(r) - 1, where x = n log(2) + r and |r| <= log(2) / 2."""
+    lifted = fma(x, 1 / math.log(2), _ROUNDER)
+    n = lifted - _ROUNDER
+    r = fma(n, -_LOG_2_LOW, fma(n, -_LOG_2_HIGH, x))
+    series = _polynomial(r, [1 / math.factorial(k) for k in range(2, 8)])
+    return lifted.bitcast(I32) - 0x4B400000, fma(series, r * r, r)
+
+
+def _two_to(power: Expr) -> Expr:
+    return (power + 127 << 23).bitcast(F32)
+
+
+def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+    """The constant term comes first, and there are at least two."""
+    total = fma(x, coefficients[-1], coefficients[-2])
+    for coefficient in reversed(coefficients[:-2]):
+        total = fma(total, x, coefficient)
+    return total

@@ -1,0 +1,78 @@
+"""The layer that takes a chain of formulas over whole tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onert_cpu_llvm.elementwise.formula import Step, resized
+from onert_cpu_llvm.elementwise.walk import (
+    fitting_lanes,
+    leading,
+    load_strided,
+    nest,
+    store_strided,
+    typed,
+    vectors,
+)
+from onert_cpu_llvm.emit import Index, Pointer, current_target, minimum
+from onert_cpu_llvm.layer import Buffer, Layer
+
+_CHEAP = 4
+_GRAIN = 64  # elements in a unit of work, if there is just one axis: no vector is longer
+
+
+@dataclass(frozen=True)
+class Sweep(Layer):
+    """Its pointers are the inputs, the outputs and, if there are steps, their numbers.
+
+    It reads and writes nothing beyond the tensors' own elements.
+    """
+
+    inputs: tuple[Buffer, ...]
+    outputs: tuple[Buffer, ...]
+    steps: tuple[Step, ...] = ()
+    results: tuple[int, ...] = (0,)
+    """For each output, its position among the inputs and the steps' results."""
+    cost: int = 0
+    """Roughly, the instructions that the steps take for a register of 32-bit values."""
+
+    @property
+    def work(self) -> int:
+        shape = self.outputs[0].shape
+        return shape[0] if len(shape) > 1 else -(-shape[0] // _GRAIN)
+
+    @property
+    def cycles(self) -> float:
+        moved = sum(b.itemsize for b in (*self.inputs, *self.outputs) if any(b.strides))
+        return self.outputs[0].size * (self.cost + moved) / 24
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        buffers = (*self.inputs, *self.outputs)
+        extent, lanes = buffers[0].shape[-1], self._lanes()
+        steps = [step.bind(pointers[-1], lanes) for step in self.steps]
+        span = None
+        if len(buffers[0].shape) == 1 and not isinstance(begin, int):
+            span = begin * (_GRAIN // lanes), minimum(end * (_GRAIN // lanes), -(-extent // lanes))
+        with nest([*map(leading, buffers)], typed(pointers, *buffers), (begin, end)) as rows:
+            cursors = [(row, b.strides[-1]) for row, b in zip(rows, buffers, strict=True)]
+            inputs, outputs = cursors[: len(self.inputs)], cursors[len(self.inputs) :]
+            fixed = [None if stride else load_strided(row, 0, lanes) for row, stride in inputs]
+            for start in vectors(extent, lanes, span, unroll=self.cost <= _CHEAP):
+                values = [
+                    load_strided(row + start * stride, stride, lanes) if same is None else same
+                    for (row, stride), same in zip(inputs, fixed, strict=True)
+                ]
+                for step in steps:
+                    values.append(step(values))
+                for (row, stride), result in zip(outputs, self.results, strict=True):
+                    store_strided(
+                        row + start * stride, stride, resized(values[result], row.element)
+                    )
+
+    def _lanes(self) -> int:
+        buffers, target = (*self.inputs, *self.outputs), current_target()
+        most = target.vector_bytes // min(buffer.itemsize for buffer in buffers)
+        if any(abs(buffer.strides[-1]) > 1 for buffer in buffers):
+            most = 4 if self.steps else 1
+        elif self.cost <= _CHEAP or most == target.lanes:
+            most = min(2 * most, _GRAIN)  # two registers at a time overlap their latencies
+        return fitting_lanes(buffers[0].shape[-1], most, target.lanes)

@@ -1,0 +1,130 @@
+"""Functions of one quantized value. Each is worked out in advance, for every code."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from onert_core import Array, Decline, Node
+from onert_cpu_llvm.elementwise.chain import Elementwise
+from onert_cpu_llvm.elementwise.codes import (
+    RANGES,
+    all_codes,
+    code_limits,
+    nearest,
+    scaled,
+    shifted_right,
+)
+from onert_cpu_llvm.elementwise.formula import Formula
+from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, lookup
+from onert_cpu_llvm.emit.fixed_point import split_multiplier
+from onert_cpu_llvm.kinds import BYTE_CODES, CODES
+from onert_cpu_llvm.layer import lowers
+
+
+def _single(function: Callable[[Array], Array], x: Array) -> Array:
+    """As a C library gives it: the float32 that is nearest to the true value."""
+    return function(x.astype(np.float64)).astype(np.float32)
+
+
+def _gelu(x: Array, approximate: bool) -> Array:
+    if approximate:
+        inner = math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)
+        return 0.5 * x * (1 + _single(np.tanh, inner))
+    return 0.5 * x * _single(np.vectorize(math.erfc), x * -math.sqrt(0.5))
+
+
+_SAMPLED: dict[str, Callable[[Array, Node], Array]] = {
+    "LOGISTIC": lambda x, _: 1 / (1 + _single(np.exp, -x)),
+    "TANH": lambda x, _: _single(np.tanh, x),
+    "EXP": lambda x, _: _single(np.exp, x),
+    "ELU": lambda x, _: np.where(x < 0, _single(np.expm1, x), x),
+    "GELU": lambda x, node: _gelu(x, node.options.approximate),
+}
+
+
+class _Tabulated(Elementwise):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        scales = [value.quantization for value in (node.inputs[0], self.result)]
+        if any(each is None or each.axis is not None for each in scales) or self.result.bits:
+            raise Decline("its operand and its result must each have one scale, and whole bytes")
+
+    @property
+    def cost(self) -> int:
+        return LOOKUP_COST
+
+    @property
+    def scales(self) -> tuple[np.float32, np.float32]:
+        return np.float32(self.node.inputs[0].scale), np.float32(self.result.scale)
+
+    def formula(self) -> Formula:
+        x, out = self.node.inputs[0], self.result
+        with np.errstate(all="ignore"):
+            codes = self.steps(all_codes(x) - x.zero_point) + out.zero_point
+        limits = code_limits(self.node.op if self.node.op in RANGES else "NONE", out)
+        return lookup(np.nan_to_num(codes).clip(*limits).astype(out.dtype))
+
+    @abstractmethod
+    def steps(self, x: Array) -> Array:
+        """The result's distance from its zero point, given the operand's."""
+
+
+@lowers(*_SAMPLED, dtypes=BYTE_CODES)
+class Sampled(_Tabulated):
+    def steps(self, x: Array) -> Array:
+        scale, out_scale = self.scales
+        real = _SAMPLED[self.node.op](x.astype(np.float32) * scale, self.node)
+        return nearest(real * (1 / out_scale))
+
+
+@lowers("QUANTIZE", dtypes=CODES)
+class Requantize(_Tabulated):
+    def steps(self, x: Array) -> Array:
+        return scaled(x, self.node.inputs[0].scale / self.result.scale)
+
+
+@lowers("ABS", "NEG", *(name for name in RANGES if name != "NONE"), dtypes=CODES)
+class Rescaled(_Tabulated):
+    def steps(self, x: Array) -> Array:
+        scale, out_scale = self.scales
+        return scaled({"ABS": np.abs(x), "NEG": -x}.get(self.node.op, x), scale / out_scale)
+
+
+@lowers("LEAKY_RELU", dtypes=CODES)
+class LeakyRelu(_Tabulated):
+    def steps(self, x: Array) -> Array:
+        (scale, out_scale), alpha = self.scales, np.float32(self.node.options.alpha)
+        leaked = scaled(x, scale * abs(alpha) / out_scale) * (-1 if alpha < 0 else 1)
+        return np.where(x < 0, leaked, scaled(x, scale / out_scale))
+
+
+@lowers("HARD_SWISH", dtypes=BYTE_CODES)
+class HardSwish(_Tabulated):
+    """In 16-bit fixed point throughout: x times a ramp from 0 at -3 to 1 at 3."""
+
+    def steps(self, x: Array) -> Array:
+        scale, out_scale = self.scales
+        fine, unit = x << 7, scale / np.float32(128)
+        ramp_q, ramp_exponent = _q15(unit / np.float32(3 / 32768))
+        out_q, out_exponent = _q15(unit / out_scale)
+        # The last doubling comes after the product, so that it alone saturates the ramp.
+        ramp = _times_q15(_times_power(fine, max(ramp_exponent - 1, 0)), ramp_q)
+        ramp = _times_power(ramp, min(ramp_exponent, 1)) + 2**15 >> 1
+        product = np.trunc(ramp * _times_q15(fine, out_q) / 2**15).astype(np.int64)
+        return _times_power(product, out_exponent)
+
+
+def _q15(real: np.float32) -> tuple[int, int]:
+    q, exponent = split_multiplier(float(real))
+    return min(q + 2**15 >> 16, 2**15 - 1), exponent
+
+
+def _times_q15(x: Array, q: int) -> Array:
+    return x * q + 2**14 >> 15
+
+
+def _times_power(x: Array, exponent: int) -> Array:
+    raised = np.clip(x << min(max(exponent, 0), 31), -(2**15), 2**15 - 1)
+    return shifted_right(raised, max(-exponent, 0))

@@ -1,0 +1,92 @@
+"""Loop nests over strided tensors, a vector at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, concat, loop, minimum
+from onert_cpu_llvm.layer import Buffer
+
+_LONGEST_UNROLL = 4
+
+
+def typed(pointers: Sequence[Pointer], *buffers: Buffer) -> list[Pointer]:
+    """The first pointers, each to the elements of its buffer."""
+    return [p.cast(Type.of(buffer.dtype)) for p, buffer in zip(pointers, buffers, strict=False)]
+
+
+def coalesce(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
+    """Buffers of one shape, with as few axes as can describe them all, and at least one."""
+    axes: list[tuple[int, list[int]]] = []
+    for axis, extent in enumerate(buffers[0].shape):
+        strides = [buffer.strides[axis] for buffer in buffers]
+        if extent != 1:
+            joins = axes and axes[-1][1] == [stride * extent for stride in strides]
+            axes.append((axes.pop()[0] * extent if joins else extent, strides))
+    axes = axes or [(1, [1] * len(buffers))]
+    shape = tuple(extent for extent, _ in axes)
+    return tuple(
+        Buffer(buffer.dtype, shape, tuple(strides[n] for _, strides in axes))
+        for n, buffer in enumerate(buffers)
+    )
+
+
+def pick_axes(buffer: Buffer, axes: Sequence[int]) -> Buffer:
+    shape, strides = (tuple(part[axis] for axis in axes) for part in (buffer.shape, buffer.strides))
+    return replace(buffer, shape=shape, strides=strides)
+
+
+def leading(buffer: Buffer, dropped: int = 1) -> Buffer:
+    """All but the last axes."""
+    return pick_axes(buffer, range(len(buffer.shape) - dropped))
+
+
+@contextmanager
+def nest(
+    buffers: Sequence[Buffer], pointers: Sequence[Pointer], span: tuple[Index, Index] | None = None
+) -> Iterator[list[Pointer]]:
+    """Visit each element of buffers of one shape. `span` limits the first axis."""
+    with ExitStack() as loops:
+        for axis, extent in enumerate(buffers[0].shape):
+            index = loops.enter_context(loop(*(span if span and axis == 0 else (0, extent))))
+            pointers = [p + index * b.strides[axis] for p, b in zip(pointers, buffers, strict=True)]
+        yield list(pointers)
+
+
+def fitting_lanes(extent: int, most: int, least: int = 0) -> int:
+    """A power of two within the extent. It divides the extent if one of `least` or more does."""
+    lanes = min(most, 1 << extent.bit_length() - 1)
+    dividing = math.gcd(extent, lanes)
+    return dividing if least and dividing >= least and extent < 8 * lanes else lanes
+
+
+def vectors(
+    extent: int, lanes: int, span: tuple[Index, Index] | None = None, *, unroll: bool = False
+) -> Iterator[Index]:
+    """The starts of whole vectors that cover the extent, or of those numbered in `span`.
+
+    The last overlaps its neighbour if need be, so no tail takes code of its own. Never `break`.
+    """
+    begin, end = span or (0, -(-extent // lanes))
+    if unroll and isinstance(begin, int) and isinstance(end, int) and end <= _LONGEST_UNROLL:
+        yield from (min(n * lanes, extent - lanes) for n in range(begin, end))
+        return
+    with loop(begin * lanes, end * lanes, lanes) as start:
+        yield minimum(start, extent - lanes) if extent % lanes else start
+
+
+def load_strided(pointer: Pointer, stride: int, lanes: int) -> Expr:
+    if stride in (0, 1):
+        return pointer.load(lanes) if stride else pointer.load().splat(lanes)
+    if stride == -1:
+        return (pointer + (1 - lanes)).load(lanes)[::-1]
+    return concat([pointer[lane * stride] for lane in range(lanes)])
+
+
+def store_strided(pointer: Pointer, stride: int, vector: Expr) -> None:
+    if stride == 1:
+        pointer.store(vector)
+    else:
+        for lane in range(vector.lanes):
+            pointer[lane * stride] = vector[lane]

@@ -1,0 +1,9 @@
+"""Groups of dtypes, as lowerings claim them."""
+
+BYTE_CODES = ("qint8", "quint8")
+CODES = (*BYTE_CODES, "qint16")
+INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+FLOATS = ("float16", "float32", "float64")
+NUMBERS = (*FLOATS, *INTEGERS, *CODES)
+MOVABLE = (*NUMBERS, "complex64", "bool")
+"""Those that an op may move without looking at them."""

@@ -1,0 +1,1 @@
+"""Machine code: compiling it, caching it, loading it and calling it."""

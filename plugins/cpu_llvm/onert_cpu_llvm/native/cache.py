@@ -1,0 +1,158 @@
+"""Compiled programs on disk. No fault of the cache costs more than a warning and a recompile."""
+
+import contextlib
+import hashlib
+import json
+import os
+import struct
+import tempfile
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import llvmlite
+import platformdirs
+
+from onert_cpu_llvm.program import Call, Program, Schedule, aligned_bytes
+
+FOLDER_VARIABLE = "ONERT_CORE_CACHE_DIR"
+SIZE_VARIABLE = "ONERT_CORE_CACHE_MIB"
+_DEFAULT_MIB = 1024
+
+_MAGIC = b"onert-core llvm1"
+_HEADER = struct.Struct("<16s32sQQ")  # magic, checksum, sizes of the constants and of the index
+_SUFFIX = ".program"
+
+
+class CacheWarning(UserWarning):
+    """The compile cache could not be read or written."""
+
+
+def cached(key: bytes, build: Callable[[], Program]) -> Program:
+    """The program stored under `key`, or else the one that `build` makes, which is then stored."""
+    name = hashlib.sha256(_generator_digest() + key).hexdigest()
+    path = _folder() / f"{name}{_SUFFIX}"
+    try:
+        return _read(path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except (OSError, ValueError) as error:
+        _warn(f"ignoring {path} and compiling again: {_reason(error)}.")
+    program = build()
+    try:
+        _write(path, program)
+    except OSError as error:
+        _warn(
+            f"cannot store compiled code in {path.parent}: {_reason(error)}. "
+            f"Models will be compiled each time, unless {FOLDER_VARIABLE} names another folder."
+        )
+    return program
+
+
+def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
+    """The same for a lone object file."""
+    nothing = Schedule([], 0, 0, 0, [])
+    return cached(key, lambda: Program(nothing, aligned_bytes(0), [build()])).objects[0]
+
+
+def _folder() -> Path:
+    chosen = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("onert-core")
+    return Path(chosen).expanduser() / "cpu_llvm"
+
+
+def _size_limit() -> int:
+    text = os.environ.get(SIZE_VARIABLE, "").strip()
+    if text and not text.isdecimal():
+        _warn(f'{SIZE_VARIABLE} is "{text}", not a whole number; using {_DEFAULT_MIB}.')
+    return (int(text) if text.isdecimal() else _DEFAULT_MIB) << 20
+
+
+@cache
+def _generator_digest() -> bytes:
+    digest = hashlib.sha256(llvmlite.__version__.encode())
+    for source in sorted(Path(__file__).parent.parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.digest()
+
+
+def _checksum(path: Path, *sections: bytes | memoryview) -> bytes:
+    digest = hashlib.sha256(path.name.encode())  # so that a file under another's name fails
+    for section in sections:
+        digest.update(section)
+    return digest.digest()
+
+
+def _read(path: Path) -> Program:
+    with path.open("rb") as file:
+        header = file.read(_HEADER.size)
+        if len(header) < _HEADER.size or not header.startswith(_MAGIC):
+            raise ValueError("it is no compiled program")
+        _, checksum, constants_size, index_size = _HEADER.unpack(header)
+        if constants_size + index_size > os.fstat(file.fileno()).st_size:
+            raise ValueError("it is cut off")
+        constants = aligned_bytes(constants_size)
+        file.readinto(constants.data)
+        index, code = file.read(index_size), file.read()
+    if _checksum(path, header[-16:], constants.data, index, code) != checksum:
+        raise ValueError("its checksum is wrong")
+    with contextlib.suppress(OSError):
+        path.touch()  # eviction goes by the time of last use
+    (calls, *rest), spans = json.loads(index)
+    schedule = Schedule([Call(*call) for call in calls], *rest)
+    return Program(schedule, constants, [code[start:stop] for start, stop in spans])
+
+
+def _write(path: Path, program: Program) -> None:
+    code, spans = b"", []
+    for image in program.objects:
+        spans.append((len(code), len(code) + len(image)))
+        code += image
+    index = json.dumps([program.schedule, spans]).encode()
+    sizes = len(program.constants), len(index)
+    sections = program.constants.data, index, code
+    size = _HEADER.size + sum(map(len, sections))
+    if size > _size_limit():
+        return
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _make_room(path.parent, size)
+    checksum = _checksum(path, struct.pack("<QQ", *sizes), *sections)
+    descriptor, draft = tempfile.mkstemp(f"{_SUFFIX}.part", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.writelines([_HEADER.pack(_MAGIC, checksum, *sizes), *sections])
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+_room: dict[tuple[Path, int], int] = {}
+"""By folder and limit, the bytes that this process may write before it has to look again."""
+
+
+def _make_room(folder: Path, size: int) -> None:
+    """Delete the programs that were used longest ago, and any drafts of killed processes."""
+    limit = _size_limit()
+    if _room.get((folder, limit), 0) < size:
+        allowance = max(size, limit // 16)
+        entries = []
+        for path in folder.glob(f"*{_SUFFIX}*"):
+            with contextlib.suppress(FileNotFoundError):  # another process got there first
+                status = path.stat()
+                entries.append((status.st_mtime_ns, status.st_size, path))
+        excess = sum(size for _, size, _ in entries) + allowance - limit
+        for _, freed, path in sorted(entries):
+            if excess <= 0:
+                break
+            path.unlink(missing_ok=True)
+            excess -= freed
+        _room[folder, limit] = allowance
+    _room[folder, limit] -= size
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"cpu_llvm: {message}", CacheWarning, stacklevel=2)

@@ -1,0 +1,79 @@
+"""From layers to object files, and from object files to addresses."""
+
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import llvmlite.binding as llvm
+
+from onert_cpu_llvm.emit import I64, U8, U64, Module, Pointer
+from onert_cpu_llvm.layer import Layer
+from onert_cpu_llvm.program import Call
+from onert_cpu_llvm.target import Target, host_target
+
+_LAYERS_PER_OBJECT = 8  # each object costs a few milliseconds and a few pages
+_SECONDS_BEFORE_PROGRESS = 1.0
+
+_T = TypeVar("_T")
+
+
+def compile_layers(
+    layers: Mapping[Layer, str], calls: Sequence[Call], target: Target
+) -> list[bytes]:
+    """Object files with a function `(pointers, scratch, begin, end)` for each layer."""
+    call_of = {call.function: call for call in calls}
+    named = list(layers.items())
+    batches = [named[n : n + _LAYERS_PER_OBJECT] for n in range(0, len(named), _LAYERS_PER_OBJECT)]
+    objects = []
+    for batch in _with_progress(batches):
+        module = Module(target)
+        for layer, name in batch:
+            _define(module, layer, call_of[name])
+        objects.append(compile_module(module))
+    return objects
+
+
+def compile_module(module: Module) -> bytes:
+    # A context keeps every type and constant that it has seen, so each module gets its own.
+    with (
+        llvm.create_context() as context,
+        llvm.parse_assembly(str(module), context) as parsed,
+        module.target.machine() as machine,
+    ):
+        parsed.data_layout = str(machine.target_data)
+        parsed.verify()
+        return machine.emit_object(parsed)
+
+
+def link(objects: Sequence[bytes]) -> llvm.ExecutionEngine:
+    """Load object files into this process, for as long as the result lives."""
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_target().machine())
+    for image in objects:
+        engine.add_object_file(llvm.ObjectFileRef.from_data(image))
+    engine.finalize_object()
+    return engine
+
+
+def _define(module: Module, layer: Layer, call: Call) -> None:
+    with module.function(call.function, Pointer(U64), Pointer(U8), I64, I64) as arguments:
+        addresses, scratch, *span = arguments
+        pointers = [Pointer.at(addresses[n]) for n in range(len(call.pointers))]
+        begin, end = span if call.parts > 1 else (0, call.work)
+        layer.emit(pointers, scratch, begin, end)
+
+
+def _with_progress(items: Sequence[_T]) -> Iterator[_T]:
+    """The items, with a bar on the terminal if working through them turns out to be slow."""
+    deadline = time.monotonic() + _SECONDS_BEFORE_PROGRESS
+    for done, item in enumerate(items):
+        if time.monotonic() > deadline and sys.stderr is not None and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            with Progress(console=Console(stderr=True), transient=True) as bar:
+                yield from bar.track(
+                    items[done:], len(items), completed=done, description="Compiling"
+                )
+            return
+        yield item

@@ -1,0 +1,152 @@
+"""The one native function through which Python runs any program.
+
+It is a `METH_FASTCALL` builtin, because a call through ctypes takes longer than a tiny model.
+"""
+
+import ctypes
+import importlib
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from onert_cpu_llvm.emit import (
+    BOOL,
+    I32,
+    I64,
+    Expr,
+    Index,
+    Module,
+    Pointer,
+    Var,
+    as_expr,
+    call,
+    call_void,
+    give,
+    instruction,
+    loop,
+    when,
+)
+from onert_cpu_llvm.native import pool
+from onert_cpu_llvm.native.cache import cached_code
+from onert_cpu_llvm.native.codegen import compile_module, link
+from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, Record, RunRecord
+from onert_cpu_llvm.target import Target, host_target
+
+_METH_FASTCALL = 0x80
+_DATA_WORD = object.__basicsize__ // WORD  # an array's first field, after the object header
+_NEW_LIKE_ARRAY = 277  # PyArray_NewLikeArray's place in NumPy's C API
+
+
+class Runtime(NamedTuple):
+    run: Callable[..., Any]
+    """Takes a NumPy array that holds a `RunRecord`, then the inputs. Returns the outputs."""
+    pool: int
+    new_like: int
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+@cache
+def runtime() -> Runtime:
+    target = host_target("plain")
+    key = repr((target, sys.version, _DATA_WORD)).encode()
+    engine = link([cached_code(key, lambda: compile_module(_generate(target)))])
+    run = as_builtin("run", engine.get_function_address("run"))
+    engine.detach()  # never unloaded: workers may be running it while the interpreter exits
+    return Runtime(run, pool.allocate(), numpy_function(_NEW_LIKE_ARRAY))
+
+
+def as_builtin(name: str, address: int) -> Callable[..., Any]:
+    """A Python function, for good, from a native `(self, arguments, count)`."""
+    definition = _MethodDef(name.encode(), address, _METH_FASTCALL, None)
+    create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    # As the function's `self`, the definition lives for as long as the function needs it.
+    return create(("PyCFunction_NewEx", ctypes.pythonapi))(
+        ctypes.addressof(definition), definition, None
+    )
+
+
+def numpy_function(position: int) -> int:
+    capsule = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
+    unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
+    return unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[position]
+
+
+def array_data(array: Expr) -> Expr:
+    return Pointer.at(array, I64)[_DATA_WORD]
+
+
+def _generate(target: Target) -> Module:
+    module = Module(target)
+    pool.define_worker(module)
+    with module.function("run", I64, Pointer(I64), I64, returns=I64) as (_, arguments, count):
+        run = Record(RunRecord, array_data(arguments[0]))
+        with when((count - 1).ne(run["input_count"])):
+            call("PyErr_BadArgument", I32)
+            give(as_expr(0))
+        with loop(count - 1) as position:
+            run.array("arrays")[position] = array_data(arguments[position + 1])
+        results = _new_outputs(run)
+        with loop(run["patch_count"]) as position:
+            patch = Record(PatchRecord, run["patches"], position)
+            patch.array("slot")[0] = run.array("arrays")[patch["array"]] + patch["offset"]
+
+        thread_state = Var(as_expr(0))
+        with when(run["releases_gil"].ne(0)):
+            thread_state.value = call("PyEval_SaveThread", I64)
+        _run_calls(run)
+        with when(thread_state.value.ne(0)):
+            call_void("PyEval_RestoreThread", thread_state.value)
+
+        with loop(run["fault_count"]) as position, when(run.array("faults")[2 * position].ne(0)):
+            call_void("Py_DecRef", results)
+            give(call("PyObject_CallNoArgs", I64, run["on_fault"]))
+        give(results)
+    return module
+
+
+def _new_outputs(run: Record) -> Expr:
+    results = call("PyList_New", I64, run["output_count"])
+    with when(results.eq(0)):
+        give(results)
+    with loop(run["output_count"]) as position:
+        like = f"{run.array('prototypes')[position]}, i32 0, ptr null, i32 0"  # in C order
+        array = instruction(I64, f"call i64 {run.array('new_like').name}({like})")
+        with when(array.eq(0)):
+            call_void("Py_DecRef", results)
+            give(array)
+        call("PyList_SetItem", I32, results, as_expr(position), array)
+        run.array("arrays")[run["input_count"] + position] = array_data(array)
+    return results
+
+
+def _run_calls(run: Record) -> None:
+    has_pool = Var(as_expr(False, BOOL))
+    with when(run["threads"] > 1):
+        has_pool.value = pool.acquire(run["pool"], run["threads"])
+    with loop(run["call_count"]) as position:
+        _stamp(run, position)
+        record = Record(CallRecord, run["calls"], position)
+        shared = has_pool.value & (record["parts"] > 1)
+        with when(shared):
+            pool.run_shared(run["pool"], record)
+        with when(~shared):
+            pool.run_range(record, record["scratch"], 0, record["work"])
+    _stamp(run, run["call_count"])
+    with when(has_pool.value):
+        pool.release(run["pool"])
+
+
+def _stamp(run: Record, position: Index) -> None:
+    with when(run["clock"].ne(0)):
+        clock = as_expr(time.CLOCK_MONOTONIC, I32)
+        call("clock_gettime", I32, clock, run.array("clock") + 2 * position)

@@ -1,0 +1,167 @@
+"""A program loaded into this process, with its memory."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from onert_core import Array, BackendError, Compiled, Graph, InputError, Node
+from onert_cpu_llvm.layer import ALIGNMENT, SLACK
+from onert_cpu_llvm.native.codegen import link
+from onert_cpu_llvm.native.entry import runtime
+from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
+from onert_cpu_llvm.program import FIRST_ARRAY, Program, aligned_bytes
+
+GUARD_VARIABLE = "ONERT_CORE_GUARD"
+
+_CYCLES_WORTH_THE_GIL = 20_000  # getting it back from a busy thread can take far longer
+_GUARD_BYTES = 4096
+_GUARD, _POISON = 0xA5, 0xFF  # the poison is a NaN
+
+
+def load(program: Program, graph: Graph) -> Compiled:
+    if os.environ.get(GUARD_VARIABLE, "0") not in ("", "0"):
+        return _Guarded(program, graph)
+    return _Executable(_Image(program, graph))
+
+
+class _Image:
+    """The tables that the entry function reads, and all that they point at."""
+
+    def __init__(self, program: Program, graph: Graph, margin: int = 0) -> None:
+        schedule = self._schedule = program.schedule
+        self._nodes = graph.nodes
+        self._kept: list[object] = [program.constants]
+        threads = max((call.parts for call in schedule.calls), default=1)
+        scratch_step = -(-(schedule.scratch_size + SLACK) // ALIGNMENT) * ALIGNMENT + margin
+        self.arena = aligned_bytes(margin + schedule.arena_size + max(margin, SLACK))
+        self.scratch = aligned_bytes(threads * scratch_step).reshape(threads, -1)
+        faults = np.zeros((len(schedule.faults), 2), np.int64)
+        prototypes = [np.broadcast_to(np.zeros((), v.dtype), v.shape) for v in graph.outputs]
+        on_fault = partial(_raise_fault, faults, [(graph.nodes[n], m) for n, m in schedule.faults])
+        self._kept += [prototypes, on_fault]
+
+        regions = program.constants.ctypes.data, self.arena.ctypes.data + margin, faults.ctypes.data
+        calls, patches = self._link(program, regions)
+        self.record = RunRecord(
+            input_count=len(graph.inputs),
+            output_count=len(graph.outputs),
+            arrays=self._table([0] * (len(graph.inputs) + len(graph.outputs))),
+            prototypes=self._table([id(array) for array in prototypes]),
+            new_like=runtime().new_like,
+            patch_count=len(patches),
+            patches=self._table(patches),
+            call_count=len(calls),
+            calls=self._table(calls),
+            fault_count=len(faults),
+            faults=faults.ctypes.data,
+            on_fault=id(on_fault),
+            releases_gil=threads > 1 or schedule.cycles > _CYCLES_WORTH_THE_GIL,
+            pool=runtime().pool,
+            threads=threads,
+        )
+        self.handle = np.frombuffer(self.record, np.uint8)
+
+    def profile(
+        self, run: Compiled, inputs: Sequence[Array]
+    ) -> list[tuple[tuple[Node, ...], float]]:
+        stamps = np.zeros((len(self._schedule.calls) + 1, 2), np.int64)
+        self.record.clock = stamps.ctypes.data
+        try:
+            run(*inputs)
+        finally:
+            self.record.clock = 0
+        seconds: dict[tuple[Node, ...], float] = {}
+        for call, elapsed in zip(self._schedule.calls, np.diff(stamps, axis=0), strict=True):
+            nodes = tuple(self._nodes[position] for position in sorted(call.nodes))
+            seconds[nodes] = seconds.get(nodes, 0) + float(elapsed @ (1, 1e-9))
+        return list(seconds.items())
+
+    def _link(
+        self, program: Program, regions: Sequence[int]
+    ) -> tuple[list[CallRecord], list[PatchRecord]]:
+        engine = link(program.objects)
+        self._kept.append(engine)
+        schedule = program.schedule.calls
+        names = {call.function for call in schedule}
+        functions = {name: engine.get_function_address(name) for name in names}
+        pointers = [pointer for call in schedule for pointer in call.pointers]
+        addresses = [regions[r] + offset if r < FIRST_ARRAY else 0 for r, offset in pointers]
+        slots = self._table(addresses)
+        patches = [
+            PatchRecord(slots + WORD * position, region - FIRST_ARRAY, offset)
+            for position, (region, offset) in enumerate(pointers)
+            if region >= FIRST_ARRAY
+        ]
+        calls, scratch = [], (self.scratch.ctypes.data, self.scratch.shape[1])
+        for call in schedule:
+            calls.append(
+                CallRecord(functions[call.function], slots, call.work, call.parts, *scratch)
+            )
+            slots += WORD * len(call.pointers)
+        return calls, patches
+
+    def _table(self, items: Sequence[int] | Sequence[ctypes.Structure]) -> int:
+        """The address of a lasting array of words or of records."""
+        table = np.array(
+            [np.frombuffer(x, np.int64) if not isinstance(x, int) else x for x in items], np.int64
+        )
+        self._kept.append(table)
+        return table.ctypes.data
+
+
+class _Executable(partial[Sequence[Array]]):
+    """Calling it runs no Python code."""
+
+    _image: _Image
+
+    def __new__(cls, image: _Image) -> "_Executable":
+        self = super().__new__(cls, runtime().run, image.handle)
+        self._image = image
+        return self
+
+    def profile(self, *inputs: Array) -> list[tuple[tuple[Node, ...], float]]:
+        """The seconds that each group of fused nodes took in one run. Free nodes are left out."""
+        return self._image.profile(self, inputs)
+
+
+class _Guarded:
+    """Poisons all memory before each run, and checks the bytes around it afterwards."""
+
+    def __init__(self, program: Program, graph: Graph) -> None:
+        self._outputs = graph.outputs
+        self._image = image = _Image(program, graph, _GUARD_BYTES)
+        # The outputs are made here, between guards, and passed in like inputs.
+        image.record.input_count += image.record.output_count
+        image.record.output_count = 0
+
+    def __call__(self, *inputs: Array) -> Sequence[Array]:
+        edge, arena, scratch = _GUARD_BYTES, self._image.arena, self._image.scratch
+        blocks = [aligned_bytes(v.size * v.dtype.itemsize + 2 * edge) for v in self._outputs]
+        guards = {"the arena": [arena[:edge], arena[-edge:]], "scratch": [scratch[:, -edge:]]}
+        guards |= {f"output {n}": [block[:edge], block[-edge:]] for n, block in enumerate(blocks)}
+        for block in (arena, scratch, *blocks):
+            block.fill(_POISON)
+        for band in (band for bands in guards.values() for band in bands):
+            band.fill(_GUARD)
+        outputs = [
+            block[edge:-edge].view(value.dtype).reshape(value.shape)
+            for block, value in zip(blocks, self._outputs, strict=True)
+        ]
+        runtime().run(self._image.handle, *inputs, *outputs)
+        for name, bands in guards.items():
+            if any((band != _GUARD).any() for band in bands):
+                raise BackendError(f"cpu_llvm's generated code wrote outside {name}.")
+        return [output.copy() for output in outputs]
+
+    def profile(self, *inputs: Array) -> list[tuple[tuple[Node, ...], float]]:
+        return self._image.profile(self, inputs)
+
+
+def _raise_fault(words: Array, faults: Sequence[tuple[Node, str]]) -> None:
+    first = int(words[:, 0].nonzero()[0][0])
+    (node, message), culprit = faults[first], int(words[first, 1])
+    words.fill(0)
+    raise InputError(f"{node}: {message.format(culprit)}.")

@@ -1,0 +1,61 @@
+"""Measure how fast one core can multiply and accumulate, with all operands in registers."""
+
+import ctypes
+import timeit
+from collections.abc import Callable
+
+from onert_cpu_llvm.emit import (
+    F32,
+    I32,
+    I64,
+    U8,
+    Expr,
+    Module,
+    Pointer,
+    Type,
+    Var,
+    dot_pairs,
+    dot_quads,
+    fma,
+    loop,
+)
+from onert_cpu_llvm.native.codegen import compile_module, link
+from onert_cpu_llvm.program import aligned_bytes
+from onert_cpu_llvm.target import Target
+
+_CHAINS = 12  # independent sums, enough to hide the latency on every target
+_TURNS = 20_000
+_TRIALS = 50
+
+
+def peak_macs_per_second(target: Target, kind: str) -> float | None:
+    if kind == "float32":
+        return _measure(target, F32, lambda total, a, b: fma(a, b, total))
+    if kind not in ("qint8", "quint8", "qint16", "hybrid"):
+        return None
+    if target.byte_dot and kind != "qint16":
+        return 4 * _measure(target, I32, dot_quads)
+    return 2 * _measure(target, I32, dot_pairs)
+
+
+def _measure(target: Target, element: Type, step: Callable[[Expr, Expr, Expr], Expr]) -> float:
+    """Lanes a second."""
+    module, lanes = Module(target), target.lanes
+    with module.function("peak", Pointer(U8), I64) as (memory, turns):
+        memory = memory.cast(element)
+        totals = [Var((memory + n * lanes).load(lanes)) for n in range(_CHAINS)]
+        with loop(turns) as turn:
+            # A load that varies keeps the products in the loop.
+            factor = (memory + (turn & 1) * lanes).load(lanes)
+            for n, total in enumerate(totals):
+                total.value = step(total.value, factor, (memory + n * lanes).load(lanes))
+        for n, total in enumerate(totals):
+            (memory + n * lanes).store(total.value)
+    with link([compile_module(module)]) as engine:
+        signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
+        function = signature(engine.get_function_address("peak"))
+        zeros = aligned_bytes(_CHAINS * target.vector_bytes)
+        seconds = min(
+            timeit.repeat(lambda: function(zeros.ctypes.data, _TURNS), number=1, repeat=_TRIALS)
+        )
+    return _TURNS * _CHAINS * lanes / seconds

@@ -1,0 +1,153 @@
+"""The thread pool, in generated code. There is one for the process.
+
+Each worker has a mailbox on a cache line of its own. The calling thread posts a call in each,
+does the first part, and then does any part that nobody has taken yet. So it never waits for a
+worker that is asleep, descheduled or, after a fork, gone.
+"""
+
+import ctypes
+import os
+
+from onert_cpu_llvm.emit import (
+    BOOL,
+    I32,
+    I64,
+    Expr,
+    Index,
+    Module,
+    Pointer,
+    Var,
+    as_expr,
+    call,
+    call_void,
+    current_target,
+    instruction,
+    loop,
+    repeat,
+    statement,
+    when,
+)
+from onert_cpu_llvm.native.records import WORD, CallRecord, Record
+
+MOST_THREADS = 64
+
+_EMPTY, _TAKEN = 0, 1  # otherwise a mailbox holds the address of a call
+_SPINS = 1 << 14  # some hundreds of microseconds, before a worker sleeps or a caller yields
+_LINE = 128  # two cache lines, as processors fetch them in pairs
+
+
+class _Seat(ctypes.Structure):
+    """A worker's state. Seat 0 is the caller's, and holds the pool's own `busy` and `started`."""
+
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in ("mail", "asleep", "lock", "part", "busy", "started")),
+        ("padding", ctypes.c_char * (_LINE - 6 * WORD)),
+    )
+
+
+def allocate() -> int:
+    """The address of a new pool. It is never freed, since its workers outlive the interpreter."""
+    size = (MOST_THREADS + 1) * _LINE
+    calloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
+    block = calloc(("PyMem_RawCalloc", ctypes.pythonapi))(size, 1)
+    os.register_at_fork(after_in_child=lambda: ctypes.memset(block, 0, size))
+    return block + -block % _LINE
+
+
+def define_worker(module: Module) -> None:
+    with module.function("pool_worker", I64) as (address,), repeat() as forever:
+        seat = Record(_Seat, address)
+        spins = Var(as_expr(0))
+        with repeat() as idle:
+            _pause()
+            mail = _load(seat.pointer("mail"))
+            with when(mail > _TAKEN):
+                _try_part(seat, mail, seat["part"])
+                spins.value = as_expr(0)
+            spins.value += 1
+            idle.value = spins.value < _SPINS
+        _store(seat.pointer("asleep"), 1)
+        call("PyThread_acquire_lock", I32, seat["lock"], as_expr(1, I32))
+        forever.value = as_expr(True, BOOL)
+
+
+def acquire(pool: Expr, threads: Expr) -> Expr:
+    """Take the pool and start the workers that it lacks. False if another run has it."""
+    own = Record(_Seat, pool)
+    taken = _replace(own.pointer("busy"), 0, 1)
+    with when(taken), loop(own["started"] + 1, threads) as part:
+        seat = Record(_Seat, pool, part)
+        seat.pointer("part")[0] = part
+        seat.pointer("lock")[0] = lock = call("PyThread_allocate_lock", I64)
+        with when(lock.ne(0)):
+            call("PyThread_acquire_lock", I32, lock, as_expr(1, I32))
+            call("PyThread_start_new_thread", I64, Pointer(I64, "@pool_worker"), seat.address)
+        own.pointer("started")[0] = part
+    return taken
+
+
+def release(pool: Expr) -> None:
+    _store(Record(_Seat, pool).pointer("busy"), 0)
+
+
+def run_shared(pool: Expr, record: Record) -> None:
+    """Run all the parts of a call, and return when they are done."""
+    parts = record["parts"]
+    with loop(1, parts) as part:
+        seat = Record(_Seat, pool, part)
+        _store(seat.pointer("mail"), record.address)
+        with when(_load(seat.pointer("asleep")).ne(0)):
+            _store(seat.pointer("asleep"), 0)
+            call_void("PyThread_release_lock", seat["lock"])
+    _run_part(record, 0)
+    with loop(1, parts) as part:
+        seat = Record(_Seat, pool, part)
+        with when(_load(seat.pointer("mail")) > _TAKEN):
+            _try_part(seat, record.address, part)
+    with loop(1, parts) as part:
+        spins = Var(as_expr(0))
+        with repeat() as waiting:
+            waiting.value = _load(Record(_Seat, pool, part).pointer("mail")).ne(_EMPTY)
+            with when(waiting.value):
+                _pause()
+                spins.value += 1
+                with when(spins.value > _SPINS):
+                    call("sched_yield", I32)
+
+
+def run_range(record: Record, scratch: Expr, begin: Index, end: Index) -> None:
+    arguments = record.array("pointers"), Pointer.at(scratch), as_expr(begin), as_expr(end)
+    statement(f"call void {record.array('function').name}({', '.join(map(str, arguments))})")
+
+
+def _try_part(seat: Record, mail: Expr, part: Index) -> None:
+    with when(_replace(seat.pointer("mail"), mail, _TAKEN)):
+        _run_part(Record(CallRecord, mail), part)
+        _store(seat.pointer("mail"), _EMPTY)
+
+
+def _run_part(record: Record, part: Index) -> None:
+    work, parts = record["work"], record["parts"]
+    scratch = record["scratch"] + record["scratch_step"] * part
+    run_range(record, scratch, work * part // parts, work * (part + 1) // parts)
+
+
+def _load(pointer: Pointer) -> Expr:
+    return instruction(I64, f"load atomic i64, {pointer} acquire, align 8")
+
+
+def _store(pointer: Pointer, value: Index) -> None:
+    statement(f"store atomic {as_expr(value)}, {pointer} release, align 8")
+
+
+def _replace(pointer: Pointer, old: Index, new: Index) -> Expr:
+    """Compare and swap. True if `old` was there."""
+    pair = instruction(I64, f"cmpxchg {pointer}, {as_expr(old)}, {as_expr(new)} acq_rel acquire")
+    return instruction(BOOL, f"extractvalue {{i64, i1}} {pair.name}, 1")
+
+
+def _pause() -> None:
+    if current_target().triple.startswith("x86"):
+        call_void("llvm.x86.sse2.pause")
+    elif current_target().triple.startswith(("aarch64", "arm64")):
+        call_void("llvm.aarch64.isb", as_expr(15, I32))  # `yield` takes no time on most cores

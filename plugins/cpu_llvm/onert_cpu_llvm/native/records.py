@@ -1,0 +1,56 @@
+"""Structures that Python fills and generated code reads. Every field is a 64-bit word."""
+
+import ctypes
+from typing import Any
+
+from onert_cpu_llvm.emit import I64, Expr, Index, Pointer
+
+WORD = 8
+
+
+def _words(names: str) -> list[tuple[str, Any]]:
+    return [(name, ctypes.c_int64) for name in names.split()]
+
+
+class CallRecord(ctypes.Structure):
+    """One call of a layer. Each of its `parts` has a scratch area, `scratch_step` bytes apart."""
+
+    _fields_ = _words("function pointers work parts scratch scratch_step")
+
+
+class PatchRecord(ctypes.Structure):
+    """A pointer of some call, at `slot`, that leads into one of the caller's arrays."""
+
+    _fields_ = _words("slot array offset")
+
+
+class RunRecord(ctypes.Structure):
+    """All that the entry function needs to run one program.
+
+    `arrays` has room for the address of each input and output, and `prototypes` an array like
+    each output. `on_fault` is a Python function. `clock`, if set, has room for a time stamp
+    before each call and after the last.
+    """
+
+    _fields_ = _words(
+        "input_count output_count arrays prototypes new_like patch_count patches call_count calls "
+        "fault_count faults on_fault releases_gil pool threads clock"
+    )
+
+
+class Record:
+    """Generated code's view of such a structure, or of one in an array of them."""
+
+    def __init__(self, layout: type[ctypes.Structure], address: Expr, index: Index = 0) -> None:
+        self._layout = layout
+        self.address = address + index * ctypes.sizeof(layout)
+
+    def __getitem__(self, field: str) -> Expr:
+        return self.pointer(field)[0]
+
+    def pointer(self, field: str) -> Pointer:
+        return Pointer.at(self.address, I64) + getattr(self._layout, field).offset // WORD
+
+    def array(self, field: str) -> Pointer:
+        """The words that a field points at."""
+        return Pointer.at(self[field], I64)

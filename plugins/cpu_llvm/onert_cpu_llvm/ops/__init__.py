@@ -1,0 +1,12 @@
+"""Ops that are neither elementwise nor dense."""
+
+from onert_cpu_llvm.ops import (  # noqa: F401  (they register lowerings)
+    assembly,
+    fixed_softmax,
+    gathering,
+    pooling,
+    reduction,
+    resizing,
+    rows,
+    views,
+)

@@ -1,0 +1,51 @@
+"""Fold many elements into one: the loops that reductions, pools and norms share."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from onert_cpu_llvm.elementwise.walk import fitting_lanes
+from onert_cpu_llvm.emit import (
+    I32,
+    Expr,
+    Index,
+    Var,
+    const,
+    current_target,
+    loop,
+    reduce_lanes,
+    select,
+)
+
+Combine: TypeAlias = Callable[[Expr, Expr], Expr]
+
+_LONGEST_UNROLL = 4
+
+
+def row_lanes(extent: int, itemsize: int = 4, registers: int = 2) -> int:
+    """The vector length for a row. Long rows get several registers, to overlap latencies."""
+    lanes = current_target().vector_bytes // itemsize
+    return fitting_lanes(extent, lanes * registers if extent >= 2 * lanes * registers else lanes)
+
+
+def fold_range(
+    begin: Index, end: Index, term: Callable[[Index], Expr], combine: Combine, step: int = 1
+) -> Expr:
+    """The terms of a range that is not empty, combined from the first on."""
+    total = Var(term(begin))
+    if isinstance(begin, int) and isinstance(end, int) and end - begin <= _LONGEST_UNROLL * step:
+        for index in range(begin + step, end, step):
+            total.value = combine(total.value, term(index))
+    else:
+        with loop(begin + step, end, step) as position:
+            total.value = combine(total.value, term(position))
+    return total.value
+
+
+def fold_row(extent: int, lanes: int, terms: Callable[[Index], Expr], combine: Combine) -> Expr:
+    """A scalar from a whole row, given the vector of terms that starts at any position."""
+    rest = extent % lanes
+    total = fold_range(0, extent - rest, terms, combine, lanes)
+    if rest:  # the last vector overlaps, and only its new lanes count
+        is_new = const(range(lanes), I32) >= lanes - rest
+        total = select(is_new, combine(total, terms(extent - lanes)), total)
+    return reduce_lanes(total, combine)

@@ -1,0 +1,1 @@
+"""From a graph to a list of calls: fusion, placement in memory and the arena."""

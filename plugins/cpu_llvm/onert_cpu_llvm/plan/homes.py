@@ -1,0 +1,60 @@
+"""Decide which values are computed straight into a larger or a foreign block of memory.
+
+That is how outputs, halos, concatenations and pads come to cost no copy.
+"""
+
+from collections.abc import Sequence
+
+from onert_core import Graph, Value
+from onert_cpu_llvm.layer import Halo, Ref
+from onert_cpu_llvm.plan.fusion import Group
+from onert_cpu_llvm.plan.storage import new_tensor
+from onert_cpu_llvm.program import FIRST_ARRAY
+
+
+def choose_homes(
+    graph: Graph, groups: Sequence[Group]
+) -> tuple[dict[Value, Ref], dict[Value, Halo]]:
+    """Where some values must lie, and the halo that some of those have around them."""
+    homes = {
+        value: new_tensor(value.dtype, value.shape, region)
+        for region, value in enumerate(graph.outputs, FIRST_ARRAY + len(graph.inputs))
+    }
+    computed = {value for group in groups for value in group.results if value.size}
+    halos: dict[Value, Halo] = {}
+    for group in groups:
+        for value, halo in (group.head.halos() if group.head else {}).items():
+            if value in computed and value not in homes and any(map(any, halo)):
+                halos[value] = widest(halo, halos.get(value, halo))
+    homes |= {value: new_haloed(value, halo) for value, halo in halos.items()}
+
+    for group in reversed(groups):
+        if not group.head or not group.results[0].size:
+            continue
+        result = group.results[0]
+        if group.head.gathers and result not in homes:
+            homes[result] = new_tensor(result.dtype, result.shape)
+        for value, ref in group.head.parts(homes[result]) if result in homes else ():
+            if value in computed and has_unit_stride(ref):
+                homes.setdefault(value, ref)
+    return homes, halos
+
+
+def has_unit_stride(ref: Ref) -> bool:
+    return ref.buffer.strides[-1:] in ((), (1,)) or ref.buffer.shape[-1] == 1
+
+
+def widest(first: Halo, second: Halo) -> Halo:
+    return tuple((max(a, c), max(b, d)) for (a, b), (c, d) in zip(first, second, strict=True))
+
+
+def new_haloed(value: Value, halo: Halo) -> Ref:
+    """The interior of a new tensor that has room for the halo."""
+    shape = [before + n + after for n, (before, after) in zip(value.shape, halo, strict=True)]
+    return new_tensor(value.dtype, shape).window([before for before, _ in halo], value.shape)
+
+
+def with_halo(interior: Ref, halo: Halo) -> Ref:
+    extents = zip(interior.buffer.shape, halo, strict=True)
+    shape = [before + n + after for n, (before, after) in extents]
+    return interior.window([-before for before, _ in halo], shape)

@@ -1,0 +1,196 @@
+"""Lower a graph's nodes, one group after another, to calls on planned memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from onert_core import Array, Graph, Value
+from onert_cpu_llvm.elementwise.chain import Tail, lower_chain, lower_tail
+from onert_cpu_llvm.elementwise.copying import copy, fill_halo
+from onert_cpu_llvm.layer import SLACK, Halo, Layer, Lowering, Ref
+from onert_cpu_llvm.plan.fusion import Group, fuse
+from onert_cpu_llvm.plan.homes import choose_homes, has_unit_stride, new_haloed, widest, with_halo
+from onert_cpu_llvm.plan.storage import Storage, lay_end_to_end, new_tensor, share_arena
+from onert_cpu_llvm.program import (
+    ARENA,
+    CONSTANTS,
+    FAULTS,
+    FIRST_ARRAY,
+    Call,
+    Schedule,
+    aligned_bytes,
+)
+from onert_cpu_llvm.target import Target
+
+_CYCLES_PER_THREAD = 3000  # about what a barrier and the moved cache lines cost
+
+
+@dataclass(frozen=True)
+class Plan:
+    schedule: Schedule
+    constants: Array
+    layers: dict[Layer, str]
+    """The distinct layers, with the names by which the calls know their functions."""
+
+
+def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, threads: int) -> Plan:
+    groups = fuse(graph, lowerings)
+    planner = _Planner(graph, groups, target, threads)
+    for group in groups:
+        if any(value.size for value in group.results):
+            planner.lower(group)
+    return planner.finish()
+
+
+def count_parts(layer: Layer, threads: int) -> int:
+    """The number of threads among which it pays to split a layer."""
+    return max(1, min(threads, int(layer.work), int(layer.cycles // _CYCLES_PER_THREAD)))
+
+
+class _Planner:
+    """The `Site` of every lowering. It knows where each value lies."""
+
+    def __init__(self, graph: Graph, groups: Sequence[Group], target: Target, threads: int) -> None:
+        self.target, self.threads = target, threads
+        self.epilogue: Tail | None = None
+        self.epilogue_refs: Sequence[Ref] = ()
+        self._positions = {node: position for position, node in enumerate(graph.nodes)}
+        self._homes, self._unfilled_halos = choose_homes(graph, groups)
+        self._places = {
+            value: new_tensor(value.dtype, value.shape, region)
+            for region, value in enumerate(graph.inputs, FIRST_ARRAY)
+        }
+        self._haloed: dict[Value, tuple[Ref, Halo]] = {}
+        self._calls: list[tuple[Layer, Sequence[Ref], list[int]]] = []
+        self._faults: list[tuple[int, str]] = []
+        self._nodes: list[int] = []
+        self._stand_ins: dict[Value, Value] = {}
+        self._late_copies: list[tuple[Ref, Ref]] = []
+
+    def lower(self, group: Group) -> None:
+        self._nodes = [self._positions[member.node] for member in group.members]
+        self.epilogue, self.epilogue_refs = None, ()
+        if not group.head:
+            lower_chain(self, group.chain, group.results)
+            return
+        if group.chain:
+            (start,), (result,) = group.head.node.outputs, group.results
+            self._stand_ins[start] = result
+            self.epilogue, self.epilogue_refs = lower_tail(self, start, group.chain, result)
+        group.head.lower(self)
+        while self._late_copies:
+            self.copy(*self._late_copies.pop())
+
+    def find(self, value: Value) -> Ref:
+        if value not in self._places:
+            known = value.data if value.size else np.empty(value.shape, value.dtype)
+            assert known is not None
+            self._places[value] = self.constant(known)
+        return self._places[value]
+
+    def read(
+        self, value: Value, *, halo: Halo | None = None, packed: bool = False, slack: bool = True
+    ) -> Ref:
+        haloed = halo is not None and any(map(any, halo))
+        ref = self._read_haloed(value, halo) if halo and haloed else self.find(value)
+        fits = ref.buffer.is_packed or (not packed and has_unit_stride(ref))
+        if not fits or (slack and not ref.storage.has_slack):
+            source, ref = ref, self.temporary(value.dtype, ref.buffer.shape)
+            self.copy(source, ref)
+            if not haloed:
+                self._places[value] = ref
+        return _tidied(ref)
+
+    def write(self, value: Value, *, packed: bool = False) -> Ref:
+        value = self._stand_ins.get(value, value)
+        if value not in self._places:
+            ref = home = self._homes.get(value)
+            if ref is None or (packed and not ref.buffer.is_packed):
+                ref = self.temporary(value.dtype, value.shape)
+                self._late_copies += [(ref, home)] if home else []
+            self._places[value] = ref
+        return _tidied(self._places[value])
+
+    def place(self, value: Value, ref: Ref) -> None:
+        if home := self._homes.get(value):
+            self.copy(ref, home)
+        self._places[value] = home if home and home.storage.has_slack else ref
+
+    def copy(self, source: Ref, destination: Ref) -> None:
+        if source.buffer.size and _tidied(source) != _tidied(destination):
+            copy(self, source, destination)
+
+    def constant(self, data: Array) -> Ref:
+        return new_tensor(data.dtype, data.shape, CONSTANTS, data)
+
+    def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
+        return new_tensor(dtype, shape)
+
+    def fault(self, message: str) -> Ref:
+        ref = new_tensor(np.int64, (2,), FAULTS)
+        ref.storage.offset = len(self._faults) * ref.storage.size
+        self._faults.append((self._nodes[0], message))
+        return ref
+
+    def call(self, layer: Layer, *refs: Ref) -> None:
+        self._calls.append((layer, refs, self._nodes))
+
+    def finish(self) -> Plan:
+        uses = [[ref.storage for ref in refs] for _, refs, _ in self._calls]
+        arena_size = share_arena([[s for s in used if s.region == ARENA] for used in uses])
+        constants = _join({s: None for used in uses for s in used if s.region == CONSTANTS})
+        layers: dict[Layer, str] = {}
+        calls = [
+            Call(
+                layers.setdefault(layer, f"{type(layer).__name__.strip('_')}_{len(layers)}"),
+                int(layer.work),
+                count_parts(layer, self.threads),
+                [(ref.storage.region, int(ref.storage.offset + ref.offset)) for ref in refs],
+                nodes,
+            )
+            for layer, refs, nodes in self._calls
+        ]
+        scratch_size = max((int(layer.scratch) for layer in layers), default=0)
+        cycles = float(sum(layer.cycles for layer, _, _ in self._calls))
+        schedule = Schedule(calls, arena_size, scratch_size, cycles, self._faults)
+        return Plan(schedule, constants, layers)
+
+    def _read_haloed(self, value: Value, halo: Halo) -> Ref:
+        if planned := self._unfilled_halos.pop(value, None):
+            self._fill_halo(value, self._homes[value], planned)
+        interior, filled = self._haloed.get(value, (None, halo))
+        if interior is None or widest(halo, filled) != filled:
+            interior = new_haloed(value, halo)
+            self.copy(self.find(value), interior)
+            self._fill_halo(value, interior, halo)
+        return with_halo(interior, halo)
+
+    def _fill_halo(self, value: Value, interior: Ref, halo: Halo) -> None:
+        zero = self.constant(np.array(value.zero_point or 0, value.dtype))
+        fill_halo(self, with_halo(interior, halo), halo, zero)
+        self._haloed[value] = interior, halo
+
+
+def _tidied(ref: Ref) -> Ref:
+    """`ref` with the strides that a reshape would give its axes of one, so that equals match."""
+    buffer = ref.buffer
+    if 1 not in buffer.shape or not buffer.size:
+        return ref
+    strides, following = list(buffer.strides), 1
+    for axis in reversed(range(len(strides))):
+        if buffer.shape[axis] == 1:
+            strides[axis] = following
+        following = strides[axis] * buffer.shape[axis]
+    return replace(ref, buffer=replace(buffer, strides=tuple(strides)))
+
+
+def _join(constants: dict[Storage, None]) -> Array:
+    block = aligned_bytes(lay_end_to_end(constants) + SLACK)
+    for storage in constants:
+        data, storage.data = storage.data, None  # freed as we go, to keep the peak low
+        assert data is not None
+        place = block[storage.offset : storage.offset + storage.size]
+        place.view(data.dtype).reshape(data.shape)[...] = data
+    return block

@@ -1,0 +1,93 @@
+"""Blocks of memory, and how those that live at different times share the arena."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.layer import ALIGNMENT, Buffer, Ref
+from onert_cpu_llvm.program import ARENA, FIRST_ARRAY
+
+
+@dataclass(eq=False)
+class Storage:
+    """`size` bytes of one of the program's regions."""
+
+    region: int
+    size: int
+    data: Array | None = None
+    offset: int = 0
+
+    @property
+    def has_slack(self) -> bool:
+        return self.region < FIRST_ARRAY
+
+
+def new_tensor(
+    dtype: Any, shape: Sequence[int], region: int = ARENA, data: Array | None = None
+) -> Ref:
+    buffer = Buffer.packed(dtype, shape)
+    return Ref(buffer, Storage(region, buffer.size * np.dtype(dtype).itemsize, data))
+
+
+def aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def lay_end_to_end(storages: Iterable[Storage]) -> int:
+    """Give each storage an offset of its own, and return the total size."""
+    end = 0
+    for storage in storages:
+        storage.offset, end = end, end + aligned(storage.size)
+    return end
+
+
+def share_arena(uses: Sequence[Sequence[Storage]]) -> int:
+    """Give offsets to the storages that each call uses, and return the arena's size."""
+    last_use = {storage: time for time, used in enumerate(uses) for storage in used}
+    expiring: dict[int, list[Storage]] = defaultdict(list)
+    heap = _Heap()
+    for time, used in enumerate(uses):
+        for storage in used:
+            if storage in last_use:
+                storage.offset = heap.take(aligned(storage.size))
+                expiring[last_use.pop(storage)].append(storage)
+        for storage in expiring.pop(time, ()):
+            heap.give_back(storage.offset, storage.offset + aligned(storage.size))
+    return heap.size
+
+
+class _Heap:
+    """First fit, which keeps using the low addresses and so those that are in cache."""
+
+    _GAPS_SEARCHED = 64  # keeps planning linear however fragmented the arena is
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._gaps: list[tuple[int, int]] = []
+
+    def take(self, size: int) -> int:
+        for position, (start, stop) in enumerate(self._gaps[: self._GAPS_SEARCHED]):
+            if stop - start >= size:
+                rest = [(start + size, stop)] if stop - start > size else []
+                self._gaps[position : position + 1] = rest
+                return start
+        ends_in_gap = self._gaps and self._gaps[-1][1] == self.size
+        start = self._gaps.pop()[0] if ends_in_gap else self.size
+        self.size = max(self.size, start + size)
+        return start
+
+    def give_back(self, start: int, stop: int) -> None:
+        if start == stop:
+            return
+        position = bisect.bisect(self._gaps, (start, stop))
+        if position < len(self._gaps) and self._gaps[position][0] == stop:
+            stop = self._gaps.pop(position)[1]
+        if position and self._gaps[position - 1][1] == start:
+            position -= 1
+            start = self._gaps.pop(position)[0]
+        self._gaps.insert(position, (start, stop))
