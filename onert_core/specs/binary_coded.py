@@ -2,8 +2,8 @@
 
 `clusters` has a pair (planes, rows) for each run of rows. Every plane has one entry in `scales` and
 one row of 32-bit words in `binary`. Circle's tools fix those shapes but not the order within them,
-and no public runtime has a kernel. Ours is: a row's planes are neighbours, a word's lowest bit comes
-first, and a set bit means +1.
+and no public runtime has a kernel. Ours is: a row's planes are neighbours, a word's lowest bit
+comes first, and a set bit means +1.
 """
 
 from collections.abc import Sequence

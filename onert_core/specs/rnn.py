@@ -1,6 +1,6 @@
 """Recurrent cells with one state: plain RNNs, SVDF and GRU."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from onert_core.accuracy import Contract, Exact
 from onert_core.draw import Draw
@@ -64,7 +64,7 @@ class _Cell(Recurrent):
         return self.accuracy if self.fused_activation_function == "TANH" else Propagated()
 
     @classmethod
-    def _drawn(cls, draw: Draw, **options: Any) -> Op:
+    def _drawn(cls, draw: Draw, **options: Any) -> Self:
         return cls(
             fused_activation_function=draw_activation(draw),
             asymmetric_quantize_inputs=draw.boolean(),
@@ -162,6 +162,8 @@ class BidirectionalSequenceRnn(_Cell):
         if aux and draw.boolean():
             aux += [draw_weights(draw, weights, cell[0].shape) for cell in cells]
         options = cls._drawn(draw, time_major=time_major, merge_outputs=draw.boolean())
+        if time_major and options.merge_outputs:  # LiteRT's symmetric hybrid kernel crashes there
+            options = options.replace(asymmetric_quantize_inputs=True)
         return options, [draw_signal(draw, shape), *cells[0], *cells[1], *aux]
 
 

@@ -87,7 +87,7 @@ class _Seeded(Op):
 
     @classmethod
     def _drawn(cls, draw: Draw) -> Self:
-        return cls(seed=draw.integer(1, 2**16), seed2=draw.choice((0, 7, -(2**40))))
+        return cls(seed=draw.integer(1, 2**16), seed2=draw.choice((0, 7, -5, 2**40 + 1)))
 
 
 class _Noise(_Seeded):

@@ -11,7 +11,8 @@ from onert_cpu_numpy.generators import philox, threefry
 
 class _Stream:
     def __init__(self, node: Node) -> None:
-        seeds = node.options.seed % 2**64, node.options.seed2 % 2**64
+        # LiteRT keeps the low 32 bits of each seed, and extends their sign.
+        seeds = [((n + 2**31) % 2**32 - 2**31) % 2**64 for n in node.options.as_dict().values()]
         self._key, self._upper = seeds if any(seeds) else (secrets.randbits(64), 0)
         self._counter = 0
 
