@@ -13,6 +13,11 @@ from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
 from onert_core.specs.windows import Sliding, require_image, window_counts
 
 
+def _usual_bias(x: str) -> str:
+    """Only eager calls omit the bias of a 2-D convolution: runtimes need it in a model."""
+    return {"float32": "float32", "qint16": "int64"}.get(x, "int32")
+
+
 class _Convolution(WeightedSum):
     padding: Padding = "SAME"
     stride_w: int = 1
@@ -114,7 +119,7 @@ class Conv2D(_DilatedConvolution):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        sliding = Sliding.drawn(draw)
+        sliding, bias = Sliding.drawn(draw), bias or _usual_bias(x)
         groups = draw.integer(2, 4) if draw.rarely() and weights != "quint8" else 1
         depth = draw.extent((257 if max(sliding.window) == 1 else 33) // groups)
         units = groups * draw.extent(65 // groups**2)
@@ -161,7 +166,7 @@ class DepthwiseConv2D(_DilatedConvolution):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        sliding = Sliding.drawn(draw)
+        sliding, bias = Sliding.drawn(draw), bias or _usual_bias(x)
         multiplier = draw.choice((1, 1, 1, 2, 3, 8))
         depth = draw.extent(65 // multiplier)
         options = cls(

@@ -149,13 +149,14 @@ class BatchMatMul(WeightedSum):
 
     @classmethod
     def example(cls, draw: Draw, x: str, y: str) -> Example:
-        batch = draw.shape(0, 3, most=12)
+        is_hybrid = x == "float32" and y == "qint8"
+        # LiteRT's hybrid kernel mixes up the rows' scales once there are two batch axes.
+        batch = draw.shape(0, 1 if is_hybrid else 3, most=12)
         x_batch, y_batch = (
             [1 if draw.rarely(4) else n for n in batch[draw.rarely(3) * draw.integer(0, 3) :]]
             for _ in range(2)
         )
         rows, depth, columns = draw.extent(17), draw.extent(300), draw.extent(33)
-        is_hybrid = x == "float32" and y == "qint8"
         options = cls(
             adj_x=draw.boolean(),
             adj_y=draw.boolean(),

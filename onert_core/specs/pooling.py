@@ -1,6 +1,7 @@
 """Ops that reduce each window of an image, leaving out the cells that padding adds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,6 +36,18 @@ def _meets_non_finite(probe: Probe) -> Array | None:
     # Kernels start from the least finite float, and clamp to the greatest.
     (peak,) = before_activation(probe, [np.abs(x, dtype=np.float64)])
     return ~np.isfinite(peak)
+
+
+class _MeanOfSum(Accumulated):
+    """The sum of a window may overflow though its mean would not."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (allowed,) = super().allowed(probe)
+        (mean,) = before_activation(probe, [np.abs(probe.real_inputs[0])])
+        return [replace(allowed, unspecified=~(mean * _cells(probe) < np.finfo(np.float32).max))]
+
+    def describe(self) -> str:
+        return "accumulated"
 
 
 class _NearestCode(Contract):
@@ -103,7 +116,7 @@ class _Pool(Op):
 class AveragePool2D(_Pool):
     """The mean of each window. Quantized codes are averaged as they are, ties away from zero."""
 
-    accuracy = Accumulated(_cells)
+    accuracy = _MeanOfSum(_cells)
 
     def contract(self, node: Node) -> Contract:
         return _NearestCode() if node.outputs[0].quantization else self.accuracy

@@ -6,7 +6,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range
 from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Op, require
+
+_PACKED = ("qint4", "qint2")
 
 
 class FloatSum(Accumulated):
@@ -142,40 +144,48 @@ class QuantizedSum(Contract):
 
 
 class HybridSum(Contract):
-    """Anything between the sums over the input as it is, and as quantized in either way."""
+    """Anything between the sums over the input as it is, and as runtimes quantize it."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         node, (out,) = probe.node, probe.node.outputs
-        options, (_, weights, _) = node.options, _operands(node)
-        x = probe.real_inputs[options.dtype_operand]
+        options, (_, weights, bias) = node.options, _operands(node)
         assert weights.quantization is not None
+        x = probe.real_inputs[options.dtype_operand]
         taps = weights.quantization.real(probe.inputs[options.weights_operand].view(np.int8))
-
-        def total(values: Array, factors: Array, bias: Any = lambda b: b) -> Array:
-            inputs = list(probe.real_inputs)
-            inputs[options.dtype_operand], inputs[options.weights_operand] = values, factors
-            if options.bias_operand and inputs[options.bias_operand] is not None:
-                inputs[options.bias_operand] = bias(inputs[options.bias_operand])
-            return before_activation(probe, inputs)[0]
+        offsets = probe.real_inputs[options.bias_operand].ravel() if bias else 0
 
         high, low = options.row_maxima(x, weights), -options.row_maxima(-x, weights)
-        ends = [total(x, taps)]
-        for step in (np.maximum(high, -low) / 127, (high - low) / 255):
-            # A scale that float32 cannot invert leaves the whole row open.
-            steps = x / np.where(step == 0, 1, np.where(step > 2.0**-120, step, np.nan))
-            near_tie = np.abs(np.abs(steps - steps.round()) - 0.5) < 2.0**-12
-            middle = total(np.where(near_tie, steps, steps.round()) * step, taps)
-            slack = total(near_tie * step * (0.5 + 2.0**-12), np.abs(taps), np.zeros_like)
-            ends += [middle - slack, middle + slack]
-        # Some kernels sum the codes and their zero point apart, so the terms span the row's range.
-        magnitude = total(np.abs(x) + (high - low), np.abs(taps), np.abs)
-        rounding = (4 + 2 * math.sqrt(_terms(node))) * epsilon(out.dtype) * magnitude
+        cell_span = x.max(-1, keepdims=True, initial=0) - x.min(-1, keepdims=True, initial=0)
+        ends = [self._products(probe, x, taps)]
+        for step in (np.maximum(high, -low) / 127, (high - low) / 255, cell_span / 255):
+            ends += self._quantized_products(probe, x, step, taps)
         least, most = np.min(ends, axis=0), np.max(ends, axis=0)
+
+        # Some kernels sum the codes and their zero point apart, so the terms span the row's range.
+        magnitude = self._products(probe, np.abs(x) + (high - low), np.abs(taps)) + np.abs(offsets)
+        rounding = (4 + 2 * math.sqrt(_terms(node))) * epsilon(out.dtype) * magnitude
         is_open = ~(magnitude < np.finfo(out.dtype).max) | np.isnan(least)
-        return [around(node, out, (least + most) / 2, (most - least) / 2 + rounding, is_open)]
+        middle, error = (least + most) / 2 + offsets, (most - least) / 2 + rounding
+        return [around(node, out, middle, error, is_open)]
 
     def describe(self) -> str:
         return "hybrid sum"
+
+    def _quantized_products(self, probe: Probe, x: Array, step: Array, taps: Array) -> list[Array]:
+        """The least and greatest sums over `x` rounded to multiples of `step`."""
+        # A step that float32 cannot invert leaves its whole row open.
+        steps = x / np.where(step == 0, 1, np.where(step > 2.0**-120, step, np.nan))
+        near_tie = np.abs(np.abs(steps - steps.round()) - 0.5) < 2.0**-12
+        middle = self._products(probe, np.where(near_tie, steps, steps.round()) * step, taps)
+        slack = self._products(probe, near_tie * step * (0.5 + 2.0**-12), np.abs(taps))
+        return [middle - slack, middle + slack]
+
+    def _products(self, probe: Probe, x: Array, taps: Array) -> Array:
+        options, inputs = probe.node.options, list(probe.real_inputs)
+        inputs[options.dtype_operand], inputs[options.weights_operand] = x, taps
+        if options.bias_operand:
+            inputs[options.bias_operand] = None
+        return before_activation(probe, inputs)[0]
 
 
 def draw_operands(
@@ -199,14 +209,15 @@ def draw_operands(
         quantization = draw.channel_quantization(channels, channel_axis)
     if quantization and scales == "each":
         quantization = Quantization.of(np.resize(quantization.scale, channels), 0, channel_axis)
+    # The format keeps -128 out of signed weights, and kernels rely on that.
+    within = {"qint8": (-127, 127), "quint8": (129, 255) if is_hybrid else None}.get(weights_kind)
     weights = draw.tensor(
         weights_kind,
         weights_shape,
         quantization=quantization,
-        # The format keeps -128 out of int8 weights, and kernels rely on that.
-        within=(-127, 127) if weights_kind == "qint8" else None,
+        within=within,
         special=draw.rarely(),
-        constant=not draw.rarely(8),
+        constant=is_hybrid or weights_kind in _PACKED or not draw.rarely(8),
     )
     if bias_kind is None:
         return x, weights, None

@@ -17,7 +17,7 @@ def quantize_rows(rows: Array, asymmetric: bool) -> tuple[Array, Array]:
 def _symmetric(rows: Array) -> tuple[Array, Array]:
     peak = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
     peak[peak == 0] = 127
-    return _nearest_steps(rows * (127 / peak), 0).clip(-127, 127), peak / 127
+    return _nearest_steps(rows * (127 / peak)).clip(-127, 127), peak / 127
 
 
 def _asymmetric(rows: Array) -> tuple[Array, Array]:
@@ -28,13 +28,13 @@ def _asymmetric(rows: Array) -> tuple[Array, Array]:
     from_low = 128 - low / scale < 127 + high / scale
     zero_point = round_half_away(np.where(from_low, -128 - low / scale, 127 - high / scale))
     zero_point, scale = zero_point.clip(-128, 127).astype(np.float32), scale.astype(np.float32)
-    steps = _nearest_steps(rows * (1 / scale), zero_point)
+    steps = _nearest_steps(rows * (1 / scale))
     return steps.clip(-128 - zero_point, 127 - zero_point), scale
 
 
-def _nearest_steps(real: Array, zero_point: Array | int) -> Array:
-    """Round as LiteRT does, whose loop over 8 values at a time and whose tail part at ties."""
+def _nearest_steps(real: Array) -> Array:
+    """Round as LiteRT does: whole groups of 8 add 0.5 in float32, and the rest is exact."""
     steps = np.trunc(real + np.copysign(np.float32(0.5), real))
     if tail := real.shape[-1] % 8:
-        steps[..., -tail:] = round_half_away(real[..., -tail:] + zero_point) - zero_point
+        steps[..., -tail:] = round_half_away(real[..., -tail:])
     return steps

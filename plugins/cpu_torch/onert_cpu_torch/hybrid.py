@@ -16,16 +16,16 @@ def quantize_rows(rows: Tensor, asymmetric: bool) -> tuple[Tensor, Tensor]:
         peak = torch.maximum(-low, high)
         full = torch.full_like(peak, 127)  # `127 / peak` would round the reciprocal first
         peak = torch.where(peak == 0, full, peak)
-        return _codes(rows * (full / peak), 0).clamp(-127, 127), peak / full
+        return _round(rows * (full / peak)).clamp(-127, 127), peak / full
     exact = torch.where(low == high, 1.0, (high - low).double() / torch.full_like(low, 255))
     below, above = -low / exact, high / exact
     ideal = torch.where(128 + below < 127 + above, below - 128, 127 - above)
     zero_point, scale = round_half_away(ideal).clamp(-128, 127).float(), exact.float()
-    return _codes(rows * scale.reciprocal(), zero_point).clamp(-128, 127) - zero_point, scale
+    codes = (_round(rows * scale.reciprocal()) + zero_point).clamp(-128, 127)
+    return codes - zero_point, scale
 
 
-def _codes(real: Tensor, zero_point: Tensor | int) -> Tensor:
-    """LiteRT adds the zero point after rounding whole groups of 8, but before rounding the rest."""
+def _round(real: Tensor) -> Tensor:
+    """LiteRT rounds whole groups of 8 by adding a half in float32, and only the rest exactly."""
     grouped, rest = real.tensor_split([real.shape[-1] // 8 * 8], dim=-1)
-    rounded = (grouped + grouped.sign() / 2).trunc()
-    return torch.cat([rounded + zero_point, round_half_away(rest + zero_point)], dim=-1)
+    return torch.cat([(grouped + grouped.sign() / 2).trunc(), round_half_away(rest)], dim=-1)
