@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from onert_core.cli import (
+    diff,
     explain,
     listings,
     run,
@@ -30,6 +31,7 @@ COMMANDS = {
     "config": listings.settings,
     "run": run.run,
     "explain": explain.explain,
+    "diff": diff.diff,
 }
 for _name, _command in COMMANDS.items():
     app.command(_name)(_command)

@@ -11,7 +11,7 @@ import typer
 
 from onert_core.config import CONFIG_VARIABLE
 from onert_core.dtypes import Array
-from onert_core.errors import ConfigError, printable
+from onert_core.errors import ConfigError, InputError, printable
 from onert_core.formats import metadata
 from onert_core.graph import Graph, Value
 from onert_core.inputs import Preparation, load_inputs, random_inputs
@@ -146,6 +146,12 @@ def gather_inputs(
     for note in loaded.notes:
         print(printable(note))
     return loaded.runs
+
+
+def refuse_to_overwrite(written: Sequence[Path | None], read: Sequence[Path]) -> None:
+    for path in written:
+        if path and path.resolve() in [source.resolve() for source in read]:
+            raise InputError(f"{path} is also read by this command. Write to another file.")
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:

@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
+from onert_core import config
 from onert_core.cli import common, outputs
 from onert_core.cli.explain import tally
+from onert_core.config.layer import Layer
 from onert_core.dtypes import Array
-from onert_core.errors import InputError
 from onert_core.files import write_npz
 from onert_core.formats import read_model
 from onert_core.graph import Value
@@ -45,7 +46,7 @@ def run(
     config_file: common.ConfigFile = None,
 ) -> None:
     """Run a model and summarise its outputs."""
-    _refuse_to_overwrite([output, dump], [model, *map(Path, inputs or ())])
+    common.refuse_to_overwrite([output, dump], [model, *map(Path, inputs or ())])
     opened = read_model(model)
     graph, input_values, output_values = entry_point(opened, signature)
     class_names = outputs.find_labels(model, labels, output_values)
@@ -69,6 +70,13 @@ def run(
     if output:
         write_npz(output, saved)
         print(f"wrote {output}")
+    if dump:
+        from onert_core.verify.dump import write_dump
+
+        arguments = {"backends": backends, "select": select, "isolate": isolate}
+        settings = config.resolve(Layer.of(arguments, "the arguments"), opened.settings)
+        write_dump(dump, graph, settings.selector(), runs[0])
+        print(f"wrote {dump}" + ", with the tensors of the first run" * (len(runs) > 1))
 
 
 def _keys(values: Sequence[Value]) -> list[str]:
@@ -76,9 +84,3 @@ def _keys(values: Sequence[Value]) -> list[str]:
     names = [value.name for value in values]
     distinct = all(names) and len(set(names)) == len(names)
     return names if distinct else [f"output{position}" for position in range(len(values))]
-
-
-def _refuse_to_overwrite(written: Sequence[Path | None], read: Sequence[Path]) -> None:
-    for path in written:
-        if path and path.resolve() in [source.resolve() for source in read]:
-            raise InputError(f"{path} is also read by this command. Write to another file.")

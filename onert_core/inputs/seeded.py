@@ -1,15 +1,17 @@
 """Seeded random inputs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from onert_core.dtypes import STRING, Array, code_range, is_float
-from onert_core.graph import Graph, Value
+from onert_core.graph import Graph, Node, Value
 
 _WORDS = (b"a", b"fine", b"dull", b"film")
 _DEFINED_ABOVE_ZERO = ("SQRT", "RSQRT", "LOG")
 _INDEX_OPERANDS = {"SCATTER_ND": 0, "GATHER": 1, "GATHER_ND": 1, "EMBEDDING_LOOKUP": 0}
+_SHAPE_OPERANDS = {"TRANSPOSE_CONV": 0, "CONV_3D_TRANSPOSE": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 
 
 def random_inputs(
@@ -19,10 +21,10 @@ def random_inputs(
     mostly indices and sizes. Given the `graph` of these inputs, they keep to its ops' domains.
     """
     rng = np.random.default_rng(seed)
-    positive, only_zero = _domains(graph) if graph else ((), ())
+    positive, fixed = _domains(graph) if graph else ((), {})
     return [
-        np.zeros(value.shape, value.dtype)
-        if position in only_zero
+        np.full(value.shape, fixed[position], value.dtype)
+        if position in fixed
         else np.asarray(_draw(rng, value, position in positive), value.dtype)
         for position, value in enumerate(values)
     ]
@@ -45,9 +47,10 @@ def _draw(rng: np.random.Generator, value: Value, positive: bool) -> Array:
     return rng.integers(low, high + 1, shape)
 
 
-def _domains(graph: Graph) -> tuple[set[int], set[int]]:
-    """The positions of inputs that must be positive, and of indices into an axis of one."""
-    positive, only_zero = set(), set()
+def _domains(graph: Graph) -> tuple[set[int], dict[int, Any]]:
+    """The positions of inputs that must be positive, and the contents of those with no choice."""
+    positive = set()
+    fixed: dict[Value, Any] = {}
     for node in graph.nodes:
         if node.op in _DEFINED_ABOVE_ZERO:
             positive.add(node.inputs[0])
@@ -58,8 +61,20 @@ def _domains(graph: Graph) -> tuple[set[int], set[int]]:
                 else node.inputs[1 - _INDEX_OPERANDS[node.op]]
             )
             if 1 in indexed.shape:
-                only_zero.add(node.inputs[_INDEX_OPERANDS[node.op]])
+                fixed[node.inputs[_INDEX_OPERANDS[node.op]]] = 0
+        elif node.op in _SHAPE_OPERANDS:
+            shape, result = node.inputs[_SHAPE_OPERANDS[node.op]], node.outputs[0]
+            if shape and shape.shape == (result.rank,):
+                fixed[shape] = result.shape
+        elif node.op == "CAST" and _is_count(node):
+            fixed[node.inputs[0]] = 1
     return (
         {position for position, value in enumerate(graph.inputs) if value in positive},
-        {position for position, value in enumerate(graph.inputs) if value in only_zero},
+        {position: fixed[value] for position, value in enumerate(graph.inputs) if value in fixed},
     )
+
+
+def _is_count(cast: Node) -> bool:
+    """A lone float that becomes an integer. From -1 to 1 it would give 0, and empty tensors."""
+    (x,), (result,) = cast.inputs, cast.outputs
+    return x.size == 1 and is_float(x.dtype) and result.dtype.kind in "iu"

@@ -35,7 +35,8 @@ class RealProbe:
                 for value, array in zip(self.node.inputs, self.inputs, strict=True)
             ]
         if (position := integer_bias(self.node)) is not None:
-            reals[position] = self.inputs[position] * accumulator_scale(self.node)
+            bias = self.inputs[position]
+            reals[position] = (bias.ravel() * accumulator_scale(self.node)).reshape(bias.shape)
         return reals
 
     def real(self, inputs: Sequence[Any] | None = None, **options: Any) -> Sequence[Array]:

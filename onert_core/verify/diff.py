@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from onert_core import config, registry
 from onert_core.backend import Backend
+from onert_core.config.layer import Layer
 from onert_core.dtypes import Array
 from onert_core.errors import ConfigError, InputError, located
 from onert_core.files import read_npz
@@ -39,7 +41,7 @@ def diff(
     signature: str | None = None,
     dump: Mapping[str, Any] | FilePath | None = None,
     repro: FilePath | None = None,
-    isolate: bool = False,
+    isolate: bool | Sequence[str] = False,
     timeout: float | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> DiffReport:
@@ -47,16 +49,21 @@ def diff(
 
     `inputs` is a list of samples, each as `Runner.run` takes it or in a file, or else a count of
     seeded random ones. `dump` holds tensors captured elsewhere, which are judged like a backend.
-    Each failure is saved under the folder `repro`. With `isolate` or a `timeout` in seconds,
-    every backend runs in a worker process. `progress` is told the ops done and their total.
+    Each failure is saved under the folder `repro`. `isolate` names the backends to run in a worker
+    process; True, or a `timeout` in seconds, means all. `progress` is told how many ops are done,
+    and how many there are.
     """
     named = [backends] if isinstance(backends, str | Backend) else backends
     if not named and dump is None:
         raise ConfigError("there is nothing to compare: name a backend, or give a dump.")
     if timeout is not None and not 0 < timeout < 1e6:
         raise ConfigError(f"the timeout is a number of seconds above 0, not {timeout}.")
-    under_test = {b.name: b for b in (_resolve(name, isolate, timeout) for name in named)}
-    trusted = resolve(reference)
+    isolated = None if isinstance(isolate, bool) else isolate or None
+    settings = config.resolve(Layer.of({"isolate": isolated}, "the arguments"))
+    everyone = isolate is True or timeout is not None
+    resolved = (_resolve(backend, settings, everyone, timeout) for backend in named)
+    under_test = list({backend.name: backend for backend in resolved}.values())
+    trusted = _resolve(reference, settings, False, None)
 
     opened = read_model(model)
     with located(opened.source):
@@ -73,13 +80,16 @@ def diff(
         captured.assume_inputs(samples[0])
 
     with located(opened.source):
-        contest = Contest(graph, trusted, list(under_test.values()), captured, samples, progress)
+        contest = Contest(graph, trusted, under_test, captured, samples, progress)
         return contest.run(opened.source, outputs, None if repro is None else Path(repro))
 
 
-def _resolve(backend: str | Backend, isolate: bool, timeout: float | None) -> Backend:
-    resolved = resolve(backend, isolate or timeout is not None)
-    return resolved if timeout is None else isolation.isolate(resolved.name, timeout)
+def _resolve(
+    backend: str | Backend, settings: config.Settings, isolate: bool, timeout: float | None
+) -> Backend:
+    name = registry.current().find(backend).name if isinstance(backend, str) else backend.name
+    resolved = resolve(backend, isolate or name in settings.isolate)
+    return resolved if timeout is None else isolation.isolate(name, timeout)
 
 
 def _read_dump(dump: Mapping[str, Any] | FilePath, graph: Graph) -> Dump:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from support.faulty import backend_of, conv_backend, model_of, pointwise_conv, random_operands
+from support import model_bytes
+from support.faulty import backend_of, conv_backend, pointwise_conv, random_operands
 
 A, B = np.int32([1, 5]), np.int32([3, 2])
 READS_A_TWICE = backend_of("MAXIMUM", lambda a, b: a.copy())
@@ -37,7 +38,7 @@ def test_a_checker_that_declines_says_so():
 
 def test_legal_rounding_passes_and_is_not_replaced():
     node = pointwise_conv(gain=0.1)
-    model, (x, *_) = model_of(node), random_operands(node)
+    model, (x, *_) = model_bytes([node]), random_operands(node)
     (checked,) = oc.Runner(model, [conv_backend()], check="cpu_numpy").run([x])
     assert np.array_equal(checked, oc.Runner(model, [conv_backend()]).run([x])[0])
     assert not np.array_equal(checked, oc.Runner(model, ["cpu_numpy"]).run([x])[0])

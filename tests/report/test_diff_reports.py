@@ -11,7 +11,8 @@ import onert_core as oc
 from onert_core.report.diff_page import diff_page
 from onert_core.report.diff_terminal import print_diff
 from onert_core.report.json_file import write_json
-from support.faulty import conv_backend, conv_chain, model_of, stuck_channel
+from support import model_bytes
+from support.faulty import conv_backend, conv_chain, stuck_channel
 
 NAME = "<img src=x onerror=document.title=1>[red]\x1b[2J"
 
@@ -28,7 +29,7 @@ addEventListener("load", () => {
 
 @pytest.fixture(scope="module")
 def report():
-    return oc.diff(model_of(*conv_chain(30, name=NAME)), [conv_backend(zero_point=1)])
+    return oc.diff(model_bytes(conv_chain(30, name=NAME)), [conv_backend(zero_point=1)])
 
 
 def printed(report):
@@ -62,7 +63,7 @@ def test_the_page_escapes_names_and_loads_nothing(report):
 
 def test_the_page_sorts_and_shows_its_picture_in_a_browser(tmp_path):
     browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    model = model_of(*conv_chain(3, name=NAME))
+    model = model_bytes(conv_chain(3, name=NAME))
     page = diff_page(oc.diff(model, [conv_backend(spoil=stuck_channel)]))
     (tmp_path / "page.html").write_text(page.replace("</body>", f"{CLICK_VERDICT}</body>"))
     flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]

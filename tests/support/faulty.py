@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 import onert_core as oc
-from onert_core.formats import write_model
 from onert_core.nodes import make_node
 from onert_core.registry import find_spec, get_backend
 from onert_core.runtime.steps import run_node
@@ -13,15 +12,6 @@ from onert_core.runtime.steps import run_node
 
 def node_of(op, *inputs, quantization=None, **options):
     return make_node(find_spec(op)(**options), inputs, quantization=quantization)
-
-
-def constant(array):
-    array = np.asarray(array)
-    return oc.Value(array.shape, array.dtype).holding(array)
-
-
-def model_of(*nodes):
-    return write_model(oc.Graph.cut(nodes))
 
 
 def reference_results(node, arrays):

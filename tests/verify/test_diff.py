@@ -8,18 +8,10 @@ import pytest
 import onert_core as oc
 from onert_core.formats import write_model
 from onert_core.registry import find_spec
-from support import shared_file
-from support.faulty import (
-    backend_of,
-    constant,
-    conv_backend,
-    conv_chain,
-    model_of,
-    node_of,
-    stuck_channel,
-)
+from support import constant, model_bytes, needs
+from support.faulty import backend_of, conv_backend, conv_chain, node_of, stuck_channel
 
-CHAIN = model_of(*conv_chain(3))
+CHAIN = model_bytes(conv_chain(3))
 
 
 def verdicts(report, backend="npu"):
@@ -45,8 +37,8 @@ def test_drift_from_legal_rounding_is_reported_but_passes():
 
 
 def test_a_change_of_the_top_class_is_reported():
-    model = model_of(node_of("ADD", oc.Value.of("float32", (1, 2)), constant(np.float32([0, 0]))))
-    nudged = backend_of("ADD", lambda a, b: np.where([False, True], np.nextafter(a, 9), a))
+    model = model_bytes([node_of("TANH", oc.Value.of("float32", (1, 2)))])
+    nudged = backend_of("TANH", lambda x: np.tanh(x) * np.float32([1, 1 + 2**-23]))
     report = oc.diff(model, nudged, inputs=[[np.float32([[2, 1]])], [np.float32([[1, 1]])]])
     assert report.passed
     changes = report.backends["npu"].outputs[0].top_class_changes
@@ -80,20 +72,20 @@ def test_ops_that_the_reference_declines_are_noted():
 
 
 def test_ops_on_constants_are_compared_not_folded_away():
-    folded = node_of("MAXIMUM", constant(np.int32([1, 5])), constant(np.int32([3, 2])))
-    model = model_of(folded, node_of("ADD", oc.Value.of("int32", [2]), folded.outputs[0]))
+    folded = node_of("MAXIMUM", constant([1, 5], "int32"), constant([3, 2], "int32"))
+    model = model_bytes([folded, node_of("ADD", oc.Value.of("int32", [2]), folded.outputs[0])])
     assert verdicts(oc.diff(model, backend_of("MAXIMUM", np.minimum))) == ["wrong", "declined"]
 
 
 def test_a_fault_on_a_late_turn_of_a_loop_is_found_in_its_body():
     def graph(op, operand):
-        return oc.Graph.cut([node_of(op, oc.Value.of("int32", ()), constant(np.int32(operand)))])
+        return oc.Graph.cut([node_of(op, oc.Value.of("int32", ()), constant(operand, "int32"))])
 
     start, end = oc.Value.of("int32", ()), oc.Value.of("int32", ())
     options = find_spec("WHILE")(cond_subgraph_index=1, body_subgraph_index=2)
     loop = oc.Node(options, (start,), (end,), bodies=(graph("LESS", 100), graph("ADD", 1)))
     skips = backend_of("ADD", lambda a, b: a + b + np.int32(a == 90))
-    found = oc.diff(model_of(loop), skips, inputs=[[np.int32(0)]]).backends["npu"]
+    found = oc.diff(model_bytes([loop]), skips, inputs=[[np.int32(0)]]).backends["npu"]
     assert [(op.label, op.verdict, op.calls) for op in found.ops] == [
         ("1:0", "declined", 0),
         ("2:0", "wrong", 100),
@@ -101,9 +93,9 @@ def test_a_fault_on_a_late_turn_of_a_loop_is_found_in_its_body():
 
 
 def test_a_fault_that_needs_state_shows_on_default_inputs():
-    weights, recurrent = constant(np.float32([[0.5]])), constant(np.float32([[0.25]]))
+    weights, recurrent = constant([[0.5]]), constant([[0.25]])
     x, state = oc.Value.of("float32", (1, 1)), oc.Value.of("float32", (1, 1))
-    bias = constant(np.float32([0]))
+    bias = constant([0])
     node = node_of("RNN", x, weights, recurrent, bias, state, fused_activation_function="NONE")
     model = write_model(oc.Graph((node,), (x,), node.outputs[:1]))
     forgets = backend_of("RNN", lambda x, w, r, b, state: (x * w, x * w))
@@ -115,7 +107,9 @@ def test_each_input_may_have_a_shape_of_its_own():
     x = replace(oc.Value.of("float32", [1]), shape_signature=(-1,))
     skips_tail = backend_of("NEG", lambda x: np.concatenate([-x[:4], x[4:]]))
     samples = [[np.ones(length, np.float32)] for length in (3, 6)]
-    (op,) = oc.diff(model_of(node_of("NEG", x)), skips_tail, inputs=samples).backends["npu"].ops
+    (op,) = (
+        oc.diff(model_bytes([node_of("NEG", x)]), skips_tail, inputs=samples).backends["npu"].ops
+    )
     assert (op.verdict, op.fault.shape, op.fault.channels) == ("wrong", [6], [4, 5])
 
 
@@ -142,16 +136,8 @@ def test_bad_arguments_are_refused(arguments, message):
         oc.diff(CHAIN, **arguments)
 
 
-def test_onerts_convolution_fault_is_found_on_exactly_four_ops():
-    pytest.importorskip("onert")
-    report = oc.diff(shared_file("models/mlperf-tiny/vww_96_int8.tflite"), "onert")
-    wrong = [op for op in report.backends["onert"].ops if op.verdict == "wrong"]
-    assert [op.index for op in wrong] == [14, 16, 20, 24]
-    assert all("exponent below -31" in " ".join(op.fault.patterns) for op in wrong)
-
-
 def test_each_of_literts_kernel_sets_has_its_rule_named():
-    pytest.importorskip("ai_edge_litert")
+    needs("ai_edge_litert")
     report = oc.diff(CHAIN, ["litert", "litert:optimized", "litert:reference"])
     assert {name: set(found.rules) for name, found in report.backends.items()} == {
         "litert": {"float32, ties to even"},

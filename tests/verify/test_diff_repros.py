@@ -7,8 +7,8 @@ import pytest
 import onert_core as oc
 from onert_core.formats import read_model
 from onert_core.verify.repro import folder_name, write_repro
-from support import shared_file
-from support.faulty import backend_of, constant, conv_backend, conv_chain, model_of, node_of
+from support import constant, model_bytes, needs, shared_file
+from support.faulty import backend_of, conv_backend, conv_chain, node_of
 
 
 def repro_of(model, backend, folder):
@@ -23,22 +23,22 @@ def run_test_file(folder):
 
 def test_a_layer_is_cut_down_to_one_value_and_still_fails(tmp_path):
     backend = conv_backend(np.floor)
-    folder = repro_of(model_of(*conv_chain(2)), backend, tmp_path)
+    folder = repro_of(model_bytes(conv_chain(2)), backend, tmp_path)
     (node,) = read_model(folder / "model.tflite").main.nodes
     assert node.outputs[0].size == 1
     assert not oc.diff(folder / "model.tflite", backend, inputs=folder / "inputs.npz").passed
 
 
 def test_cutting_stops_where_the_fault_would_vanish(tmp_path):
-    model = model_of(node_of("NEG", oc.Value.of("float32", (9, 100))))
+    model = model_bytes([node_of("NEG", oc.Value.of("float32", (9, 100)))])
     skips_tail = backend_of("NEG", lambda x: np.concatenate([-x[:, :16], x[:, 16:]], axis=1))
     folder = repro_of(model, skips_tail, tmp_path)
     assert read_model(folder / "model.tflite").main.inputs[0].shape == (1, 17)
 
 
 def test_an_op_that_only_circle_has_is_saved_as_circle(tmp_path):
-    node = node_of("RMS_NORM", oc.Value.of("float32", (2, 4)), constant(np.ones(4, np.float32)))
-    folder = repro_of(model_of(node), backend_of("RMS_NORM", lambda x, gamma: x + 9), tmp_path)
+    node = node_of("RMS_NORM", oc.Value.of("float32", (2, 4)), constant(np.ones(4)))
+    folder = repro_of(model_bytes([node]), backend_of("RMS_NORM", lambda x, gamma: x + 9), tmp_path)
     assert (folder / "model.circle").read_bytes()[4:8] == b"CIR0"
 
 
@@ -56,10 +56,12 @@ def test_a_folder_name_cannot_leave_its_parent():
     )
 
 
-def test_the_repros_of_onerts_fault_fail(tmp_path):
-    pytest.importorskip("onert")
-    oc.diff(shared_file("models/mlperf-tiny/vww_96_int8.tflite"), "onert", repro=tmp_path)
-    assert len(folders := list(tmp_path.iterdir())) == 4
-    for folder in folders:
+def test_onerts_convolution_fault_is_found_on_exactly_four_ops_whose_repros_fail(tmp_path):
+    needs("onert")
+    report = oc.diff(shared_file("models/mlperf-tiny/vww_96_int8.tflite"), "onert", repro=tmp_path)
+    wrong = [op for op in report.backends["onert"].ops if op.verdict == "wrong"]
+    assert [op.index for op in wrong] == [14, 16, 20, 24]
+    for op in wrong:
+        assert "exponent below -31" in " ".join(op.fault.patterns)
         with pytest.raises(AssertionError, match="onert: wrong"):
-            run_test_file(folder)
+            run_test_file(op.repro)

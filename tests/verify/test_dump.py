@@ -6,10 +6,11 @@ from onert_core.files import read_npz
 from onert_core.formats import read_model
 from onert_core.select import Selector
 from onert_core.verify.dump import write_dump
-from support.faulty import conv_backend, conv_chain, model_of, random_operands, stuck_channel
+from support import model_bytes
+from support.faulty import conv_backend, conv_chain, random_operands, stuck_channel
 
 NODES = conv_chain(3, name="../allow_pickle")
-MODEL = read_model(model_of(*NODES))
+MODEL = read_model(model_bytes(NODES))
 VALUES = [*MODEL.main.inputs, *(node.outputs[0] for node in MODEL.main.nodes)]
 
 

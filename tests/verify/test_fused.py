@@ -7,7 +7,8 @@ import onert_core as oc
 from onert_core.formats import read_model
 from onert_core.runtime.steps import run_node
 from onert_core.verify.fused import shortest
-from support.faulty import conv_backend, conv_chain, model_of, node_of, reference_results
+from support import model_bytes
+from support.faulty import conv_backend, conv_chain, node_of, reference_results
 
 
 class Fusing:
@@ -50,10 +51,10 @@ def float_chain(length):
     nodes = [node_of("TANH", oc.Value.of("float32", [64]))]
     for _ in range(length - 1):
         nodes.append(node_of("TANH", nodes[-1].outputs[0]))
-    return model_of(*nodes)
+    return model_bytes(nodes)
 
 
-CHAIN = model_of(*conv_chain(8))
+CHAIN = model_bytes(conv_chain(8))
 
 
 def test_a_run_that_equals_its_ops_is_identical():

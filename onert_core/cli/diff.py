@@ -1,0 +1,110 @@
+"""`onert-core diff`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from onert_core.cli import common
+from onert_core.errors import ConfigError
+from onert_core.files import write_atomically
+from onert_core.formats import read_model
+from onert_core.judge.real import DEFINITION
+from onert_core.runtime.runner import entry_point
+
+
+def diff(
+    model: common.ModelPath,
+    backends: Annotated[
+        list[str] | None,
+        typer.Option("-b", "--backend", "--backends", metavar="NAME", help="A backend to judge."),
+    ] = None,
+    reference: Annotated[
+        str, typer.Option(metavar="NAME", help="The backend that gives each op its inputs.")
+    ] = DEFINITION,
+    inputs: common.Inputs = None,
+    samples: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="How many random inputs: 1, or 3 with state."),
+    ] = None,
+    seed: common.Seed = 0,
+    dump: Annotated[
+        Path | None, typer.Option(metavar="FILE.npz", help="Judge tensors captured on a device.")
+    ] = None,
+    json: common.JsonFile = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
+    repro: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each failure as a model and a test.")
+    ] = None,
+    signature: common.SignatureName = None,
+    isolate: common.Isolate = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Isolate every backend, and give each op this long."),
+    ] = None,
+    resize: common.ResizeMode = "stretch",
+    mean: common.Mean = None,
+    std: common.Std = None,
+    quantize: common.Quantize = False,
+    sample_rate: common.SampleRate = None,
+    config_file: common.ConfigFile = None,
+) -> None:
+    """Judge backends op by op, and tell faults from legal rounding."""
+    from onert_core.report.diff_terminal import print_diff
+    from onert_core.report.json_file import write_json
+    from onert_core.verify.diff import diff as run_diff
+
+    names = _split(backends)
+    if not names and dump is None:
+        raise ConfigError("name what to judge: -b NAME, or --dump FILE.npz.")
+    if inputs and samples:
+        raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
+    read = [model, *map(Path, inputs or ()), *filter(None, [dump])]
+    common.refuse_to_overwrite([json, html], read)
+    opened = read_model(model)
+    given: Any = samples
+    if inputs:
+        graph, declared, _ = entry_point(opened, signature)
+        how = common.preparation(model, resize, mean, std, quantize, sample_rate)
+        given = common.gather_inputs(declared, graph, inputs, seed, how)
+
+    with _progress_bar() as progress:
+        report = run_diff(
+            opened,
+            names,
+            reference=reference,
+            inputs=given,
+            seed=seed,
+            signature=signature,
+            dump=dump,
+            repro=repro,
+            isolate=_split(isolate),
+            timeout=timeout,
+            progress=progress,
+        )
+    print_diff(report, common.console())
+    if json:
+        write_json(json, report.to_json())
+    if html:
+        from onert_core.report.diff_page import diff_page
+
+        write_atomically(html, diff_page(report))
+    raise typer.Exit(report.exit_status)
+
+
+def _split(options: list[str] | None) -> list[str]:
+    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    hidden = not sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
+        task = bar.add_task("Judging ops", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
