@@ -1,0 +1,48 @@
+"""Kernels that move elements without looking at them, and so can serve every type."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from onert_core import Node, Value
+from onert_cpu_torch.bridge import Configure, TorchKernel, kernel, torch_dtype
+
+# torch can store its wide unsigned types, but can hardly index, flip or add them.
+_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+
+
+def mover(*ops: str) -> Callable[[Configure], Configure]:
+    """Like `kernel`, but wide unsigned operands arrive as signed ones with the same bits.
+
+    The run function may return views of its operands.
+    """
+
+    def register(configure: Configure) -> Configure:
+        kernel(*ops)(lambda node: _on_signed(node, configure(node)))
+        return configure
+
+    return register
+
+
+def _on_signed(node: Node, run: TorchKernel) -> TorchKernel:
+    dtypes = [torch_dtype(value) for value in node.outputs]
+
+    def run_on_signed(*operands: Tensor | None) -> list[Tensor]:
+        results = run(
+            *(x if x is None else x.view(_SIGNED.get(x.dtype, x.dtype)) for x in operands)
+        )
+        return [
+            result.clone(memory_format=torch.contiguous_format).view(dtype)
+            for result, dtype in zip(
+                [results] if isinstance(results, Tensor) else results, dtypes, strict=True
+            )
+        ]
+
+    return run_on_signed
+
+
+def stored_zero(value: Value) -> int:
+    """The number that stands for zero in a value, as a `mover` sees it."""
+    zero: int = value.zero_point or 0
+    return zero - 2**16 if value.kind == "quint16" and zero >= 2**15 else zero
