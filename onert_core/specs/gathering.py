@@ -1,11 +1,14 @@
 """Ops that read a tensor at positions that another tensor gives."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.graph import Node, Value
+from onert_core.quantization import Quantization
 from onert_core.signature import EVERYTHING, NUMBERS, each
 from onert_core.spec import Example, positive_axis, require
 from onert_core.specs import builtin
@@ -55,7 +58,8 @@ class Gather(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, indices: str) -> Example:
-        shape = draw.shape(1, 5, empty=False, most=512)
+        highest = 1 if x == "string" and draw.boolean() else 5  # LiteRT takes only a vector of them
+        shape = draw.shape(1, highest, empty=False, most=512)
         axis, picks = draw.axis(len(shape)), draw.shape(0, 2, most=17)
         batch = draw.integer(0, axis % len(shape))
         from_end = picks and draw.rarely(4)
@@ -119,17 +123,35 @@ class EmbeddingLookup(Movement):
 
     @classmethod
     def example(cls, draw: Draw, ids: str, table: str) -> Example:
-        shape = draw.shape(2, 4, empty=False)
+        packed = table in ("qint4", "qint2")
+        shape = draw.shape(2, 2 if packed else 4, empty=False, most=512)
+        scales = draw.quantization(table, symmetric=True)
+        if packed:  # LiteRT takes each row to start on a byte
+            shape = shape[0], 4 * shape[1]
         return cls(), [
             draw.tensor(ids, [draw.extent(17)], within=(0, shape[0] - 1)),
-            draw.tensor(table, shape, quantization=draw.quantization(table, symmetric=True)),
+            draw.tensor(table, shape, quantization=scales, constant=packed or None),
         ]
+
+    def complete_example(self, draw: Draw, node: Node) -> Node:
+        """A table that is dequantized may have a scale for each row, or for each block."""
+        ids, table = node.inputs
+        if not self.dequantizes(node) or draw.rarely(3):
+            return node
+        rows, block = table.shape[0], draw.choice((4, 8, 16, 32))
+        if table.bits and table.shape[1] % block == 0:
+            scales = draw.rng().uniform(0.01, 1, (rows, table.shape[1] // block))
+            quantization = Quantization.of(scales.astype(np.float16), 0, 1, block)
+        else:
+            quantization = draw.channel_quantization(rows, 0)
+        return replace(node, inputs=(ids, replace(table, quantization=quantization)))
 
 
 class _ScaledRows(Contract):
     """One product, rounded to float32 and then perhaps to float16."""
 
     def allowed(self, probe: Probe) -> list[Allowed]:
-        (out,), (reference,) = probe.node.outputs, probe.reference
-        real = reference.astype(np.float64)
-        return [around(probe.node, out, real, np.abs(real) * epsilon(out.dtype))]
+        (out,), (ids, table) = probe.node.outputs, probe.inputs
+        scales, _ = probe.node.inputs[1].quantization.broadcast(table.shape)
+        real = table[ids].view(np.int8) * np.broadcast_to(scales, table.shape)[ids]
+        return [around(probe.node, out, real, np.abs(real) * epsilon(np.dtype(np.float32)))]

@@ -115,5 +115,8 @@ class _Product(Contract):
         unspecified = ~(most < info.max) | (least < info.tiny)
         return [around(probe.node, out, real, np.abs(real) * growth, unspecified)]
 
+    def describe(self) -> str:
+        return "1 ULP a factor"
+
 
 PRODUCT = _Product()

@@ -34,7 +34,7 @@ class Transpose(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, permutation: str) -> Example:
-        shape = draw.shape()
+        shape = draw.shape(1)  # on a scalar, LiteRT runs wild
         axes = [axis - len(shape) * draw.rarely() for axis in draw.permutation(range(len(shape)))]
         return cls(), [draw.tensor(x, shape), draw.parameter(axes)]
 
@@ -54,7 +54,7 @@ class ReverseV2(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, axes: str) -> Example:
-        shape = draw.shape(1)
+        shape = draw.shape(1, empty=False)  # an empty tensor can crash LiteRT
         first = draw.integer(0, len(shape) - 1)
         last = draw.integer(first, len(shape) - 1) if draw.rarely(3) else first
         chosen = [axis - len(shape) * draw.rarely(3) for axis in range(first, last + 1)]

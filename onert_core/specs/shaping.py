@@ -144,7 +144,8 @@ class BroadcastArgs(Op):
 
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
-        return cls(), [draw.given(a, shape) for shape in draw.broadcast_shapes(2)]
+        shapes, constant = draw.broadcast_shapes(2), draw.rarely(4)
+        return cls(), [draw.given(a, shape, constant=constant) for shape in shapes]
 
 
 @builtin("BITCAST", "BitcastOptions")

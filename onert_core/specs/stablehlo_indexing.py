@@ -82,9 +82,8 @@ def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[Layout, list[int]
     indexed = tuple(draw.permutation(range(rank))[: draw.integer(1, rank)])
     place = draw.integer(0, len(batch))
     starts = draw.rng().integers(-1, [shape[axis] for axis in indexed], (*batch, len(indexed)))
+    # The coordinates always get an axis: without one, LiteRT reads out of bounds.
     starts = np.moveaxis(starts, -1, place)
-    if len(indexed) == 1 and place == len(batch) and draw.boolean():
-        starts = starts[..., 0]
     return Layout(window_axes, dropped, indexed, place), sizes, draw.given(kind, starts)
 
 

@@ -66,7 +66,7 @@ class _Session:
         with _refusals():
             for index, array in zip(self._inputs, arrays, strict=True):
                 if array.size or array.dtype == object:  # an empty tensor has no memory to set
-                    self._native.SetTensor(index, array)
+                    self._native.SetTensor(index, _settable(array))
             self._native.Invoke()
             return [self._result(index, value) for index, value in self._outputs]
 
@@ -75,6 +75,13 @@ class _Session:
         if 0 in shape:
             return np.empty(shape, value.dtype)
         return np.asarray(self._interpreter.get_tensor(index))
+
+
+def _settable(array: Array) -> Array:
+    """Given a scalar string as an object, LiteRT would take the bytes of its address."""
+    if array.dtype != object or array.ndim:
+        return array
+    return np.ndarray((), f"S{len(array.item())}", array.item())
 
 
 def _blank(value: Value) -> Any:
