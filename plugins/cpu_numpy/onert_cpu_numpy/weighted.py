@@ -109,10 +109,9 @@ def fixed_point_rule(multiplier: Array | float, *, wide: bool = False) -> Requan
     return lambda total: rescale(total.clip(INT32_MIN, INT32_MAX, out=total), q, exponent)
 
 
-def scale_ratio(product: Product, out: Value, *, float32_product: bool = False) -> Array | float:
-    """Output steps per unit of the sum. Some of LiteRT's kernels round the first product."""
-    unit = product.x.scale * product.weights.scale
-    return (np.float32(unit).astype(np.float64) if float32_product else unit) / out.scale
+def scale_ratio(product: Product, out: Value) -> Array | float:
+    """Steps of the output per unit of the sum."""
+    return product.x.scale * product.weights.scale / out.scale
 
 
 def once(value: Value, prepare: Callable[[Array], Array]) -> Callable[[Array], Array]:

@@ -55,10 +55,10 @@ def hybrid_kernel(
     return run
 
 
-def multiplier(node: Node, product_dtype: torch.dtype = torch.float64) -> Tensor:
-    """Input scale times weight scale, rounded to `product_dtype`, over the output's scale."""
+def multiplier(node: Node) -> Tensor:
+    """Input scale times weight scale, over the output's scale."""
     x, weights = _factors(node)
-    unit = (as_float64(weights.scale) * x.scale).to(product_dtype).double()
+    unit = as_float64(weights.scale) * x.scale
     return unit / torch.full_like(unit, node.outputs[0].scale)
 
 

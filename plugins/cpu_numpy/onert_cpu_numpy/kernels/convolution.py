@@ -120,6 +120,6 @@ def _kernel(node: Node, product: Product) -> Kernel:
         return weighted.float_kernel(node, product)
     bias = node.inputs[-1]
     bias_type = bias.kind.upper() if bias else getattr(node.options, "quantized_bias_type", None)
-    ratio = weighted.scale_ratio(product, node.outputs[0], float32_product=node.dtype == "quint8")
+    ratio = weighted.scale_ratio(product, node.outputs[0])
     wide = node.dtype == "qint16" and bias_type != "INT32"
     return weighted.quantized_kernel(node, product, weighted.fixed_point_rule(ratio, wide=wide))

@@ -32,11 +32,9 @@ def _on_rows(node: Node, product: Product) -> Kernel:
     if not x.quantization:
         asymmetric = node.options.asymmetric_quantize_inputs
         return weighted.hybrid_kernel(node, product, 1, asymmetric=asymmetric)
-    if weights.kind == "qint16":
-        per_tensor = weights.quantization.axis is None
-        ratio = weighted.scale_ratio(product, node.outputs[0], float32_product=per_tensor)
-        return weighted.quantized_kernel(node, product, weighted.fixed_point_rule(ratio, wide=True))
     ratio = weighted.scale_ratio(product, node.outputs[0])
+    if weights.kind == "qint16":
+        return weighted.quantized_kernel(node, product, weighted.fixed_point_rule(ratio, wide=True))
     # One rounding, unlike a convolution's two: this is what LiteRT's reference does.
     return weighted.quantized_kernel(node, product, lambda total: round_half_away(total * ratio))
 
@@ -58,7 +56,7 @@ def _shuffled(node: Node, rows: tuple[int, int]) -> Kernel:
     (x, weights, _), (out, _) = node.inputs, node.outputs
     units, depth = weights.shape
     product = Product(x, weights, np.transpose, np.matmul)
-    rule = weighted.fixed_point_rule(weighted.scale_ratio(product, out, float32_product=True))
+    rule = weighted.fixed_point_rule(weighted.scale_ratio(product, out))
 
     def unshuffle(stored: Array) -> Array:
         blocks = stored.reshape(units // 4, depth // 16, 4, 16)
@@ -93,6 +91,6 @@ def _on_matrices(node: Node, product: Product) -> Kernel:
     if not out.quantization:
         sums = weighted.exact_product(product, 128, lambda codes: codes)
         return lambda a, b: sums(a, b).astype(np.int64).astype(np.int32)
-    ratio = weighted.scale_ratio(product, out, float32_product=True)
+    ratio = weighted.scale_ratio(product, out)
     rule = weighted.fixed_point_rule(ratio, wide=node.dtype == "qint16")
     return weighted.quantized_kernel(node, product, rule)

@@ -1,6 +1,5 @@
 """Convolutions."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -77,7 +76,7 @@ def _for_dtype(node: Node, convolve: Multiply) -> TorchKernel:
         return weighted.float_kernel(node, convolve)
     if node.dtype == "hybrid":
         return weighted.hybrid_kernel(node, convolve, 3, asymmetric=True)
-    ratio = weighted.multiplier(node, torch.float32 if node.dtype == "quint8" else torch.float64)
+    ratio = weighted.multiplier(node)
     if bias := node.inputs[-1]:
         wide = bias.kind == "int64"
     else:

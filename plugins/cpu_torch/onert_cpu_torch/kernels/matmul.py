@@ -34,8 +34,7 @@ def _layer(node: Node) -> TorchKernel:
         asymmetric = node.options.asymmetric_quantize_inputs
         return weighted.hybrid_kernel(node, functional.linear, 1, asymmetric=asymmetric)
     if weights.kind == "qint16":
-        precision = torch.float32 if weights.quantization.axis is None else torch.float64
-        rescale = weighted.rescaler(weighted.multiplier(node, precision), wide=True)
+        rescale = weighted.rescaler(weighted.multiplier(node), wide=True)
         return weighted.quantized_kernel(node, functional.linear, rescale)
     ratio = weighted.multiplier(node)
     return weighted.quantized_kernel(
@@ -59,7 +58,7 @@ def _blockwise_layer(node: Node) -> TorchKernel:
 
 def _shuffled_layer(node: Node, count: int) -> TorchKernel:
     units, depth = node.inputs[1].shape
-    rescale = weighted.rescaler(weighted.multiplier(node, torch.float32))
+    rescale = weighted.rescaler(weighted.multiplier(node))
     layer = weighted.quantized_kernel(node, functional.linear, rescale)
 
     def run(x: Tensor, blocks: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
@@ -86,6 +85,6 @@ def _matrix_product(node: Node) -> TorchKernel:
         return weighted.hybrid_kernel(node, torch.matmul, 1, asymmetric=asymmetric)
     if node.outputs[0].kind == "int32":
         return lambda x, y: x.int() @ y.int()
-    ratio = weighted.multiplier(node, torch.float32)
+    ratio = weighted.multiplier(node)
     rescale = weighted.rescaler(ratio, wide=node.dtype == "qint16")
     return weighted.quantized_kernel(node, torch.matmul, rescale)
