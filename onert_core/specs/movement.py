@@ -36,6 +36,11 @@ def require_shape(value: Value, name: str, shape: Sequence[int]) -> None:
     )
 
 
+def require_32_bits(numbers: Sequence[int], name: str) -> None:
+    """Keeps the products of steps and extents within a kernel's 64-bit arithmetic."""
+    require(all(abs(n) < 2**31 for n in numbers), f"{name} {list(numbers)} must fit in 32 bits")
+
+
 def require_per_tensor(value: Value) -> None:
     require(
         value.quantization is None or value.quantization.axis is None,

@@ -15,6 +15,7 @@ from onert_core.specs.movement import (
     Movement,
     known_margins,
     known_vector,
+    require_32_bits,
     require_per_tensor,
     require_same_scale,
     require_single,
@@ -149,6 +150,7 @@ class StablehloPad(Movement):
         _check_filler(x, value)
         for name, entries in self.as_dict().items():
             require(len(entries) == x.rank, f"{name} has {len(entries)} entries, but x is {x!r}")
+            require_32_bits(entries, name)
         steps = [gap + 1 for gap in self.interior_padding]
         require(min(steps, default=1) > 0, "interior_padding may not be negative")
         low, high = self.edge_padding_low, self.edge_padding_high

@@ -11,7 +11,7 @@ from onert_core.nodes import within_limits
 from onert_core.signature import each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import known_vector, require_rank, require_single
+from onert_core.specs.movement import known_vector, require_32_bits, require_rank, require_single
 from onert_core.specs.padding import spread_extent
 from onert_core.specs.reducers import (
     SUMMED,
@@ -50,6 +50,7 @@ def _require_positive(name: str, entries: Sequence[int], rank: int) -> None:
         len(entries) == rank and min(entries) > 0,
         f"{name} must be {rank} positive numbers, but are {list(entries)}",
     )
+    require_32_bits(entries, name)
 
 
 def _check_operands(x: Value, initial: Value, reducer: str) -> None:
@@ -132,6 +133,7 @@ class StablehloReduceWindow(Op):
         """Each axis's low edge, high edge and step between elements."""
         edges, steps = self.padding or (0, 0) * rank, self.base_dilations or (1,) * rank
         require(len(edges) == 2 * rank, f"padding has {len(edges)} entries, but needs {2 * rank}")
+        require_32_bits(edges, "padding")
         _require_positive("base_dilations", steps, rank)
         return edges[::2], edges[1::2], steps
 
