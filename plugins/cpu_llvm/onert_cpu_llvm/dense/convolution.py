@@ -140,6 +140,7 @@ class DepthwiseConv2D(_Convolution):
             output,
             choose_lanes(site.target, math.ceil(channels / dot.depth)),
             math.ceil(width / tiles),
+            self.options.dilation_h_factor if self.options.stride_h == 1 else 1,
         )
         if weights is None:
             packed = site.read(self.weights, packed=True)

@@ -50,6 +50,8 @@ class _Depthwise(Layer):
     lanes: int
     pixels: int
     """How many neighbours are computed together, so as to load their shared input once."""
+    row_step: int
+    """Rows this far apart share their input. Taking them in turn keeps it in cache."""
 
     @property
     def work(self) -> int:
@@ -59,6 +61,11 @@ class _Depthwise(Layer):
     def cycles(self) -> float:
         vectors = self.work * self.x.rows.count * round_up(self.output.channels, self.lanes)
         return vectors / self.lanes * (0.6 * self.window[0] * self.window[1] + self.output.cycles)
+
+    def _row(self, unit: Index) -> Index:
+        if self.row_step == 1:
+            return unit
+        return table(np.argsort(np.arange(self.work) % self.row_step, kind="stable"))[unit]
 
     @property
     def _pixel_stride(self) -> int:
@@ -74,7 +81,8 @@ class FloatDepthwise(_Depthwise):
         return min(14, target.registers - min(window[1], _HELD_COLUMNS) - 3)
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        with loop(begin, end) as row:
+        with loop(begin, end) as unit:
+            row = self._row(unit)
             x = pointers[0].cast(F32) + self.x.matrices.offset(row)
             sink = self.output.at(pointers[2:], row, self.lanes)
             for pixel, count in chunks(self.x.rows.count, self.pixels):
@@ -201,7 +209,7 @@ class IntegerDepthwise(_Depthwise):
     ) -> list[Expr]:
         size = 2 * self.lanes
         return [
-            dot_pairs(totals[half], inputs[half], (weights + (2 * pair + half) * size).load(size))
+            dot_pairs(totals[half], inputs[half], (weights + (2 * pair + half) * size).reload(size))
             for half in range(2)
         ]
 

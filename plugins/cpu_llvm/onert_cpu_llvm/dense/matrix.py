@@ -8,10 +8,12 @@ import numpy as np
 
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.output import Output
-from onert_cpu_llvm.dense.tile import Terms, Tile, accumulate
+from onert_cpu_llvm.dense.tile import Lookahead, Terms, Tile, accumulate
 from onert_cpu_llvm.dense.walk import Grid, Split, Walk, round_up, unravel
 from onert_cpu_llvm.emit import I32, Index, Pointer, Type, const, current_target, loop
 from onert_cpu_llvm.layer import ALIGNMENT, Layer
+
+_FEW_WEIGHT_BYTES = 32 << 10
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,11 @@ class MatrixProduct(Layer):
             for channel, width in self.slices.tiles(part):
                 channels = sink.channels(channel, width)
                 block = weights + channel * self._channel_size
+                ahead = self._lookahead(block + round_up(width, tile.lanes) * self._channel_size)
                 for row, height in self.panels.tiles(panel):
                     starts = [self.output.rule.start(vector, dot.total) for vector in channels]
                     rows = self.x.rows.pointers(x, row, height, tile.height)
-                    totals = accumulate(starts, rows, block, self.terms, dot, tile.unroll)
+                    totals = accumulate(starts, rows, block, self.terms, dot, tile.unroll, ahead)
                     if self.row_sums:
                         excess = [corrections[row + n].splat(tile.lanes) for n in range(height)]
                         totals = [[t - e for t in ts] for ts, e in zip(totals, excess, strict=True)]
@@ -91,6 +94,12 @@ class MatrixProduct(Layer):
         first, stop = self._span(np.arange(self.panels.parts))
         longest = int(np.max(stop - first)) * self.dot.element.size
         return round_up(longest, ALIGNMENT) + 4 * ALIGNMENT
+
+    def _lookahead(self, next_block: Pointer) -> Lookahead | None:
+        """The processor prefetches well enough when weights are few, or read only once."""
+        tiles = self.panels.whole_tiles // self.panels.parts
+        size = self.output.channels * self._channel_size * self.dot.weight.size
+        return Lookahead(next_block, tiles) if tiles > 1 and size > _FEW_WEIGHT_BYTES else None
 
     def _span(self, panel: Any) -> tuple[Any, Any]:
         """The offsets between which the input of a panel lies."""

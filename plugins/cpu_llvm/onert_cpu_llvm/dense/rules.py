@@ -41,7 +41,7 @@ class Channels:
     lanes: int
 
     def __getitem__(self, column: int) -> Expr:
-        return self.columns[column].load(self.lanes)
+        return self.columns[column].reload(self.lanes)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Rule:
 
     def start(self, channels: Channels, total: Type) -> Expr:
         """What the sum begins with."""
-        return channels.bias.load(channels.lanes).to(total)
+        return channels.bias.reload(channels.lanes).to(total)
 
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
         """F32 results, or I32 codes that are yet to be clamped. `row` is for `Dequantize`."""

@@ -16,6 +16,8 @@ from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.walk import Walk, round_up
 from onert_cpu_llvm.emit import Expr, Pointer, Var, chunks, const, loop
 
+CACHE_LINE = 64
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -55,6 +57,20 @@ class Tile:
         return self.vectors * self.lanes
 
 
+class Lookahead:
+    """Prefetches the next block of weights, evenly over all the tiles that use this one."""
+
+    def __init__(self, next_block: Pointer, tiles: int) -> None:
+        self._cursor, self._tiles = Var(next_block), tiles
+
+    def keep_pace(self, used: int) -> None:
+        """Call it for every `used` weights that a tile reads."""
+        count = -(-used // self._tiles)
+        for offset in range(0, count, CACHE_LINE // self._cursor.value.element.size):
+            (self._cursor.value + offset).prefetch()
+        self._cursor.value += count
+
+
 def pack(weights: Array, terms: Terms, dot: Dot, tile: Tile) -> Array:
     """Weights of shape [matrices, channels, terms], in the order in which tiles read them.
 
@@ -82,6 +98,7 @@ def accumulate(
     terms: Terms,
     dot: Dot,
     unroll: int = 1,
+    lookahead: Lookahead | None = None,
 ) -> list[list[Expr]]:
     """For each input row, its products with one block of packed weights, added to `starts`."""
     lanes, words = starts[0].lanes, terms.words(dot)
@@ -101,6 +118,8 @@ def accumulate(
                 ]
                 _step(totals[step % ways], [x + step * dot.depth for x in inputs], places, dot)
             cursor.value += count * len(starts) * vector_size
+            if lookahead:
+                lookahead.keep_pace(count * len(starts) * vector_size)
     return [
         [reduce(operator.add, (var.value for var in each)) for each in zip(*row, strict=True)]
         for row in zip(*totals, strict=True)

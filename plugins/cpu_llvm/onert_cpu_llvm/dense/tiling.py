@@ -13,7 +13,7 @@ _LOADS_PER_CYCLE = 2
 _INSTRUCTIONS_PER_CYCLE = 4
 _ADDRESS_REGISTERS = 8  # for rows that no one stride separates
 _NEAR_BYTES = 16 << 10  # half of the smallest first-level cache
-_FAR_BYTES = 128 << 10  # a part of the second level
+_FAR_BYTES = 192 << 10  # a part of the second level
 _UNITS_PER_THREAD = 4
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, when
+from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, select, when
 from onert_cpu_llvm.layer import Buffer
 
 
@@ -62,10 +62,19 @@ class Walk:
 
     def pointers(self, base: Pointer, start: Index, count: int, size: int) -> list[Pointer]:
         """The addresses of `count` indices from `start`, which is a multiple of `size`."""
-        if not self.is_even(size):
+        extent, stride = self.axes[-1]
+        if self.is_even(size):
+            first = base + self.offset(start)
+            return [first + n * stride for n in range(count)]
+        if isinstance(start, int) or len(self.axes) > 2 or extent < count:
             return [base + self.offset(start + n) for n in range(count)]
-        first = base + self.offset(start)
-        return [first + n * self.axes[-1][1] for n in range(count)]
+        # They wrap to the next line once at most, so each takes one comparison.
+        line, gap = quotient(start, extent), self.axes[0][1] - extent * stride
+        column, first = start - line * extent, base + (start * stride + line * gap)
+        here, wrapped = first.address, (first + gap).address
+        choices = (select(column < extent - n, here, wrapped) for n in range(1, count))
+        origins = [first, *(Pointer.at(choice, base.element) for choice in choices)]
+        return [origin + n * stride for n, origin in enumerate(origins)]
 
 
 @dataclass(frozen=True)
