@@ -27,6 +27,7 @@ from onert_core.spec import Op
 from onert_core.tensor import Tensor
 
 if TYPE_CHECKING:
+    from onert_core.verify.conformance.suite import conform
     from onert_core.verify.diff import diff
 
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "Tensor",
     "Unsupported",
     "Value",
+    "conform",
     "diff",
     "hookimpl",
     "ops",
@@ -63,9 +65,13 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Most programs never compare backends, so they don't pay for importing `diff`."""
+        """Most programs never compare backends, so they don't pay for importing the means."""
         if name == "diff":
             from onert_core.verify.diff import diff
 
             return diff
+        if name == "conform":
+            from onert_core.verify.conformance.suite import conform
+
+            return conform
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,9 +9,13 @@ from typing import Annotated
 import typer
 
 from onert_core.cli import (
+    bench,
+    conform,
+    demo,
     diff,
     explain,
     listings,
+    new_backend,
     run,
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
@@ -26,12 +30,17 @@ app = typer.Typer(
 )
 
 COMMANDS = {
+    "demo": demo.demo,
     "backends": listings.backends,
     "ops": listings.ops,
     "config": listings.settings,
     "run": run.run,
     "explain": explain.explain,
     "diff": diff.diff,
+    "conform": conform.conform,
+    "new-backend": new_backend.new_backend,
+    "bench": bench.bench,
+    "tune": bench.tune,
 }
 for _name, _command in COMMANDS.items():
     app.command(_name)(_command)

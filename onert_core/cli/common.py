@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -88,6 +89,11 @@ SampleRate = Annotated[
     int | None, _option("--sample-rate", metavar="HZ", min=1, max=10**6, help="Resample sound.")
 ]
 JsonFile = Annotated[Path | None, _option("--json", metavar="FILE", help="Write a JSON report.")]
+HtmlFile = Annotated[Path | None, _option("--html", metavar="FILE", help="Write an HTML page.")]
+ReproFolder = Annotated[
+    Path | None,
+    _option("--repro", metavar="DIR", help="Save each failure as a small model and test."),
+]
 
 
 def console() -> "Console":
@@ -96,6 +102,21 @@ def console() -> "Console":
 
     width = None if sys.stdout.isatty() else 200
     return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def split_names(options: list[str] | None) -> list[str]:
+    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    hidden = not sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], numeric: str = "") -> None:

@@ -1,8 +1,5 @@
 """`onert-core diff`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,10 +32,8 @@ def diff(
         Path | None, typer.Option(metavar="FILE.npz", help="Judge tensors captured on a device.")
     ] = None,
     json: common.JsonFile = None,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
-    repro: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save each failure as a model and a test.")
-    ] = None,
+    html: common.HtmlFile = None,
+    repro: common.ReproFolder = None,
     signature: common.SignatureName = None,
     isolate: common.Isolate = None,
     timeout: Annotated[
@@ -57,7 +52,7 @@ def diff(
     from onert_core.report.json_file import write_json
     from onert_core.verify.diff import diff as run_diff
 
-    names = _split(backends)
+    names = common.split_names(backends)
     if not names and dump is None:
         raise ConfigError("name what to judge: -b NAME, or --dump FILE.npz.")
     if inputs and samples:
@@ -71,7 +66,7 @@ def diff(
         how = common.preparation(model, resize, mean, std, quantize, sample_rate)
         given = common.gather_inputs(declared, graph, inputs, seed, how)
 
-    with _progress_bar() as progress:
+    with common.progress_bar("Judging ops") as progress:
         report = run_diff(
             opened,
             names,
@@ -81,7 +76,7 @@ def diff(
             signature=signature,
             dump=dump,
             repro=repro,
-            isolate=_split(isolate),
+            isolate=common.split_names(isolate),
             timeout=timeout,
             progress=progress,
         )
@@ -93,18 +88,3 @@ def diff(
 
         write_atomically(html, diff_page(report))
     raise typer.Exit(report.exit_status)
-
-
-def _split(options: list[str] | None) -> list[str]:
-    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    hidden = not sys.stderr.isatty()
-    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("Judging ops", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,21 +1,25 @@
 """Test cases, drawn from the op specs."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from onert_core.accuracy import before_activation
 from onert_core.draw import Draw
-from onert_core.dtypes import QUANTIZED_KINDS, Array, code_range, plain_kind
+from onert_core.dtypes import Array, code_range, plain_kind
 from onert_core.graph import Graph, Node, Value
 from onert_core.judge.real import RealProbe
 from onert_core.nodes import make_node, specialise
 from onert_core.quantization import Quantization
 from onert_core.signature import Signature
 from onert_core.spec import NeedsData, Op, signatures_by_dtype
+
+Fit: TypeAlias = Callable[[Array, str], Quantization]
+"""Chooses the parameters with which a kind is to hold these real numbers."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def draw_case(spec: type[Op], dtype: str, draw: Draw) -> Case:
 
     node = options.complete_example(draw, make_node(options, drawn, result_kinds, _PLACEHOLDER))
     arrays = tuple(value and value.data for value in node.inputs)
-    node = _with_result_scales(node, arrays, draw)
+    node = _with_result_scales(node, arrays, partial(_fitting, draw))
     fed = {value: replace(value, data=None) for value in node.inputs if value in draw.variables}
     while True:
         try:
@@ -58,6 +62,14 @@ def seeded_cases(spec: type[Op], dtype: str, count: int, seed: int = 0) -> Itera
     for number in range(count):
         source = random.Random(f"{spec.name} {dtype} {seed} {number}")
         yield draw_case(spec, dtype, Draw(source.randint))
+
+
+def scaled_node(
+    options: Op, inputs: Sequence[Value | None], arrays: Sequence[Any], kind: str, fit: Fit
+) -> Node:
+    """A node whose results, of this kind, are quantized to suit what it makes of `arrays`."""
+    node = make_node(options, inputs, [kind], _PLACEHOLDER)
+    return _with_result_scales(node, [*arrays, *[None] * (len(node.inputs) - len(arrays))], fit)
 
 
 _PLACEHOLDER = Quantization.of(1.0)
@@ -84,7 +96,7 @@ def _draw_kinds(
     return inputs, [first, *(draw.choice(slot.kinds) for slot in signature.outputs[1:])]
 
 
-def _with_result_scales(node: Node, arrays: Sequence[Any], draw: Draw) -> Node:
+def _with_result_scales(node: Node, arrays: Sequence[Any], fit: Fit) -> Node:
     """Give each quantized result the prescribed scale, or one that fits its real values."""
     outputs, reals = list(node.outputs), None
     for position, value in enumerate(outputs):
@@ -93,7 +105,7 @@ def _with_result_scales(node: Node, arrays: Sequence[Any], draw: Draw) -> Node:
         quantization = node.options.result_quantization(node.inputs, value.kind)
         if quantization is None:
             reals = reals or _real_results(node, arrays)
-            quantization = _fitting(reals[position], value, draw)
+            quantization = fit(reals[position], value.kind)
         outputs[position] = replace(value, quantization=quantization)
     return replace(node, outputs=tuple(outputs))
 
@@ -105,11 +117,10 @@ def _real_results(node: Node, arrays: Sequence[Any]) -> Sequence[Array]:
     return [probe.real_inputs[0]] * len(node.outputs)
 
 
-def _fitting(real: Array, value: Value, draw: Draw) -> Quantization:
-    assert value.kind in QUANTIZED_KINDS
-    low, high = code_range(value.kind)
+def _fitting(draw: Draw, real: Array, kind: str) -> Quantization:
+    low, high = code_range(kind)
     finite = np.abs(real[np.isfinite(real) & (real != 0)])
     reach = float(np.quantile(finite, 0.9)) if finite.size else 1.0
     scale = min(max(2 * reach / (high - low), 2.0**-60), 2.0**60) * draw.choice((1, 2, 0.5, 4))
     scale = scale * 1.03 if draw.boolean() else 2.0 ** np.ceil(np.log2(scale))
-    return Quantization.of(scale, draw.zero_point(value.kind))
+    return Quantization.of(scale, draw.zero_point(kind))

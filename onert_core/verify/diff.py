@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from onert_core import config, registry
+from onert_core import config
 from onert_core.backend import Backend
-from onert_core.config.layer import Layer
 from onert_core.dtypes import Array
 from onert_core.errors import ConfigError, InputError, located
 from onert_core.files import read_npz
@@ -15,11 +14,10 @@ from onert_core.formats import ModelSource, read_model
 from onert_core.graph import Graph, Value
 from onert_core.inputs import load_inputs, random_inputs
 from onert_core.judge.real import DEFINITION
-from onert_core.runtime import isolation
-from onert_core.runtime.backends import resolve
 from onert_core.runtime.feeds import bind
 from onert_core.runtime.runner import entry_point
 from onert_core.verify.contest import Contest
+from onert_core.verify.contestants import contestants
 from onert_core.verify.dump import Dump
 from onert_core.verify.findings import DiffReport
 
@@ -56,14 +54,7 @@ def diff(
     named = [backends] if isinstance(backends, str | Backend) else backends
     if not named and dump is None:
         raise ConfigError("there is nothing to compare: name a backend, or give a dump.")
-    if timeout is not None and not 0 < timeout < 1e6:
-        raise ConfigError(f"the timeout is a number of seconds above 0, not {timeout}.")
-    isolated = None if isinstance(isolate, bool) else isolate or None
-    settings = config.resolve(Layer.of({"isolate": isolated}, "the arguments"))
-    everyone = isolate is True or timeout is not None
-    resolved = (_resolve(backend, settings, everyone, timeout) for backend in named)
-    under_test = list({backend.name: backend for backend in resolved}.values())
-    trusted = _resolve(reference, settings, False, None)
+    under_test, trusted = contestants(named, reference, isolate, timeout)
 
     opened = read_model(model)
     with located(opened.source):
@@ -80,16 +71,9 @@ def diff(
         captured.assume_inputs(samples[0])
 
     with located(opened.source):
-        contest = Contest(graph, trusted, under_test, captured, samples, progress)
+        turns = config.resolve().max_loop_turns
+        contest = Contest(graph, trusted, under_test, captured, samples, progress, turns)
         return contest.run(opened.source, outputs, None if repro is None else Path(repro))
-
-
-def _resolve(
-    backend: str | Backend, settings: config.Settings, isolate: bool, timeout: float | None
-) -> Backend:
-    name = registry.current().find(backend).name if isinstance(backend, str) else backend.name
-    resolved = resolve(backend, isolate or name in settings.isolate)
-    return resolved if timeout is None else isolation.isolate(name, timeout)
 
 
 def _read_dump(dump: Mapping[str, Any] | FilePath, graph: Graph) -> Dump:

@@ -48,6 +48,25 @@ def test_{name}():
     assert report.passed, report.summary
 '''
 
+_CONFORM_TEST = '''\
+"""Fails for as long as the backend gets the model in this folder wrong."""
+
+from pathlib import Path
+
+from onert_core.testing import assert_conforms
+
+HERE = Path(__file__).parent
+{comment}
+
+def test_{name}():
+    assert_conforms(
+        HERE / "model.{suffix}",
+        HERE / "inputs.npz",
+        {backend!r},
+        reference={reference!r},{more}
+    )
+'''
+
 
 def write_repro(
     folder: Path,
@@ -67,6 +86,21 @@ def write_repro(
     more = "\n        isolate=True," * isolate
     fields = {"backend": backend, "reference": reference, "more": more}
     return _write(folder, graph, feeds, summary, _TEST, fields)
+
+
+def write_conform_repro(
+    folder: Path,
+    graph: Graph,
+    feeds: Sequence[Array],
+    backend: str,
+    reference: str,
+    summary: str,
+    timeout: float | None,
+) -> Path:
+    """The same with a test that also checks behaviour, in a worker if there is a `timeout`."""
+    more = f"\n        timeout={timeout:g}," if timeout else ""
+    fields = {"backend": backend, "reference": reference, "more": more}
+    return _write(folder, graph, feeds, summary, _CONFORM_TEST, fields)
 
 
 def write_dump_repro(folder: Path, graph: Graph, tensors: Sequence[Array], summary: str) -> Path:

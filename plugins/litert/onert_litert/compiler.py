@@ -25,7 +25,9 @@ class LiteRT:
         session = _Session(graph, self._resolver, hints.threads)
         if hints.strict and self._resolver == "BUILTIN" and not session.delegated:
             raise Decline("XNNPACK does not take it, so LiteRT fell back to its builtin kernels")
-        # Many kernels look at their types only when they run.
+        if hints.strict:  # made-up data must not cause a crash that counts against LiteRT
+            return
+        # Many kernels look at their types only when they run, too late to choose another backend.
         try:
             session(*map(_blank, graph.inputs))
         except Decline as refusal:

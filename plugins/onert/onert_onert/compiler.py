@@ -23,9 +23,12 @@ class Onert:
 
     def accept(self, node: Node, hints: Hints) -> None:
         graph = Graph.cut([node])
-        # Many kernels look at their types only when they run. Zero is a valid index.
-        blank = node.op in _DIVISIONS
-        _Session(graph, hints.threads)(*(np.full(v.shape, blank, v.dtype) for v in graph.inputs))
+        session = _Session(graph, hints.threads)
+        if hints.strict:  # made-up data must not cause a crash that counts against onert
+            return
+        # Many kernels look at their types only when they run, too late to choose another backend.
+        blank = node.op in _DIVISIONS  # otherwise zero, which is a valid index
+        session(*(np.full(v.shape, blank, v.dtype) for v in graph.inputs))
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
         return _Session(graph, hints.threads)

@@ -1,0 +1,72 @@
+"""`onert-core conform`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from onert_core.cli import common
+from onert_core.files import write_atomically
+from onert_core.judge.real import DEFINITION
+
+
+def conform(
+    backend: Annotated[str, typer.Argument(metavar="NAME", help="The backend to test.")],
+    ops: Annotated[
+        list[str] | None,
+        typer.Option("--op", metavar="OP[:DTYPE]", help="Test only these; * matches any letters."),
+    ] = None,
+    cases: Annotated[int, typer.Option(min=0, metavar="N", help="Cases per op and dtype.")] = 200,
+    graphs: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Add random graphs of several ops.")
+    ] = 0,
+    seed: common.Seed = 0,
+    reference: Annotated[
+        str, typer.Option(metavar="NAME", help="The backend to compare with.")
+    ] = DEFINITION,
+    known_failures: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Ops and dtypes that are expected to fail.")
+    ] = None,
+    json: common.JsonFile = None,
+    html: common.HtmlFile = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    repro: common.ReproFolder = None,
+    isolate: Annotated[
+        bool, typer.Option("--isolate", help="Use a worker process, to survive crashes and hangs.")
+    ] = False,
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Isolate it, and give each case this long."),
+    ] = None,
+    config_file: common.ConfigFile = None,
+) -> None:
+    """Test a backend on generated cases for every op and dtype that it claims."""
+    from onert_core.report.conform_terminal import print_conform
+    from onert_core.report.json_file import write_json
+    from onert_core.verify.conformance.suite import conform as run_suite
+
+    common.refuse_to_overwrite([json, html, junit], [known_failures] if known_failures else [])
+    with common.progress_bar("Testing") as progress:
+        report = run_suite(
+            backend,
+            common.split_names(ops) if ops else None,
+            cases=cases,
+            graphs=graphs,
+            seed=seed,
+            reference=reference,
+            known_failures=known_failures,
+            repro=repro,
+            isolate=isolate,
+            timeout=timeout,
+            progress=progress,
+        )
+    print_conform(report, common.console())
+    if json:
+        write_json(json, report.to_json())
+    if html or junit:
+        from onert_core.report.conform_files import conform_junit, conform_page
+
+        for path, render in ((html, conform_page), (junit, conform_junit)):
+            if path:
+                write_atomically(path, render(report))
+    raise typer.Exit(report.exit_status)

@@ -1,0 +1,23 @@
+"""A conformance report as an HTML page, and as JUnit XML."""
+
+from onert_core.report.conform_matrix import MARKS, Matrix, mark
+from onert_core.report.html import render
+from onert_core.report.junit import Test, junit_xml
+from onert_core.verify.conformance.results import CellResult, ConformReport
+
+
+def conform_page(report: ConformReport) -> str:
+    return render("conform.html", report=report, matrix=Matrix.of(report), mark=mark, marks=MARKS)
+
+
+def conform_junit(report: ConformReport) -> bytes:
+    tests = list(map(_test, report.results))
+    if not report.passed and not report.failures:  # a suite of skips alone would look green
+        tests.append(Test("conform", "takes-something", "failure", report.headline))
+    return junit_xml(f"onert-core conform {report.backend}", tests)
+
+
+def _test(result: CellResult) -> Test:
+    if result.verdict.failed and not result.unexpected:
+        return Test(result.op, result.label, "skipped", f"known to fail: {result.known}")
+    return Test.of(result.op, result.label, result.verdict, result.summary, result.details)

@@ -1,0 +1,79 @@
+"""A conformance report in the terminal."""
+
+import textwrap
+
+from rich.console import Console
+from rich.text import Text
+
+from onert_core.judge import Verdict
+from onert_core.report.conform_matrix import MARKS, Matrix, mark, short_name
+from onert_core.report.style import plain, styled
+from onert_core.verify.conformance.results import CellResult, ConformReport
+
+_MOST_DECLINES_EXPLAINED = 8
+_MOST_CASES_SHOWN = 12
+
+
+def print_conform(report: ConformReport, console: Console) -> None:
+    matrix = Matrix.of(report)
+    paragraphs = [
+        _grid(matrix),
+        _declines(matrix),
+        _skips(report),
+        *_failures(report),
+        [plain(f"warning: {message}", "yellow") for message in report.stale],
+        [plain(report.headline, "bold green" if report.passed else "bold red")],
+    ]
+    lines = [line for paragraph in paragraphs if paragraph for line in (Text(), *paragraph)]
+    for line in lines[1:]:
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _grid(matrix: Matrix) -> list[Text]:
+    if not matrix.rows:
+        return []
+    width, names = max(map(len, matrix.rows)) + 1, list(map(short_name, matrix.dtypes))
+    lines = [plain(" ".join([" " * width, *names]), "bold")]
+    for op, row in matrix.rows.items():
+        cells = (_cell(row.get(d), len(name)) for d, name in zip(matrix.dtypes, names, strict=True))
+        lines.append(Text(" ").join([plain(op.ljust(width)), *cells]))
+    results = [result for row in matrix.rows.values() for result in row.values()]
+    seen = {result.verdict for result in results}
+    legend = [f"{MARKS[verdict]} {verdict}" for verdict in Verdict if verdict in seen]
+    if any(result.verdict.failed and not result.unexpected for result in results):
+        legend.append("(lower case: known)")
+    return [*lines, plain("   ".join(legend), "dim")]
+
+
+def _cell(result: CellResult | None, width: int) -> Text:
+    return styled(result.verdict, mark(result).center(width)) if result else Text(" " * width)
+
+
+def _declines(matrix: Matrix) -> list[Text]:
+    if len(matrix.declined) <= _MOST_DECLINES_EXPLAINED:
+        return [plain(f"{op} was not compared: {why}") for op, why in matrix.declined.items()]
+    text = f"{len(matrix.declined)} ops were not compared: {', '.join(matrix.declined)}."
+    return [plain(line, "dim") for line in textwrap.wrap(text, 100)]
+
+
+def _skips(report: ConformReport) -> list[Text]:
+    partial = [result for result in report.results if result.skipped and result.compared]
+    if not partial:
+        return []
+    count, first = sum(result.skipped for result in partial), partial[0]
+    return [plain(f"{count} cases had no reference; the first, {first.label}: {first.skip_reason}")]
+
+
+def _failures(report: ConformReport) -> list[list[Text]]:
+    """The case is shown for an op's first failure, as those of its other dtypes tend to be alike."""
+    paragraphs: dict[str, list[Text]] = {}
+    for result in report.failures:
+        reason, *printed = result.summary.splitlines() or [""]
+        heading = (plain(result.label, "bold"), styled(result.verdict), plain(reason))
+        is_shown = result.op not in paragraphs and len(paragraphs) < _MOST_CASES_SHOWN
+        more = [*printed, *(result.case or "").splitlines()] if is_shown else []
+        more += [f"repro: {result.repro}"] if result.repro else []
+        lines = paragraphs.setdefault(result.op, [])
+        lines += [Text("  ").join(heading), *(plain(f"  {line}") for line in more)]
+    return list(paragraphs.values())

@@ -1,0 +1,70 @@
+"""One parametrised test for each op and dtype that a backend claims."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import pytest
+
+from onert_core.backend import Backend
+from onert_core.judge import Verdict
+from onert_core.judge.real import DEFINITION
+from onert_core.verify.conformance.cells import Cell
+from onert_core.verify.conformance.results import GRAPHS, CellResult
+from onert_core.verify.conformance.suite import DEFAULT_CASES, Suite
+
+
+def conformance_suite(
+    backend: str | Backend,
+    ops: Sequence[str] | str | None = None,
+    *,
+    cases: int = DEFAULT_CASES,
+    graphs: int = 0,
+    seed: int = 0,
+    reference: str | Backend = DEFINITION,
+    known_failures: str | os.PathLike[str] | None = None,
+    isolate: bool = False,
+    timeout: float | None = None,
+) -> Callable[..., None]:
+    """A test function, to be bound to a name that starts with `test`. See `oc.conform`.
+
+    pytest's `--onert-cases` and `--onert-seed` take the place of `cases` and `seed`.
+    """
+    suite = Suite(backend, reference, known_failures, isolate, timeout)
+    plan = suite.plan(ops, cases, graphs)
+
+    @cache
+    def run(cell: Cell, config: pytest.Config) -> CellResult:
+        count = _option(config, "cases", cases) if cell.op != GRAPHS else plan[cell]
+        return suite.run(cell, count, _option(config, "seed", seed), _option(config, "repro", None))
+
+    def warn_if_stale(cell: Cell, config: pytest.Config) -> None:
+        for entry in suite.known.entries:
+            listed = (run(other, config) for other in plan if other in entry.cells)
+            if cell in entry.cells and not any(result.verdict.failed for result in listed):
+                warnings.warn(entry.stale_message, stacklevel=1)
+
+    # Declined cells are skipped, so one more test sees to it that not all of them are.
+    @pytest.mark.parametrize("cell", [*plan, None], ids=[*map("-".join, plan), "takes-something"])
+    def test_conforms(cell: Cell | None, pytestconfig: pytest.Config) -> None:
+        if cell is None:
+            if not any(run(other, pytestconfig).compared for other in plan):
+                pytest.fail(f"{suite.backend.name} ran no case, so it has not passed", False)
+            return
+        result = run(cell, pytestconfig)
+        if result.unexpected:
+            pytest.fail(f"{suite.backend.name}, {result.label}, {result.details}", False)
+        if result.verdict.failed:
+            pytest.xfail(f"{result.known} ({result.verdict})")
+        warn_if_stale(cell, pytestconfig)
+        if result.verdict is Verdict.DECLINED:
+            pytest.skip(f"declined: {result.summary}")
+
+    return test_conforms
+
+
+def _option(config: pytest.Config, name: str, default: Any) -> Any:
+    given = config.getoption(f"onert_{name}", None)
+    return default if given is None else given

@@ -1,0 +1,195 @@
+"""Judge one case on one backend: its results as `diff` does, and then how it behaves."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from onert_core.backend import Backend, Compiled, Hints
+from onert_core.dtypes import Array
+from onert_core.errors import BackendError, Decline, Error, InputError
+from onert_core.graph import Graph, Node, Value
+from onert_core.judge import Verdict
+from onert_core.judge.compare import identical
+from onert_core.judge.judgement import Judge, audit_reference
+from onert_core.judge.real import DEFINITION
+from onert_core.runtime.backends import resolve
+from onert_core.runtime.replay import STRICT, Replayer
+from onert_core.runtime.steps import place, prepare, run_node
+from onert_core.verify.calls import Call, chain, recorded_inputs
+from onert_core.verify.fused import RunJudge
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A graph of one or more specialised nodes, with the reference's call of each."""
+
+    graph: Graph
+    calls: Sequence[Call]
+
+    @classmethod
+    def of(cls, calls: Sequence[Call], wanted: Collection[Value] | None = None) -> "Subject":
+        return cls(Graph.cut([call.node for call in calls], wanted), calls)
+
+    @property
+    def feeds(self) -> list[Array]:
+        given = recorded_inputs(self.calls)
+        return [given[value] for value in self.graph.inputs]
+
+    @property
+    def expected(self) -> list[Array]:
+        made = {v: a for c in self.calls for v, a in zip(c.node.outputs, c.outputs, strict=True)}
+        return [made[value] for value in self.graph.outputs]
+
+    @property
+    def size(self) -> int:
+        """How many values its operands hold."""
+        return sum(array.size for array in recorded_inputs(self.calls).values())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    summary: str = ""
+
+
+class Examiner:
+    def __init__(self, backend: Backend, reference: Backend) -> None:
+        self.backend, self.reference = backend, reference
+        self._definition = resolve(DEFINITION)
+
+    def takes(self, node: Node) -> bool:
+        """False only if it declines. A backend that fails here fails again when examined."""
+        (node,) = _with_own_constants(Graph.cut([node])).nodes
+        try:
+            for hints in (STRICT, Hints()):  # a strict backend may leave a refusal until it runs
+                place(self.backend, node, hints)
+        except Error as error:
+            return not isinstance(error, Decline)
+        return True
+
+    def record(self, node: Node, inputs: Sequence[Any]) -> Call:
+        """The reference's call of a node. Raises an `Error` if it has no answer."""
+        return Call(node, inputs, self._right_results(node, inputs))
+
+    def __call__(self, subject: Subject) -> Outcome:
+        try:
+            run = _Watched(self.backend, subject.graph)
+            results = run(subject.feeds)
+            outcome = self._judge(subject, results)
+            if outcome.verdict.agreed and not any(c.node.options.random for c in subject.calls):
+                self._call_again(subject, run, results)
+        except _Misbehaved as problem:
+            return Outcome(Verdict.WRONG, str(problem))
+        except Error as error:
+            return Outcome(Verdict.of_error(error), _without_place(error, self.backend))
+        return outcome
+
+    def _right_results(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
+        """As in `diff`, the defining backend stands in for a reference that fails or is wrong."""
+        if self.reference is self._definition:
+            return run_node(self._definition, node, inputs)
+        try:
+            results = run_node(self.reference, node, inputs)
+        except (Decline, BackendError):
+            return run_node(self._definition, node, inputs)
+        return audit_reference(node, inputs, results, self.reference.name)[1].probe.reference
+
+    def _judge(self, subject: Subject, results: Sequence[Array]) -> Outcome:
+        if len(subject.calls) == 1:
+            return self._judge_call(subject.calls[0], results)
+        if all(map(identical, results, subject.expected)):
+            return Outcome(Verdict.IDENTICAL)
+        alone, mildest = Replayer(self.backend), Verdict.ROUNDING
+        for call in subject.calls:
+            outcome = self._judge_call(call, alone(call.node, call.inputs))
+            if outcome.verdict.severity > mildest.severity:
+                return replace(outcome, summary=f"{call.node} alone: {outcome.summary}")
+        fused = RunJudge(self.backend, subject.graph, alone, self._right_results)(subject.calls)
+        if fused.verdict.agreed:
+            return Outcome(mildest, "differs no more than its ops' rounding explains")
+        first, last = fused.calls[0].node.index, fused.calls[-1].node.index
+        return Outcome(fused.verdict, f"ops {first} to {last}: {fused.summary}")
+
+    def _judge_call(self, call: Call, results: Sequence[Array]) -> Outcome:
+        judge = Judge(call.node, call.inputs, call.outputs)
+        # A backend that is its own reference can still be held to the contract.
+        judgement = judge.audit() if self.backend is self.reference else judge(results)
+        return Outcome(judgement.verdict, judgement.summary)
+
+    def _call_again(self, subject: Subject, run: "_Watched", first: Sequence[Array]) -> None:
+        """Call it on other data, then on the first data again."""
+        kept = [array.copy() for array in first]
+        if shifted := _shifted_input(subject):
+            self._call_on_other_data(subject, shifted, run, kept)
+        if not all(map(identical, first, kept)):
+            raise _Misbehaved("it reuses an output buffer: a later call changed an earlier result")
+        if not all(map(identical, run(subject.feeds), kept)):
+            raise _Misbehaved("two calls on the same inputs gave different results")
+
+    def _call_on_other_data(
+        self, subject: Subject, shifted: Mapping[Value, Array], run: "_Watched", first: list[Array]
+    ) -> None:
+        moved = [Call(c.node, c.inputs_from(shifted), c.outputs) for c in subject.calls]
+        try:
+            made = dict(shifted) | chain(moved, self._right_results)
+        except Error:  # the op has no result for the data in this order
+            return
+        calls = [
+            Call(c.node, c.inputs_from(made), [made[v] for v in c.node.outputs]) for c in moved
+        ]
+        other = Subject(subject.graph, calls)
+        try:
+            results = run(other.feeds)
+        except (Decline, InputError):
+            return
+        if all(map(identical, results, first)) and self._judge(other, results).verdict.failed:
+            raise _Misbehaved("a second call, on other inputs, returned the first call's result")
+
+
+class _Misbehaved(Exception):
+    pass
+
+
+class _Watched:
+    """A prepared graph that gets copies of all data, and is caught if it changes them."""
+
+    def __init__(self, backend: Backend, graph: Graph) -> None:
+        own = _with_own_constants(graph)
+        self._constants = list(zip(_constants(own), _constants(graph), strict=True))
+        self._run: Compiled = prepare(backend, own, STRICT)
+
+    def __call__(self, feeds: Sequence[Array]) -> Sequence[Array]:
+        copies = [array.copy() for array in feeds]
+        results = self._run(*copies)
+        pairs = {"inputs": zip(copies, feeds, strict=True), "constants": self._constants}
+        for what, arrays in pairs.items():
+            if any(given.tobytes() != original.tobytes() for given, original in arrays):
+                raise _Misbehaved(f"it wrote into one of its {what}")
+        return results
+
+
+def _constants(graph: Graph) -> list[Array]:
+    return [v.data for node in graph.nodes for v in node.inputs if v and v.data is not None]
+
+
+def _with_own_constants(graph: Graph) -> Graph:
+    operands = (value for node in graph.nodes for value in node.inputs if value)
+    copies = {
+        value: value.holding(value.data.copy()) for value in operands if value.data is not None
+    }
+    nodes = (replace(n, inputs=tuple(copies.get(v, v) for v in n.inputs)) for n in graph.nodes)
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _shifted_input(subject: Subject) -> dict[Value, Array]:
+    """The largest input with its values moved on by one place, which keeps each in its range."""
+    pairs = zip(subject.graph.inputs, subject.feeds, strict=True)
+    largest = max(pairs, key=lambda pair: pair[1].size, default=None)
+    return {largest[0]: np.roll(largest[1], 1)} if largest and largest[1].size > 1 else {}
+
+
+def _without_place(error: Error, backend: Backend) -> str:
+    """The report says which op and backend it was."""
+    return str(error).split(f" on {backend.name}: ", 1)[-1]

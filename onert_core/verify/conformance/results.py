@@ -1,0 +1,107 @@
+"""What a conformance run found."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from onert_core.judge import Verdict, worst
+
+GRAPHS = "graphs"
+"""What stands in the place of an op's name for random graphs of several ops."""
+
+
+@dataclass
+class CellResult:
+    """The outcome for one op and dtype. Drawing stops at the first failure."""
+
+    op: str
+    dtype: str
+    verdict: Verdict = Verdict.DECLINED
+    cases: int = 0
+    """How many were drawn, not counting the tries of shrinking."""
+    declined: int = 0
+    skipped: int = 0
+    """How many of them could not be put to the backend, as the reference had no answer."""
+    skip_reason: str | None = None
+    summary: str = ""
+    case: str | None = None
+    """The shrunk failing case, in words."""
+    values: int | None = None
+    """How many values that case's operands hold."""
+    repro: str | None = None
+    known: str | None = None
+    """The known-failures file's remark, if the file lists this op and dtype."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.op}:{self.dtype}"
+
+    @property
+    def compared(self) -> int:
+        return self.cases - self.declined - self.skipped
+
+    @property
+    def unexpected(self) -> bool:
+        """Whether it failed, and is not known to."""
+        return self.verdict.failed and self.known is None
+
+    @property
+    def details(self) -> str:
+        """The verdict with its reason, the case and the repro, over several lines."""
+        lines = (
+            f"{self.verdict}: {self.summary}",
+            self.case,
+            self.repro and f"repro: {self.repro}",
+        )
+        return "\n".join(filter(None, lines))
+
+
+@dataclass
+class ConformReport:
+    backend: str
+    reference: str
+    seed: int
+    results: list[CellResult] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+    """A message for each entry of the known-failures file under which nothing failed."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(result.verdict for result in self.results)
+
+    @property
+    def failures(self) -> list[CellResult]:
+        """Those that the known-failures file does not list."""
+        return [result for result in self.results if result.unexpected]
+
+    @property
+    def exit_status(self) -> int:
+        """1 after a failure that is not a known one; 3 if nothing could be compared; else 0."""
+        return 1 if self.failures else 3 if self.verdict is Verdict.DECLINED else 0
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_status == 0
+
+    @property
+    def headline(self) -> str:
+        counts = Counter(
+            "known to fail" if r.verdict.failed and not r.unexpected else r.verdict.value
+            for r in sorted(self.results, key=lambda result: -result.verdict.severity)
+        )
+        tally = ", ".join(f"{count} {words}" for words, count in counts.items())
+        state = {0: "passed", 1: "failed", 3: "has not passed, as nothing could be compared"}
+        compared = sum(result.compared for result in self.results)
+        return (
+            f"{self.backend} {state[self.exit_status]}: {tally or 'it claims no op'} "
+            f"({compared:,} cases compared with {self.reference}, seed {self.seed})"
+        )
+
+    @property
+    def summary(self) -> str:
+        """The headline, and each failure."""
+        return "\n".join([self.headline, *(f"{r.label} {r.details}" for r in self.failures)])
+
+    def to_json(self) -> dict[str, Any]:
+        """The contents of the file that `--json` writes."""
+        return {"format": 1, "verdict": self.verdict, "passed": self.passed} | asdict(self)

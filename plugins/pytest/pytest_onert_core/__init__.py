@@ -1,0 +1,26 @@
+"""onert-core's pytest options.
+
+pytest loads this in every project of an environment, so it stands apart from `onert_core` and
+imports nothing of it unless `--onert-backend` is given.
+"""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("onert-core", "onert-core's conformance suite").addoption
+    add("--onert-backend", action="append", metavar="NAME", help="Add the suite for this backend.")
+    add("--onert-known-failures", metavar="FILE", help="With --onert-backend: expected failures.")
+    add("--onert-graphs", type=int, default=0, metavar="N", help="With --onert-backend: graphs.")
+    add("--onert-timeout", type=float, metavar="SECONDS", help="With --onert-backend: isolate it.")
+    add("--onert-cases", type=int, metavar="N", help="Cases for each op and dtype.")
+    add("--onert-seed", type=int, metavar="S", help="The seed from which cases are drawn.")
+    add("--onert-repro", metavar="DIR", help="Save each failure as a small model and test.")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -k picks among the items
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    for name in dict.fromkeys(session.config.getoption("onert_backend") or ()):
+        from onert_core.testing.collection import collect_suite
+
+        items.extend(collect_suite(session, name))
