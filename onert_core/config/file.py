@@ -57,7 +57,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
         raise ConfigError(
             f"{path} is not valid TOML: {error}: `{printable(line.strip()[:80])}`."
-            ' Write key = value, with straight quotes around names and around keys such as "@12" and "*:int64".'
+            ' Write key = value, with straight quotes around names and keys like "*:int64".'
         ) from None
 
 

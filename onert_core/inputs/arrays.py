@@ -31,8 +31,8 @@ def load_raw(path: Path, value: Value, notes: list[str]) -> Array:
         if shape.count(-1) != 1 or not unit or len(content) % unit or value.dtype == STRING:
             as_floats = " That would fit float32 values." * (len(content) == 4 * value.size)
             raise InputError(
-                f"expected {needed:,} raw bytes for {value!r}, but got {len(content):,}.{as_floats} "
-                "Other formats are .npy, .npz, HDF5, pictures and WAV."
+                f"expected {needed:,} raw bytes for {value!r}, but got {len(content):,}."
+                f"{as_floats} Other formats are .npy, .npz, HDF5, pictures and WAV."
             )
     notes.append(f"read as raw little-endian {value.dtype}")
     stored = np.frombuffer(content, np.uint8 if value.kind == "bool" else value.dtype)

@@ -134,7 +134,7 @@ class _Loader:
     def _match(
         self, bundle: Mapping[str, Array], named: int | None, path: Path
     ) -> dict[int, Array]:
-        """Arrays that name no input, such as stored outputs, are left out if all inputs are there."""
+        """Arrays that name no input, such as outputs, are left out if all inputs are there."""
         found = {
             p: array for key, array in bundle.items() if (p := self._position(key)) is not None
         }

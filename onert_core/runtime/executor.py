@@ -18,6 +18,7 @@ from onert_core.runtime.control import CORE_OPS
 from onert_core.runtime.placement import Placement, Placer
 from onert_core.runtime.planner import Observer, Planner, Stage, StageBuilder, last_uses
 from onert_core.runtime.state import State
+from onert_core.runtime.steps import Step
 from onert_core.select import Selector
 from onert_core.spec import NeedsData
 
@@ -26,7 +27,10 @@ _PLANS_PER_LONE_NODE = 256
 
 
 class Executor:
-    """With an `observer`, every node runs alone and is shown to it. Not for several threads."""
+    """Not for several threads.
+
+    With an `observer`, every node runs alone and is shown to it. `instrument` wraps each step.
+    """
 
     def __init__(
         self,
@@ -36,10 +40,11 @@ class Executor:
         observer: Observer | None = None,
         state: State | None = None,
         max_loop_turns: int = limits.MAX_LOOP_TURNS,
+        instrument: Callable[[Step], Step] | None = None,
     ) -> None:
         self.graph = graph
         self.state = state or State()
-        self._planner = Planner(Placer(selector), hints, self.state, observer)
+        self._planner = Planner(Placer(selector), hints, self.state, observer, instrument)
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
         self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_CUT))
         self._lone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_LONE_NODE))

@@ -43,9 +43,12 @@ class Planner:
     hints: Hints
     state: State
     observer: Observer | None
+    instrument: Callable[[Step], Step] | None
 
     def steps(self, placed: Sequence[Placed], wanted: Sequence[Value]) -> list[Step]:
         steps = make_steps(placed, wanted, fuse=self.observer is None)
+        if self.instrument:
+            steps = list(map(self.instrument, steps))
         return [_observed(step, self.observer) for step in steps] if self.observer else steps
 
     def alone(self, node: Node, constant: bool = False) -> Callable[..., list[Array]]:
@@ -168,7 +171,7 @@ class StageBuilder:
 
     def _compile_whole(self) -> Step | None:
         placed = self._placed
-        if self._planner.observer or not placed:
+        if self._planner.observer or self._planner.instrument or not placed:
             return None
         first = placed[0]
         if any(item.kernel or item.backend is not first.backend for item in placed):

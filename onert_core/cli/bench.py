@@ -1,0 +1,146 @@
+"""`onert-core bench` and `onert-core tune`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from onert_core import config
+from onert_core.cli import common
+from onert_core.cli.common import duration
+from onert_core.cli.explain import tally
+from onert_core.config.layer import Layer, backend_list
+from onert_core.errors import BackendError, Unsupported
+from onert_core.files import write_atomically
+from onert_core.formats import read_model
+from onert_core.measure.bench import Job, Measurement, measure
+from onert_core.measure.profile import Row
+from onert_core.measure.tune import tune as search
+from onert_core.report.json_file import write_json
+from onert_core.runtime.runner import entry_point
+
+_MOST_PROFILE_ROWS = 25
+
+
+def bench(
+    model: common.ModelPath,
+    backends: Annotated[
+        list[str] | None,
+        typer.Option("-b", "--backend", metavar="A[,B]", help="A backend, or an order. Repeat it."),
+    ] = None,
+    inputs: common.Inputs = None,
+    select: common.Select = None,
+    threads: common.Threads = None,
+    signature: common.SignatureName = None,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to time each backend.")] = 1.0,
+    profile: Annotated[bool, typer.Option(help="Show where the time goes, op by op.")] = True,
+    json: common.JsonFile = None,
+    seed: common.Seed = 0,
+    config_file: common.ConfigFile = None,
+) -> None:
+    """Measure latency, spread, start-up and memory per backend, with a per-op profile."""
+    opened = read_model(model)
+    graph, values, _ = entry_point(opened, signature)
+    orders = [backend_list(order) for order in backends or ()]
+    orders = orders or [config.resolve(package=opened.settings).backends]
+    arrays = common.gather_inputs(values, graph, inputs, seed, common.preparation(model))[0]
+    measured, status = {}, common.Exit.FINE
+    for order in orders:
+        name = ",".join(map(str, order))
+        settings = {"backends": order, "select": select, "threads": threads, "check": False}
+        try:
+            measured[name] = measure(Job(model, signature, settings, arrays, seconds, profile))
+        except (Unsupported, BackendError) as error:
+            common.complain("error", f"{name}: {error}")
+            failed = isinstance(error, BackendError)
+            status = common.Exit.FAILED if failed else status or common.Exit.BAD_INPUT
+    for name, result in measured.items():
+        if len(result.profile) > 1:
+            print(f"\nprofile of {name}:")
+            _print_profile(result.profile)
+    if measured:
+        print()
+        _print_summary(measured)
+    if json:
+        write_json(
+            json, {"model": str(model), "backends": {k: asdict(v) for k, v in measured.items()}}
+        )
+    raise typer.Exit(status)
+
+
+def tune(
+    model: common.ModelPath,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE.toml", help="The config file to write.")
+    ],
+    backends: common.Backends = None,
+    inputs: common.Inputs = None,
+    threads: common.Threads = None,
+    signature: common.SignatureName = None,
+    seed: common.Seed = 0,
+    config_file: common.ConfigFile = None,
+) -> None:
+    """Time each op on each backend, and write the fastest placement as a config file."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    common.refuse_to_overwrite([output], [model, Path("pyproject.toml")])
+    opened = read_model(model)
+    graph, values, _ = entry_point(opened, signature)
+    arguments = Layer.of({"backends": backends, "threads": threads}, "the arguments")
+    settings = config.resolve(arguments, opened.settings)
+    names = [str(name) for name in settings.backends]
+    arrays = common.gather_inputs(values, graph, inputs, seed, common.preparation(model))[0]
+    errors = Console(stderr=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        task = progress.add_task("timing ops", total=len(graph.nodes))
+        plans = search(
+            opened, signature, names, arrays, settings.threads, lambda: progress.advance(task)
+        )
+    rows = [(plan.title, duration(plan.seconds), len(plan.select)) for plan in plans]
+    common.print_table(("placement", "time", "rules"), rows, numeric="time,rules")
+    write_atomically(output, plans[0].to_toml(model.name, settings.threads))
+    print(f"wrote {output}; use it with --config {output}")
+
+
+def _print_summary(measured: dict[str, Measurement]) -> None:
+    quickest = min(result.median for result in measured.values())
+    header = ("backend", "median", "fastest", "spread", "ratio", "start-up", "memory", "placement")
+    rows = [
+        (
+            name,
+            duration(result.median),
+            duration(result.fastest),
+            f"{result.spread:.0%}",
+            f"{result.median / quickest:.2f}",
+            duration(result.start_up),
+            "" if result.memory_bytes is None else f"{result.memory_bytes / 2**20:.0f} MiB",
+            tally(result.placement).removeprefix("ops: "),
+        )
+        for name, result in measured.items()
+    ]
+    common.print_table(header, rows, numeric=",".join(header[1:-1]))
+
+
+def _print_profile(rows: Sequence[Row]) -> None:
+    total = sum(row.seconds for row in rows) or 1
+    shown = sorted(rows, key=lambda row: -row.seconds)[:_MOST_PROFILE_ROWS]
+    header = ("#", "ops", "backend", "time", "share", "GMAC/s", "of peak")
+    cells = [
+        (
+            "-".join(map(str, dict.fromkeys(row.indices[:1] + row.indices[-1:]))),
+            " + ".join(row.ops[:3]) + f" + {len(row.ops) - 3} more" * (len(row.ops) > 3) or "copy",
+            row.backend,
+            duration(row.seconds),
+            f"{row.seconds / total:.1%}",
+            f"{row.macs_per_second / 1e9:.1f}" if row.macs_per_second else "",
+            f"{row.share_of_peak:.0%}" if row.share_of_peak else "",
+        )
+        for row in shown
+    ]
+    common.print_table(header, cells, numeric="#," + ",".join(header[3:]))
+    if len(rows) > len(shown):
+        rest = duration(total - sum(row.seconds for row in shown))
+        print(f"and {len(rows) - len(shown)} more, {rest} in all; --json lists them")

@@ -1,0 +1,1 @@
+"""Time models: latency, per-op profiles and the search for the fastest placement."""

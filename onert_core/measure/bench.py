@@ -1,0 +1,113 @@
+"""Measure one order of backends in a fresh process, so that start-up and memory are its own."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from onert_core import config
+from onert_core.config.layer import Layer
+from onert_core.dtypes import Array
+from onert_core.errors import Crashed, Error
+from onert_core.formats import read_model
+from onert_core.measure import clock
+from onert_core.measure.profile import Row, profile
+from onert_core.runtime.placement import Placement
+from onert_core.runtime.runner import Runner, entry_point
+
+_INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Path
+    signature: str | None
+    settings: Mapping[str, Any]
+    arrays: Sequence[Array]
+    seconds: float
+    with_profile: bool
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Times are in seconds."""
+
+    median: float
+    fastest: float
+    spread: float
+    """From the 10th to the 90th percentile, as a share of the median."""
+    runs: int
+    start_up: float
+    """From opening the model to its first result, with the backends' imports."""
+    memory_bytes: int | None
+    """Peak resident memory beyond the core's imports, with that of worker processes."""
+    placement: list[Placement]
+    profile: list[Row] = field(default_factory=list)
+
+
+def measure(job: Job) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        exchange = Path(folder, "exchange")
+        exchange.write_bytes(pickle.dumps(job))
+        program = f"from {__name__} import serve; serve()"
+        child = subprocess.run([sys.executable, "-P", "-c", program, exchange], check=False)
+        if child.returncode == _INTERRUPTED:
+            raise KeyboardInterrupt
+        if child.returncode:
+            raise Crashed(f"the measuring process died with status {child.returncode}.")
+        answer = pickle.loads(exchange.read_bytes())
+    if isinstance(answer, Error):
+        raise answer
+    return answer
+
+
+def serve() -> None:
+    exchange = Path(sys.argv[1])
+    try:
+        answer: object = _measure_here(pickle.loads(exchange.read_bytes()))
+    except Error as error:
+        answer = error
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    exchange.write_bytes(pickle.dumps(answer))
+
+
+def _measure_here(job: Job) -> Measurement:
+    before, started = _peak_memory(), time.perf_counter()
+    runner, arrays = Runner(job.model, signature=job.signature, **job.settings), list(job.arrays)
+    runner.run(arrays)
+    start_up = time.perf_counter() - started
+    after = _peak_memory()
+    taken = clock.samples(lambda: runner.run(arrays), job.seconds)
+    low, median, high = np.percentile(taken, [10, 50, 90]).tolist()
+    rows = []
+    if job.with_profile:
+        model = read_model(job.model)
+        settings = config.resolve(Layer.of(job.settings, "the arguments"), model.settings)
+        rows = profile(entry_point(model, job.signature)[0], settings, arrays, job.seconds)
+    memory = after - before if before else None
+    spread = (high - low) / median
+    return Measurement(
+        median, min(taken), spread, len(taken), start_up, memory, runner.placement, rows
+    )
+
+
+def _peak_memory() -> int:
+    """Of this process and its children, in bytes; 0 where the system does not tell."""
+    total, own = 0, str(os.getpid())
+    for status in Path("/proc").glob("[0-9]*/status"):
+        try:
+            fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
+        except (OSError, ValueError):
+            continue
+        if own in (fields["Pid"].strip(), fields["PPid"].strip()):
+            total += int(fields.get("VmHWM", "0").split()[0]) << 10
+    return total

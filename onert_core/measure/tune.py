@@ -1,0 +1,180 @@
+"""Find the fastest placement of a model's ops on some backends."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from onert_core import registry
+from onert_core.backend import Backend, Hints
+from onert_core.config.file import FORMAT
+from onert_core.dtypes import Array
+from onert_core.errors import Error, Unsupported
+from onert_core.graph import Graph, Model, Node, Value
+from onert_core.judge import judge
+from onert_core.judge.real import DEFINITION
+from onert_core.measure import clock
+from onert_core.nodes import make_node
+from onert_core.runtime.backends import resolve
+from onert_core.runtime.executor import Executor
+from onert_core.runtime.runner import Runner, entry_point
+from onert_core.runtime.steps import place, prepare
+from onert_core.select import Pattern, Selector
+
+_SECONDS_PER_OP = 0.003
+_SECONDS_PER_PLAN = 0.2
+_LARGE_CROSSING_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Seconds for a node inside a run of its backend, and the extra if a run starts with it."""
+
+    inside: float
+    crossing: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    backends: list[str]
+    select: dict[str, str]
+    seconds: float
+
+    def to_toml(self, model: str, threads: int) -> str:
+        lines = [
+            f"# The fastest placement found for {json.dumps(model)}: {self.seconds * 1e6:,.1f} us.",
+            f"format = {FORMAT}",
+            f"backends = {json.dumps(self.backends)}",
+            f"threads = {threads}",
+        ]
+        if self.select:
+            lines += ["", "[select]", *(f'"{key}" = "{name}"' for key, name in self.select.items())]
+        return "\n".join(lines) + "\n"
+
+
+def tune(
+    model: Model,
+    signature: str | None,
+    backends: Sequence[str],
+    arrays: Sequence[Array],
+    threads: int,
+    advance: Callable[[], None],
+) -> list[Plan]:
+    """Candidate placements, each timed whole, the fastest first.
+
+    Ops timed alone miss what fusion gains, so each backend's greedy placement is a candidate too.
+    A backend whose result for an op is wrong does not get that op.
+    """
+    costs = _measure_ops(entry_point(model, signature)[0], backends, arrays, threads, advance)
+    candidates = {
+        f"{name} wherever it can": [
+            name if name in row else _fastest(row) for row in costs.values()
+        ]
+        for name in backends
+    }
+    candidates["the cheapest path through all"] = cheapest_path(list(costs.values()))
+    plans: list[Plan] = []
+    for title, chosen in candidates.items():
+        counts = Counter(chosen)
+        order = sorted(backends, key=lambda name: -counts[name])
+        select = {key: name for key, name in zip(costs, chosen, strict=True) if name != order[0]}
+        if any((plan.backends[0], plan.select) == (order[0], select) for plan in plans):
+            continue
+        with Runner(model, order, select, False, threads, signature) as runner:
+            seconds = clock.best(partial(runner.run, list(arrays)), _SECONDS_PER_PLAN)
+        plans.append(Plan(title, order, select, seconds))
+    return sorted(plans, key=lambda plan: plan.seconds)
+
+
+def cheapest_path(costs: Sequence[Mapping[str, Cost]]) -> list[str]:
+    """A backend for each node such that the sum of costs, crossings included, is least."""
+    totals: dict[str, float] = {"": 0.0}
+    came_from: list[dict[str, str]] = []
+    for row in costs:
+        best = min(totals, key=totals.__getitem__)
+        reached, origins = {}, {}
+        for name, cost in row.items():
+            stay, cross = totals.get(name, math.inf), totals[best] + cost.crossing
+            reached[name], origins[name] = (
+                min(stay, cross) + cost.inside,
+                name if stay <= cross else best,
+            )
+        totals = reached
+        came_from.append(origins)
+    path = [min(totals, key=totals.__getitem__)]
+    for origins in reversed(came_from):
+        path.append(origins[path[-1]])
+    return path[-2::-1]
+
+
+def _fastest(row: Mapping[str, Cost]) -> str:
+    return min(row, key=lambda name: row[name].inside + row[name].crossing)
+
+
+def _measure_ops(
+    graph: Graph,
+    backends: Sequence[str],
+    arrays: Sequence[Array],
+    threads: int,
+    advance: Callable[[], None],
+) -> dict[str, dict[str, Cost]]:
+    """By `select` key, what each node costs on each backend that gets it right."""
+    resolved, hints = [resolve(name) for name in backends], Hints(threads=threads)
+    costs: dict[str, dict[str, Cost]] = {}
+
+    def observe(node: Node, _: str, inputs: Sequence[Any], results: Sequence[Array]) -> Any:
+        key = str(Pattern(node=(node.subgraph, node.index)))
+        if key not in costs and node.options.reads_data and Graph.cut([node]).inputs:
+            found = {b.name: _cost(b, node, inputs, results, hints) for b in resolved}
+            costs[key] = {name: cost for name, cost in found.items() if cost}
+            if not costs[key]:
+                raise Unsupported(
+                    f"{node}: none of {', '.join(backends)} runs it rightly. Add -b {DEFINITION}."
+                )
+            advance()
+        return results
+
+    Executor(graph, Selector([DEFINITION, *backends]), Hints(), observe).run(arrays)
+    return costs
+
+
+def _cost(
+    backend: Backend, node: Node, inputs: Sequence[Any], expected: Sequence[Array], hints: Hints
+) -> Cost | None:
+    graph, given = Graph.cut([node]), dict(zip(node.inputs, inputs, strict=True))
+    feeds = [given[value] for value in graph.inputs]
+    try:
+        compiled = prepare(backend, graph, hints)
+        if judge(node, inputs, expected, compiled(*feeds)).verdict.failed:
+            return None
+        alone = clock.best(lambda: compiled(*feeds), _SECONDS_PER_OP)
+        joins_runs = place(backend, node, hints).kernel is None
+    except Error:
+        return None
+    if not joins_runs:
+        return Cost(alone, 0.0)
+    per_call, per_byte = _crossing_rates(backend)
+    crossing = min(alone, per_call + per_byte * sum(a.nbytes for a in (*feeds, *expected)))
+    return Cost(alone - crossing, crossing)
+
+
+@cache
+def _crossing_rates(backend: Backend) -> tuple[float, float]:
+    """Seconds per call and per byte for going in and out, from an op that does next to nothing."""
+
+    def seconds(count: int) -> float:
+        x, zero = Value.of("float32", [count]), Value.of("float32", [], data=np.zeros(()))
+        graph = Graph.cut([make_node(registry.find_spec("MAXIMUM")(), [x, zero])])
+        return clock.best(partial(prepare(backend, graph), np.ones(count, np.float32)), 0.02)
+
+    try:
+        small, large = seconds(1), seconds(_LARGE_CROSSING_BYTES // 8)
+    except Error:
+        return 0.0, 0.0
+    return small, max(large - small, 0) / _LARGE_CROSSING_BYTES
