@@ -49,6 +49,8 @@ class Allowed:
     high: Array | None = None
     unspecified: Array | None = None
     """Where the op's definition is open, so that any value is legal."""
+    real: Array | None = None
+    """The real value before any activation, if known. It explains results, and bounds nothing."""
 
 
 PerElement: TypeAlias = Callable[[Probe], Any]
@@ -157,12 +159,13 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
         # A clamp is a maximum and a minimum, whose NaN ordering is open.
         unspecified = np.isnan(real) | (False if unspecified is None else unspecified)
     if not value.quantization:
-        return Allowed(np.asarray(low, value.dtype), np.asarray(high, value.dtype), unspecified)
+        low, high = np.asarray(low, value.dtype), np.asarray(high, value.dtype)
+        return Allowed(low, high, unspecified, real)
     scale, zero_point = value.quantization.broadcast(real.shape)
     half = 0.5 + 2.0**-30  # float64 itself may put an exact tie on either side
     codes = np.ceil(low / scale - half), np.floor(high / scale + half)
     low, high = (np.asarray(np.clip(end + zero_point, *code_range(value.kind))) for end in codes)
-    return Allowed(low, high, unspecified)
+    return Allowed(low, high, unspecified, real)
 
 
 def before_activation(probe: Probe, inputs: Sequence[Any] | None = None) -> Sequence[Array]:

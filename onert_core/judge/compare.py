@@ -25,6 +25,8 @@ class Comparison:
     """Where it is not within `low` to `high`."""
     wrong: Array
     """Where it is outside although the op's definition is not open."""
+    real: Array | None
+    """The real value before any activation, if the contract gives it."""
 
     def excusing(self, excused: Array) -> "Comparison":
         return replace(self, wrong=self.wrong & ~excused)
@@ -47,7 +49,9 @@ def compare(
         wrong = wrong & ~np.broadcast_to(allowed.unspecified, got.shape).astype(bool)
     if is_float(got.dtype) and wrong.any():
         wrong = wrong & ~((got == 0) & (is_denormal(low, got) | is_denormal(high, got)))
-    return Comparison(value, got, reference, low, high, *map(np.asarray, (differs, outside, wrong)))
+    real = None if allowed.real is None else np.broadcast_to(allowed.real, got.shape)
+    outside, wrong = np.asarray(outside), np.asarray(wrong)
+    return Comparison(value, got, reference, low, high, np.asarray(differs), outside, wrong, real)
 
 
 def equal(a: Array, b: Array) -> Array:

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from onert_core.accuracy import before_activation
 from onert_core.dtypes import QUANTIZED_KINDS, Array, code_range, is_float
+from onert_core.graph import Node
 from onert_core.judge.compare import Comparison, equal
 from onert_core.judge.judgement import show
 from onert_core.judge.real import RealProbe, accumulator_scale
@@ -136,14 +136,13 @@ def _origins(probe: RealProbe, found: Comparison) -> Iterator[str]:
             yield f"the wrong values are copies of input {position}"
     if equal(np.sort(got, axis=None), np.sort(found.reference, axis=None)).all():
         yield "the values are right but in the wrong places: look at strides and layout"
-    if len(probe.node.outputs) == 1 and found.low is not found.reference:
-        yield from _unfinished(probe, found)
+    if found.real is not None:
+        yield from _unfinished(probe.node, found, found.real[wrong])
 
 
-def _unfinished(probe: RealProbe, found: Comparison) -> Iterator[str]:
+def _unfinished(node: Node, found: Comparison, real: Array) -> Iterator[str]:
     """Whether the real value came out with no activation, or rounded by a biased rule."""
-    node, got = probe.node, found.got[found.wrong]
-    real, tolerance = before_activation(probe)[0][found.wrong], 0.0
+    got, tolerance = found.got[found.wrong], 0
     if has_rule(node):
         steps = real / found.value.scale
         real, tolerance = np.clip(steps + found.value.zero_point, *code_range(found.value.kind)), 1

@@ -89,7 +89,7 @@ def real_numbers(value: Value, array: Array) -> Array:
 
 def integer_bias(node: Node) -> int | None:
     """The position of the bias that a quantized op adds to its sum of products, if it has one."""
-    spec = type(node.options)
+    spec: Any = type(node.options)
     names = [operand.name for operand in operands(spec)]
     if spec.weights_operand is None or "bias" not in names or not node.dtype.startswith("q"):
         return None

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.accuracy import before_activation
 from onert_core.dtypes import QUANTIZED_KINDS, Array
 from onert_core.graph import Node
 from onert_core.judge.compare import Comparison
@@ -72,7 +71,7 @@ RULES: Mapping[str, Callable[[Product], Array]] = {
     "double-up, float32 multiplier": lambda p: _double(p.total, p.multiplier32, ties_up=True),
     "single, 16-bit multiplier": _single_16_bit,
 }
-"""`docs/accuracy.md` defines them. Where several fit a result, the first is named."""
+"""`docs/accuracy.md` defines them."""
 
 _NEAREST: Mapping[str, Callable[[Array], Array]] = {
     "float64, ties away": _ties_away,
@@ -89,14 +88,16 @@ class RuleTally:
 
     def add(self, probe: RealProbe, found: Comparison) -> None:
         """Take in the legal result of a node for which `has_rule` holds."""
+        if found.real is None:
+            return
         # Where only one code is legal, every rule gives it.
         free = found.low < found.high
         channels = found.got.shape[-1] if found.got.ndim else 1
         channel = np.broadcast_to(np.arange(channels), free.shape or (1,)).reshape(free.shape)[free]
         zero_point = np.broadcast_to(found.value.zero_point, free.shape)[free]
-        fits = {}
+        fits: dict[str, Array] = {}
         with np.errstate(all="ignore"):
-            for name, steps in _candidates(probe, free):
+            for name, steps in _candidates(probe, found.real[free], free):
                 codes = np.clip(steps + zero_point, found.low[free], found.high[free])
                 misses = np.bincount(channel[codes != found.got[free]], minlength=channels)
                 fits.setdefault(name, misses == 0)
@@ -104,12 +105,15 @@ class RuleTally:
             fits = {n: _both(fit, self._fits[n]) for n, fit in fits.items() if n in self._fits}
         self._fits = fits
 
-    def name(self) -> str | None:
-        """The rule that fits everywhere, or a pair for a vector loop and its tail."""
+    @property
+    def fitting(self) -> list[str]:
+        return [name for name, fit in (self._fits or {}).items() if fit.all()]
+
+    def name(self, votes: Mapping[str, int]) -> str | None:
+        """The fitting rule with the most `votes`, or else a pair for a vector loop and its tail."""
+        if self.fitting:
+            return max(self.fitting, key=lambda name: votes.get(name, 0))
         fits = self._fits or {}
-        for name, fit in fits.items():
-            if fit.all():
-                return name
         for head, fit in fits.items():
             for width in (8, 4, 16, 32):
                 split = fit.size - fit.size % width
@@ -131,10 +135,9 @@ def _both(a: Array, b: Array) -> Array:
     return a & b if a.shape == b.shape else a & b.all()
 
 
-def _candidates(probe: RealProbe, free: Array) -> Iterator[tuple[str, Array]]:
+def _candidates(probe: RealProbe, real: Array, free: Array) -> Iterator[tuple[str, Array]]:
     """What each rule gives for the `free` elements, in steps from the zero point."""
     (out,) = probe.node.outputs
-    real = before_activation(probe)[0][free]
     if product := _as_product(probe.node, real, free):
         yield from ((name, rule(product)) for name, rule in RULES.items())
     if probe.node.op in ("ADD", "SUB"):

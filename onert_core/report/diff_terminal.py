@@ -13,7 +13,7 @@ from onert_core.report.style import plain, styled
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _BRIEF_FAILURES = 3
-_MESSAGE_LENGTH = 400
+_MESSAGE_LENGTH, _NAME_LENGTH = 400, 70
 
 
 def print_diff(report: DiffReport, console: Console) -> None:
@@ -65,7 +65,8 @@ def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
         patterns = op.fault.patterns if op.fault else []
         lines = patterns[:1]
         if position == 0:
-            lines = [f'result "{op.name[-70:]}"', *patterns]
+            name = op.name if len(op.name) <= _NAME_LENGTH else f"...{op.name[3 - _NAME_LENGTH :]}"
+            lines = [f'result "{name}"', *patterns]
             if op.fault:
                 first = op.fault.elements[0]
                 lines.append(f"inputs at {first.at}: {first.inputs}")

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from onert_core.backend import Hints
 from onert_core.dtypes import Array
 from onert_core.errors import Decline, Mismatch
 from onert_core.graph import Node
@@ -22,7 +23,7 @@ def make_observer(
     check: Check,
 ) -> Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]:
     """An observer for the executor that checks every node that it is shown."""
-    replay = Replayer(resolve(check.backend))
+    replay = Replayer(resolve(check.backend), Hints())
     checker = replay.backend.name
 
     def observe(

@@ -19,8 +19,9 @@ _KEPT_NODES = 1024
 class Replayer:
     """Runs specialised nodes on one backend, each alone, and keeps the latest ones prepared."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, hints: Hints = STRICT) -> None:
         self.backend = backend
+        self._hints = hints
         self._lock = threading.Lock()
         self._prepared = lru_cache(_KEPT_NODES)(self._prepare)
 
@@ -33,4 +34,4 @@ class Replayer:
 
     def _prepare(self, node: Node) -> tuple[Compiled, list[int]]:
         graph = Graph.cut([node], node.outputs)
-        return prepare(self.backend, graph, STRICT), list(map(node.inputs.index, graph.inputs))
+        return prepare(self.backend, graph, self._hints), list(map(node.inputs.index, graph.inputs))

@@ -36,13 +36,15 @@ class Contest:
         dump: Dump | None,
         samples: Sequence[Sequence[Array]],
         progress: Callable[[int, int], None],
+        max_loop_turns: int,
     ) -> None:
         self._graph, self._dump, self._samples, self._progress = graph, dump, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
         self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
         self._seen: set[tuple[int, int]] = set()
         self._expected: list[Sequence[Array]] = []
-        self._reference = Reference(reference, graph, self._add)
+        self._max_loop_turns = max_loop_turns
+        self._reference = Reference(reference, graph, self._add, max_loop_turns)
         self._trials = [Trial(backend, graph, self._reference.replay) for backend in backends]
         self._captured = dump and DumpTrial(dump, graph, self._reference.replay)
 
@@ -77,13 +79,10 @@ class Contest:
     def _conclude(
         self, trial: Trial, outputs: Sequence[Value], repro: Path | None
     ) -> BackendFindings:
-        found = BackendFindings(list(trial.ledger.ops.values()))
+        found = BackendFindings(trial.ledger.close())
         reference = self._reference
         for run in trial.runs.values():
-            nodes = run.graph.nodes
-            finding = RunFinding(
-                nodes[0].subgraph, [n.index for n in nodes], run.verdict, run.summary
-            )
+            finding = RunFinding.of(run.graph, run.verdict, run.summary)
             found.runs.append(finding)
             if repro and run.verdict.failed:
                 diff_repros.save_run(
@@ -103,16 +102,19 @@ class Contest:
         """Measure drift as a user would meet it: fused, and through control flow and state."""
         if any(run.verdict.failed and run.verdict is not Verdict.WRONG for run in found.runs):
             return
+        loops = any(node.op == "WHILE" for part in self._graph.with_bodies() for node in part.nodes)
+        if loops and found.verdict is Verdict.WRONG:
+            found.notes.append("It was not run end to end: with a wrong op, a loop may never end.")
+            return
         drifts = _drifts(outputs)
         try:
             selector = Selector([trial.restricted(), *self._reference.backends])
-            executor = Executor(self._graph, selector, STRICT)
+            executor = Executor(self._graph, selector, STRICT, max_loop_turns=self._max_loop_turns)
             for sample, arrays in enumerate(self._samples):
                 for row in zip(drifts, executor.run(arrays), self._expected[sample], strict=True):
                     add_output(row[0], sample, *row[1:])
         except BackendError as error:
-            first, ops = found.ops[0], [op.index for op in found.ops if op.subgraph == 0] or [0]
-            found.runs.append(RunFinding(first.subgraph, ops, Verdict.of_error(error), str(error)))
+            found.runs.append(RunFinding.of(self._graph, Verdict.of_error(error), str(error)))
         except (Decline, InputError, ModelError) as error:  # drift can spoil an index or a shape
             found.notes.append(f"The model did not run end to end: {error}")
         else:
@@ -121,7 +123,7 @@ class Contest:
     def _conclude_dump(
         self, dump: Dump, trial: DumpTrial, outputs: Sequence[Value], repro: Path | None
     ) -> BackendFindings:
-        found = BackendFindings(list(trial.ledger.ops.values()))
+        found = BackendFindings(trial.ledger.close())
         for drift, value, expected in zip(
             _drifts(outputs), outputs, self._expected[0], strict=True
         ):

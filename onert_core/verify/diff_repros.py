@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from onert_core.backend import Backend
-from onert_core.errors import BackendError, Decline, Error, InputError
+from onert_core.errors import Error
 from onert_core.graph import Graph, Node
 from onert_core.judge import Verdict, judge
 from onert_core.runtime.replay import Replayer
@@ -69,7 +69,7 @@ def _smallest(
             return False
         try:
             return judge(node, inputs, right, run(node, inputs)).verdict is verdict
-        except (Decline, BackendError, InputError) as error:
+        except Error as error:
             return Verdict.of_error(error) is verdict
 
     return shrink(call.node, call.inputs, fails, _TRIES[verdict])

@@ -9,7 +9,7 @@ from onert_core.backend import Hints
 from onert_core.dtypes import Array, canonical
 from onert_core.errors import Decline, InputError, printable, suggestion
 from onert_core.files import write_npz
-from onert_core.graph import Graph, Node, Value
+from onert_core.graph import UNKNOWN, Graph, Node, Value
 from onert_core.judge.judgement import Judge
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.feeds import shape_fits
@@ -82,9 +82,12 @@ class DumpTrial:
     def __init__(self, dump: Dump, graph: Graph, reference: RunNode) -> None:
         self.ledger = Ledger()
         self._dump, self._subgraph, self._reference = dump, _subgraph(graph), reference
+        self._shapes_are_fixed = True
+        """Until an op such as UNIQUE, the device's shapes must be the reference's."""
 
     def add(self, call: Call) -> None:
         node = call.node
+        self._shapes_are_fixed &= not any(UNKNOWN in value.shape for value in node.outputs)
         try:
             if node.subgraph != self._subgraph:
                 raise Decline("a dump holds no tensors of control-flow bodies")
@@ -94,11 +97,9 @@ class DumpTrial:
             for position, value in enumerate(node.inputs):
                 if value and value.data is None and position not in node.options.state_operands:
                     inputs[position] = self._captured(value, "operand")
-                    if inputs[position].shape != value.shape:
-                        raise Decline("an operand has another shape than in the reference's run")
-            right = self._reference(node, inputs)
-        except (Decline, InputError) as reason:
-            self.ledger.add_error(call, Decline(str(reason)))
+            right = self._right_results(node, inputs)
+        except Decline as reason:
+            self.ledger.add_error(call, reason)
             return
         results += right[len(results) :]
         self.ledger.add_results(Call(node, inputs, right), Judge(node, inputs, right), results)
@@ -107,7 +108,20 @@ class DumpTrial:
         array = self._dump.get(value)
         if array is None:
             raise Decline(f"its {role} is not in the dump")
-        return array
+        if array.shape == value.shape or UNKNOWN in value.shape:
+            return array
+        if self._shapes_are_fixed:
+            raise InputError(
+                f'the dump has the shape {list(array.shape)} for "{printable(value.name)}" (tensor '
+                f"{value.index}), which is {value!r}. Is it of this model, and in its layout?"
+            )
+        raise Decline(f"its {role} has another shape than in the reference's run")
+
+    def _right_results(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
+        try:
+            return self._reference(node, inputs)
+        except InputError as error:  # an earlier op on the device spoiled an index
+            raise Decline(f"its operands in the dump are invalid: {error}") from None
 
 
 def _subgraph(graph: Graph) -> int:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from onert_core.graph import Graph
 from onert_core.judge.fault import Fault
 from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst
@@ -47,6 +48,10 @@ class RunFinding:
     verdict: Verdict
     summary: str
     repro: str | None = None
+
+    @classmethod
+    def of(cls, graph: Graph, verdict: Verdict, summary: str) -> "RunFinding":
+        return cls(graph.nodes[0].subgraph, [node.index for node in graph.nodes], verdict, summary)
 
     @property
     def label(self) -> str:

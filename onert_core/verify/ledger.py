@@ -1,6 +1,7 @@
 """Fold the calls of each op into one finding."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from onert_core.dtypes import Array
@@ -38,7 +39,9 @@ class Ledger:
             error = relative_error(results, call.outputs)
         finding.isolated = max(finding.isolated or 0.0, error)
         if finding.verdict is Verdict.ROUNDING and has_rule(call.node):
-            self._name_rule(finding, judge, judgement)
+            # A rule must also reproduce the calls on which the backend and the reference agree.
+            for found in judgement.comparisons or judge.audit().comparisons:
+                self._rules[op_key(call.node)].add(judge.probe, found)
         return judgement.verdict
 
     def add_judgement(self, call: Call, judge: Judge, judgement: Judgement) -> OpFinding:
@@ -49,27 +52,29 @@ class Ledger:
         return finding
 
     def add_error(self, call: Call, error: Error) -> None:
-        self._worsen(call, Verdict.of_error(error), str(error))
+        # The finding says which op and backend it is, so like reasons can be counted together.
+        reason = re.sub(rf"^(compiling from )?{re.escape(str(call.node))} on \S+: ", "", str(error))
+        self._worsen(call, Verdict.of_error(error), reason)
 
     def add_drift(self, call: Call, own_results: Sequence[Array]) -> None:
         finding = self.finding(call.node)
         error = relative_error(own_results, call.outputs)
         finding.accumulated = max(finding.accumulated or 0.0, error)
 
+    def close(self) -> list[OpFinding]:
+        """The findings, with rules named. Of several that fit an op, the backend's usual one is."""
+        rounding = {k: t for k, t in self._rules.items() if self.ops[k].verdict is Verdict.ROUNDING}
+        votes = Counter(rule for tally in rounding.values() for rule in tally.fitting)
+        for key, tally in rounding.items():
+            self.ops[key].rule = tally.name(votes)
+        return list(self.ops.values())
+
     def _worsen(self, call: Call, verdict: Verdict, summary: str) -> bool:
         """Give the op this verdict unless it has one as severe."""
         finding = self.finding(call.node)
         if finding.summary and verdict.severity <= finding.verdict.severity:
             return False
-        finding.verdict, finding.summary, finding.rule = verdict, summary, None
+        finding.verdict, finding.summary = verdict, summary
         if verdict.failed:
             self.failures[op_key(call.node)] = call
         return True
-
-    def _name_rule(self, finding: OpFinding, judge: Judge, judgement: Judgement) -> None:
-        tally = self._rules[op_key(judge.probe.node)]
-        # A rule must also reproduce the calls on which the backend and the reference agree.
-        comparisons = judgement.comparisons or judge.audit().comparisons
-        if comparisons and judge.allowed[0].low is not None:
-            tally.add(judge.probe, comparisons[0])
-            finding.rule = tally.name()

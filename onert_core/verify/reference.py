@@ -23,15 +23,20 @@ class Reference:
     """The defining backend stands in where the reference declines an op, fails or is wrong."""
 
     def __init__(
-        self, backend: Backend, graph: Graph, on_call: Callable[[Call, Judge], None]
+        self,
+        backend: Backend,
+        graph: Graph,
+        on_call: Callable[[Call, Judge], None],
+        max_loop_turns: int,
     ) -> None:
         self.backend = backend
         self.ledger = Ledger()
         self._on_call = on_call
         self._stood_in: set[tuple[int, int]] = set()
-        self._own, self._definition = Replayer(backend), Replayer(resolve(DEFINITION))
+        self._own, self._definition = Replayer(backend, Hints()), Replayer(resolve(DEFINITION))
         self.backends = list(dict.fromkeys((self._definition.backend, backend)))
-        self._executor = Executor(graph, Selector(self.backends), Hints(), self._observe)
+        selector = Selector(self.backends)
+        self._executor = Executor(graph, selector, Hints(), self._observe, None, max_loop_turns)
 
     def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
         return self._executor.run(arrays)

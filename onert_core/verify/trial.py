@@ -5,7 +5,7 @@ from typing import Any
 
 from onert_core.backend import Backend, Hints, Kernel
 from onert_core.dtypes import Array
-from onert_core.errors import BackendError, Decline, InputError
+from onert_core.errors import Decline, Error, InputError
 from onert_core.graph import UNKNOWN, Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
@@ -52,7 +52,7 @@ class Trial:
             return None
         try:
             return self._alone(call.node, call.inputs)
-        except (Decline, BackendError, InputError) as error:
+        except Error as error:
             self._given_up.add(call.node)
             self.ledger.add_error(call, error)
             return None
@@ -75,7 +75,7 @@ class Trial:
             return (self._alone if answers else self._reference)(call.node, inputs)
         except (Decline, InputError):  # such as an index that has drifted out of range
             return None
-        except BackendError as error:
+        except Error as error:
             if answers:
                 self._given_up.add(call.node)
                 self.ledger.add_error(Call(call.node, inputs, call.outputs), error)

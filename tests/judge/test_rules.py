@@ -49,7 +49,7 @@ def name_of(*calls):
         judgement = judge([np.int8(columns).T.reshape(node.outputs[0].shape)])
         assert judgement.verdict.agreed
         tally.add(judge.probe, (judgement.comparisons or judge.audit().comparisons)[0])
-    return tally.name()
+    return tally.name({})
 
 
 @pytest.mark.parametrize("rule", DEFINITIONS)

@@ -36,6 +36,13 @@ def test_drift_from_legal_rounding_is_reported_but_passes():
     assert verdicts(report, "cpu_numpy") == ["identical"] * 3
 
 
+def test_the_rule_of_a_quantize_op_is_named():
+    node = node_of("QUANTIZE", oc.Value.of("float32", [3]), quantization=oc.Quantization.of(1))
+    to_even = backend_of("QUANTIZE", lambda x: np.rint(x).astype(np.int8))
+    report = oc.diff(model_bytes([node]), to_even, inputs=[[np.float32([0.5, 1.5, -2.5])]])
+    assert report.backends["npu"].ops[0].rule == "float32, ties to even"
+
+
 def test_a_change_of_the_top_class_is_reported():
     model = model_bytes([node_of("TANH", oc.Value.of("float32", (1, 2)))])
     nudged = backend_of("TANH", lambda x: np.tanh(x) * np.float32([1, 1 + 2**-23]))

@@ -53,6 +53,12 @@ def test_dequantized_tensors_are_refused(captured):
         verdicts({name: array.astype(np.float32) for name, array in captured.items()})
 
 
+def test_a_tensor_in_another_layout_is_refused(captured):
+    captured[VALUES[1].name] = captured[VALUES[1].name].transpose(0, 3, 1, 2)
+    with pytest.raises(oc.InputError, match=r"shape \[1, 12, 16, 16\]"):
+        verdicts(captured)
+
+
 def test_a_dump_of_another_model_is_refused():
     with pytest.raises(oc.InputError, match="no key is the name or the index"):
         verdicts({"logits": np.zeros(3)})
