@@ -98,7 +98,11 @@ class Prelu(PerTensor):
     """x where it is not negative, else alpha * x. The slopes broadcast to the shape of x."""
 
     signatures = (*each("T T -> T", "f32 f16 qi8 qu8"), "qi16 qi8 -> qi16")
-    accuracy = Rounded(0.5, steps=lambda probe: _sloped_steps(probe, probe.node.inputs[1].scale))
+    accuracy = Rounded(
+        0.5,
+        steps=lambda probe: _sloped_steps(probe, probe.node.inputs[1].scale),
+        unspecified=lambda probe: ~np.isfinite(probe.real_inputs[1]),
+    )
 
     def infer(self, x: Value, alpha: Value) -> list[Shape]:
         require(broadcast(x, alpha) == x.shape, f"alpha is {alpha!r}, larger than x, {x!r}")
@@ -155,8 +159,11 @@ class _Sigmoid(Tabulated):
     def contract(self, node: Node) -> Contract:
         if node.dtype != "qint16":
             return self.accuracy
-        snapped = 2**15 * (snapping(node.inputs[0]) / 2 + snapping(node.outputs[0]))
-        return Rounded(steps=4 + snapped)
+        (x,), (out,) = node.inputs, node.outputs
+        # At these scales a kernel may use gemmlowp's 16-bit function in place of the table.
+        in_16_bits = any(abs(np.log2(x.scale) - power) < 1e-3 for power in (-12, -11))
+        snapped = 2**15 * (snapping(x) / 2 + snapping(out))
+        return Rounded(steps=(16 if in_16_bits else 4) + snapped)
 
 
 @builtin("LOGISTIC")

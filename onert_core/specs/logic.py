@@ -54,7 +54,7 @@ class _Comparison(Binary):
     def _quantization(draw: Draw, kind: str) -> Quantization | None:
         """With a scale below 1: from there on, LiteRT shifts by a negative count."""
         drawn = draw.quantization(kind)
-        return drawn and Quantization.of(drawn.scale / 2, drawn.zero_point)
+        return drawn and Quantization.of(drawn.scale / 4, drawn.zero_point)
 
 
 @builtin("EQUAL", "EqualOptions")

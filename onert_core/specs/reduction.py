@@ -41,8 +41,10 @@ def _mean_steps(probe: Probe) -> Any:
 
 
 def _has_no_extremum(probe: Probe) -> Any:
-    """NaNs have no order, and a search may start from the greatest finite number."""
-    return ~np.isfinite(probe.real()[0]) if is_float(probe.inputs[0].dtype) else None
+    """NaNs have no order, and a search may start from infinity or from a finite number."""
+    if not is_float(probe.inputs[0].dtype):
+        return None
+    return ~np.isfinite(probe.real()[0]) | (_count(probe.node) == 0)
 
 
 def _may_leave_the_floats(probe: Probe) -> Any:

@@ -32,7 +32,8 @@ def _depth(probe: Probe) -> int:
 
 def _softmax_magnitude(probe: Probe) -> Any:
     """An error in a logit is a relative error of its power; the sum adds its own."""
-    return probe.real()[0] * (1 + np.minimum(_gaps(probe), 128) / 2 + np.sqrt(_depth(probe)) / 2)
+    growth = 1 + np.minimum(_gaps(probe), 128) / 2 + np.sqrt(_depth(probe)) / 2
+    return np.maximum(probe.real()[0] * growth, 2.0**-105)  # 4 ULPs of this is the least normal
 
 
 def _softmax_steps(probe: Probe) -> Any:

@@ -1,5 +1,6 @@
 """Functions of one number."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ from onert_core.specs.pointwise import (
 )
 
 _CURVE_TYPES = each("T -> T", f"{FLOATS} qi8 qi16")
+
+
+def _exp_magnitude(probe: Probe) -> Any:
+    """Reducing the argument by a multiple of log(2) may cost it a last bit."""
+    return probe.real()[0] * (1 + np.minimum(input_magnitude(probe), 1024) / 4)
 
 
 def _inverse_root_steps(probe: Probe) -> Any:
@@ -53,8 +59,18 @@ class Abs(Unary):
 class Neg(Unary):
     """-x. The least integer wraps to itself."""
 
-    signatures = each("T -> T", f"{FLOATS} bf16 i32 i64 qi8 qi16")
+    signatures = each("T -> T", f"{FLOATS} bf16 i32 i64 i16 i8 qi8 qi16")
     accuracy = Rounded(0, steps=rescaling)
+
+    @classmethod
+    def example(cls, draw: Draw, x: str) -> Example:
+        """LiteRT negates codes as they are, which is right only for symmetric ones of one scale."""
+        shape, quantization = draw.shape(), draw.quantization(x, symmetric=True)
+        codes = (-code_range(x)[1], code_range(x)[1]) if quantization else None
+        return cls(), [draw.tensor(x, shape, quantization=quantization, within=codes)]
+
+    def result_quantization(self, inputs: Sequence[Value], kind: str) -> Quantization | None:
+        return inputs[0].quantization
 
 
 @builtin("SIGN", "SignOptions")
@@ -94,7 +110,11 @@ class Square(Unary):
 
 class _Wave(Unary):
     signatures = each("T -> T", FLOATS)
-    accuracy = Rounded(4, magnitude=lambda probe: input_magnitude(probe) / 4)
+    accuracy = Rounded(
+        4,
+        magnitude=lambda probe: input_magnitude(probe) / 4,
+        unspecified=lambda probe: input_magnitude(probe) >= 2.0**23,  # floats are a radian apart
+    )
 
 
 @builtin("SIN")
@@ -112,7 +132,7 @@ class Exp(Tabulated):
     """e to the power x."""
 
     signatures = _CURVE_TYPES
-    accuracy = Curve(4)
+    accuracy = Curve(4, magnitude=_exp_magnitude)
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
@@ -134,7 +154,7 @@ class _OfPositives(Tabulated):
 class Log(_OfPositives):
     """The natural logarithm. A quantized x that is not positive gives the least code."""
 
-    accuracy = Curve(4)
+    accuracy = Curve(4, magnitude=0.5)
 
 
 @builtin("SQRT")

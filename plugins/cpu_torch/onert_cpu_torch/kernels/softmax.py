@@ -13,7 +13,7 @@ from onert_cpu_torch.fixed_point import (
     rescale,
     rounding_shift_right,
 )
-from onert_cpu_torch.tables import Curve, piecewise_linear, single
+from onert_cpu_torch.tables import Curve, piecewise_linear
 
 
 @kernel("SOFTMAX")
@@ -56,7 +56,7 @@ def sixteen_bit(node: Node) -> TorchKernel:
     unit, logit_unit = torch.tensor([1 / 65535, 10 / 65535], dtype=torch.float64)
     exp = piecewise_linear(torch.exp, logit_unit, 32767, 2 / 65535)  # of -10 to 0
     invert = piecewise_linear(lambda x: (1 + x).reciprocal(), unit, -32768, 2 / 65535)
-    q, e = quantize_multiplier(single(node.inputs[0].scale * node.options.beta) / logit_unit)
+    q, e = quantize_multiplier(node.inputs[0].scale * node.options.beta / logit_unit)
 
     def normalise(centred: Tensor) -> Tensor:
         powers = exp(rescale(centred, q, e).clamp(min=-65535) + 32767)
