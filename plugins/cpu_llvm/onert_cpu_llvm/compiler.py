@@ -7,14 +7,16 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from onert_core import Compiled, Decline, Graph, Hints, Node, Value
-from onert_cpu_llvm import dense, elementwise, ops  # noqa: F401  (they register lowerings)
+from onert_cpu_llvm import dense, elementwise, ops, recurrent  # noqa: F401  (they register lowerings)
+from onert_cpu_llvm.elementwise.chain import Elementwise
 from onert_cpu_llvm.layer import LOWERINGS, Lowering
 from onert_cpu_llvm.native import cache
 from onert_cpu_llvm.native.codegen import compile_layers
 from onert_cpu_llvm.native.executable import load
+from onert_cpu_llvm.native.library import linked, shared_functions
 from onert_cpu_llvm.native.peak import peak_macs_per_second
 from onert_cpu_llvm.native.pool import MOST_THREADS
-from onert_cpu_llvm.plan.planner import plan
+from onert_cpu_llvm.plan.planner import Plan, plan
 from onert_cpu_llvm.program import Program
 from onert_cpu_llvm.target import Target, host_target
 
@@ -26,14 +28,19 @@ class Compiler:
     def accept(self, node: Node, hints: Hints) -> None:
         if os.name != "posix":
             raise Decline("its generated code needs a POSIX system")
-        if hints.eager:
+        if not isinstance(_lowering(node), Elementwise) and hints.eager:
             raise Decline("an eager call would need a compile for each new shape")
-        _lowering(node)
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
         target, threads = host_target(), min(hints.threads, usable_cores(), MOST_THREADS)
+        if hints.eager:
+            planned = _plan(graph, target, Hints(threads, eager=True))
+            functions = shared_functions(planned.layers, planned.schedule.calls, target)
+            return load(planned.schedule, planned.constants, functions, graph)
         key = _fingerprint(graph) + repr((target, threads)).encode()
-        return load(cache.cached(key, lambda: build(graph, target, threads)), graph)
+        program = cache.cached(key, lambda: build(graph, target, threads))
+        functions = linked(program.objects, {call.function for call in program.schedule.calls})
+        return load(program.schedule, program.constants, functions, graph)
 
     def peak_macs_per_second(self, kind: str) -> float | None:
         """The measured rate of one core's multiply-accumulates for nodes of this dtype."""
@@ -41,7 +48,7 @@ class Compiler:
 
 
 def build(graph: Graph, target: Target, threads: int) -> Program:
-    planned = plan(graph, [_lowering(node) for node in graph.nodes], target, threads)
+    planned = _plan(graph, target, Hints(threads))
     objects = compile_layers(planned.layers, planned.schedule.calls, target)
     return Program(planned.schedule, planned.constants, objects)
 
@@ -49,6 +56,10 @@ def build(graph: Graph, target: Target, threads: int) -> Program:
 def usable_cores() -> int:
     """More threads than these would only spin in each other's way."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _plan(graph: Graph, target: Target, hints: Hints) -> Plan:
+    return plan(graph, [_lowering(node) for node in graph.nodes], target, hints)
 
 
 def _lowering(node: Node) -> Lowering:

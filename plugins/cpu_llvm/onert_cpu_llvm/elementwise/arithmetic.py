@@ -10,7 +10,7 @@ from onert_core import Decline, Node
 from onert_cpu_llvm.elementwise.chain import Elementwise
 from onert_cpu_llvm.elementwise.codes import RANGES, code_limits, fused_activation
 from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.emit import U8, Expr, clamp, intrinsic, select
+from onert_cpu_llvm.emit import F64, U8, Expr, clamp, intrinsic, select
 from onert_cpu_llvm.kinds import FLOATS, INTEGERS
 from onert_cpu_llvm.layer import lowers
 
@@ -22,7 +22,7 @@ def _squared_difference(a: Expr, b: Expr) -> Expr:
 
 def _floor_divide(a: Expr, b: Expr) -> Expr:
     if a.type.is_float:
-        return intrinsic("floor", a / b)
+        return intrinsic("floor", a.to(F64) / b.to(F64)).to(a.type)
     return a // b - _signs_differ(a % b, b).to(a.type)
 
 

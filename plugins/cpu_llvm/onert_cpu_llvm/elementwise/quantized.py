@@ -112,8 +112,8 @@ class Product(_Binary):
 
     def formula(self) -> Formula:
         a, b = self.node.inputs
-        ratio = np.float32(a.scale) * np.float32(b.scale) / np.float32(self.result.scale)
-        return self._formula(_product, [scaler(*split_multiplier(float(ratio)), self.span**2)])
+        ratio = a.scale * b.scale / self.result.scale
+        return self._formula(_product, [scaler(*split_multiplier(ratio), self.span**2)])
 
 
 @lowers("PRELU", dtypes=BYTE_CODES)
@@ -123,8 +123,8 @@ class Prelu(_Binary):
         return 28
 
     def formula(self) -> Formula:
-        x, alpha, out = (np.float32(value.scale) for value in (*self.node.inputs, self.result))
-        ratios = float(x / out), float(x * alpha / out)
+        x, alpha, out = (value.scale for value in (*self.node.inputs, self.result))
+        ratios = x / out, x * alpha / out
         return self._formula(_prelu, [scaler(*split_multiplier(r), self.span**2) for r in ratios])
 
 

@@ -1,6 +1,6 @@
 """The layer that takes a chain of formulas over whole tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from onert_cpu_llvm.elementwise.formula import Step, resized
@@ -47,28 +47,38 @@ class Sweep(Layer):
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         buffers = (*self.inputs, *self.outputs)
-        extent, lanes = buffers[0].shape[-1], self._lanes()
-        steps = [step.bind(pointers[-1], lanes) for step in self.steps]
-        span = None
+        extent, lanes, span = buffers[0].shape[-1], self.lanes(), None
         if len(buffers[0].shape) == 1 and not isinstance(begin, int):
             span = begin * (_GRAIN // lanes), minimum(end * (_GRAIN // lanes), -(-extent // lanes))
+        emit_row = self.row_emitter(pointers[-1], lanes)
         with nest([*map(leading, buffers)], typed(pointers, *buffers), (begin, end)) as rows:
-            cursors = [(row, b.strides[-1]) for row, b in zip(rows, buffers, strict=True)]
+            emit_row(rows, vectors(extent, lanes, span, unroll=self.cost <= _CHEAP))
+
+    def row_emitter(
+        self, data: Pointer, lanes: int
+    ) -> Callable[[Sequence[Pointer], Iterable[Index]], None]:
+        """Load the steps' numbers, and give what emits one row from where its vectors start."""
+        steps = [step.bind(data, lanes) for step in self.steps]
+        strides = [buffer.strides[-1] for buffer in (*self.inputs, *self.outputs)]
+
+        def emit_row(rows: Sequence[Pointer], starts: Iterable[Index]) -> None:
+            cursors = list(zip(rows, strides, strict=True))
             inputs, outputs = cursors[: len(self.inputs)], cursors[len(self.inputs) :]
             fixed = [None if stride else load_strided(row, 0, lanes) for row, stride in inputs]
-            for start in vectors(extent, lanes, span, unroll=self.cost <= _CHEAP):
+            for start in starts:
                 values = [
                     load_strided(row + start * stride, stride, lanes) if same is None else same
                     for (row, stride), same in zip(inputs, fixed, strict=True)
                 ]
                 for step in steps:
                     values.append(step(values))
-                for (row, stride), result in zip(outputs, self.results, strict=True):
-                    store_strided(
-                        row + start * stride, stride, resized(values[result], row.element)
-                    )
+                for (row, stride), position in zip(outputs, self.results, strict=True):
+                    result = resized(values[position], row.element)
+                    store_strided(row + start * stride, stride, result)
 
-    def _lanes(self) -> int:
+        return emit_row
+
+    def lanes(self) -> int:
         buffers, target = (*self.inputs, *self.outputs), current_target()
         most = target.vector_bytes // min(buffer.itemsize for buffer in buffers)
         if any(abs(buffer.strides[-1]) > 1 for buffer in buffers):

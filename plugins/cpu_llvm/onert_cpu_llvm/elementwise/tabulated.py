@@ -59,6 +59,10 @@ class _Tabulated(Elementwise):
     def scales(self) -> tuple[np.float32, np.float32]:
         return np.float32(self.node.inputs[0].scale), np.float32(self.result.scale)
 
+    @property
+    def ratio(self) -> float:
+        return self.node.inputs[0].scale / self.result.scale
+
     def formula(self) -> Formula:
         x, out = self.node.inputs[0], self.result
         with np.errstate(all="ignore"):
@@ -79,25 +83,18 @@ class Sampled(_Tabulated):
         return nearest(real * (1 / out_scale))
 
 
-@lowers("QUANTIZE", dtypes=CODES)
-class Requantize(_Tabulated):
-    def steps(self, x: Array) -> Array:
-        return scaled(x, self.node.inputs[0].scale / self.result.scale)
-
-
-@lowers("ABS", "NEG", *(name for name in RANGES if name != "NONE"), dtypes=CODES)
+@lowers("QUANTIZE", "ABS", "NEG", *(name for name in RANGES if name != "NONE"), dtypes=CODES)
 class Rescaled(_Tabulated):
     def steps(self, x: Array) -> Array:
-        scale, out_scale = self.scales
-        return scaled({"ABS": np.abs(x), "NEG": -x}.get(self.node.op, x), scale / out_scale)
+        return scaled({"ABS": np.abs(x), "NEG": -x}.get(self.node.op, x), self.ratio)
 
 
 @lowers("LEAKY_RELU", dtypes=CODES)
 class LeakyRelu(_Tabulated):
     def steps(self, x: Array) -> Array:
-        (scale, out_scale), alpha = self.scales, np.float32(self.node.options.alpha)
-        leaked = scaled(x, scale * abs(alpha) / out_scale) * (-1 if alpha < 0 else 1)
-        return np.where(x < 0, leaked, scaled(x, scale / out_scale))
+        alpha = self.node.options.alpha
+        leaked = scaled(x, self.node.inputs[0].scale * abs(alpha) / self.result.scale)
+        return np.where(x < 0, -leaked if alpha < 0 else leaked, scaled(x, self.ratio))
 
 
 @lowers("HARD_SWISH", dtypes=BYTE_CODES)

@@ -29,7 +29,8 @@ def compile_layers(
     for batch in _with_progress(batches):
         module = Module(target)
         for layer, name in batch:
-            _define(module, layer, call_of[name])
+            call = call_of[name]
+            define(module, name, layer, len(call.pointers), whole=call.parts == 1)
         objects.append(compile_module(module))
     return objects
 
@@ -55,11 +56,11 @@ def link(objects: Sequence[bytes]) -> llvm.ExecutionEngine:
     return engine
 
 
-def _define(module: Module, layer: Layer, call: Call) -> None:
-    with module.function(call.function, Pointer(U64), Pointer(U8), I64, I64) as arguments:
-        addresses, scratch, *span = arguments
-        pointers = [Pointer.at(addresses[n]) for n in range(len(call.pointers))]
-        begin, end = span if call.parts > 1 else (0, call.work)
+def define(module: Module, name: str, layer: Layer, pointer_count: int, *, whole: bool) -> None:
+    """A function that always does the `whole` of its work has its range as constants."""
+    with module.function(name, Pointer(U64), Pointer(U8), I64, I64) as (addresses, scratch, *span):
+        pointers = [Pointer.at(addresses[n]) for n in range(pointer_count)]
+        begin, end = (0, layer.work) if whole else span
         layer.emit(pointers, scratch, begin, end)
 
 

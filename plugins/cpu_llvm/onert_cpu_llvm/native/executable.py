@@ -9,10 +9,10 @@ import numpy as np
 
 from onert_core import Array, BackendError, Compiled, Graph, InputError, Node
 from onert_cpu_llvm.layer import ALIGNMENT, SLACK
-from onert_cpu_llvm.native.codegen import link
 from onert_cpu_llvm.native.entry import runtime
+from onert_cpu_llvm.native.library import Functions
 from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
-from onert_cpu_llvm.program import FIRST_ARRAY, Program, aligned_bytes
+from onert_cpu_llvm.program import FIRST_ARRAY, Schedule, aligned_bytes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
@@ -21,19 +21,21 @@ _GUARD_BYTES = 4096
 _GUARD, _POISON = 0xA5, 0xFF  # the poison is a NaN
 
 
-def load(program: Program, graph: Graph) -> Compiled:
-    if os.environ.get(GUARD_VARIABLE, "0") not in ("", "0"):
-        return _Guarded(program, graph)
-    return _Executable(_Image(program, graph))
+def load(schedule: Schedule, constants: Array, functions: Functions, graph: Graph) -> Compiled:
+    guarded = os.environ.get(GUARD_VARIABLE, "0") not in ("", "0")
+    image = _Image(schedule, constants, functions, graph, _GUARD_BYTES * guarded)
+    return _Guarded(image, graph) if guarded else _Executable(image)
 
 
 class _Image:
     """The tables that the entry function reads, and all that they point at."""
 
-    def __init__(self, program: Program, graph: Graph, margin: int = 0) -> None:
-        schedule = self._schedule = program.schedule
+    def __init__(
+        self, schedule: Schedule, constants: Array, functions: Functions, graph: Graph, margin: int
+    ) -> None:
+        self._schedule = schedule
         self._nodes = graph.nodes
-        self._kept: list[object] = [program.constants]
+        self._kept: list[object] = [constants, functions]
         threads = max((call.parts for call in schedule.calls), default=1)
         scratch_step = -(-(schedule.scratch_size + SLACK) // ALIGNMENT) * ALIGNMENT + margin
         self.arena = aligned_bytes(margin + schedule.arena_size + max(margin, SLACK))
@@ -43,8 +45,8 @@ class _Image:
         on_fault = partial(_raise_fault, faults, [(graph.nodes[n], m) for n, m in schedule.faults])
         self._kept += [prototypes, on_fault]
 
-        regions = program.constants.ctypes.data, self.arena.ctypes.data + margin, faults.ctypes.data
-        calls, patches = self._link(program, regions)
+        regions = constants.ctypes.data, self.arena.ctypes.data + margin, faults.ctypes.data
+        calls, patches = self._link(functions, regions)
         self.record = RunRecord(
             input_count=len(graph.inputs),
             output_count=len(graph.outputs),
@@ -80,13 +82,9 @@ class _Image:
         return list(seconds.items())
 
     def _link(
-        self, program: Program, regions: Sequence[int]
+        self, functions: Functions, regions: Sequence[int]
     ) -> tuple[list[CallRecord], list[PatchRecord]]:
-        engine = link(program.objects)
-        self._kept.append(engine)
-        schedule = program.schedule.calls
-        names = {call.function for call in schedule}
-        functions = {name: engine.get_function_address(name) for name in names}
+        schedule = self._schedule.calls
         pointers = [pointer for call in schedule for pointer in call.pointers]
         addresses = [regions[r] + offset if r < FIRST_ARRAY else 0 for r, offset in pointers]
         slots = self._table(addresses)
@@ -98,7 +96,7 @@ class _Image:
         calls, scratch = [], (self.scratch.ctypes.data, self.scratch.shape[1])
         for call in schedule:
             calls.append(
-                CallRecord(functions[call.function], slots, call.work, call.parts, *scratch)
+                CallRecord(functions[call.function].address, slots, call.work, call.parts, *scratch)
             )
             slots += WORD * len(call.pointers)
         return calls, patches
@@ -130,9 +128,9 @@ class _Executable(partial[Sequence[Array]]):
 class _Guarded:
     """Poisons all memory before each run, and checks the bytes around it afterwards."""
 
-    def __init__(self, program: Program, graph: Graph) -> None:
+    def __init__(self, image: _Image, graph: Graph) -> None:
         self._outputs = graph.outputs
-        self._image = image = _Image(program, graph, _GUARD_BYTES)
+        self._image = image
         # The outputs are made here, between guards, and passed in like inputs.
         image.record.input_count += image.record.output_count
         image.record.output_count = 0

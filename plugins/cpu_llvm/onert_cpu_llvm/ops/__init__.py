@@ -2,11 +2,13 @@
 
 from onert_cpu_llvm.ops import (  # noqa: F401  (they register lowerings)
     assembly,
+    detection,
     fixed_softmax,
     gathering,
     pooling,
     reduction,
     resizing,
     rows,
+    spectral,
     views,
 )

@@ -1,8 +1,6 @@
 """The 8-bit softmax of LiteRT's reference, which is gemmlowp's fixed-point algorithm."""
 
-import math
 import operator
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,10 +22,9 @@ from onert_cpu_llvm.emit import (
 from onert_cpu_llvm.emit.fixed_point import split_multiplier
 from onert_cpu_llvm.kinds import BYTE_CODES
 from onert_cpu_llvm.layer import Lowering, Site, lowers
+from onert_cpu_llvm.ops.fixed_math import exp_of_negative, product, two_over_one_plus
 from onert_cpu_llvm.ops.fold import fold_range, fold_row, row_lanes
 from onert_cpu_llvm.ops.rows import call_rows
-
-_Number = TypeVar("_Number", Expr, Array)
 
 _ONE = 2**31 - 1
 _SUM_BITS = 12  # of the sum of the powers, so many lie before the point
@@ -56,43 +53,16 @@ def _softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
 
     total = fold_range(0, length, lambda position: entry(position, 256), operator.add)
     spare_bits = call("llvm.ctlz.i64", I64, total, const(False, BOOL))
-    inverse = _one_over_one_plus(total << spare_bits >> 32 & _ONE)
+    inverse = minimum(two_over_one_plus(total << spare_bits >> 32 & _ONE, 32) << 1, _ONE)
     shift = 63 - spare_bits + _SUM_BITS - out.element.bits
     half, limits = (1 << shift) >> 1, np.iinfo(out.element.dtype.name)
     with loop(length) as position:
-        share = _product(inverse, entry(position, 0)) + half >> shift
+        share = product(inverse, entry(position, 0), 32) + half >> shift
         out[position] = minimum(share + int(limits.min), int(limits.max)).to(out.element)
-
-
-def _one_over_one_plus(x: Expr) -> Expr:
-    """In Q0, by three steps of Newton's method in Q2."""
-    half = x + 2**31 >> 1
-    guess = _product(half, round(-32 / 17 * 2**29)) + round(48 / 17 * 2**29)
-    for _ in range(3):
-        guess += _product(guess, 2**29 - _product(half, guess)) << 2
-    return minimum(guess << 1, _ONE)
-
-
-def _product(a: _Number, b: Any) -> _Number:
-    """Of two 32-bit fractions that are held in 64 bits."""
-    return a * b + 2**30 >> 31
 
 
 def _powers(sharpness: float) -> Array:
     """In Q0, exp(-gap * sharpness) for each gap between a code and its row's greatest."""
     multiplier, gaps = min(sharpness * 2**26, _ONE), np.arange(256)
-    logits = scaled(-gaps, multiplier)  # in Q5
-    # exp(logit) = exp(rest) * exp(-quarters / 4), with the rest in [-1/4, 0).
-    rest = logits % 2**24 - 2**24
-    quarters = rest - logits >> 24
-    offset = (rest << 5) + 2**28  # from -1/8, around which the series is taken
-    square = _product(offset, offset)
-    higher = shifted_right(_product(square, square), 2) + _product(square, offset)
-    series = offset + shifted_right(_product(higher, round(2**31 / 3)) + square, 1)
-    centre = round(math.exp(-1 / 8) * 2**31)
-    powers = np.minimum(centre + _product(series, centre), _ONE)
-    for bit in range(7):
-        factor = round(math.exp(-(2**bit) / 4) * 2**31)
-        powers = np.where(quarters >> bit & 1, _product(powers, factor), powers)
     in_range = gaps <= 31 * 2**26 >> max(split_multiplier(multiplier)[1], 0)
-    return np.where(logits == 0, _ONE, powers) * in_range
+    return exp_of_negative(scaled(-gaps, multiplier), 5, 32) * in_range

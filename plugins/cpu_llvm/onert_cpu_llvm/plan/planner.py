@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from onert_core import Array, Graph, Value
+from onert_core import Array, Graph, Hints, Value
+from onert_cpu_llvm.elementwise.any_shape import AnySweep
 from onert_cpu_llvm.elementwise.chain import Tail, lower_chain, lower_tail
 from onert_cpu_llvm.elementwise.copying import copy, fill_halo
+from onert_cpu_llvm.elementwise.sweep import Sweep
 from onert_cpu_llvm.layer import SLACK, Halo, Layer, Lowering, Ref
 from onert_cpu_llvm.plan.fusion import Group, fuse
 from onert_cpu_llvm.plan.homes import choose_homes, has_unit_stride, new_haloed, widest, with_halo
@@ -35,9 +37,9 @@ class Plan:
     """The distinct layers, with the names by which the calls know their functions."""
 
 
-def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, threads: int) -> Plan:
+def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hints) -> Plan:
     groups = fuse(graph, lowerings)
-    planner = _Planner(graph, groups, target, threads)
+    planner = _Planner(graph, groups, target, hints)
     for group in groups:
         if any(value.size for value in group.results):
             planner.lower(group)
@@ -52,8 +54,8 @@ def count_parts(layer: Layer, threads: int) -> int:
 class _Planner:
     """The `Site` of every lowering. It knows where each value lies."""
 
-    def __init__(self, graph: Graph, groups: Sequence[Group], target: Target, threads: int) -> None:
-        self.target, self.threads = target, threads
+    def __init__(self, graph: Graph, groups: Sequence[Group], target: Target, hints: Hints) -> None:
+        self.target, self.threads, self._any_shape = target, hints.threads, hints.eager
         self.epilogue: Tail | None = None
         self.epilogue_refs: Sequence[Ref] = ()
         self._positions = {node: position for position, node in enumerate(graph.nodes)}
@@ -135,6 +137,9 @@ class _Planner:
         return ref
 
     def call(self, layer: Layer, *refs: Ref) -> None:
+        if self._any_shape and isinstance(layer, Sweep):
+            layer, geometry = AnySweep.of(layer)
+            refs = (self.constant(geometry), *refs)
         self._calls.append((layer, refs, self._nodes))
 
     def finish(self) -> Plan:

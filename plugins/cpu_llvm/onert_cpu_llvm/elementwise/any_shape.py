@@ -1,0 +1,105 @@
+"""A sweep that reads its extents and strides from memory, so one compile serves every shape."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.elementwise.sweep import Sweep
+from onert_cpu_llvm.elementwise.walk import typed
+from onert_cpu_llvm.emit import (
+    I64,
+    Expr,
+    Index,
+    Pointer,
+    Var,
+    as_expr,
+    loop,
+    minimum,
+    repeat,
+    select,
+    when,
+)
+from onert_cpu_llvm.layer import Buffer, Layer
+
+_PIECE = 4096  # elements in a unit of work, if there is just one axis
+_SHORT_LANES = 4
+
+
+@dataclass(frozen=True)
+class AnySweep(Layer):
+    """Its pointers are a geometry and then those of the sweep.
+
+    The geometry is the number of axes, and for each from the last on its extent and its strides.
+    """
+
+    pattern: Sweep
+    """A sweep of one long axis, with the strides that the last axis has."""
+    has_rows: bool
+    sized: Sweep = field(compare=False)
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> tuple["AnySweep", Array]:
+        """The layer for this sweep, and its geometry."""
+        buffers = (*sweep.inputs, *sweep.outputs)
+        axes = np.array([buffers[0].shape, *(buffer.strides for buffer in buffers)]).T[::-1]
+        inputs, outputs = (
+            tuple(Buffer(buffer.dtype, (_PIECE,), buffer.strides[-1:]) for buffer in part)
+            for part in (sweep.inputs, sweep.outputs)
+        )
+        pattern = replace(sweep, inputs=inputs, outputs=outputs)
+        return cls(pattern, len(axes) > 1, sweep), np.append(len(axes), axes)
+
+    @property
+    def work(self) -> int:
+        buffer = self.sized.outputs[0]
+        return buffer.size // buffer.shape[-1] if self.has_rows else max(buffer.size // _PIECE, 1)
+
+    @property
+    def cycles(self) -> float:
+        return self.sized.cycles
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        geometry, data = pointers[0].cast(I64), pointers[-1]
+        tensors = typed(pointers[1:], *self.pattern.inputs, *self.pattern.outputs)
+        extent, widest = geometry[1], self.pattern.lanes()
+        tiers = sorted({1, min(_SHORT_LANES, widest), widest})
+        for lanes, next_lanes in zip(tiers, [*tiers[1:], 2**62], strict=True):
+            with when((extent >= lanes) & (extent < next_lanes)):
+                emit_row = self.pattern.row_emitter(data, lanes)
+                if self.has_rows:
+                    for rows in _rows(geometry, tensors, begin, end):
+                        emit_row(rows, _starts(0, extent, lanes))
+                else:  # the last unit takes what is left over
+                    stop = select(extent - end * _PIECE < _PIECE, extent, end * _PIECE)
+                    emit_row(tensors, _starts(begin * _PIECE, stop, lanes))
+
+
+def _starts(begin: Index, end: Expr, lanes: int) -> Iterator[Index]:
+    last = end - lanes
+    with loop(begin, end, lanes) as start:
+        yield minimum(start, last)
+
+
+def _rows(
+    geometry: Pointer, tensors: Sequence[Pointer], begin: Index, end: Index
+) -> Iterator[list[Pointer]]:
+    """Loop over rows. A position is divided out only where the last axis but one starts over."""
+    width = len(tensors) + 1
+    down, row = geometry + 1 + width, Var(as_expr(begin))
+    height, strides = down[0], [down[n] for n in range(1, width)]
+    with repeat() as again:
+        rest, cursors = Var(row.value), [Var(tensor) for tensor in tensors]
+        with loop(1, geometry[0]) as number:
+            axis = geometry + 1 + number * width
+            index, rest.value = rest.value % axis[0], rest.value // axis[0]
+            for n, cursor in enumerate(cursors, 1):
+                cursor.value += index * axis[n]
+        count = minimum(height - row.value % height, end - row.value)
+        with loop(count):
+            yield [cursor.value for cursor in cursors]
+            for cursor, stride in zip(cursors, strides, strict=True):
+                cursor.value += stride
+        row.value += count
+        again.value = row.value < end

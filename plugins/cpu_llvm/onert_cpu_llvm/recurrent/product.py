@@ -1,0 +1,90 @@
+"""One row times the constant matrices of several gates, inside a recurrent layer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onert_core import Array, Node, Value
+from onert_cpu_llvm.dense.dots import Dot, Pairs
+from onert_cpu_llvm.dense.quantizing import QuantizeRows
+from onert_cpu_llvm.dense.tile import Terms, Tile, accumulate, pack
+from onert_cpu_llvm.emit import F32, I8, I16, Expr, Index, Pointer, const, loop
+
+_SCALE_BYTES = 64  # staging begins with a hybrid row's scale
+
+
+@dataclass(frozen=True)
+class GateProduct:
+    dtype: str
+    """The node's: `float32`, `hybrid` or `qint8`."""
+    units: int
+    depth: int
+    lanes: int
+    scales: tuple[float, ...]
+    """Of each gate's weights."""
+    zero_point: int
+    """Of an integer row."""
+    asymmetric: bool
+
+    @classmethod
+    def of(cls, node: Node, weights: Sequence[Value], lanes: int, zero_point: int) -> "GateProduct":
+        scales = tuple(value.scale or 1.0 for value in weights)
+        asymmetric = node.options.asymmetric_quantize_inputs
+        return cls(node.dtype, *weights[0].shape, lanes, scales, zero_point, asymmetric)
+
+    @property
+    def padded_units(self) -> int:
+        return -(-self.units // self.lanes) * self.lanes
+
+    @property
+    def staging_bytes(self) -> int:
+        return _SCALE_BYTES + 2 * (self.depth + 2 * self.lanes)
+
+    @property
+    def cycles(self) -> float:
+        return len(self.scales) * self.padded_units * self.depth / self.lanes / 2
+
+    def padded(self, arrays: Sequence[Array]) -> Array:
+        """One array for each gate, stacked, with zeros for the units that fill the last vector."""
+        stacked = np.stack(arrays)
+        spare = [(0, 0), (0, self.padded_units - self.units), *[(0, 0)] * (stacked.ndim - 2)]
+        return np.pad(stacked, spare)
+
+    def packed(self, weights: Sequence[Value]) -> Array:
+        # Old converters kept signed codes in uint8 tensors.
+        arrays = [v.data.view(np.int8) if v.quantization else v.data for v in weights]
+        blocks = self.padded(arrays).reshape(len(weights), -1, self.lanes, self.depth)
+        tile = Tile(1, len(weights), self.lanes)
+        return pack(blocks.swapaxes(0, 1).reshape(1, -1, self.depth), self._terms, self._dot, tile)
+
+    def emit(
+        self, row: Pointer, weights: Pointer, staging: Pointer
+    ) -> Iterator[tuple[Index, list[Expr]]]:
+        """Loop over the units, giving the first of a vector of them and each gate's sums."""
+        dot, gates, scale = self._dot, len(self.scales), staging.cast(F32)
+        factors = row if self.dtype == "float32" else (staging + _SCALE_BYTES).cast(I16)
+        if self.dtype == "hybrid":
+            quantize = QuantizeRows(1, self.depth, self.asymmetric, I16)
+            quantize.emit([row, factors, scale], staging, 0, 1)
+        elif self.dtype == "qint8":
+            with loop(0, self.depth, 2 * self.lanes) as start:
+                (factors + start).store(
+                    (row + start).load(2 * self.lanes).to(I16) - self.zero_point
+                )
+        zeros = [const(0, dot.total.vector(self.lanes))] * gates
+        with loop(0, self.padded_units, self.lanes) as unit:
+            block = weights.cast(dot.weight) + unit * (gates * self._terms.steps(dot) * dot.depth)
+            (totals,) = accumulate(zeros, [factors], block, self._terms, dot, 8 // gates)
+            if self.dtype == "hybrid":
+                pairs = zip(totals, self.scales, strict=True)
+                totals = [total.to(F32) * (scale.load() * own) for total, own in pairs]
+            yield unit, totals
+
+    @property
+    def _dot(self) -> Dot:
+        return Dot() if self.dtype == "float32" else Pairs(weight=I8)
+
+    @property
+    def _terms(self) -> Terms:
+        return Terms(self.depth)
