@@ -9,10 +9,10 @@ from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
-from onert_core.signature import EVERYTHING, NUMBERS, each
+from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, require_rank
+from onert_core.specs.movement import FIXED_WIDTH, Movement, require_rank
 
 
 def draw_coordinates(draw: Draw, kind: str, batch: Shape, extents: Shape) -> Value:
@@ -92,7 +92,7 @@ class EmbeddingLookup(Movement):
     """The rows `ids` of a table, dequantized if the table is quantized and the result is not."""
 
     signatures = (
-        *each("i32 T -> T", NUMBERS),
+        *each("i32 T -> T", FIXED_WIDTH),
         "i32 qi8|qi4|qi2|qu8 -> f32",
         "i32 qi8|qi4|qi2 -> f16",
     )

@@ -8,10 +8,15 @@ from onert_core.accuracy import Allowed, Contract, Probe, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
 from onert_core.graph import Value
-from onert_core.signature import NUMBERS, each
+from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, known_extents, require_rank, require_shape
+from onert_core.specs.movement import (
+    Movement,
+    known_extents,
+    require_rank,
+    require_shape,
+)
 from onert_core.specs.reducers import on_floats
 
 
@@ -22,7 +27,7 @@ class HashtableLookup(Movement):
     `keys` must be in rising order.
     """
 
-    signatures = each("i32 i32 T -> T u8", f"{NUMBERS} string")
+    signatures = each("i32 i32 T -> T u8", EVERYTHING)
     dtype_operand = 2
 
     def infer(self, wanted: Value, keys: Value, values: Value) -> list[Shape]:

@@ -5,7 +5,11 @@ from typing import Any
 
 from onert_core.graph import Value
 from onert_core.quantization import Quantization
+from onert_core.signature import NUMBERS
 from onert_core.spec import Op, known, require
+
+FIXED_WIDTH = f"{NUMBERS} bf16 c64 bool"
+"""Every type but strings."""
 
 
 class Movement(Op):

@@ -8,10 +8,11 @@ import numpy as np
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.graph import Node, Value
-from onert_core.signature import NUMBERS, each
+from onert_core.signature import each
 from onert_core.spec import Example, require
 from onert_core.specs import builtin
 from onert_core.specs.movement import (
+    FIXED_WIDTH,
     Movement,
     known_margins,
     known_vector,
@@ -20,8 +21,6 @@ from onert_core.specs.movement import (
     require_same_scale,
     require_single,
 )
-
-_PADDABLE = f"{NUMBERS} bf16 bool"
 
 
 def _padded(x: Value, paddings: Value) -> Shape:
@@ -54,7 +53,7 @@ def spread_extent(extent: int, low: int, high: int, step: int) -> int:
 class Pad(Movement):
     """Add `paddings[i]` zeros before and after axis i. A quantized zero is the zero point."""
 
-    signatures = each("T i32|i64 -> T", _PADDABLE)
+    signatures = each("T i32|i64 -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, paddings: Value) -> list[Shape]:
         return [_padded(x, paddings)]
@@ -72,7 +71,7 @@ class Pad(Movement):
 class PadV2(Movement):
     """Add `paddings[i]` copies of a value, by default zero, before and after axis i."""
 
-    signatures = each("T i32|i64 T? -> T", _PADDABLE)
+    signatures = each("T i32|i64 T? -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, paddings: Value, value: Value | None) -> list[Shape]:
         if value:
@@ -96,7 +95,7 @@ class MirrorPad(Movement):
 
     mode: Annotated[Literal["REFLECT", "SYMMETRIC"], "MirrorPadMode"] = "REFLECT"
 
-    signatures = each("T i32|i64 -> T", NUMBERS)
+    signatures = each("T i32|i64 -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, paddings: Value) -> list[Shape]:
         margins = known_margins(paddings, "the paddings", x.rank)
@@ -122,7 +121,7 @@ class MirrorPad(Movement):
 class Dilate(Movement):
     """Put the elements `dilations[i]` apart along axis i, with a value between them."""
 
-    signatures = each("T i32 T -> T", _PADDABLE)
+    signatures = each("T i32 T -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, dilations: Value, value: Value) -> list[Shape]:
         _check_filler(x, value)
@@ -144,7 +143,7 @@ class StablehloPad(Movement):
     edge_padding_high: tuple[int, ...]
     interior_padding: tuple[int, ...]
 
-    signatures = each("T T -> T", _PADDABLE)
+    signatures = each("T T -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, value: Value) -> list[Shape]:
         _check_filler(x, value)

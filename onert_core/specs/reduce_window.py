@@ -79,6 +79,7 @@ class ReduceWindow(Op):
 
     signatures = each("T T i64 i64 i64 -> T", _TYPES)
     accuracy = SUMMED
+    on_codes = True
 
     def infer(
         self, x: Value, initial: Value, sizes: Value, strides: Value, dilations: Value
@@ -118,6 +119,7 @@ class StablehloReduceWindow(Op):
 
     signatures = each("T T -> T", _TYPES)
     accuracy = SUMMED
+    on_codes = True
     body_options = ("body_subgraph_index",)
 
     def infer(self, x: Value, initial: Value) -> list[Shape]:

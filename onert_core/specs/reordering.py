@@ -11,6 +11,7 @@ from onert_core.signature import EVERYTHING, NUMBERS, each
 from onert_core.spec import Example, known, positive_axis, require
 from onert_core.specs import builtin
 from onert_core.specs.movement import (
+    FIXED_WIDTH,
     Movement,
     known_margins,
     known_vector,
@@ -24,7 +25,7 @@ from onert_core.specs.movement import (
 class Transpose(Movement):
     """Permute the axes: axis i of the result is axis `permutation[i]` of `x`."""
 
-    signatures = each("T i32 -> T", f"{NUMBERS} bf16 c64 bool qi4")
+    signatures = each("T i32 -> T", f"{FIXED_WIDTH} qi4")
 
     def infer(self, x: Value, permutation: Value) -> list[Shape]:
         given = known_vector(permutation, "the permutation", x.rank)
@@ -138,7 +139,7 @@ class SpaceToDepth(_DepthBlocks):
 
 
 class _BatchBlocks(Movement):
-    signatures = each("T i32 i32 -> T", NUMBERS)
+    signatures = each("T i32 i32 -> T", FIXED_WIDTH)
 
     def _blocks(self, x: Value, block_shape: Value) -> tuple[int, ...]:
         blocks = known_vector(block_shape, "block_shape")

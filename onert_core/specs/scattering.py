@@ -88,7 +88,7 @@ class SparseToDense(Movement):
 class MatrixDiag(Movement):
     """Square matrices with the last axis on their diagonals, and stored zeros elsewhere."""
 
-    signatures = each("T -> T", f"{_COMMON} i16")
+    signatures = each("T -> T", f"{_COMMON} i16 qi16")
 
     def infer(self, diagonal: Value) -> list[Shape]:
         require_rank(diagonal, "the diagonal", 1)
@@ -103,7 +103,7 @@ class MatrixDiag(Movement):
 class MatrixSetDiag(Movement):
     """The matrices in the last two axes of `x`, with their diagonals replaced."""
 
-    signatures = each("T T -> T", f"{_COMMON} i16")
+    signatures = each("T T -> T", f"{_COMMON} i16 qi16")
 
     def infer(self, x: Value, diagonal: Value) -> list[Shape]:
         require_rank(x, "x", 2)

@@ -11,7 +11,7 @@ from onert_core.spec import Example, Op, TensorType, positive_axis, require
 from onert_core.specs import builtin
 from onert_core.specs.movement import Movement, known_number, known_vector
 
-_PLAIN_KINDS = parse(f"{FLOATS} {INTEGERS}".replace(" ", "|")).inputs[0].kinds
+_PLAIN_KINDS = parse(f"{FLOATS} {INTEGERS} bf16 c64".replace(" ", "|")).inputs[0].kinds
 
 
 @builtin("RESHAPE", "ReshapeOptions")
@@ -193,7 +193,6 @@ class Densify(Op):
 
     signatures = each("T -> T", "f32 f16 i8 qi8")
     on_codes = True
-    oracle = "definition"
 
     def infer(self, x: Value) -> list[Shape]:
         return [x.shape]

@@ -9,10 +9,10 @@ from onert_core.accuracy import Contract
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.graph import Node, Value
-from onert_core.signature import FLOATS, INTEGERS, NUMBERS, each
+from onert_core.signature import FLOATS, INTEGERS, each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, require_shape
+from onert_core.specs.movement import FIXED_WIDTH, Movement, require_shape
 from onert_core.specs.reducers import (
     SUMMED,
     check_reducer,
@@ -98,7 +98,7 @@ class StablehloGather(Movement):
     slice_sizes: tuple[int, ...]
     indices_are_sorted: bool = False
 
-    signatures = each("T i32|i64 -> T", f"{NUMBERS} bf16 bool")
+    signatures = each("T i32|i64 -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, indices: Value) -> list[Shape]:
         layout, sizes = self.layout(), self.slice_sizes
@@ -149,6 +149,7 @@ class StablehloScatter(Op):
 
     signatures = each("T i32|i64 T -> T", f"{FLOATS} {INTEGERS} bool")
     accuracy = SUMMED
+    on_codes = True
     body_options = ("update_computation_subgraph_index",)
 
     def infer(self, x: Value, indices: Value, updates: Value) -> list[Shape]:

@@ -45,6 +45,7 @@ CHANNELS = oc.Tensor(np.zeros((2, 3), np.int8), scale=[1.0, 0.5], zero_point=[0,
         ("arg_max", (GRID[:, :0], 1), {}, "no element to choose"),
         ("bucketize", (GRID,), {"boundaries": [2, 1]}, "rising order"),
         ("segment_sum", (GRID, [1, 0]), {}, "must rise"),
+        ("reduce_window", (GRID, 0.0, [1, 1], [1, 1], [1, 2**62]), {}, "must fit in 32 bits"),
         ("reduce_window", (GRID, 0.0, [1, 1], [0, 1], [1, 1]), {}, "strides must be 2 positive"),
     ],
 )

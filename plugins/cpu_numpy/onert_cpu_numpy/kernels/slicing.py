@@ -20,7 +20,8 @@ def dynamic_update_slice(node: Node) -> Kernel:
     def run(x: Array, update: Array, start: Array) -> Array:
         corner = np.clip(start, 0, room)
         result = x.copy()
-        result[(*map(slice, corner, corner + update.shape), ...)] = update
+        box = [slice(first, first + n) for first, n in zip(corner, update.shape, strict=True)]
+        result[tuple(box)] = update
         return result
 
     return run
