@@ -70,6 +70,7 @@ RULES: Mapping[str, Callable[[Product], Array]] = {
     "double, float32 multiplier": lambda p: _double(p.total, p.multiplier32, ties_up=False),
     "double-up, float32 multiplier": lambda p: _double(p.total, p.multiplier32, ties_up=True),
     "single, 16-bit multiplier": _single_16_bit,
+    "single, multiplier in 256ths": lambda p: (p.total * np.rint(p.multiplier * 256) + 128) // 256,
 }
 """`docs/accuracy.md` defines them."""
 

@@ -1,8 +1,11 @@
 """Recurrent cells with one state: plain RNNs, SVDF and GRU."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-from onert_core.accuracy import Contract, Exact
+import numpy as np
+
+from onert_core.accuracy import Allowed, Contract, Probe
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.graph import Node, Value
@@ -59,8 +62,6 @@ class _Cell(Recurrent):
     state_operands: ClassVar[tuple[int, ...]] = (4,)
 
     def contract(self, node: Node) -> Contract:
-        if node.dtype == "qint8":
-            return Exact()
         return self.accuracy if self.fused_activation_function == "TANH" else Propagated()
 
     @classmethod
@@ -155,16 +156,30 @@ class BidirectionalSequenceRnn(_Cell):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, *others: str | None) -> Example:
-        time_major, batch, depth = draw.boolean(), draw.extent(5), draw.extent(33)
+        # LiteRT goes wrong on time-major hybrid cases, and on batch-major ones with a bare aux.
+        time_major = weights == "float32" and draw.boolean()
+        batch, depth = draw.extent(5), draw.extent(33)
         shape = (*draw_steps(draw, batch, time_major), depth)
         cells = [_draw_cell(draw, weights, batch, depth) for _ in range(2)]
         aux = [draw_signal(draw, shape)] if draw.boolean() else []
-        if aux and draw.boolean():
+        if aux and (draw.boolean() or not time_major):
             aux += [draw_weights(draw, weights, cell[0].shape) for cell in cells]
         options = cls._drawn(draw, time_major=time_major, merge_outputs=draw.boolean())
-        if time_major and options.merge_outputs:  # LiteRT's symmetric hybrid kernel crashes there
-            options = options.replace(asymmetric_quantize_inputs=True)
         return options, [draw_signal(draw, shape), *cells[0], *cells[1], *aux]
+
+
+class _ExactUnlessOverflowing(Contract):
+    """Integer SVDF. A unit's sum may not fit 32 bits: we saturate it, and LiteRT lets it wrap."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (_, _, times, bias, _), (result, state) = probe.inputs, probe.reference
+        memories = state.astype(np.int64).reshape(len(state), *times.shape)
+        terms = (memories * times).reshape(*result.shape, probe.node.options.rank * times.shape[1])
+        sums = terms.sum(-1) + (0 if bias is None else bias)
+        return [Allowed(unspecified=sums != sums.astype(np.int32)), Allowed()]
+
+    def describe(self) -> str:
+        return "exact"
 
 
 @builtin("SVDF", "SVDFOptions")
@@ -203,6 +218,9 @@ class Svdf(_Cell):
         shaped("bias", bias, (filters // self.rank,))
         shaped("state", state, (batch, filters * memory))
         return [(batch, filters // self.rank), state.shape]
+
+    def contract(self, node: Node) -> Contract:
+        return _ExactUnlessOverflowing() if node.dtype == "qint8" else super().contract(node)
 
     @classmethod
     def example(

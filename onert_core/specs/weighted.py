@@ -21,7 +21,7 @@ from onert_core.accuracy import (
     second_rounding,
 )
 from onert_core.draw import Draw
-from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range
+from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range, storage
 from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Op, require
@@ -151,7 +151,8 @@ class HybridSum(Contract):
         options, (_, weights, bias) = node.options, _operands(node)
         assert weights.quantization is not None
         x = probe.real_inputs[options.dtype_operand]
-        taps = weights.quantization.real(probe.inputs[options.weights_operand].view(np.int8))
+        codes = probe.inputs[options.weights_operand].view(np.int8)
+        taps = weights.quantization.real(codes)
         offsets = probe.real_inputs[options.bias_operand].ravel() if bias else 0
 
         high, low = options.row_maxima(x, weights), -options.row_maxima(-x, weights)
@@ -159,6 +160,10 @@ class HybridSum(Contract):
         ends = [self._products(probe, x, taps)]
         for step in (np.maximum(high, -low) / 127, (high - low) / 255, cell_span / 255):
             ends += self._quantized_products(probe, x, step, taps)
+        if weights.quantization.block_size:  # XNNPACK keeps block scales as bfloat16
+            short = weights.scale.astype(storage("bfloat16")[0]).astype(np.float64)
+            short_taps = replace(weights.quantization, scale=short).real(codes)
+            ends += self._quantized_products(probe, x, (high - low) / 255, short_taps)
         least, most = np.min(ends, axis=0), np.max(ends, axis=0)
 
         # Some kernels sum the codes and their zero point apart, so the terms span the row's range.
