@@ -58,6 +58,16 @@ class Pointer:
         picks = [lane if lane < count else lanes for lane in range(lanes)]
         return widen(self.load(count), lanes).shuffle(picks, zeros)
 
+    def reload(self, lanes: int) -> Expr:
+        """A load that is never merged with another, and so takes no register between its uses.
+
+        x86 folds it into the instruction that uses it. With 32 registers, merging is better.
+        """
+        if current_target().registers > 16:
+            return self.load(lanes)
+        type = self.element.vector(lanes)
+        return instruction(type, f"load volatile {type}, {self}, align 1")
+
     def store(self, value: Expr, count: "Index | None" = None) -> None:
         """Write all of `value`'s lanes, or the first `count`."""
         if value.type.bits != self.element.bits:
@@ -76,8 +86,8 @@ class Pointer:
         call_void("llvm.memcpy.p0.p0.i64", self, source, size, const(False, BOOL))
 
     def prefetch(self) -> None:
-        """Ask for this address's cache line. It need not be valid."""
-        call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 3, 1)))
+        """Bring this address's line into the second-level cache. It need not be valid."""
+        call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 2, 1)))
 
 
 def stack(element: Type, count: int) -> Pointer:
