@@ -11,7 +11,7 @@ class Error(Exception):
 
     def locate(self, where: str) -> None:
         """Put `where` in front of the message."""
-        if not str(self).startswith((f"{where}: ", f"{where} on ")):
+        if not str(self).startswith((f"{where}: ", f"{where} ")):
             self.args = (f"{where}: {self}",)
 
 

@@ -1,11 +1,12 @@
 """An array that carries its quantization."""
 
+import sys
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from onert_core.dtypes import Array, DType, Shape, kind_of
+from onert_core.dtypes import Array, DType, Shape, kind_of, storage
 from onert_core.errors import InputError, ModelError
 from onert_core.quantization import Quantization
 
@@ -39,7 +40,9 @@ class Tensor:
         if axis is not None and axis < 0:
             axis += self.data.ndim
         try:
-            self.quantization = Quantization.of(scale, 0 if zero_point is None else zero_point, axis)
+            self.quantization = Quantization.of(
+                scale, 0 if zero_point is None else zero_point, axis
+            )
             self.quantization.validate(self.shape, kind_of(self.dtype))
         except (ModelError, TypeError, ValueError) as error:
             raise InputError(f"this Tensor's quantization is invalid: {error}") from None
@@ -85,6 +88,8 @@ def as_array(data: Any) -> Array:
     try:
         if hasattr(data, "detach"):  # torch refuses to export a tensor that tracks gradients
             data = data.detach()
+            if str(data.dtype) == "torch.bfloat16":  # nor does it know of NumPy's bfloat16
+                return data.view(sys.modules["torch"].int16).numpy().view(storage("bfloat16")[0])
         if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):
             return np.from_dlpack(data)
         return np.asarray(data)

@@ -78,7 +78,7 @@ def _print_comparison(backends: list[str]) -> bool:
 
 def _catch_fault() -> bool:
     a, b = np.array([7, 3_000_000_000, -4]), np.array([2, 1, 5])
-    print('with oc.use(backends=["faulty_example"], check="cpu_numpy"):')
+    print('with oc.use(backends=[faulty], check="cpu_numpy"):')
     print(f"    oc.ops.squared_difference({a.tolist()}, {b.tolist()})  # int64")
     try:
         with use(backends=[faulty], check=DEFINITION):

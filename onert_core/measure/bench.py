@@ -58,7 +58,12 @@ def measure(job: Job) -> Measurement:
         exchange = Path(folder, "exchange")
         exchange.write_bytes(pickle.dumps(job))
         program = f"from {__name__} import serve; serve()"
-        child = subprocess.run([sys.executable, "-P", "-c", program, exchange], check=False)
+        child = subprocess.Popen([sys.executable, "-P", "-c", program, exchange])
+        try:
+            child.wait()
+        finally:  # on Ctrl-C, subprocess.run would not wait for the child that it kills
+            child.kill()
+            child.wait()
         if child.returncode == _INTERRUPTED:
             raise KeyboardInterrupt
         if child.returncode:

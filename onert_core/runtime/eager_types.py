@@ -33,12 +33,21 @@ def is_torch(argument: object) -> bool:
 def to_array(argument: Any, dtype: Any = None) -> Array:
     """A canonical array. A Python literal takes `dtype`, which must hold it."""
     if dtype is None or type(argument) not in LITERALS:
-        return canonical(as_array(argument))
+        return _without_objects(canonical(as_array(argument)))
     try:
         array = np.array(argument, dtype)
     except (OverflowError, ValueError) as error:
         raise InputError(f"{argument!r} does not fit the other operands' type: {error}.") from None
     return canonical(array) if dtype == STRING else array
+
+
+def _without_objects(array: Array) -> Array:
+    for item in array.flat if array.dtype == STRING else ():
+        if not isinstance(item, bytes):
+            raise InputError(
+                f"operands hold numbers that fit in 64 bits, or strings, not {item!r:.40}."
+            )
+    return array
 
 
 def describe(spec: type[Op], arguments: Sequence[Any]) -> list[Value | None]:

@@ -1,0 +1,59 @@
+"""Open and run mutated model files. Any crash, hang or foreign exception is a finding.
+
+python benchmarks/fuzz.py [--files 100000] [--seed 0] [--backends cpu_llvm,cpu_numpy]
+"""
+
+import argparse
+import faulthandler
+import random
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+
+from support.mutations import mutate, outcome, seed_models
+
+HANG_SECONDS = 60
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--files", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--backends", default="cpu_llvm,cpu_numpy")
+    parser.add_argument("--keep", type=Path, help="where to save the files that are findings")
+    arguments = parser.parse_args()
+    folder = arguments.keep or Path(tempfile.mkdtemp(prefix="fuzz-"))
+    folder.mkdir(exist_ok=True)
+    print(f"findings, and the file in progress, go to {folder}", flush=True)
+
+    models, counts, slowest = seed_models(), Counter[str](), 0.0
+    faulthandler.enable()
+    for number in range(arguments.files):
+        rng = random.Random(f"{arguments.seed} {number}")
+        content = mutate(rng.choice(models), rng)
+        (folder / "current").write_bytes(content)
+        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        started = time.perf_counter()
+        try:
+            counts[outcome(content, arguments.backends)] += 1
+        except Exception as error:
+            counts["finding"] += 1
+            (folder / str(number)).write_bytes(content)
+            frame = traceback.extract_tb((error.__cause__ or error).__traceback__)[-1]
+            print(
+                f"{number}: {error!r:.200} at {Path(frame.filename).name}:{frame.lineno}",
+                flush=True,
+            )
+        slowest = max(slowest, time.perf_counter() - started)
+    faulthandler.cancel_dump_traceback_later()
+    print(f"{len(models)} seed models: {dict(counts)}; the slowest file took {slowest:.1f} s")
+    return int("finding" in counts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,112 @@
+import pytest
+
+import onert_core as oc
+from onert_core import config
+from support import add_then_maximum, command
+
+MODEL = add_then_maximum()
+FILE = 'backends = ["CPU_NumPy"]  # r\u00e9f\u00e9rence\nThreads = 2\n\n[select]\n"maximum:Float32" = "cpu_llvm"\n'
+LLVM, NUMPY = "cpu_llvm", "cpu_numpy"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (tmp_path / "deep/down").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "deep/down")
+    return tmp_path
+
+
+def placed(**arguments):
+    return [p.backend for p in oc.Runner(MODEL, **arguments).placement]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_a_file_is_found_upward_however_it_was_saved(project, encoding):
+    (project / "onert-core.toml").write_text(FILE, encoding, newline="\r\n")
+    assert placed() == [NUMPY, LLVM]
+    assert config.resolve().threads == 2
+
+
+def test_pyproject_counts_only_with_our_table(project):
+    (project / "pyproject.toml").write_text('[tool.onert-core]\nbackends = "cpu_numpy"')
+    (project / "deep/pyproject.toml").write_text("not even = [ toml")
+    assert placed() == [NUMPY, NUMPY]
+
+
+def test_arguments_beat_the_environment_which_beats_the_file(project, monkeypatch):
+    (project / "onert-core.toml").write_text('[select]\n"@0" = "cpu_numpy"\n"@1" = "cpu_numpy"')
+    monkeypatch.setenv("ONERT_CORE_SELECT", "ADD=cpu_llvm")
+    assert placed() == [LLVM, NUMPY]
+    assert placed(select={"*:float32": NUMPY}) == [NUMPY, NUMPY]
+
+
+def test_the_most_specific_rule_wins():
+    keys = ["*", "*:float32", "ADD", "ADD:float32", "@0"]
+    for count in range(1, len(keys) + 1):
+        reason = oc.Runner(MODEL, select=dict.fromkeys(keys[:count], NUMPY)).placement[0].reason
+        assert f'"{keys[count - 1]}"' in reason
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({"BACKENDS": "cpu_numpy;cpu"}, [NUMPY, NUMPY]),
+        ({"BACKENDS": "cpu"}, [LLVM, LLVM]),
+        ({"BACKENDS": "postgres,redis", "NUM_THREADS": "auto"}, [LLVM, LLVM]),
+        ({"OP_BACKEND_BinaryArithmetic": NUMPY}, [NUMPY, LLVM]),
+        ({"OP_BACKEND_ALLOPS": NUMPY, "OP_BACKEND_ElementwiseBinary": "cpu"}, [NUMPY, LLVM]),
+        (
+            {"OP_BACKEND_MAP": "0=cpu;1=cpu_numpy", "OP_BACKEND_BinaryArithmetic": NUMPY},
+            [LLVM, NUMPY],
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_onert_s_variables_are_honoured(monkeypatch, variables, expected):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert placed() == expected
+
+
+def test_a_backend_that_only_onert_has_is_skipped_aloud(monkeypatch):
+    monkeypatch.setenv("BACKENDS", "ruy;cpu_numpy")
+    with pytest.warns(UserWarning, match="ruy"):
+        assert placed() == [NUMPY, NUMPY]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('backend = ["cpu_numpy"]', '"backend". Did you mean "backends"'),
+        ('backends = ["cpu_nunpy"]', 'backends: .*Did you mean "cpu_numpy"'),
+        ('[select]\nCONV2D = "cpu_numpy"', r'\[select\]: .*Did you mean "CONV_2D"'),
+        ('[select]\n"ADD:flaot32" = "cpu_numpy"', 'Did you mean "float32"'),
+        ("[select]\nthreads = 2", r"Move it above \[select\]"),
+        ("threads = 0", "whole number"),
+        ("backends = []", "empty"),
+        ("backends = [cpu_numpy]", "not valid TOML.*line 1"),
+        ("check = {smaple = 0.5}", 'Did you mean "sample"'),
+        ("format = 2", "Upgrade"),
+    ],
+)
+def test_a_mistake_gets_the_file_the_key_and_a_way_out(project, text, message):
+    (project / "onert-core.toml").write_text(text)
+    with pytest.raises(oc.ConfigError, match=f"onert-core.toml.*{message}"):
+        oc.Runner(MODEL)
+
+
+def test_a_rule_for_a_missing_node_is_an_error():
+    with pytest.raises(oc.ConfigError, match="from 0 to 1"):
+        oc.Runner(MODEL, select={"@2": NUMPY})
+
+
+def test_the_config_command_prints_each_setting_with_its_source(project, monkeypatch):
+    (project / "other.toml").write_text(FILE, "utf-8")
+    monkeypatch.setenv("ONERT_CORE_THREADS", "3")
+    lines = [
+        line.split()
+        for line in command("config", "--config", project / "other.toml").out.splitlines()
+    ]
+    assert ["threads", "3", "ONERT_CORE_THREADS"] in lines
+    assert ["backends", NUMPY, str(project / "other.toml")] in lines
+    assert ["check", "none", "default"] in lines
