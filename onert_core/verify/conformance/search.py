@@ -1,64 +1,70 @@
-"""Generate cases and shrink a failing one, with Hypothesis's engine.
+"""Generate cases and shrink a failing one, through Hypothesis's interface for fuzzers.
 
-`@given` would not do. It mixes in constants mined from whatever modules are imported, so one seed
-would give different reports, and it favours small integers, which `Draw` has weighted already.
+Its own generator would not do. It mixes in constants mined from whatever modules are imported, so
+one seed would give different reports, and it favours small integers, which `Draw` has weighted
+already. So each case is decoded from seeded bytes, and Hypothesis replays and shrinks a failure.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from random import Random
-from typing import Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, settings
-from hypothesis.internal.conjecture.data import ConjectureData, Status
-from hypothesis.internal.conjecture.engine import ConjectureRunner
-from hypothesis.internal.conjecture.providers import HypothesisProvider
-from hypothesis.internal.escalation import InterestingOrigin
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity, given, settings, strategies
+from hypothesis.database import InMemoryExampleDatabase
+from hypothesis.errors import HypothesisException
 
 from onert_core.draw import Draw
 
-_SETTINGS = settings(
-    backend="hypothesis",
-    database=None,
-    deadline=None,
-    phases=[Phase.generate, Phase.shrink],
-    suppress_health_check=list(HealthCheck),
-    verbosity=Verbosity.quiet,
-)
-_FAILURE = InterestingOrigin.from_exception(AssertionError())
+_BYTES_PER_CASE = 8192
+_integers = cache(strategies.integers)
 
 
 class Enough(BaseException):
     """Raised by a test to end the shrinking."""
 
 
+class _Failed(Exception):
+    pass
+
+
 class Search:
     """Calls `fails` on one drawn case after another. The same seed gives the same calls."""
 
     def __init__(self, fails: Callable[[Draw], bool], seed: str) -> None:
-        random = Random(seed)
+        @strategies.composite
+        def failures(draw: strategies.DrawFn) -> bool:
+            return fails(Draw(lambda low, high: draw(_integers(low, high))))
 
-        class Uniform(HypothesisProvider):
-            def draw_integer(self, min_value: Any = 0, max_value: Any = 0, **_: Any) -> int:
-                return random.randint(min_value, max_value)
+        @settings(
+            backend="hypothesis",
+            database=InMemoryExampleDatabase(),  # carries the failure to the shrinker
+            deadline=None,
+            derandomize=False,
+            phases=[Phase.reuse, Phase.shrink],
+            print_blob=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+        @hypothesis.seed(seed)
+        @given(failures())
+        def test(failed: bool) -> None:
+            if failed:
+                raise _Failed
 
-        def test(data: ConjectureData) -> None:
-            if fails(Draw(data.draw_integer)):
-                data.mark_interesting(_FAILURE)
-
-        self._engine = ConjectureRunner(test, settings=_SETTINGS, random=random, ignore_limits=True)
-        self._engine.provider = Uniform
-        self._latest: Any = None
+        self._test, self._random = test, Random(seed)
 
     def next_fails(self) -> bool:
         """Try a new case."""
-        self._latest = self._engine.new_conjecture_data([])
-        self._engine.test_function(self._latest)
-        return self._latest.status is Status.INTERESTING
+        try:
+            self._test.hypothesis.fuzz_one_input(self._random.randbytes(_BYTES_PER_CASE))
+        except _Failed:
+            return True
+        return False
 
     def shrink(self) -> None:
         """Try ever simpler forms of the latest case, which failed."""
-        with suppress(Enough):
-            self._engine.shrink(
-                self._latest.as_result(), lambda data: data.status is Status.INTERESTING
-            )
+        # Hypothesis objects to a backend that fails only now and then.
+        with suppress(_Failed, Enough, HypothesisException):
+            self._test()
