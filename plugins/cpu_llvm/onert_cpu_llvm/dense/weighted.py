@@ -174,7 +174,7 @@ class WeightedSum(Lowering):
         )
         wide = self.x.dtype == np.int16 and kind != "INT32"
         rule = RoundWide() if wide else RoundTwice(self.out.zero_point)
-        return rule, self.multipliers(float32_product=self.x.dtype == np.uint8)
+        return rule, self.multipliers()
 
     def multipliers(self, *, float32_product: bool = False) -> Array:
         """Output steps per unit of the sum. Some of LiteRT's kernels round the first product."""
