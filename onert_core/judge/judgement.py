@@ -80,12 +80,12 @@ class Judge:
         objection = self._contract.objection(self.probe, results)
         if objection:
             return Judgement(Verdict.WRONG, remark=objection)
-        if node.options.random:
-            return Judgement(Verdict.UNSPECIFIED, remark="random, with a legal distribution")
         rows = zip(node.outputs, results, self.probe.reference, self.allowed, strict=True)
         comparisons = [compare(*row, trusted=trusted) for row in rows]
         if any(found.wrong.any() for found in comparisons):
             comparisons = self._excuse_flushed_inputs(comparisons)
+        elif node.options.random:
+            return Judgement(Verdict.UNSPECIFIED, remark="random, with a legal distribution")
         return Judgement(_verdict(comparisons), comparisons)
 
     def _excuse_flushed_inputs(self, comparisons: list[Comparison]) -> list[Comparison]:
