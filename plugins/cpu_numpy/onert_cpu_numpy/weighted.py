@@ -4,26 +4,21 @@ An op states its product once, for floats. Integers go through that same product
 BLAS: floats add whole numbers exactly while no sum outgrows their mantissa.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 
 from onert_core import Array, Kernel, Node, Value
 from onert_cpu_numpy.activation import finisher
-from onert_cpu_numpy.fixed_point import (
-    INT32_MAX,
-    INT32_MIN,
-    quantize_multiplier,
-    rescale,
-    rescale_wide,
-)
 from onert_cpu_numpy.hybrid import quantize_rows
+from onert_cpu_numpy.requantize import Rule
 
-Requantize: TypeAlias = Callable[[Array], Array]
-"""Takes int64 sums to steps of the output's scale."""
+# NumPy is quick on long rows, and on blocks that stay in cache from one pass to the next.
+_ROW_VALUES = 2**11
+_BLOCK_VALUES = 2**15
 
 
 @dataclass(frozen=True)
@@ -48,14 +43,25 @@ def float_kernel(node: Node, product: Product) -> Kernel:
     return run
 
 
-def quantized_kernel(node: Node, product: Product, requantize: Requantize) -> Kernel:
-    finish, zero_point = finisher(node), product.x.zero_point
-    offset = np.int32(0 if np.ndim(product.weights.zero_point) else product.weights.zero_point)
-    sums = exact_product(product, _reach(product.x), lambda codes: codes - offset)
+def quantized_kernel(node: Node, product: Product, rule: Rule) -> Kernel:
+    x, weights, out = product.x, product.weights, node.outputs[0]
+    offset = np.int32(0 if np.ndim(weights.zero_point) else weights.zero_point)
+    sums = exact_product(product, _reach(x), lambda codes: codes - offset)
+    finish, width = finisher(node), _row_width(out)
+    ratio = x.scale * weights.scale / out.scale
+    largest_sum = node.options.terms(weights) * _reach(x) * _reach(weights) + _largest_bias(node)
+    requantize = rule(np.resize(ratio, width) if np.ndim(ratio) else ratio, largest_sum)
+    block = max(_BLOCK_VALUES // width, 1)
 
-    def run(codes: Array, weights: Array, bias: Array | None = None) -> Array:
-        total = sums(np.subtract(codes, zero_point, dtype=np.float32), weights)
-        return finish(requantize(_add(total.astype(np.int64), bias)))
+    def run(codes: Array, taps: Array, bias: Array | None = None) -> Array:
+        rows = sums(np.subtract(codes, x.zero_point, dtype=np.float32), taps).reshape(-1, width)
+        if bias is not None and bias.size:
+            bias = np.tile(bias.astype(np.int64).ravel(), width // bias.size)
+        result = np.empty(rows.shape, out.dtype)
+        for start in range(0, len(rows), block):
+            total = _add(rows[start : start + block].astype(np.int64), bias)
+            result[start : start + block] = finish(requantize(total))
+        return result.reshape(out.shape)
 
     return run
 
@@ -101,19 +107,6 @@ def exact_product(
     return multiply
 
 
-def fixed_point_rule(multiplier: Array | float, *, wide: bool = False) -> Requantize:
-    """Rescale as integer hardware does: a 32-bit sum rounds twice, a `wide` one once."""
-    q, exponent = quantize_multiplier(multiplier)
-    if wide:
-        return lambda total: rescale_wide(total, q, exponent)
-    return lambda total: rescale(total.clip(INT32_MIN, INT32_MAX, out=total), q, exponent)
-
-
-def scale_ratio(product: Product, out: Value) -> Array | float:
-    """Steps of the output per unit of the sum."""
-    return product.x.scale * product.weights.scale / out.scale
-
-
 def once(value: Value, prepare: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """`prepare`, which for a constant operand runs on the first call only."""
     if value.data is None:
@@ -122,9 +115,27 @@ def once(value: Value, prepare: Callable[[Array], Array]) -> Callable[[Array], A
     return lambda _: prepared()
 
 
-def _reach(x: Value) -> int:
-    info = np.iinfo(x.dtype)
-    return max(info.max - x.zero_point, x.zero_point - info.min)
+def _row_width(out: Value) -> int:
+    """The size of several cells' channels together, which divides the result's size."""
+    cells, channels = math.prod(out.shape[:-1]), max(out.shape[-1], 1)
+    return channels * next(
+        n for n in range(max(_ROW_VALUES // channels, 1), 0, -1) if cells % n == 0
+    )
+
+
+def _reach(value: Value) -> int:
+    """The greatest distance of a code from its zero point."""
+    info, zero_point = np.iinfo(value.dtype), int(np.ravel(value.zero_point)[0])
+    return max(info.max - zero_point, zero_point - info.min)
+
+
+def _largest_bias(node: Node) -> int:
+    position = node.options.bias_operand
+    if not position or not (bias := node.inputs[position]):
+        return 0
+    if bias.data is None:
+        return np.iinfo(bias.dtype).max
+    return int(np.abs(bias.data, dtype=np.float64).max(initial=0))
 
 
 def _add(total: Array, bias: Array | None) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from onert_core import Array, Kernel, Node, Value
 from onert_cpu_numpy import weighted
 from onert_cpu_numpy.backend import backend
+from onert_cpu_numpy.requantize import round_twice, round_wide
 from onert_cpu_numpy.weighted import Product
 from onert_cpu_numpy.windows import Overlap, overlaps
 
@@ -38,8 +39,11 @@ def depthwise_conv_2d(node: Node) -> Kernel:
         if multiplier > 1:
             image = image.repeat(multiplier, axis=3)
         total = np.zeros(out.shape, image.dtype)
-        for (row, column), places, cells in taps:
-            total[places] += image[cells] * rows[row * width + column]
+        # With the weights repeated along a line of the image, NumPy takes that line as one row.
+        lines = rows.reshape(-1, width, 1, channels).repeat(out.shape[2], axis=2)
+        for tap, places, cells in taps:
+            covered = total[places]
+            covered += image[cells] * lines[*tap, places[2]]
         return total
 
     return _kernel(node, Product(x, weights, lambda w: w.reshape(-1, channels), multiply))
@@ -120,6 +124,5 @@ def _kernel(node: Node, product: Product) -> Kernel:
         return weighted.float_kernel(node, product)
     bias = node.inputs[-1]
     bias_type = bias.kind.upper() if bias else getattr(node.options, "quantized_bias_type", None)
-    ratio = weighted.scale_ratio(product, node.outputs[0])
     wide = node.dtype == "qint16" and bias_type != "INT32"
-    return weighted.quantized_kernel(node, product, weighted.fixed_point_rule(ratio, wide=wide))
+    return weighted.quantized_kernel(node, product, round_wide if wide else round_twice)

@@ -8,8 +8,8 @@ from onert_core import Array, Kernel, Node
 from onert_cpu_numpy import weighted
 from onert_cpu_numpy.activation import finisher
 from onert_cpu_numpy.backend import backend
-from onert_cpu_numpy.fixed_point import round_half_away
 from onert_cpu_numpy.hybrid import quantize_rows
+from onert_cpu_numpy.requantize import round_once, round_twice, round_wide
 from onert_cpu_numpy.weighted import Product
 
 
@@ -32,11 +32,9 @@ def _on_rows(node: Node, product: Product) -> Kernel:
     if not x.quantization:
         asymmetric = node.options.asymmetric_quantize_inputs
         return weighted.hybrid_kernel(node, product, 1, asymmetric=asymmetric)
-    ratio = weighted.scale_ratio(product, node.outputs[0])
-    if weights.kind == "qint16":
-        return weighted.quantized_kernel(node, product, weighted.fixed_point_rule(ratio, wide=True))
     # One rounding, unlike a convolution's two: this is what LiteRT's reference does.
-    return weighted.quantized_kernel(node, product, lambda total: round_half_away(total * ratio))
+    rule = round_wide if weights.kind == "qint16" else round_once
+    return weighted.quantized_kernel(node, product, rule)
 
 
 def _blockwise(node: Node) -> Kernel:
@@ -53,23 +51,17 @@ def _blockwise(node: Node) -> Kernel:
 
 
 def _shuffled(node: Node, rows: tuple[int, int]) -> Kernel:
-    (x, weights, _), (out, _) = node.inputs, node.outputs
+    x, weights, _ = node.inputs
     units, depth = weights.shape
-    product = Product(x, weights, np.transpose, np.matmul)
-    rule = weighted.fixed_point_rule(weighted.scale_ratio(product, out))
-
-    def unshuffle(stored: Array) -> Array:
-        blocks = stored.reshape(units // 4, depth // 16, 4, 16)
-        return blocks.transpose(0, 2, 1, 3).reshape(units, depth) ^ 0x80
-
-    plain = weighted.once(weights, unshuffle)
-    sums = weighted.exact_product(product, 128, lambda stored: plain(stored) - np.int32(128))
-    finish = finisher(node)
+    layer = weighted.quantized_kernel(
+        node, Product(x, weights, np.transpose, np.matmul), round_twice
+    )
 
     def run(codes: Array, stored: Array, bias: Array) -> tuple[Array, Array]:
-        total = sums(codes.reshape(rows) - np.int32(128), stored).astype(np.int64) + bias.ravel()
+        blocks = stored.reshape(units // 4, depth // 16, 4, 16)
+        taps = blocks.transpose(0, 2, 1, 3).reshape(units, depth) ^ 0x80
         interleaved = codes.reshape(rows[0], depth // 16, 16).transpose(1, 0, 2)
-        return finish(rule(total)).reshape(out.shape), interleaved.reshape(x.shape) ^ 0x80
+        return layer(codes.reshape(rows), taps, bias), interleaved.reshape(x.shape) ^ 0x80
 
     return run
 
@@ -91,6 +83,6 @@ def _on_matrices(node: Node, product: Product) -> Kernel:
     if not out.quantization:
         sums = weighted.exact_product(product, 128, lambda codes: codes)
         return lambda a, b: sums(a, b).astype(np.int64).astype(np.int32)
-    ratio = weighted.scale_ratio(product, out)
-    rule = weighted.fixed_point_rule(ratio, wide=node.dtype == "qint16")
-    return weighted.quantized_kernel(node, product, rule)
+    return weighted.quantized_kernel(
+        node, product, round_wide if node.dtype == "qint16" else round_twice
+    )

@@ -46,13 +46,19 @@ def _blender(node: Node, positions: list[Array], one: int) -> Callable[[Array], 
 
     vertical, horizontal = neighbours(1), neighbours(2)
 
+    # Spelt out over the channels, a line's weights make one long row, on which NumPy is quick.
+    channels = node.inputs[0].shape[3]
+    horizontal = [(columns, weight.repeat(channels, axis=1)) for columns, weight in horizontal]
+
     def blend(image: Array) -> Array:
         # Four separate terms in LiteRT's order, since rounding to uint8 shows float32's last bit.
         weighted_rows = [image.take(rows, 1) * weight for rows, weight in vertical]
         total = np.zeros(node.outputs[0].shape, positions[0].dtype)
         for columns, weight in horizontal:
             for rows in weighted_rows:
-                total += rows.take(columns, 2) * weight
+                term = rows.take(columns, 2)
+                term *= weight
+                total += term
         return total
 
     return blend
