@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+import onert_core as oc
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_settings(tmp_path_factory):
@@ -15,3 +17,12 @@ def _own_settings(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(params=["cpu_numpy", "cpu_torch"])
+def each_cpu_backend(request):
+    """Run the test's eager calls on each backend that has kernels for single nodes."""
+    if request.param == "cpu_torch":
+        pytest.importorskip("torch")
+    with oc.use(backends=[request.param]):
+        yield request.param

@@ -33,6 +33,9 @@ class _SumOfPlanes(Contract):
         error = 2 * np.sqrt(terms) * epsilon(node.outputs[0].dtype) * total
         return [around(node, node.outputs[0], real, error)]
 
+    def describe(self) -> str:
+        return "accumulated"
+
 
 class _BinaryCoded(Op):
     accuracy = _SumOfPlanes()

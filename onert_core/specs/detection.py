@@ -35,6 +35,9 @@ class _Detections(Contract):
             Allowed(),
         ]
 
+    def describe(self) -> str:
+        return "same boxes"
+
 
 class _Selection(Contract):
     """The reference's boxes, unless scores tie. Each decay of a soft score adds a rounding."""
@@ -49,6 +52,9 @@ class _Selection(Contract):
             else Allowed(unspecified=tied)
             for result in probe.reference
         ]
+
+    def describe(self) -> str:
+        return "same boxes"
 
 
 @builtin("TFLite_Detection_PostProcess")

@@ -96,6 +96,18 @@ class _Lstm(Recurrent):
             require(clip >= 0, f"{name} is {clip}, but must be positive, or 0 for no clipping")
         return [check_layer(layer, batch) for layer in layers(operands)]
 
+    def completed(self, node: Node) -> Node:
+        """An eager call has no intermediates, and a plain integer LSTM can do without."""
+        if (
+            node.dtype != "qint8"
+            or node.intermediates
+            or any(node.inputs[16:18] + node.inputs[20:])
+        ):
+            return node
+        gate = Value.of("qint16", (0,), Quantization.of(2**-12))
+        hidden = Value.of("qint8", (0,), node.inputs[18].quantization)
+        return replace(node, intermediates=(*[gate] * len(GATES), hidden))
+
     def validate(self, node: Node) -> None:
         super().validate(node)
         if node.dtype != "qint8":
@@ -134,8 +146,10 @@ class _Lstm(Recurrent):
 
     @classmethod
     def _drawn(cls, draw: Draw, kind: str, **options: Any) -> "_Lstm":
+        activation = draw_activation(draw) if kind == "float32" else "TANH"
         return cls(
-            fused_activation_function=draw_activation(draw) if kind == "float32" else "TANH",
+            # Given NONE, LiteRT reads a buffer that it has not written.
+            fused_activation_function="TANH" if activation == "NONE" else activation,
             cell_clip=draw.choice((0.0, 10.0, 0.75)),
             proj_clip=draw.choice((0.0, 0.3)),
             asymmetric_quantize_inputs=draw.boolean(),
@@ -286,6 +300,7 @@ class BidirectionalSequenceLstm(_Lstm):
         aux: list[Any] = [draw_signal(draw, signal.shape)] if draw.boolean() else []
         if aux and draw.boolean():
             aux += [w and draw_weights(draw, kind, w.shape) for w in forward[:4] + backward[:4]]
-        options = cls._drawn(draw, x, time_major=time_major, merge_outputs=draw.boolean())
+        merged = draw.boolean() and (time_major or batch == 1)  # else LiteRT overruns its states
+        options = cls._drawn(draw, x, time_major=time_major, merge_outputs=merged)
         states = forward[17:19] + backward[17:19]
         return options, [signal, *forward[:17], *backward[:17], *states, *aux]

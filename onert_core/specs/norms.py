@@ -57,6 +57,9 @@ class _Standardised(Contract):
         (real,) = probe.real(**linear)
         return [around(node, node.outputs[0], real, error, ~np.isfinite(error))]
 
+    def describe(self) -> str:
+        return "accumulated"
+
 
 class _SlidingSum(Contract):
     """A running sum carries the rounding of squares that have left the window."""
@@ -70,6 +73,9 @@ class _SlidingSum(Contract):
         ulps = 4 + abs(options.beta) * (4 + 2 * math.sqrt(x.shape[-1])) * np.abs(whole / base)
         error = ulps * epsilon(out.dtype) * np.abs(real)
         return [around(probe.node, out, real, error, _overflows(probe))]
+
+    def describe(self) -> str:
+        return "accumulated"
 
 
 @builtin("L2_NORMALIZATION", "L2NormOptions")

@@ -24,6 +24,9 @@ class _Butterflies(Contract):
         may_overflow = ~(norm * height * width < np.finfo(value.dtype).max)
         return [around(probe.node, value, real, error, may_overflow)]
 
+    def describe(self) -> str:
+        return "log N ULP"
+
 
 @builtin("RFFT2D", "Rfft2dOptions")
 class Rfft2d(Op):
