@@ -159,6 +159,10 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
         # A clamp is a maximum and a minimum, whose NaN ordering is open.
         unspecified = np.isnan(real) | (False if unspecified is None else unspecified)
     if not value.quantization:
+        if hasattr(node.options, "fused_activation_function"):
+            # LiteRT clamps even under NONE, to the finite floats.
+            greatest = float(float_info(value.dtype).max)
+            low, high = np.minimum(low, greatest), np.maximum(high, -greatest)
         low, high = np.asarray(low, value.dtype), np.asarray(high, value.dtype)
         return Allowed(low, high, unspecified, real)
     scale, zero_point = value.quantization.broadcast(real.shape)
