@@ -19,6 +19,7 @@ from onert_core.specs.lstm_layer import (
     NORM_NAMES,
     STATE_NAMES,
     WEIGHT_NAMES,
+    Layer,
     check_layer,
     draw_input,
     draw_layer,
@@ -90,6 +91,14 @@ class _Lstm(Recurrent):
     )
     weights_operand = 2
     state_operands: ClassVar[tuple[int, ...]] = (18, 19)
+
+    def layers(self, operands: Sequence[Any]) -> list[Layer]:
+        """A node's `Value`s, or a call's arrays, sorted by direction and by gate."""
+        return layers(operands)
+
+    def gate_scale(self, node: Node, gate: str) -> float:
+        """The scale of an integer gate's sum, before its layer norm."""
+        return node.intermediates[GATES.index(gate)].scale
 
     def _widths(self, operands: Sequence[Value | None], batch: int) -> list[int]:
         for name, clip in (("cell_clip", self.cell_clip), ("proj_clip", self.proj_clip)):

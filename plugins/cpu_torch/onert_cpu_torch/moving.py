@@ -7,9 +7,7 @@ from torch import Tensor
 
 from onert_core import Node, Value
 from onert_cpu_torch.bridge import Configure, TorchKernel, kernel, torch_dtype
-
-# torch can store its wide unsigned types, but can hardly index, flip or add them.
-_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+from onert_cpu_torch.unsigned import signed
 
 
 def mover(*ops: str) -> Callable[[Configure], Configure]:
@@ -29,9 +27,7 @@ def _on_signed(node: Node, run: TorchKernel) -> TorchKernel:
     dtypes = [torch_dtype(value) for value in node.outputs]
 
     def run_on_signed(*operands: Tensor | None) -> list[Tensor]:
-        results = run(
-            *(x if x is None else x.view(_SIGNED.get(x.dtype, x.dtype)) for x in operands)
-        )
+        results = run(*(x if x is None else signed(x) for x in operands))
         return [
             result.clone(memory_format=torch.contiguous_format).view(dtype)
             for result, dtype in zip(

@@ -1,19 +1,23 @@
 """The arithmetic of an LSTM cell on a vector of units, in floats and in fixed point."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from onert_core import Array, Node
-from onert_core.specs.lstm_layer import Layer as Operands
 from onert_cpu_llvm.elementwise import real_math
 from onert_cpu_llvm.elementwise.codes import RANGES
 from onert_cpu_llvm.emit import I16, I32, I64, Expr, Pointer, clamp, concat
 from onert_cpu_llvm.emit.fixed_point import rescale, rounding_shift_right, split_multiplier
 from onert_cpu_llvm.ops.fixed_math import logistic_table, tanh_table
+
+if TYPE_CHECKING:
+    from onert_core.specs.lstm_layer import Layer as Operands
 
 Multiplier: TypeAlias = tuple[int, int]
 
@@ -28,7 +32,7 @@ class FloatCell:
     output_clip: float
 
     @classmethod
-    def of(cls, node: Node, operands: Operands) -> "FloatCell":
+    def of(cls, node: Node, operands: Operands) -> FloatCell:
         options = node.options
         return cls(options.fused_activation_function, options.cell_clip, options.proj_clip)
 
@@ -70,7 +74,7 @@ class IntegerCell:
     cell_clip: int
 
     @classmethod
-    def of(cls, node: Node, operands: Operands) -> "IntegerCell":
+    def of(cls, node: Node, operands: Operands) -> IntegerCell:
         each, hidden, cell_scale = operands.each, node.intermediates[4], operands.cell_state.scale
         return cls(
             tuple(_multiplier(w.scale, operands.x.scale, 2**-12) for w in each.weights),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_core.specs.lstm_layer import layers
 from onert_cpu_llvm.elementwise.formula import resized
 from onert_cpu_llvm.elementwise.walk import typed
 from onert_cpu_llvm.emit import F32, I16, I32, U8, Expr, Index, Pointer, const, loop
@@ -137,7 +136,7 @@ class Lstm(Lowering):
         super().__init__(node)
         if getattr(node.options, "kernel_type", None) == "BASIC":
             raise Decline("it has the BASIC kernel")
-        (self._operands,) = layers(node.inputs)
+        (self._operands,) = node.options.layers(node.inputs)
         forget, is_integer = self._operands.gates["forget"], node.dtype == "qint8"
         lacking = {
             "layer norm": forget.norm,

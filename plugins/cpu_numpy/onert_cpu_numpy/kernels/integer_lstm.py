@@ -1,13 +1,14 @@
 """LSTMs in fixed point. Gates are 16-bit: Q3 before their activations, and Q0 after."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from onert_core import Array, Kernel, Node, Value
-from onert_core.specs.lstm_layer import GATES, Gate, layers
 from onert_cpu_numpy import fixed_math
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.cells import Product, float32_multiplier, gather_results, scan
@@ -17,6 +18,9 @@ from onert_cpu_numpy.fixed_point import (
     rescale,
     rounding_shift_right,
 )
+
+if TYPE_CHECKING:
+    from onert_core.specs.lstm_layer import Gate
 
 _Q3 = 2.0**-12
 _ONE = 32767
@@ -77,12 +81,12 @@ def _clip(bound: float, value: Value) -> Callable[[Array], Array]:
 
 @backend.kernel("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", dtypes=["qint8"])
 def integer_lstm(node: Node) -> Kernel:
-    (values,) = layers(node.inputs)
+    (values,) = node.options.layers(node.inputs)
     x, state, hidden = values.x, values.output_state, node.intermediates[4]
     rows = {name: row for row, name in enumerate(values.gates)}
     cell_bits = 15 + round(np.log2(values.cell_state.scale))
     norms = {name: _layer_norm(gate.norm) for name, gate in values.gates.items() if gate.norm}
-    units = {name: node.intermediates[GATES.index(name)].scale if norms else _Q3 for name in rows}
+    units = {name: node.options.gate_scale(node, name) if norms else _Q3 for name in rows}
     unit_column = [[unit] for unit in units.values()]
 
     of_x, of_state = Product(node, values.each.weights), Product(node, values.each.recurrent)
@@ -102,7 +106,7 @@ def integer_lstm(node: Node) -> Kernel:
     cell_tanh = _table(fixed_math.tanh, cell_bits)
 
     def run(*arrays: Array) -> tuple[Array, ...]:
-        (layer,) = layers(arrays)
+        (layer,) = node.options.layers(arrays)
         driven = of_x.using(layer.each.weights)(layer.x.astype(np.int64) - x.zero_point)
         driven = _int16(rescale(driven if norms else driven + np.stack(layer.each.bias), *from_x))
         feedback = of_state.using(layer.each.recurrent)

@@ -1,14 +1,18 @@
 """LSTMs with float activations, and float or quantized weights."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from onert_core import Array, Kernel, Node
-from onert_core.specs.lstm_layer import Layer, layers
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.cells import ACTIVATIONS, Product, as_floats, gather_results, scan, sigmoid
+
+if TYPE_CHECKING:
+    from onert_core.specs.lstm_layer import Layer
 
 _LEAST_VARIANCE = 1e-8
 
@@ -71,10 +75,12 @@ def _direction(node: Node, values: Layer, backward: bool) -> Callable[[Layer], t
 def lstm(node: Node) -> Kernel:
     if getattr(node.options, "kernel_type", None) == "BASIC":
         return _basic_step
-    directions = [_direction(node, layer, bool(n)) for n, layer in enumerate(layers(node.inputs))]
+    directions = [
+        _direction(node, layer, bool(n)) for n, layer in enumerate(node.options.layers(node.inputs))
+    ]
 
     def run(*arrays: Array) -> tuple[Array, ...]:
-        pairs = zip(directions, layers(arrays), strict=True)
+        pairs = zip(directions, node.options.layers(arrays), strict=True)
         return gather_results(node, [direction(layer) for direction, layer in pairs])
 
     return run

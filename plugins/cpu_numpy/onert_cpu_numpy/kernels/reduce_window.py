@@ -1,13 +1,19 @@
 """Ops that reduce a sliding window of any rank."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from onert_core import Array, Kernel, Node
-from onert_core.specs.reduce_window import Window
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.indexing import REDUCERS
 from onert_cpu_numpy.spreading import spread
+
+if TYPE_CHECKING:
+    from onert_core.specs.reduce_window import Window
 
 
 @backend.kernel("REDUCE_WINDOW")

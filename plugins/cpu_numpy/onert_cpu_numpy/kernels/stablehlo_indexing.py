@@ -1,13 +1,18 @@
 """StableHLO's gather and scatter, which move windows between an operand and a stack of them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from onert_core import Array, Kernel, Node
-from onert_core.specs.stablehlo_indexing import Layout
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.indexing import REDUCERS
+
+if TYPE_CHECKING:
+    from onert_core.specs.stablehlo_indexing import Layout
 
 
 @backend.kernel("STABLEHLO_GATHER")

@@ -1,15 +1,16 @@
 """LSTMs in 16-bit fixed point."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
 from onert_core import Node, Value
-from onert_core.specs.lstm_layer import GATES, Gate, Layer, layers
 from onert_cpu_torch import fixed_math
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.cells import as_outputs, exact_linear, single_precision_ratio, unroll
@@ -20,6 +21,9 @@ from onert_cpu_torch.fixed_point import (
     rescale,
     rounding_shift_right,
 )
+
+if TYPE_CHECKING:
+    from onert_core.specs.lstm_layer import Gate, Layer
 
 _VECTOR = 16
 
@@ -52,7 +56,7 @@ class _Gate:
 
     def __init__(self, node: Node, layer: Layer, name: str, cell_scale: float) -> None:
         values = layer.gates[name]
-        unit = node.intermediates[GATES.index(name)].scale if values.norm else 2**-12
+        unit = node.options.gate_scale(node, name) if values.norm else 2**-12
         self._values = values
         self._of_x = single_precision_ratio(values.weights.scale, layer.x.scale, unit)
         self._of_h = single_precision_ratio(values.recurrent.scale, layer.output_state.scale, unit)
@@ -87,7 +91,7 @@ class _Gate:
 
 @kernel("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", dtypes=["qint8"])
 def integer_lstm(node: Node) -> TorchKernel:
-    described, options = layers(node.inputs)[0], node.options
+    described, options = node.options.layers(node.inputs)[0], node.options
     kept, inner = described.output_state, node.intermediates[-1]
     power = round(math.log2(described.cell_state.scale))
     gates = {name: _Gate(node, described, name, 2.0**power) for name in described.gates}
@@ -106,7 +110,7 @@ def integer_lstm(node: Node) -> TorchKernel:
         return (rescale(total, *to_result) + kept.zero_point).clamp(-result_limit, result_limit)
 
     def run(*tensors: Tensor) -> Any:
-        (layer,) = layers(tensors)
+        (layer,) = node.options.layers(tensors)
 
         def step(*operands: Tensor) -> list[Tensor]:
             feeds = dict(zip(gates, operands, strict=False))

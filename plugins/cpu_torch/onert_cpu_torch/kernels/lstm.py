@@ -1,15 +1,19 @@
 """LSTMs with float activations, and float or quantized weights."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from onert_core import Node
-from onert_core.specs.lstm_layer import Layer, layers
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.cells import ACTIVATIONS, as_outputs, dequantized, linear, unroll
+
+if TYPE_CHECKING:
+    from onert_core.specs.lstm_layer import Layer
 
 
 def _pass(node: Node, described: Layer, layer: Layer, reverse: bool) -> list[Tensor]:
@@ -70,10 +74,10 @@ def _basic(x: Tensor, h: Tensor, matrix: Tensor, bias: Tensor, c: Tensor, *unuse
 def lstm(node: Node) -> TorchKernel:
     if node.op == "LSTM" and node.options.kernel_type == "BASIC":
         return _basic
-    described = layers(node.inputs)
+    described = node.options.layers(node.inputs)
 
     def run(*tensors: Tensor) -> Any:
-        given = enumerate(layers(tensors))
+        given = enumerate(node.options.layers(tensors))
         return as_outputs(node, *(_pass(node, described[n], layer, n == 1) for n, layer in given))
 
     return run

@@ -1,14 +1,19 @@
 """Ops that reduce a sliding window of any rank."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from onert_core import Node, Value
-from onert_core.specs.reduce_window import Window
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.spreading import spread
+
+if TYPE_CHECKING:
+    from onert_core.specs.reduce_window import Window
 
 _FOLDS: dict[str, Callable[[Tensor], Tensor]] = {
     "ADD": lambda taps: taps.sum(-1, dtype=taps.dtype),

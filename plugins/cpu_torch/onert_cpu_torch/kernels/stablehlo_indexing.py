@@ -1,13 +1,19 @@
 """StableHLO's gather and scatter, which move windows between an operand and a stack of them."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import torch
 from torch import Tensor
 
 from onert_core import Node
-from onert_core.specs.stablehlo_indexing import Layout
 from onert_cpu_torch.bridge import TorchKernel
 from onert_cpu_torch.indexing import combine_rows, row_numbers
 from onert_cpu_torch.moving import mover
+
+if TYPE_CHECKING:
+    from onert_core.specs.stablehlo_indexing import Layout
 
 
 @mover("STABLEHLO_GATHER")
