@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,10 +14,18 @@ import numpy as np
 
 from onert_core import limits
 from onert_core.dtypes import STRING, Array, canonical, storage
-from onert_core.errors import Error, InputError
+from onert_core.errors import Error, InputError, printable
 
 # Arrays that NumPy would pickle or garble are stored as numbers, with a mark after their name.
 _STRINGS, _BFLOAT16 = "#strings", "#bfloat16"
+
+_TYPING_SLIPS = {
+    r"^\s*```": "Remove the Markdown fence around the text.",
+    r"^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    "[\u2018-\u201f]": "Use straight quotes in place of the curly ones.",
+    "[\u00a0\u2000-\u200d\u202f\u3000\ufeff]": "It has an unusual space: type a plain one.",
+    r'"[^"]*\\[^"\\]': "Write a path with /, since a backslash starts an escape.",
+}
 
 
 @contextmanager
@@ -55,6 +64,16 @@ def decode_text(content: bytes) -> str:
     import json
 
     return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace").read()
+
+
+def syntax_problem(text: str, error: Exception, advice: str) -> str:
+    """A parser's complaint with the line in question, and its usual cause or else `advice`."""
+    if not text.strip():
+        return "the file is empty."
+    lines, place = text.rstrip().split("\n"), re.search(r"line (\d+)", str(error))
+    line = lines[min(int(place[1]), len(lines)) - 1] if place else lines[-1]
+    cause = next((cause for mark, cause in _TYPING_SLIPS.items() if re.search(mark, line)), advice)
+    return f"{error}: `{printable(line.strip()[:80])}`. {cause}"
 
 
 def write_npz(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> None:

@@ -176,5 +176,5 @@ class Model:
     """What messages call it."""
     tensors: tuple[tuple[Value, ...], ...] = ()
     """Every tensor of the file, by subgraph and index."""
-    settings: Mapping[str, str] = field(default_factory=dict)
-    """The `key=value` lines of an nnpackage's config files."""
+    settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """The `key=value` lines of an nnpackage's config files, by file."""

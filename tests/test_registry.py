@@ -75,7 +75,8 @@ def test_broken_plugins_are_listed_with_their_distribution_and_reason(installed)
 def test_the_other_plugins_work_and_may_extend_one_another(installed):
     code = (
         "import onert_core as oc\n"
-        "with oc.use(backends='fine', check='cpu_numpy'): print(oc.ops.neg(oc.ops.maximum(1.0, 2.0)))\n"
+        "with oc.use(backends='fine', check='cpu_numpy'):\n"
+        "    print(oc.ops.neg(oc.ops.maximum(1.0, 2.0)))\n"
         "oc.Runner(b'', backends='a_raises')"
     )
     finished = installed("-c", code)

@@ -39,17 +39,19 @@ class Settings:
         return Selector(self.backends, self.rules, self.isolate)
 
 
-def resolve(arguments: Layer | None = None, package: Mapping[str, str] | None = None) -> Settings:
-    # Lower-case variables such as `backends` are a script's own, not onert's.
-    onerts = {key: value for key, value in os.environ.items() if key.split("_")[0].isupper()}
+def resolve(
+    arguments: Layer | None = None, package: Mapping[str, Mapping[str, str]] | None = None
+) -> Settings:
+    """`package` holds the lines of an nnpackage's config files, of which the last counts most."""
+    package_files = reversed([*(package or {}).items()])
     return _merge(
         [
             arguments or Layer(),
             *enclosing.get(),
             _from_environment(),
-            onert.read(onerts, "the environment"),
+            onert.from_environment(),
             file.read(path) if (path := config_path()) else Layer(),
-            onert.read(package or {}, "the nnpackage's config"),
+            *(onert.from_file(lines, name) for name, lines in package_files),
         ]
     )
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from onert_core.config.layer import Layer
-from onert_core.errors import ConfigError, printable
-from onert_core.files import decode_text
+from onert_core.errors import ConfigError
+from onert_core.files import decode_text, syntax_problem
 
 FILE_NAME = "onert-core.toml"
 FORMAT = 1
@@ -53,12 +53,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
-        raise ConfigError(
-            f"{path} is not valid TOML: {error}: `{printable(line.strip()[:80])}`."
-            ' Write key = value, with straight quotes around names and keys like "*:int64".'
-        ) from None
+        advice = 'Write each key once, as key = value, with quotes around names and "*:int64".'
+        problem = syntax_problem(text, error, advice)
+        raise ConfigError(f"{path} is not valid TOML: {problem}") from None
 
 
 def check_format(found: object, newest: int, path: Path) -> None:

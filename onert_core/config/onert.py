@@ -1,6 +1,7 @@
 """onert's own settings, from the environment or an nnpackage's config file."""
 
 import difflib
+import os
 import warnings
 from collections.abc import Mapping
 
@@ -10,6 +11,7 @@ from onert_core.errors import ConfigError, located, suggestion
 from onert_core.select import Pattern, Rule
 
 _PREFIX = "OP_BACKEND_"
+_KEYS = ("BACKENDS", "NUM_THREADS", f"{_PREFIX}ALLOPS", f"{_PREFIX}MAP")
 _ONERT_ONLY_BACKENDS = ("acl_cl", "acl_neon", "ggml", "gpu_cl", "ruy", "train", "trix", "xnnpack")
 
 # onert's names for ops, where they are more than the builtin name in another letter case.
@@ -35,16 +37,39 @@ _OPS = {
 }
 
 
-def read(variables: Mapping[str, str], origin: str) -> Layer:
+def from_environment() -> Layer:
+    # Lower-case variables such as `backends` are a script's own, not onert's.
+    variables = {key: value for key, value in os.environ.items() if key.split("_")[0].isupper()}
+    return _read(variables, "the environment", shared=True)
+
+
+def from_file(lines: Mapping[str, str], name: str) -> Layer:
+    """onert has many settings that mean nothing here, so only a near miss is an error."""
+    layer = _read(lines, name, shared=False)
+    for key in lines:
+        if key.upper() in _KEYS or key.upper().startswith(_PREFIX):
+            continue
+        known = [*_KEYS, _PREFIX + key.rpartition("_")[2]] if key.count("_") > 1 else _KEYS
+        by_upper = {candidate.upper(): candidate for candidate in known}
+        for nearest in difflib.get_close_matches(key.upper(), by_upper, n=1, cutoff=0.85):
+            raise ConfigError(
+                f'{name}: no setting is called "{key}". Did you mean "{by_upper[nearest]}"?'
+            )
+        layer.ignored.append(f"{key} in {name}: only onert has this setting.")
+    return layer
+
+
+def _read(variables: Mapping[str, str], origin: str, *, shared: bool) -> Layer:
+    """`shared` variables may be another program's, so what makes no sense is passed over."""
     layer = Layer()
     for key, value in variables.items():
         name, source = key.upper(), f"{key} in {origin}"
         if not value.strip():
             continue
         if name == "BACKENDS":
-            _read_backends(layer, value, source)
+            _read_backends(layer, value, source, shared)
         elif name == "NUM_THREADS":
-            _read_threads(layer, value, source)
+            _read_threads(layer, value, source, shared)
         elif name.startswith(_PREFIX):
             with located(source):
                 for pattern, backend in _assignments(key[len(_PREFIX) :], value):
@@ -52,23 +77,24 @@ def read(variables: Mapping[str, str], origin: str) -> Layer:
     return layer
 
 
-def _read_backends(layer: Layer, value: str, source: str) -> None:
-    """The variable may be another program's, so a name that we don't know is no error."""
+def _read_backends(layer: Layer, value: str, source: str, shared: bool) -> None:
     known, names = ["cpu", *registry.current().backends], split_list(value)
     ours = [name for name in names if name.lower() in known]
     for name in (name for name in names if name not in ours):
         layer.ignored.append(f'{source}: no backend is called "{name}". {suggestion(name, known)}')
         misspelt = difflib.get_close_matches(name.lower(), known, cutoff=0.8)
-        if ours or misspelt or name.lower() in _ONERT_ONLY_BACKENDS:
+        if ours or misspelt or not shared or name.lower() in _ONERT_ONLY_BACKENDS:
             warnings.warn(f"{layer.ignored[-1]} It is skipped.", stacklevel=1)
     if ours and "backends" not in layer.values:
         layer.set("backends", ours, source)
 
 
-def _read_threads(layer: Layer, value: str, source: str) -> None:
+def _read_threads(layer: Layer, value: str, source: str, shared: bool) -> None:
     try:
         layer.set("threads", value, source)
-    except ConfigError as error:  # -1 means onert's default, and other programs use the name too
+    except ConfigError as error:
+        if not shared and value not in ("-1", "0"):  # those mean onert's default
+            raise
         layer.ignored.append(str(error))
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from onert_core.errors import ModelError, Unsupported, printable
+from onert_core.files import syntax_problem
 from onert_core.spec import require
 
 MANIFEST = "metadata/MANIFEST"
@@ -40,10 +41,8 @@ def parse_manifest(text: str) -> Manifest:
     try:
         stored = json.loads(text, object_pairs_hook=_table)
     except (ValueError, RecursionError) as error:
-        raise ModelError(
-            f"it is not valid JSON: {error}. JSON takes straight double quotes, "
-            "and no comments or trailing commas."
-        ) from None
+        advice = "JSON takes double quotes, and no comments or trailing commas."
+        raise ModelError(f"it is not valid JSON: {syntax_problem(text, error, advice)}") from None
     require(isinstance(stored, dict), 'it must be a JSON object with a "models" list')
     for key in stored.keys() - set(_KEYS):  # other tools may add keys of their own
         for nearest in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75):

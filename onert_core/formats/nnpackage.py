@@ -82,8 +82,10 @@ def _read_package(member: Callable[[str], Array], source: str) -> Model:
         with located(printable(name)):
             models.append(read_single(member(_inside(name)), source))
     for name in manifest.configs:
-        with located(printable(f"metadata/{name}")):
-            settings |= parse_config(decode_text(member(_inside(name, "metadata")).tobytes()))
+        shown = printable(f"metadata/{name}")
+        with located(shown):
+            text = decode_text(member(_inside(name, "metadata")).tobytes())
+            settings[f"{shown} of {source}"] = parse_config(text)
     with located(MANIFEST):
         return replace(connect(models, manifest), settings=settings)
 

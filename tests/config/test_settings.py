@@ -5,7 +5,13 @@ from onert_core import config
 from support import add_then_maximum, command
 
 MODEL = add_then_maximum()
-FILE = 'backends = ["CPU_NumPy"]  # r\u00e9f\u00e9rence\nThreads = 2\n\n[select]\n"maximum:Float32" = "cpu_llvm"\n'
+FILE = """\
+backends = ["CPU_NumPy"]  # r\u00e9f\u00e9rence
+Threads = 2
+
+[select]
+"maximum:Float32" = "cpu_llvm"
+"""
 LLVM, NUMPY = "cpu_llvm", "cpu_numpy"
 
 
@@ -85,12 +91,15 @@ def test_a_backend_that_only_onert_has_is_skipped_aloud(monkeypatch):
         ("threads = 0", "whole number"),
         ("backends = []", "empty"),
         ("backends = [cpu_numpy]", "not valid TOML.*line 1"),
+        ("```toml\nthreads = 2\n```", "Markdown fence"),
+        ("threads =\u00a02", "unusual space"),
+        ("check = \u201ccpu_numpy\u201d", "curly"),
         ("check = {smaple = 0.5}", 'Did you mean "sample"'),
         ("format = 2", "Upgrade"),
     ],
 )
 def test_a_mistake_gets_the_file_the_key_and_a_way_out(project, text, message):
-    (project / "onert-core.toml").write_text(text)
+    (project / "onert-core.toml").write_text(text, "utf-8")
     with pytest.raises(oc.ConfigError, match=f"onert-core.toml.*{message}"):
         oc.Runner(MODEL)
 

@@ -46,6 +46,27 @@ def test_a_folder_and_its_zip_run_with_their_config(package, encoding):
         assert [p.backend for p in runner.placement] == ["cpu_llvm", "cpu_numpy"]
 
 
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("BACKEND=cpu", 'Did you mean "BACKENDS"'),
+        ("OP_BACKND_Conv2D=cpu", 'Did you mean "OP_BACKEND_Conv2D"'),
+        ("OP_BACKEND_Conv2E=cpu", 'Did you mean "CONV_2D"'),
+        ("NUM_THREADS=two", "whole number"),
+    ],
+)
+def test_a_mistake_in_a_config_file_names_the_file(package, config, message):
+    with pytest.raises(oc.ConfigError, match=f"metadata/c.cfg.*{message}"):
+        oc.Runner(package(SINGLE | {"configs": ["c.cfg"]}, config=config))
+
+
+@pytest.mark.filterwarnings("error")
+def test_settings_that_only_onert_has_do_no_harm(package):
+    config = "EXECUTOR=Linear\nRUY_THREADS=2\nNUM_THREADS=-1\nGRAPH_DOT_DUMP=1\nONERT_LOG_ENABLE=1"
+    runner = oc.Runner(package(SINGLE | {"configs": ["c.cfg"]}, config=config))
+    assert runner.run([X])[0].tolist() == [[2, 2, 3, 4]]
+
+
 def test_connected_models_run_in_the_order_of_their_edges(package):
     results = oc.Runner(package(CHAINED)).run([X])
     assert [result.tolist() for result in results] == [[[2, 3, 5, 7]], [[0, 2, 4, 6]]]
@@ -66,6 +87,7 @@ def test_connected_models_keep_their_variables_apart(package):
     ("manifest", "message"),
     [
         ('{"models": ["a.tflite"],}', "not valid JSON.*line 1"),
+        ("", "is empty"),
         ({"model": ["a.tflite"]}, 'Did you mean "models"'),
         ({"models": ["c.tflite"]}, "c.tflite: cannot open"),
         ({"models": ["../a.tflite"]}, "outside the package"),
