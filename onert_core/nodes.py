@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from onert_core import limits
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, plain_kind
@@ -28,7 +29,7 @@ def make_node(
     that of the first input of its kind.
     """
     inputs = pad_operands(type(options), inputs)
-    signature = find_signature(type(options), tuple(v and v.kind for v in inputs), None)
+    signature = _find_signature(type(options), inputs, None)
     shapes = options.infer(*inputs)
     states = [state for position in options.state_operands if (state := inputs[position])]
     count = len(shapes) - len(states)
@@ -61,10 +62,9 @@ def specialise(node: Node, inputs: Sequence[Value | None]) -> Node:
 
 def check_types(node: Node) -> None:
     """Raise `ModelError` unless the node fits one of its op's signatures."""
-    spec = type(node.options)
     states = sum(node.inputs[position] is not None for position in node.options.state_operands)
     results = node.outputs[: len(node.outputs) - states]
-    find_signature(spec, tuple(v and v.kind for v in node.inputs), tuple(v.kind for v in results))
+    _find_signature(type(node.options), node.inputs, tuple(value.kind for value in results))
 
 
 def pad_operands(spec: type[Op], inputs: Sequence[Value | None]) -> tuple[Value | None, ...]:
@@ -80,8 +80,14 @@ def pad_operands(spec: type[Op], inputs: Sequence[Value | None]) -> tuple[Value 
     return (*inputs, *[None] * (len(parameters) - len(inputs)))
 
 
+def _find_signature(
+    spec: Any, inputs: Sequence[Value | None], outputs: tuple[str, ...] | None
+) -> Signature:
+    return _signature_for(spec, tuple(value and value.kind for value in inputs), outputs)
+
+
 @lru_cache(maxsize=4096)
-def find_signature(
+def _signature_for(
     spec: type[Op], inputs: tuple[str | None, ...], outputs: tuple[str, ...] | None
 ) -> Signature:
     signatures = [parse(text) for text in spec.signatures]

@@ -4,7 +4,7 @@ import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, dataclass_transform
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -25,6 +25,8 @@ TensorType: TypeAlias = Annotated[str, "TensorType"]
 
 Example: TypeAlias = tuple["Op", Sequence[Value | None]]
 """Options and operands that make a valid node."""
+
+_T = TypeVar("_T")
 
 
 class NeedsData(Exception):
@@ -187,7 +189,12 @@ class Op:
         return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"
 
 
-@cache
+def _per_spec(function: Callable[[type[Op]], _T]) -> Callable[[type[Op]], _T]:
+    """`functools.cache`, whose own types take no class as an argument."""
+    return typing.cast(Any, cache(function))
+
+
+@_per_spec
 def option_types(spec: type[Op]) -> Mapping[str, Any]:
     """Each option's annotation, by name."""
     declared: dict[str, Any] = {}
@@ -197,12 +204,12 @@ def option_types(spec: type[Op]) -> Mapping[str, Any]:
     return {k: hint for k, hint in declared.items() if typing.get_origin(hint) is not ClassVar}
 
 
-@cache
+@_per_spec
 def operands(spec: type[Op]) -> tuple[inspect.Parameter, ...]:
     return tuple(inspect.signature(spec.infer).parameters.values())[1:]
 
 
-@cache
+@_per_spec
 def signatures_by_dtype(spec: type[Op]) -> Mapping[str, Sequence[Signature]]:
     """Every dtype that the op has, with the signatures under which it has it."""
     found: dict[str, list[Signature]] = {}

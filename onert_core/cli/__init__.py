@@ -3,13 +3,14 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from onert_core.cli import (
     bench,
+    campaign,
     conform,
     demo,
     diff,
@@ -29,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "backends": listings.backends,
     "ops": listings.ops,
@@ -38,6 +39,7 @@ COMMANDS = {
     "explain": explain.explain,
     "diff": diff.diff,
     "conform": conform.conform,
+    "campaign": campaign.campaign,
     "new-backend": new_backend.new_backend,
     "bench": bench.bench,
     "tune": bench.tune,

@@ -8,6 +8,7 @@ from onert_core.backend import Backend
 from onert_core.cli.common import Backends, ConfigFile, print_table
 from onert_core.config.layer import KEYS, backend_list
 from onert_core.errors import Error, printable
+from onert_core.judge.check import Check
 from onert_core.runtime.backends import resolve
 from onert_core.spec import Op, signatures_by_dtype
 
@@ -61,7 +62,7 @@ def _setting_rows(resolved: config.Settings) -> Iterator[tuple[str, str, str]]:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, config.Check):
+    if isinstance(value, Check):
         return f"{value.backend} (sample {value.sample:g}, on_mismatch {value.on_mismatch})"
     return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "none"
 

@@ -20,7 +20,7 @@ from onert_core.runtime.cache import Recent, contents_key
 from onert_core.runtime.session import Session
 from onert_core.signature import parse
 from onert_core.spec import NeedsData, Op, operands, option_types
-from onert_core.tensor import Tensor
+from onert_core.tensor import Tensor, as_array
 
 RESULT_KEYWORDS = ("out_scale", "out_zero_point", "out_dtype")
 _PLANS_PER_CALL = 64
@@ -36,7 +36,7 @@ def make_function(spec: type[Op]) -> Callable[..., Any]:
     operand_names = {parameter.name for parameter in operands(spec)}
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        key: tuple[Hashable, ...] = (spec,)
+        key: tuple[Any, ...] = (spec,)
         if keywords:
             if not operand_names.isdisjoint(keywords):
                 arguments, keywords = _bind(spec, signature, arguments, keywords)
@@ -204,10 +204,10 @@ def _names(spec: type[Op]) -> list[str]:
     return [parameter.name for parameter in operands(spec)]
 
 
-def _argument_key(argument: Any) -> Hashable:
+def _argument_key(argument: Any) -> object:
     if argument is None or type(argument) in (bool, int, float):
         return type(argument)
-    array = eager_types.as_array(argument)
+    array = as_array(argument)
     quantization = argument.quantization if isinstance(argument, Tensor) else None
     return type(argument), array.shape, array.dtype, quantization and quantization.key
 

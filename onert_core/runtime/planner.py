@@ -187,7 +187,7 @@ class StageBuilder:
 def _contents(value: Value | None) -> Array | None:
     """A constant's data, or filler for an op that reads only the shape."""
     if value is None or value.data is not None:
-        return value and value.data
+        return None if value is None else value.data
     return (
         np.full(value.shape, b"", STRING)
         if value.dtype == STRING
