@@ -1,10 +1,11 @@
 """JUnit XML, which CI systems display."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
+from xml.sax.saxutils import quoteattr
 
 from onert_core.errors import printable
 from onert_core.judge import Verdict
@@ -29,23 +30,22 @@ class Test:
 
 
 def junit_xml(title: str, tests: Sequence[Test]) -> bytes:
-    """Control characters are escaped, as XML cannot hold them."""
-    counts = Counter(test.problem for test in tests)
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name=printable(title),
-        tests=str(len(tests)),
-        failures=str(counts["failure"]),
-        errors="0",
-        skipped=str(counts["skipped"]),
-    )
-    for test in tests:
+    return b"".join(junit_parts(title, lambda: tests))
+
+
+def junit_parts(title: str, tests: Callable[[], Iterable[Test]]) -> Iterator[bytes]:
+    """The file, a test at a time. Control characters are escaped, as XML cannot hold them."""
+    counts = Counter(test.problem for test in tests())
+    yield (
+        "<?xml version='1.0' encoding='utf-8'?>\n<testsuites>\n"
+        f'  <testsuite name={quoteattr(printable(title))} tests="{counts.total()}" '
+        f'failures="{counts["failure"]}" errors="0" skipped="{counts["skipped"]}">\n'
+    ).encode()
+    for test in tests():
         names = {"classname": printable(test.group), "name": printable(test.name)}
-        case = ElementTree.SubElement(suite, "testcase", names)
+        case = ElementTree.Element("testcase", names)
         if test.problem:
             problem = ElementTree.SubElement(case, test.problem, message=printable(test.message))
             problem.text = "\n".join(map(printable, test.details.splitlines()))
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
+        yield f"    {ElementTree.tostring(case, 'unicode')}\n".encode()
+    yield b"  </testsuite>\n</testsuites>\n"
