@@ -4,6 +4,7 @@ import itertools
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -11,9 +12,10 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
-from multiprocessing import Pipe
-from typing import Any
+from multiprocessing.connection import Connection, Pipe
+from typing import IO, Any
 
 from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array
@@ -21,7 +23,10 @@ from onert_core.errors import BackendError, Crashed, Error, TimedOut, printable
 from onert_core.graph import Graph, Node
 
 _START_SECONDS = 120.0  # imports are slow on a busy machine, whatever the ops' timeout
+_STOP_SECONDS = 2.0
 _TAIL_BYTES, _TAIL_LINES = 2048, 8
+
+_proxies: list["_Proxy"] = []
 
 
 def isolate(name: str, timeout: float = 60.0) -> Backend:
@@ -32,86 +37,107 @@ def isolate(name: str, timeout: float = 60.0) -> Backend:
     return _stand_in(name, float(timeout))
 
 
+def renew_workers() -> None:
+    """Have each backend's next request meet a new process, whose heap no earlier fault has hurt."""
+    for proxy in _proxies:
+        proxy.stop()
+
+
 @cache
 def _stand_in(name: str, timeout: float) -> Backend:
     backend = Backend(name, f"{name} in a worker process")
-    backend.compiler = _Proxy(name, timeout)
+    backend.compiler = proxy = _Proxy(name, timeout)
+    _proxies.append(proxy)
     return backend
 
 
-class _Worker:
-    """One process, from its start to its end."""
+class _Launcher:
+    """The process that forks each worker, and ends it when told to or when we are gone."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.compiled: set[int] = set()
-        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._channel, channel = Pipe()
-        lifeline, self._lifeline = Pipe(duplex=False)
-        with channel, lifeline:
-            descriptors = channel.fileno(), lifeline.fileno()
+        self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._control, control = socket.socketpair()
+        self._control.settimeout(_START_SECONDS)
+        command = [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", name]
+        with control:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", name]
-                + [str(descriptor) for descriptor in descriptors],
+                [*command, str(control.fileno())],
                 stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=descriptors,
+                stdout=self.log,
+                stderr=self.log,
+                pass_fds=[control.fileno()],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 start_new_session=True,  # Ctrl-C is for the parent, which then stops the worker
             )
-        self._finalizer = weakref.finalize(self, _kill, self._process)
+        self.close = weakref.finalize(self, _close, self._process, self._control, self.log)
 
-    def exchange(self, request: bytes, timeout: float) -> tuple[Any, Error | None]:
-        self._log.seek(0)  # the worker shares this position
-        self._log.truncate()
+    def start_worker(self) -> Connection:
+        ours, theirs = Pipe()
+        with theirs:
+            socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+        return ours
+
+    def end_worker(self) -> int:
+        """Kill it if it still lives, and give its exit status."""
         try:
-            self._channel.send_bytes(request)
-        except OSError:
-            raise self._death() from None
-        return self.receive(timeout)
-
-    def receive(self, timeout: float) -> tuple[Any, Error | None]:
-        try:
-            if not self._channel.poll(timeout):
-                raise TimedOut(f"{self.name} gave no answer in {timeout:g} s.{self._tail()}")
-            return pickle.loads(self._channel.recv_bytes())
-        except (EOFError, OSError):
-            raise self._death() from None
-
-    def stop(self) -> None:
-        self._finalizer()
-        self.disown()
+            self._control.sendall(b"-")
+            return int(self._control.recv(16))
+        except (OSError, ValueError):  # the launcher itself has died
+            self.close()
+            return self._process.returncode
 
     def disown(self) -> None:
         """Let go of the process without ending it."""
-        self._finalizer.detach()
+        self.close.detach()
         self._process.poll()  # in a forked child, this tells Popen that it has nothing to wait for
-        for stream in (self._channel, self._lifeline, self._log):
-            stream.close()
+        self._control.close()
+        self.log.close()
 
-    def _death(self) -> Crashed:
-        try:
-            status = self._process.wait(5)
-        except subprocess.TimeoutExpired:
-            return Crashed(f"{self.name} closed its connection.{self._tail()}")
-        if status >= 0:
-            return Crashed(f"{self.name} exited with status {status}.{self._tail()}")
-        names = {int(known): known.name for known in signal.Signals}
-        cause = f"{names.get(-status, -status)} ({signal.strsignal(-status)})"
-        return Crashed(f"{self.name} was killed by {cause}.{self._tail()}")
+
+def _close(process: subprocess.Popen[bytes], control: socket.socket, log: IO[bytes]) -> None:
+    control.close()
+    log.close()
+    try:
+        process.wait(_STOP_SECONDS)
+    except subprocess.TimeoutExpired:  # it is still importing, and so has no worker
+        process.kill()
+        process.wait()
+
+
+class _Worker:
+    """One life of a backend, from its start to a fault."""
+
+    def __init__(self, name: str, launcher: _Launcher) -> None:
+        self.compiled: set[int] = set()
+        self.channel = launcher.start_worker()
+        self._name, self._launcher = name, launcher
+
+    def exchange(self, request: bytes, timeout: float) -> tuple[Any, Error | None]:
+        """Raises `Crashed` or `TimedOut` once the process is gone."""
+        self._launcher.log.seek(0)  # the worker shares this position
+        self._launcher.log.truncate()
+        with suppress(EOFError, OSError):
+            self.channel.send_bytes(request)
+            if not self.channel.poll(timeout):
+                printed = self._tail()
+                self._launcher.end_worker()
+                raise TimedOut(f"{self._name} gave no answer in {timeout:g} s.{printed}")
+            return pickle.loads(self.channel.recv_bytes())
+        printed = self._tail()
+        raise Crashed(f"{self._name} {_ending(self._launcher.end_worker())}.{printed}")
 
     def _tail(self) -> str:
-        size = os.fstat(self._log.fileno()).st_size
-        printed = os.pread(self._log.fileno(), _TAIL_BYTES, max(size - _TAIL_BYTES, 0))
+        log = self._launcher.log.fileno()
+        printed = os.pread(log, _TAIL_BYTES, max(os.fstat(log).st_size - _TAIL_BYTES, 0))
         lines = printed.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
         return " It printed:\n" + "\n".join(map(printable, lines)) if lines else ""
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        os.killpg(process.pid, signal.SIGKILL)  # with whatever the backend started
-    process.wait()
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {int(known): known.name for known in signal.Signals}
+    return f"was killed by {names.get(-status, -status)} ({signal.strsignal(-status)})"
 
 
 class _Proxy:
@@ -121,6 +147,7 @@ class _Proxy:
         self._name = name
         self._timeout = timeout
         self._lock = threading.RLock()
+        self._launcher: _Launcher | None = None
         self._worker: _Worker | None = None
         self._claims: Mapping[str, Collection[str]] | None = None
         self._handles = itertools.count()
@@ -163,15 +190,20 @@ class _Proxy:
                 "Define custom ops at the top level of an importable module."
             ) from error
         with self._lock:
-            try:
-                worker = self._started()
-                released = [self._released.popleft() for _ in range(len(self._released))]
-                worker.compiled.difference_update(released)
-                request = pickle.dumps((released, method, payload))
-                answer, refusal = worker.exchange(request, self._timeout)
-            except BaseException:  # after Ctrl-C too: a late answer would meet the next question
-                self._stop()
-                raise
+            worker = self._started()
+            released = [self._released.popleft() for _ in range(len(self._released))]
+            worker.compiled.difference_update(released)
+            return self._exchange(worker, (released, method, payload), self._timeout)
+
+    def _exchange(self, worker: _Worker, request: object, timeout: float) -> Any:
+        try:
+            answer, refusal = worker.exchange(pickle.dumps(request), timeout)
+        except (Crashed, TimedOut):
+            self._drop_worker()
+            raise
+        except BaseException:  # after Ctrl-C, a late answer would meet the next question
+            self.stop()
+            raise
         if refusal:
             raise refusal
         return answer
@@ -179,20 +211,30 @@ class _Proxy:
     def _started(self) -> _Worker:
         if self._worker is None:
             try:
-                self._worker = _Worker(self._name)
-            except OSError as error:
-                raise BackendError(f"{self._name}'s worker cannot start: {error}.") from error
-            _, refusal = self._worker.receive(max(self._timeout, _START_SECONDS))
-            if refusal:
-                raise refusal
+                if self._launcher is None or not self._launcher.close.alive:
+                    self._launcher = _Launcher(self._name)
+                self._worker = _Worker(self._name, self._launcher)
+                load: object = ((), "load", pickle.dumps([self._name]))
+                self._exchange(self._worker, load, max(self._timeout, _START_SECONDS))
+            except BaseException as error:
+                self.stop()
+                if isinstance(error, OSError):
+                    raise BackendError(f"{self._name}'s worker cannot start: {error}.") from error
+                raise
         return self._worker
 
-    def _stop(self) -> None:
+    def _drop_worker(self) -> None:
         worker, self._worker = self._worker, None
         if worker:
-            worker.stop()
+            worker.channel.close()
+
+    def _stop(self) -> None:
+        self._drop_worker()
+        if self._launcher:
+            self._launcher.close()
 
     def _leave_parent(self) -> None:
-        worker, self._worker, self._lock = self._worker, None, threading.RLock()
-        if worker:
-            worker.disown()
+        self._lock = threading.RLock()
+        self._drop_worker()
+        if self._launcher:
+            self._launcher.disown()
