@@ -22,7 +22,7 @@ _MAGIC = {
     "sound": rb"RIFF....WAVE|fLaC",
     "picture": rb"\x89PNG|\xff\xd8\xff|BM....\0\0\0\0|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*",
 }
-_SUFFIXES = {
+SUFFIXES = {
     "raw": ".bin .raw .dat",
     "npy": ".npy",
     "npz": ".npz",
@@ -166,7 +166,7 @@ def _file_kind(path: Path) -> str:
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
     suffix = path.suffix.lower()
-    by_suffix = next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), None)
+    by_suffix = next((kind for kind, known in SUFFIXES.items() if suffix in known.split()), None)
     by_content = next((k for k, magic in _MAGIC.items() if re.match(magic, head, re.DOTALL)), None)
     if by_suffix == "pickle" or (by_suffix == "raw" and by_content != "npy"):
         return by_suffix

@@ -1,0 +1,1 @@
+"""Diff and conformance work over a model zoo, as tasks on a Dask cluster."""

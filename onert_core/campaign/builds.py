@@ -1,0 +1,121 @@
+"""What a worker has installed. A result holds only for the build that gave it."""
+
+import hashlib
+import os
+import platform
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from onert_core import config, hooks, registry
+from onert_core.campaign.file import Campaign
+from onert_core.errors import Error, Unsupported
+from onert_core.judge.real import DEFINITION
+from onert_core.verify.conformance.cells import Cell
+from onert_core.verify.conformance.suite import Suite
+
+_CODE_FILE = re.compile(r"\.(pyd?|dll|dylib|so(\.\d+)*)$")
+_IMPORT = re.compile(rb"^\s*(?:from|import) +(\w+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Build:
+    versions: Mapping[str, str]
+    """Of onert-core, the plugins of the backend and the reference, and all that those import."""
+    code: str
+    """A digest of their own code, which changes between releases too."""
+    settings: Mapping[str, Any]
+
+    def __str__(self) -> str:
+        versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
+        return f"{versions}, code {self.code}"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a worker can do for one backend."""
+
+    build: Build
+    cells: Mapping[Cell, int]
+    """The campaign's ops and dtypes, each with its number of cases."""
+
+
+def our_version() -> str:
+    return metadata.version("onert-core")
+
+
+def survey(campaign: Campaign, drivers_version: str) -> dict[str, Offer | str]:
+    """For each backend, this process's offer, or the reason why it has none."""
+    offers: dict[str, Offer | str] = {}
+    for backend in campaign.backends:
+        try:
+            if drivers_version != our_version():
+                raise Unsupported(f"it has onert-core {our_version()}, not {drivers_version}.")
+            offers[backend] = _offer(campaign, backend)
+        except Error as error:
+            offers[backend] = str(error)
+    return offers
+
+
+@cache
+def cpu_name() -> str:
+    with suppress(OSError):
+        if named := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M):
+            return named[1]
+    from llvmlite import binding
+
+    return f"{platform.machine()} {binding.get_host_cpu_name()}"
+
+
+def _offer(campaign: Campaign, backend: str) -> Offer:
+    suite = Suite(backend, **vars(campaign.judging))
+    cases = campaign.cases if campaign.ops else 0
+    wanted = cases or campaign.graphs
+    cells = suite.plan(campaign.op_patterns, cases, campaign.graphs) if wanted else {}
+    return Offer(_build(backend, campaign.judging.reference), cells)
+
+
+def _build(backend: str, reference: str) -> Build:
+    versions, digests = {"onert-core": our_version()}, [_read_code("onert_core")[0]]
+    for name in (backend, reference, DEFINITION):
+        plugin = registry.current().providers[name]
+        versions[plugin.distribution] = plugin.version
+        for entry in metadata.entry_points(group=hooks.GROUP, name=plugin.name):
+            digest, imported = _read_code(entry.module.partition(".")[0])
+            digests.append(digest)
+            versions |= imported
+    resolved = config.resolve()
+    settings = {"max_loop_turns": resolved.max_loop_turns, "isolate": list(resolved.isolate)}
+    variables = (name for name in config.BACKEND_VARIABLES if not name.endswith("CACHE_DIR"))
+    settings |= {name: os.environ[name] for name in variables if os.environ.get(name)}
+    code = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
+    return Build(dict(sorted(versions.items())), code, settings)
+
+
+@cache  # a process goes on running the code that it imported, whatever is installed later
+def _read_code(package: str) -> tuple[str, dict[str, str]]:
+    """A digest of a package's code, and the versions of the distributions that it imports."""
+    digest, imported = hashlib.sha256(), set()
+    for file in _code_files(package):
+        content = file.read_bytes()
+        digest.update(content)
+        imported.update(_IMPORT.findall(content) if file.suffix == ".py" else ())
+    providers = metadata.packages_distributions()
+    names = {name for module in imported for name in providers.get(module.decode(), ())}
+    return digest.hexdigest(), {name: metadata.version(name) for name in names}
+
+
+def _code_files(package: str) -> Iterator[Path]:
+    spec = find_spec(package)
+    if spec and spec.submodule_search_locations:
+        for folder in spec.submodule_search_locations:
+            files = (path for path in Path(folder).rglob("*") if _CODE_FILE.search(path.name))
+            yield from sorted(filter(Path.is_file, files))
+    elif spec and spec.origin and Path(spec.origin).is_file():
+        yield Path(spec.origin)

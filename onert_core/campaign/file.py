@@ -1,0 +1,193 @@
+"""The campaign file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, get_args
+
+from onert_core.config.file import check_format, read_toml
+from onert_core.config.layer import split_list
+from onert_core.errors import ConfigError, located, suggestion
+from onert_core.inputs import Preparation
+from onert_core.inputs.preparation import Resize
+from onert_core.judge.real import DEFINITION
+from onert_core.verify.conformance.suite import DEFAULT_CASES
+
+FORMAT = 1
+
+_ALL_OPS = "all"
+_GOES_WITH = {"inputs": "models", "cases": "ops"}
+
+
+@dataclass(frozen=True)
+class Judging:
+    """How every task judges its backend, under the names that `diff` and `conform` use."""
+
+    reference: str = DEFINITION
+    isolate: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Campaign:
+    file: Path
+    backends: tuple[str, ...]
+    out: Path
+    judging: Judging
+    preparation: Preparation
+    models: tuple[str, ...] = ()
+    inputs: int | Path = 1
+    ops: tuple[str, ...] = ()
+    cases: int = DEFAULT_CASES
+    graphs: int = 0
+    seed: int = 0
+    task_timeout: float = 900.0
+
+    @property
+    def op_patterns(self) -> tuple[str, ...] | None:
+        """As `conform` takes them: None for all that a backend claims."""
+        return None if _ALL_OPS in map(str.casefold, self.ops) else self.ops
+
+    @property
+    def task_files(self) -> Path:
+        """The folder that holds each task's page and repros."""
+        return self.out / "tasks"
+
+
+def read_campaign(file: Path) -> Campaign:
+    """Paths in the file are relative to its folder."""
+    values = _read_values(file)
+    for key, example in (("backends", '["litert"]'), ("out", '"results"')):
+        if key not in values:
+            raise ConfigError(f'{file}: "{key}" is missing. Add a line such as {key} = {example}.')
+    for key, other in _GOES_WITH.items():
+        if key in values and other not in values:
+            raise ConfigError(f'{file}: "{key}" has no effect without "{other}". Add "{other}".')
+    if not any(map(values.get, ("models", "ops", "graphs"))):
+        raise ConfigError(f'{file} names no work. Add models = ["zoo/*.tflite"] or ops = "all".')
+    for key in ("out", "inputs"):
+        if isinstance(values.get(key), str):
+            values[key] = file.parent / values[key]
+    judging, preparation = _take(Judging, values), _take(Preparation, values)
+    return Campaign(file, judging=judging, preparation=preparation, **values)
+
+
+def _read_values(file: Path) -> dict[str, Any]:
+    table = read_toml(file)
+    check_format(table.pop("format", FORMAT), FORMAT, file)
+    values: dict[str, Any] = {}
+    for typed, value in table.items():
+        key = typed.strip().lower().replace("-", "_")
+        if isinstance(value, dict):
+            raise ConfigError(f"{file}: a campaign has no tables. Remove the line [{typed}].")
+        if key not in _READERS:
+            raise ConfigError(f'{file}: no key is called "{typed}". {suggestion(typed, _READERS)}')
+        if key in values:
+            raise ConfigError(f'{file}: "{key}" is set twice. Remove one.')
+        with located(f"{file}, {typed}"):
+            values[key] = _READERS[key](value)
+    return values
+
+
+def _take(kind: type[Any], values: dict[str, Any]) -> Any:
+    return kind(**{f.name: values.pop(f.name) for f in fields(kind) if f.name in values})
+
+
+def _texts(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) and item.strip() for item in items):
+        raise ConfigError(f"expected text in quotes, or a list of such, not {value!r}.")
+    return [item.strip() for item in items]
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(name for item in _texts(value) for name in split_list(item))
+
+
+def _backends(value: Any) -> tuple[str, ...]:
+    """They are not looked up here, since only the workers need to have them."""
+    if names := tuple(dict.fromkeys(map(str.casefold, _names(value)))):
+        return names
+    raise ConfigError("the list is empty. `onert-core backends` lists those installed.")
+
+
+def _paths(value: Any) -> tuple[str, ...]:
+    texts = _texts(value)
+    if mangled := [text for text in texts if any(char < " " for char in text)]:
+        raise ConfigError(f"{mangled[0]!r} holds a backslash escape. Write paths with /.")
+    paths = (text.replace("\\", "/") for text in texts)
+    return tuple(str(Path.home()) + p[1:] if p.split("/")[0] == "~" else p for p in paths)
+
+
+def _one(read: Callable[[Any], tuple[str, ...]]) -> Callable[[Any], str]:
+    def read_one(value: Any) -> str:
+        if len(items := read(value)) != 1:
+            raise ConfigError(f"expected just one, not {value!r}.")
+        return items[0]
+
+    return read_one
+
+
+def _number(value: Any) -> float:
+    try:
+        if not isinstance(value, bool):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise ConfigError(f"expected a number, not {value!r}.")
+
+
+def _whole(least: int, most: int = 10**15) -> Callable[[Any], int]:
+    def read_whole(value: Any) -> int:
+        if not ((number := _number(value)).is_integer() and least <= number <= most):
+            raise ConfigError(f"expected a whole number from {least} to {most:,}, not {value!r}.")
+        return int(number)
+
+    return read_whole
+
+
+def _seconds(value: Any) -> float:
+    if not 0 < (seconds := _number(value)) < 1e6:
+        raise ConfigError(f"expected seconds, above 0 and below a million, not {value!r}.")
+    return seconds
+
+
+def _numbers(value: Any) -> tuple[float, ...]:
+    return tuple(map(_number, value if isinstance(value, list) else [value]))
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ConfigError(f"expected true or false, not {value!r}.")
+    return value
+
+
+def _inputs(value: Any) -> int | str:
+    return _one(_paths)(value) if isinstance(value, str | list) else _whole(1)(value)
+
+
+def _resize(value: Any) -> str:
+    if (mode := _one(_names)(value).lower()) not in get_args(Resize):
+        raise ConfigError(f'no mode is called "{mode}". {suggestion(mode, get_args(Resize))}')
+    return mode
+
+
+_READERS: Mapping[str, Callable[[Any], Any]] = {
+    "backends": _backends,
+    "out": _one(_paths),
+    "models": _paths,
+    "inputs": _inputs,
+    "ops": _names,
+    "cases": _whole(1),
+    "graphs": _whole(0),
+    "seed": _whole(0),
+    "reference": _one(_backends),
+    "isolate": _flag,
+    "timeout": _seconds,
+    "task_timeout": _seconds,
+    "resize": _resize,
+    "mean": _numbers,
+    "std": _numbers,
+    "quantize": _flag,
+    "sample_rate": _whole(1, 10**6),
+}

@@ -1,0 +1,90 @@
+"""A Dask cluster on loopback, in a process group of its own that ends with the driver.
+
+There, Ctrl-C does not reach the workers, and one signal ends them all, even one that hangs.
+"""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from onert_core.errors import Error
+
+_LOOPBACK = "127.0.0.1"
+_SETTINGS = {
+    # A kernel may hold the GIL for long. The driver's own deadline deals with hangs.
+    "distributed.scheduler.worker-ttl": None,
+    # Dask's default has each large array mapped and faulted in anew.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.limit": "1h",
+}
+
+
+@contextmanager
+def local_cluster(workers: int, log: Path) -> Iterator[str]:
+    """Start the cluster, and give its scheduler's address. All that it prints goes to `log`."""
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="onert-core-"))
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(workers), scratch],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stack.enter_context(log.open("wb")),
+                env=os.environ | {"TMPDIR": scratch},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Error(f"the local cluster cannot start: {error}.") from None
+        stack.enter_context(process)
+        stack.callback(_end_group, process.pid)
+        assert process.stdout is not None
+        if not (address := process.stdout.readline().decode().strip()):
+            raise Error(f"the local cluster did not start. See {log}.")
+        yield address
+
+
+def _end_group(leader: int) -> None:
+    # Not SIGKILL: multiprocessing's resource tracker outlives this to remove its semaphores.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGTERM)
+
+
+def _end_with_driver(scratch: str) -> None:
+    sys.stdin.buffer.read()
+    shutil.rmtree(scratch, ignore_errors=True)
+    _end_group(os.getpid())
+
+
+async def _serve(workers: int, scratch: str) -> None:
+    import dask.config
+    from distributed import LocalCluster
+
+    to_driver = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    dask.config.set(_SETTINGS)
+    cluster = await LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=0,  # near a limit, a worker would pause for good
+        host=_LOOPBACK,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # it serves HTTP in any case
+        local_directory=scratch,
+        asynchronous=True,
+    )
+    print(cluster.scheduler_address, file=to_driver, flush=True)
+    await cluster.scheduler.finished()
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_driver, args=[sys.argv[2]], daemon=True).start()
+    asyncio.run(_serve(int(sys.argv[1]), sys.argv[2]))

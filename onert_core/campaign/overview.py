@@ -1,0 +1,139 @@
+"""A campaign's results, boiled down to what does not grow with its inputs and cases."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from onert_core.campaign.baseline import Baseline
+from onert_core.campaign.results import Failure, Result
+from onert_core.judge import Verdict, worst
+
+_MOST_LINKS = 50
+
+
+@dataclass
+class Square:
+    """All the tasks of one model, or one op and dtype, on one backend."""
+
+    worst: Result
+    tasks: int = 0
+    pages: list[tuple[str, Verdict, str]] = field(default_factory=list)
+    """The variant, verdict and page of the worst of them."""
+
+    def add(self, result: Result) -> None:
+        self.tasks += 1
+        self.worst = max(self.worst, result, key=lambda one: one.verdict.severity)
+        if result.page:
+            self.pages.append((result.variant, result.verdict, result.page))
+            self.pages.sort(key=lambda page: -page[1].severity)
+            del self.pages[_MOST_LINKS:]
+
+
+@dataclass
+class Group:
+    """Failures of one backend with the same op, dtype and symptom."""
+
+    smallest: Failure
+    """The one with the smallest repro."""
+    task: str
+    page: str | None
+    """The task that found that one, and its diff."""
+    count: int = 0
+    subjects: dict[str, None] = field(default_factory=dict)
+    new: bool = False
+
+    def add(self, failure: Failure, result: Result) -> None:
+        self.count += 1
+        self.subjects[result.subject] = None
+        if (failure.repro_bytes or math.inf) < (self.smallest.repro_bytes or math.inf):
+            self.smallest, self.task, self.page = failure, result.task, result.page
+
+    @property
+    def title(self) -> str:
+        failure = self.smallest
+        what = f"{failure.op}:{failure.dtype}".rstrip(":") or "a whole task"
+        return f"{what} on {failure.backend}" if failure.backend else "a broken model"
+
+    def to_json(self) -> dict[str, Any]:
+        shared = ("backend", "op", "dtype", "verdict", "symptom", "summary", "repro")
+        found = {"task": self.task, "count": self.count, "subjects": list(self.subjects)}
+        return {name: getattr(self.smallest, name) for name in shared} | found
+
+
+class Overview:
+    def __init__(self, backends: tuple[str, ...], baseline: Baseline | None) -> None:
+        self.backends, self.baseline = backends, baseline
+        self.counts: dict[str | None, Counter[Verdict]] = {name: Counter() for name in backends}
+        """Tasks by backend and verdict. Under None are the models that no backend was given."""
+        self.tables: dict[str, dict[str, dict[str | None, Square]]] = defaultdict(dict)
+        """By kind, subject and backend."""
+        self.newly_wrong: list[str] = []
+        self.newly_fixed: list[str] = []
+        self._groups: dict[tuple[str, ...], Group] = {}
+
+    def add(self, result: Result) -> None:
+        self.counts.setdefault(result.backend, Counter())[result.verdict] += 1
+        row = self.tables[result.kind].setdefault(result.subject, {})
+        row.setdefault(result.backend, Square(result)).add(result)
+        news = self.baseline.new_problems(result) if self.baseline else []
+        if news:
+            self.newly_wrong.append(result.task)
+        if self.baseline and self.baseline.is_fixed(result):
+            self.newly_fixed.append(result.task)
+        for failure in result.problems:
+            key = failure.backend, failure.op, failure.dtype, failure.verdict, failure.symptom
+            group = self._groups.setdefault(key, Group(failure, result.task, result.page))
+            group.add(failure, result)
+            group.new |= failure in news
+
+    @property
+    def groups(self) -> list[Group]:
+        """New ones first, then the most severe, then those that reach furthest."""
+        return sorted(
+            self._groups.values(),
+            key=lambda group: (not group.new, -group.smallest.verdict.severity, -group.count),
+        )
+
+    @property
+    def totals(self) -> Counter[Verdict]:
+        return sum(self.counts.values(), Counter())
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Those that occur, the most severe first."""
+        return [verdict for verdict in reversed(Verdict) if verdict in self.totals]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(self.totals)
+
+    @property
+    def exit_status(self) -> int:
+        """1 after a failure, or with a baseline a new one; 3 if nothing was compared; else 0."""
+        if self.newly_wrong if self.baseline else self.verdict.failed:
+            return 1
+        compared = (worst(self.counts[backend]) for backend in self.backends)
+        return 3 if worst(compared) is Verdict.DECLINED else 0
+
+    @property
+    def headline(self) -> str:
+        state = {0: "passed", 1: "failed", 3: "has not passed, as nothing could be compared"}
+        totals = self.totals
+        tally = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in self.verdicts)
+        changes = f"; {len(self.newly_wrong):,} newly wrong, {len(self.newly_fixed):,} newly fixed"
+        return (
+            f"The campaign {state[self.exit_status]}: {tally or 'no backend claims any op'}"
+            f"{changes if self.baseline else ''}."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        counts = {
+            backend: {verdict: counted[verdict] for verdict in self.verdicts if counted[verdict]}
+            for backend, counted in self.counts.items()
+            if backend
+        }
+        changes = {"newly_wrong": self.newly_wrong, "newly_fixed": self.newly_fixed}
+        head = {"verdict": self.verdict, "passed": self.exit_status == 0, "counts": counts}
+        groups = {"groups": [group.to_json() for group in self.groups]}
+        return head | (changes if self.baseline else {}) | groups

@@ -1,0 +1,98 @@
+"""What a task found, as it is stored and as `report.json` lists it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from onert_core.campaign.tasks import Task
+from onert_core.judge import Verdict
+
+_WRONG_VALUES = re.compile(r"\bare wrong; at \[")
+_PLACE = re.compile(r"^(ops \d+ to \d+|output \d+): ")
+_NUMBERS = re.compile(r"\[[-\d, ]*\]|(?<![\w.])-?\d[\w.,+-]*(?<![.,])")
+
+
+@dataclass(frozen=True)
+class Failure:
+    backend: str
+    """The task's backend, or its reference."""
+    op: str
+    dtype: str
+    verdict: Verdict
+    summary: str
+    place: str = ""
+    """Which op or ops of the model."""
+    repro: str | None = None
+    repro_bytes: int | None = None
+
+    @property
+    def symptom(self) -> str:
+        return symptom(self.summary)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Paths are relative to the campaign's `out`. Nothing in it differs from run to run."""
+
+    task: str
+    verdict: Verdict
+    summary: str = ""
+    kind: str = ""
+    subject: str = ""
+    backend: str | None = None
+    """None if no backend could be given the model."""
+    variant: str = ""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """A diff's ops by verdict, or how many cases were compared, declined and skipped."""
+    failures: tuple[Failure, ...] = ()
+    page: str | None = None
+    versions: Mapping[str, str] = field(default_factory=dict)
+    code: str | None = None
+    cpu: str | None = None
+
+    @classmethod
+    def of(cls, task: Task, verdict: Verdict, summary: str, **more: Any) -> "Result":
+        about = task.kind, task.subject, task.backend, task.variant
+        build = task.build
+        return cls(
+            task.name, verdict, summary, *about, versions=build.versions, code=build.code, **more
+        )
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> "Result":
+        failures = tuple(_from_json(Failure, failure) for failure in entry.get("failures", ()))
+        return _from_json(cls, {**entry, "failures": failures})
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def problems(self) -> tuple[Failure, ...]:
+        """Its failures, or one for the task as a whole if it failed with no op to blame."""
+        if self.failures or not self.verdict.failed:
+            return self.failures
+        op, _, dtype = self.subject.partition(":") if self.kind == "conform" else ("", "", "")
+        return (Failure(self.backend or "", op, dtype, self.verdict, self.summary),)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    files: bytes = b""
+    """A zip of the task's page and repros."""
+    lasting: bool = True
+    """False after an accident, such as a worker's full disk, which the next run should retry."""
+
+
+def symptom(summary: str) -> str:
+    """What failures with one cause are likely to share: the first line, without its numbers."""
+    if _WRONG_VALUES.search(summary):
+        return "wrong values"
+    line = _PLACE.sub("", summary.partition("\n")[0]).removesuffix(" It printed:")
+    return _NUMBERS.sub("#", line)[:160].rstrip(".")
+
+
+def _from_json(kind: type[Any], entry: Mapping[str, Any]) -> Any:
+    known = {key: value for key, value in entry.items() if key in kind.__dataclass_fields__}
+    return kind(**known | {"verdict": Verdict(entry["verdict"])})

@@ -1,0 +1,179 @@
+"""Carry out one task on a worker, from bytes to bytes."""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from onert_core.campaign.builds import cpu_name
+from onert_core.campaign.results import Failure, Outcome, Result
+from onert_core.campaign.tasks import ConformTask, DiffTask, InputFile, Task
+from onert_core.dtypes import Array
+from onert_core.errors import BackendError, Error, InputError, ModelError, Unsupported
+from onert_core.formats import metadata, read_model
+from onert_core.graph import Model
+from onert_core.inputs import load_inputs
+from onert_core.judge import Verdict, worst
+from onert_core.report.diff_page import diff_page
+from onert_core.runtime.isolation import renew_workers
+from onert_core.verify.conformance.suite import Suite
+from onert_core.verify.diff import diff
+from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding
+
+_PAGE = "diff.html"
+_MOST_FUSED_OPS_NAMED = 3
+
+
+def perform(task: Task, *contents: bytes) -> Outcome:
+    """`contents` are those of the task's sources."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="onert-core-") as scratch:
+            desk = _Desk(Path(scratch), task)
+            if isinstance(task, DiffTask):
+                result = _diff(task, desk, *contents)
+            else:
+                assert isinstance(task, ConformTask)
+                result = _conform(task, desk)
+            outcome = Outcome(result, desk.zipped())
+    except (Exception, SystemExit) as error:
+        reason = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+        outcome = Outcome(Result.of(task, Verdict.ERROR, reason), lasting=False)
+    if outcome.result.failures:  # a faulty kernel's overrun must not crash the next task
+        renew_workers()
+    return replace(outcome, result=replace(outcome.result, cpu=cpu_name()))
+
+
+class _Desk:
+    """A task's scratch folder. None of its paths may reach a result."""
+
+    def __init__(self, scratch: Path, task: Task) -> None:
+        self.received, self.produced = scratch / "received", scratch / "produced"
+        self._task = task
+        self.received.mkdir()
+        self.produced.mkdir()
+
+    def receive(self, name: str, content: bytes) -> Path:
+        path = self.received / name
+        path.write_bytes(content)
+        return path
+
+    def in_out(self, path: str | Path) -> str:
+        """Where a file that is produced here will lie in the campaign's `out`."""
+        return f"tasks/{self._task.folder}/{Path(path).relative_to(self.produced).as_posix()}"
+
+    def with_repro(self, failure: Failure, repro: str | None) -> Failure:
+        if repro is None:
+            return failure
+        size = sum(file.stat().st_size for file in Path(repro).iterdir() if file.suffix != ".py")
+        return replace(failure, repro=self.in_out(repro), repro_bytes=size)
+
+    def zipped(self) -> bytes:
+        files = sorted(filter(Path.is_file, self.produced.rglob("*")))
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in files:
+                member = file.relative_to(self.produced)
+                if file.suffix == ".py":  # pytest cannot collect two tasks' tests of one name
+                    member = member.with_stem(f"{file.stem}_{self._task.fingerprint[:8]}")
+                archive.writestr(member.as_posix(), file.read_bytes())
+        return packed.getvalue() if files else b""
+
+
+def _conform(task: ConformTask, desk: _Desk) -> Result:
+    suite = Suite(task.backend, **vars(task.judging))
+    found = suite.run(task.cell, task.cases, task.seed, desk.produced)
+    counts = {"compared": found.compared, "declined": found.declined, "skipped": found.skipped}
+    failure = Failure(task.backend, found.op, found.dtype, found.verdict, found.summary)
+    failures = (desk.with_repro(failure, found.repro),) if found.verdict.failed else ()
+    return Result.of(task, found.verdict, found.summary, counts=counts, failures=failures)
+
+
+def _diff(task: DiffTask, desk: _Desk, model_bytes: bytes, input_bytes: bytes = b"") -> Result:
+    try:
+        model = _open(task, model_bytes)
+    except (ModelError, Unsupported) as error:
+        return _unusable_model(task, error)
+    given = task.input
+    if given is None:
+        return Result.of(task, Verdict.DECLINED, "the folder of inputs has none for this model.")
+    seed, samples = given if isinstance(given, int) else 0, None
+    if isinstance(given, InputFile):
+        try:
+            samples = _samples(given, desk, model, model_bytes, input_bytes)
+        except InputError as error:
+            failed = given.must_fit or given.source.problem
+            return Result.of(task, Verdict.ERROR if failed else Verdict.DECLINED, str(error))
+    try:
+        settings = vars(task.judging)
+        report = diff(
+            model, task.backend, inputs=samples, seed=seed, repro=desk.produced, **settings
+        )
+    except Unsupported as error:
+        return _unusable_model(task, error)
+    except (ModelError, InputError, BackendError) as error:
+        return Result.of(task, Verdict.ERROR, f"the reference cannot run it: {error}")
+    return _conclude(task, desk, report)
+
+
+def _open(task: DiffTask, content: bytes) -> Model:
+    if task.model.problem:
+        raise ModelError(task.model.problem)
+    return replace(read_model(content), source=task.model.name)
+
+
+def _unusable_model(task: DiffTask, error: Error) -> Result:
+    """The same result for each of the model's tasks, so that the report can list it once."""
+    verdict = Verdict.DECLINED if isinstance(error, Unsupported) else Verdict.ERROR
+    reason = str(error).removeprefix("the model: ").removeprefix(f"{task.subject}: ")
+    result = Result.of(task, verdict, reason)
+    return replace(result, task=f"{task.kind} {task.subject}", backend=None, variant="")
+
+
+def _samples(
+    given: InputFile, desk: _Desk, model: Model, model_bytes: bytes, content: bytes
+) -> list[list[Array]]:
+    if given.source.problem:
+        raise InputError(given.source.problem)
+    path = desk.receive(f"input{PurePath(given.source.name).suffix}", content)
+    normalizations = metadata.normalizations(desk.receive("model", model_bytes))
+    how = replace(given.preparation, normalizations=normalizations)
+    try:
+        return load_inputs(model.main.inputs, [path], how).runs
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), given.source.name)) from None
+
+
+def _conclude(task: DiffTask, desk: _Desk, report: DiffReport) -> Result:
+    (found,) = report.backends.values()
+    failures = [*_op_failures(task.backend, found.ops, desk), *_run_failures(task, found, desk)]
+    if not report.passed:
+        failures += _op_failures(task.judging.reference, report.reference_faults, desk)
+    for finding in (*found.ops, *found.runs, *report.reference_faults):
+        finding.repro = finding.repro and desk.in_out(finding.repro)
+    page = desk.produced / _PAGE
+    page.write_text(diff_page(report), encoding="utf-8", errors="replace")
+    counts = {verdict.value: count for verdict, count in found.counts.items()}
+    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "no ops"
+    verdict = worst([found.verdict, *(failure.verdict for failure in failures)])
+    return Result.of(
+        task, verdict, summary, counts=counts, failures=tuple(failures), page=desk.in_out(page)
+    )
+
+
+def _op_failures(backend: str, ops: Sequence[OpFinding], desk: _Desk) -> Iterator[Failure]:
+    for op in ops:
+        if op.verdict.failed:
+            failure = Failure(backend, op.op, op.dtype, op.verdict, op.summary, f"op {op.label}")
+            yield desk.with_repro(failure, op.repro)
+
+
+def _run_failures(task: Task, found: BackendFindings, desk: _Desk) -> Iterator[Failure]:
+    for run in (run for run in found.runs if run.verdict.failed):
+        ops = [op for op in found.ops if op.subgraph == run.subgraph and op.index in run.ops]
+        short = 0 < len(ops) <= _MOST_FUSED_OPS_NAMED
+        name = "+".join(op.op for op in ops) if short else "a run of ops"
+        dtype = ops[-1].dtype if ops else ""
+        failure = Failure(task.backend, name, dtype, run.verdict, run.summary, run.label)
+        yield desk.with_repro(failure, run.repro)

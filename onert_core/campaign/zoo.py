@@ -1,0 +1,163 @@
+"""Find a campaign's models and input files, and pack them to travel."""
+
+import glob
+import hashlib
+import io
+import os
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+from onert_core.campaign.file import Campaign
+from onert_core.errors import ConfigError, InputError, printable
+from onert_core.files import reading
+from onert_core.formats.manifest import MANIFEST
+from onert_core.inputs.loading import SUFFIXES
+
+_MODEL_SUFFIXES = (".tflite", ".circle", ".zip")
+_INPUT_SUFFIXES = " ".join(SUFFIXES.values()).split()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model or an input. Its `repr` tells it by name and content, wherever it lies."""
+
+    name: str
+    path: Path = field(repr=False)
+    digest: str = ""
+    problem: str = ""
+    """Why it cannot be read, if so."""
+
+    @classmethod
+    def at(cls, path: Path, name: str) -> "Source":
+        name = printable(name)
+        try:
+            return cls(name, path, hashlib.sha256(_packed(path, name)).hexdigest())
+        except InputError as error:
+            return cls(name, path, problem=str(error))
+
+    def content(self) -> bytes:
+        if self.problem:
+            return b""
+        content = _packed(self.path, self.name)
+        if hashlib.sha256(content).hexdigest() != self.digest:
+            raise InputError(f"{self.path} changed during the campaign. Run the command again.")
+        return content
+
+
+@dataclass(frozen=True)
+class Zoo:
+    models: Sequence[Source]
+    own_inputs: dict[Source, list[Source]]
+    """The files that are named for a model, or lie in a folder that is."""
+    common_inputs: Sequence[Source]
+    """The others, which are tried on each model that has none of its own."""
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> "Zoo":
+        models = _models(campaign)
+        by_stem = defaultdict(list)
+        for model in models:
+            for key in {model.path.name, model.path.stem}:
+                by_stem[key].append(model)
+        own: dict[Source, list[Source]] = {}
+        common = []
+        for file in _inputs(campaign):
+            first, *below = PurePath(file.name).parts
+            owners = by_stem[first if below else PurePath(first).stem]
+            for model in owners:
+                own.setdefault(model, []).append(file)
+            if not owners:
+                common.append(file)
+        return cls(models, own, common)
+
+
+def _models(campaign: Campaign) -> list[Source]:
+    base, found = campaign.file.parent, dict[Path, str]()
+    for pattern in campaign.models:
+        literal = os.path.lexists(base / pattern)
+        matches = [pattern] if literal else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
+        # A pattern such as zoo/* meets licences and labels too.
+        by_suffix = pattern.endswith("*") and not literal
+        names = [
+            name
+            for match in sorted(matches)
+            for name in _models_at(base, PurePath(match), by_suffix)
+            if not _is_ours(base / name, campaign)
+        ]
+        if not names:
+            raise ConfigError(
+                f'{campaign.file}, models: "{pattern}" matches no model. '
+                f"Patterns start from {base.absolute()}."
+            )
+        for name in names:
+            found.setdefault(Path(os.path.realpath(base / name)), name.as_posix())
+    packages = {path for path in found if path.is_dir()}
+    names_kept = (name for path, name in found.items() if packages.isdisjoint(path.parents))
+    return [Source.at(base / name, name) for name in sorted(names_kept)]
+
+
+def _models_at(base: Path, name: PurePath, by_suffix: bool) -> Iterator[PurePath]:
+    path = base / name
+    if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where it may not look)
+        if not by_suffix or path.suffix.lower() in _MODEL_SUFFIXES:
+            yield name
+        return
+    for file in _files_under(path):
+        inner = name / file.relative_to(path)
+        if inner.match(MANIFEST):
+            yield inner.parent.parent
+        elif file.suffix.lower() in _MODEL_SUFFIXES:
+            yield inner
+
+
+def _inputs(campaign: Campaign) -> list[Source]:
+    folder = campaign.inputs
+    if isinstance(folder, int):
+        return []
+    files = [
+        Source.at(file, file.relative_to(folder).as_posix())
+        for file in _files_under(folder)
+        if file.suffix.lower() in _INPUT_SUFFIXES and not _is_ours(file, campaign)
+    ]
+    if not files:
+        problem = "holds no arrays, pictures or sound" if folder.is_dir() else "is no folder"
+        raise ConfigError(
+            f"{campaign.file}, inputs: {folder} {problem}. "
+            "Name a folder of inputs, or a count of seeded ones without quotes: inputs = 3."
+        )
+    return files
+
+
+def _files_under(folder: Path) -> list[Path]:
+    """Hidden ones are left out, such as the ._name files that macOS adds."""
+    paths = (folder / name for name in glob.iglob("**", root_dir=folder, recursive=True))  # noqa: PTH207
+    return sorted(path for path in paths if not os.path.isdir(path))  # noqa: PTH112
+
+
+def _is_ours(path: Path, campaign: Campaign) -> bool:
+    """Repros are models with inputs too."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(campaign.task_files))
+
+
+def _packed(path: Path, name: str) -> bytes:
+    """A file's bytes, or a zip of an nnpackage's folder that depends on nothing but its files."""
+    with reading(name, "a file"):
+        if not path.is_dir():
+            return _bytes_of(path)
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for file in _files_under(path):
+                member = file.relative_to(path).as_posix()
+                if not file.resolve().is_relative_to(path.resolve()):
+                    raise OSError(f"{member} is a link that leads out of the package")
+                archive.writestr(zipfile.ZipInfo(member), _bytes_of(file))
+        return packed.getvalue()
+
+
+def _bytes_of(path: Path) -> bytes:
+    if path.exists() and not path.is_file():
+        raise OSError("it is not a regular file")
+    return path.read_bytes()
