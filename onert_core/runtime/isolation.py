@@ -228,7 +228,7 @@ class _Proxy:
         if worker:
             worker.channel.close()
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         self._drop_worker()
         if self._launcher:
             self._launcher.close()
