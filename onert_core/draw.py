@@ -19,11 +19,15 @@ T = TypeVar("T")
 
 _EXTENTS = (1, 2, 3, 4, 5, 2, 3, 4, 6, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
 _LONG_EXTENTS = (127, 128, 129, 255, 257, 300, 513, 1025)
+_USUAL_SIZE = 2048
+_LARGE_SIZES = (4097, 8193, 16385)
 
 
 class Draw:
     def __init__(self, source: Callable[[int, int], int]) -> None:
         self._source = source
+        self._style: fill.Style | None = None
+        self._scale: float | None = None
         self.variables: set[Value] = set()
         """The drawn tensors that are to be fed at run time. The others are constants."""
 
@@ -53,14 +57,20 @@ class Draw:
         return self.choice([n for n in _EXTENTS + _LONG_EXTENTS if n <= max(most, 1)])
 
     def shape(
-        self, min_rank: int = 0, max_rank: int = 6, *, empty: bool = True, most: int = 2048
+        self, min_rank: int = 0, max_rank: int = 6, *, empty: bool = True, most: int | None = None
     ) -> Shape:
-        """A shape of at most `most` values. Draw the main operand's shape first."""
+        """A shape of at most `most` values. Draw the main operand's shape first.
+
+        Without `most` it is now and then large, as kernels work in blocks and split among threads.
+        """
         rank = self.integer(min_rank, max_rank)
         extents: list[int] = []
         for remaining in reversed(range(rank)):
-            extents.insert(0, self.extent(most // math.prod(extents) >> remaining))
-        if empty and rank and self.rarely(16):
+            extents.insert(0, self.extent((most or _USUAL_SIZE) // math.prod(extents) >> remaining))
+        if most is None and rank and self.rarely(20):
+            growth = math.ceil(self.choice(_LARGE_SIZES) / math.prod(extents))
+            extents[self.integer(0, rank - 1)] *= growth
+        elif empty and rank and self.rarely(16):
             extents[self.integer(0, rank - 1)] = 0
         return tuple(extents)
 
@@ -97,7 +107,9 @@ class Draw:
         """Per-tensor parameters for a quantized kind, and None for any other."""
         if kind not in QUANTIZED_KINDS:
             return None
-        scale = self.scale() / (256 if storage(kind)[0].itemsize == 2 else 1)
+        if self._scale is None or not self.rarely(8):  # equal scales often have a path of their own
+            self._scale = self.scale()
+        scale = self._scale / (256 if storage(kind)[0].itemsize == 2 else 1)
         return Quantization.of(scale, 0 if symmetric else self.zero_point(kind))
 
     def channel_quantization(self, channels: int, axis: int) -> Quantization:
@@ -125,8 +137,11 @@ class Draw:
         `within` bounds the stored values, and `special=False` keeps out NaN, infinities,
         denormals and vast magnitudes. It is a constant now and then, unless `constant` says.
         """
-        style = self.choice(fill.STYLES if special and within is None else fill.TAME_STYLES)
-        data = fill.values(self.rng(), kind, tuple(shape), style, within)
+        styles = fill.STYLES if special and within is None else fill.TAME_STYLES
+        # Operands are often alike, as many faults need an extreme value in both.
+        if self._style is None or self._style not in styles or self.boolean():
+            self._style = self.choice(styles)
+        data = fill.values(self.rng(), kind, tuple(shape), self._style, within)
         return self.given(kind, data, quantization=quantization, constant=constant)
 
     def given(

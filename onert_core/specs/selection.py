@@ -118,7 +118,7 @@ class OneHot(Op):
     def example(cls, draw: Draw, indices: str, depth: str, on: str, off: str) -> Example:
         shape = draw.shape(0, 5, most=128)
         length = 0 if draw.rarely(16) else draw.extent(33)
-        bounds = None if draw.rarely() else (-1, length)
+        bounds = None if draw.rarely(3) else (-1, length)
         shared = draw.quantization(on)
         return cls(axis=draw.integer(-1, len(shape))), [
             draw.tensor(indices, shape, within=bounds),
