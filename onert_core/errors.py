@@ -39,6 +39,10 @@ class BackendError(Error):
     """A backend raised an exception or returned something malformed."""
 
 
+class Misbehaved(BackendError):
+    """A backend returned the wrong shape or dtype, or changed memory that is not its own."""
+
+
 class Crashed(BackendError):
     """An isolated backend's process died."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from onert_core.errors import Crashed, Decline, Error, TimedOut
+from onert_core.errors import Crashed, Decline, Error, Misbehaved, TimedOut
 
 
 class Verdict(StrEnum):
@@ -23,8 +23,13 @@ class Verdict(StrEnum):
     @classmethod
     def of_error(cls, error: Error) -> "Verdict":
         """The verdict on a backend that raised `error` in place of a result."""
-        kinds = ((Decline, cls.DECLINED), (Crashed, cls.CRASHED), (TimedOut, cls.TIMEOUT))
-        return next((verdict for kind, verdict in kinds if isinstance(error, kind)), cls.ERROR)
+        kinds = {
+            Decline: cls.DECLINED,
+            Crashed: cls.CRASHED,
+            TimedOut: cls.TIMEOUT,
+            Misbehaved: cls.WRONG,
+        }
+        return next((kinds[kind] for kind in kinds if isinstance(error, kind)), cls.ERROR)
 
     @property
     def severity(self) -> int:

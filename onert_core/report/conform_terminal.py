@@ -21,6 +21,7 @@ def print_conform(report: ConformReport, console: Console) -> None:
         _declines(matrix),
         _skips(report),
         *_failures(report),
+        _repro_hint(report),
         [plain(f"warning: {message}", "yellow") for message in report.stale],
         [plain(report.headline, "bold green" if report.passed else "bold red")],
     ]
@@ -65,8 +66,13 @@ def _skips(report: ConformReport) -> list[Text]:
     return [plain(f"{count} cases had no reference; the first, {first.label}: {first.skip_reason}")]
 
 
+def _repro_hint(report: ConformReport) -> list[Text]:
+    unsaved = any(result.repro is None for result in report.failures)
+    return [plain("--repro DIR saves each failure as a model with a test.", "dim")] * unsaved
+
+
 def _failures(report: ConformReport) -> list[list[Text]]:
-    """The case is shown for an op's first failure, as those of its other dtypes tend to be alike."""
+    """The case is shown for an op's first failure: those of its other dtypes tend to be alike."""
     paragraphs: dict[str, list[Text]] = {}
     for result in report.failures:
         reason, *printed = result.summary.splitlines() or [""]

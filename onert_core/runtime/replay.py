@@ -8,7 +8,7 @@ from typing import Any
 from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array
 from onert_core.graph import Graph, Node
-from onert_core.runtime.steps import prepare
+from onert_core.runtime.watch import prepare_watched
 
 STRICT = Hints(strict=True)
 """A node that falls back to other kernels inside a backend must not pass for one of its own."""
@@ -29,9 +29,9 @@ class Replayer:
         """The node's results, given one array per input. Raises `Decline` or `BackendError`."""
         with self._lock:
             compiled, positions = self._prepared(node)
-            # A kernel that reuses its buffer must not change a result that is still being judged.
-            return [result.copy() for result in compiled(*(inputs[p] for p in positions))]
+            return compiled(*(inputs[p] for p in positions))
 
     def _prepare(self, node: Node) -> tuple[Compiled, list[int]]:
         graph = Graph.cut([node], node.outputs)
-        return prepare(self.backend, graph, self._hints), list(map(node.inputs.index, graph.inputs))
+        compiled = prepare_watched(self.backend, graph, self._hints)
+        return compiled, list(map(node.inputs.index, graph.inputs))

@@ -10,7 +10,7 @@ import numpy as np
 
 from onert_core.backend import Backend, Compiled, Hints, Kernel
 from onert_core.dtypes import STRING, Array, canonical, read_only
-from onert_core.errors import BackendError, Decline, Error, InputError
+from onert_core.errors import BackendError, Decline, Error, InputError, Misbehaved
 from onert_core.graph import UNKNOWN, Graph, Node, Value
 
 
@@ -180,7 +180,7 @@ def _checked(result: Any, value: Value) -> Array:
         and all(want in (got, UNKNOWN) for got, want in zip(array.shape, value.shape, strict=True))
     )
     if not fits or array.dtype != value.dtype:
-        raise BackendError(
+        raise Misbehaved(
             f"it returned {array.dtype}{list(array.shape)} instead of "
             f"{value.dtype}{list(value.shape)}."
         )

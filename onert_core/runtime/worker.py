@@ -1,11 +1,17 @@
-"""The process in which an isolated backend lives. `isolation` starts it and talks to it."""
+"""The processes behind an isolated backend. `isolation` starts them and talks to them.
 
-import fcntl
+A launcher imports the core and forks a worker, in which the backend is loaded and runs. So a new
+worker after a crash costs little, and one that hangs in native code is killed from outside.
+"""
+
 import os
 import pickle
 import signal
+import socket
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -15,6 +21,8 @@ from onert_core.dtypes import Array, read_only
 from onert_core.errors import BackendError, Error
 from onert_core.graph import Graph, Node
 from onert_core.runtime.steps import prepare
+from onert_core.runtime.watch import prepare_watched
+from onert_core.specs import builtin_specs
 
 
 class _Host:
@@ -39,13 +47,12 @@ class _Host:
         self.backend.accept(node, hints)
 
     def compile(self, handle: int, graph: Graph, hints: Hints) -> None:
-        self.compiled[handle] = prepare(self.backend, graph, hints)
+        # The parent cannot see what happens to the arrays here.
+        prepared = prepare_watched if hints.strict else prepare
+        self.compiled[handle] = prepared(self.backend, graph, hints)
 
     def run(self, handle: int, arrays: Sequence[Array]) -> Sequence[Array]:
-        before = [array.tobytes() for array in arrays]
         results = self.compiled[handle](*map(read_only, arrays))
-        if before != [array.tobytes() for array in arrays]:  # which the parent could not see
-            raise BackendError("it wrote into one of its inputs.")
         # Copies, because an array that was read-only here would be read-only for the caller too.
         return [result.copy() for result in results]
 
@@ -56,10 +63,10 @@ class _Host:
         return getattr(self, method)(*pickle.loads(payload))
 
 
-def _answer(name: str, work: Callable[[Any], Any], argument: object) -> bytes:
-    """The result of some work or the error that it ended in, pickled."""
+def _answer(name: str, host: _Host, request: bytes) -> bytes:
+    """The result of a request or the error that it ended in, pickled."""
     try:
-        return pickle.dumps((work(argument), None), pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps((host.serve(request), None), pickle.HIGHEST_PROTOCOL)
     except Error as error:
         # A plugin's own subclass might not unpickle in the parent.
         ours = next(kind for kind in type(error).__mro__ if kind.__module__ == Error.__module__)
@@ -69,27 +76,36 @@ def _answer(name: str, work: Callable[[Any], Any], argument: object) -> bytes:
         return pickle.dumps((None, BackendError(f"it raised {type(error).__name__}: {error}")))
 
 
-def _die_with_parent(lifeline: int) -> None:
-    """Have the kernel end this process when the parent's end of a pipe closes.
-
-    A watchdog thread could not do that while a backend hangs in native code with the GIL held.
-    """
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-
-def main(name: str, channel_descriptor: str, lifeline: str) -> None:
-    _die_with_parent(int(lifeline))
-    os.set_inheritable(int(channel_descriptor), False)
-    channel, host = Connection(int(channel_descriptor)), _Host()
-    try:
-        channel.send_bytes(_answer(name, host.load, name))
+def _work(name: str, descriptor: int) -> None:
+    os.setpgid(0, 0)
+    os.set_inheritable(descriptor, False)
+    # The original stays open to the very end, so that the parent learns the true exit status.
+    channel, host = Connection(os.dup(descriptor)), _Host()
+    with suppress(EOFError, OSError):
         while True:
-            channel.send_bytes(_answer(name, host.serve, channel.recv_bytes()))
-    except (EOFError, OSError):
-        return
+            channel.send_bytes(_answer(name, host, channel.recv_bytes()))
+
+
+def _launch(name: str, control: socket.socket) -> None:
+    builtin_specs()
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        # Its only other threads are those of NumPy's BLAS, which prepares for a fork.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            worker = os.fork()
+        if not worker:
+            control.close()
+            _work(name, *descriptors)
+            return
+        os.close(*descriptors)
+        with suppress(OSError):
+            os.setpgid(worker, worker)  # whichever of the two comes first
+        with suppress(OSError):
+            control.recv(1)  # returns too when the parent dies
+        with suppress(OSError):
+            os.killpg(worker, signal.SIGKILL)  # with whatever the backend started
+        control.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with suppress(ConnectionError):
+        _launch(sys.argv[1], socket.socket(fileno=int(sys.argv[2])))

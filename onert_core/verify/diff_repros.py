@@ -18,7 +18,7 @@ from onert_core.verify.repro import folder_name, write_dump_repro, write_repro
 from onert_core.verify.shrink_node import shrink
 
 # Each crash costs a new worker process, and each hang the whole timeout.
-_TRIES = {Verdict.WRONG: 400, Verdict.ERROR: 200, Verdict.CRASHED: 16, Verdict.TIMEOUT: 0}
+_TRIES = {Verdict.WRONG: 400, Verdict.ERROR: 200, Verdict.CRASHED: 50, Verdict.TIMEOUT: 0}
 
 
 def save_ops(

@@ -21,7 +21,7 @@ from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge
 from onert_core.runtime.replay import STRICT
-from onert_core.runtime.steps import prepare
+from onert_core.runtime.watch import prepare_watched
 from onert_core.verify.calls import Call, RunNode, chain, recorded_inputs
 from onert_core.verify.drift import distances
 
@@ -72,7 +72,8 @@ class RunJudge:
     def _both_ways(self, calls: Sequence[Call], graph: Graph) -> list[tuple[Value, Array, Array]]:
         """Each output that differs, with its fused value and its value op by op."""
         given = recorded_inputs(calls)
-        fused = prepare(self._backend, graph, STRICT)(*(given[value] for value in graph.inputs))
+        run = prepare_watched(self._backend, graph, STRICT)
+        fused = run(*(given[value] for value in graph.inputs))
         stepwise = chain(calls, self._alone)
         triples = zip(graph.outputs, fused, map(stepwise.__getitem__, graph.outputs), strict=True)
         return [triple for triple in triples if not identical(*triple[1:])]

@@ -1,5 +1,6 @@
 """Save a failure as a model of its own, with its inputs and a test that fails."""
 
+import json
 import re
 import textwrap
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from onert_core.errors import printable
 from onert_core.files import write_atomically, write_npz
 from onert_core.formats import native_format, write_model
 from onert_core.graph import Graph, Value
+
+FORMAT = 1
 
 _TEST = '''\
 """Fails for as long as the backend gets the model in this folder wrong."""
@@ -78,7 +81,7 @@ def write_repro(
     *,
     isolate: bool = False,
 ) -> Path:
-    """Write `model.tflite` (or `.circle`), `inputs.npz` and a pytest file into `folder`.
+    """Write `model.tflite` (or `.circle`), `inputs.npz`, `repro.json` and a pytest file.
 
     `feeds` has one array for each of the graph's inputs. A backend that may crash or hang must be
     run with `isolate`.
@@ -126,6 +129,9 @@ def _write(
     write_atomically(folder / f"model.{suffix}", write_model(graph))
     named = zip((*graph.inputs, *graph.outputs), arrays, strict=False)
     write_npz(folder / "inputs.npz", {value.name: array for value, array in named})
+    about = {"format": FORMAT, "model": f"model.{suffix}", "summary": summary}
+    about |= {key: fields.get(key) for key in ("backend", "reference")}
+    write_atomically(folder / "repro.json", json.dumps(about, indent=1) + "\n")
     lines = (part for line in summary.splitlines() for part in textwrap.wrap(printable(line), 96))
     comment = "".join(f"# {line}\n" for line in lines)
     test = template.format(name=name, suffix=suffix, comment=comment and f"\n{comment}", **fields)

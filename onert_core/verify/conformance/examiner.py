@@ -8,7 +8,7 @@ import numpy as np
 
 from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array
-from onert_core.errors import BackendError, Decline, Error, InputError
+from onert_core.errors import BackendError, Decline, Error, InputError, Misbehaved
 from onert_core.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
@@ -16,7 +16,8 @@ from onert_core.judge.judgement import Judge, audit_reference
 from onert_core.judge.real import DEFINITION
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.replay import STRICT, Replayer
-from onert_core.runtime.steps import place, prepare, run_node
+from onert_core.runtime.steps import place, run_node
+from onert_core.runtime.watch import prepare_watched, with_own_constants
 from onert_core.verify.calls import Call, chain, recorded_inputs
 from onert_core.verify.fused import RunJudge
 
@@ -61,7 +62,7 @@ class Examiner:
 
     def takes(self, node: Node) -> bool:
         """False only if it declines. A backend that fails here fails again when examined."""
-        (node,) = _with_own_constants(Graph.cut([node])).nodes
+        (node,) = with_own_constants(Graph.cut([node])).nodes
         try:
             for hints in (STRICT, Hints()):  # a strict backend may leave a refusal until it runs
                 place(self.backend, node, hints)
@@ -75,13 +76,11 @@ class Examiner:
 
     def __call__(self, subject: Subject) -> Outcome:
         try:
-            run = _Watched(self.backend, subject.graph)
-            results = run(subject.feeds)
+            run = prepare_watched(self.backend, subject.graph, STRICT)
+            results = run(*subject.feeds)
             outcome = self._judge(subject, results)
             if outcome.verdict.agreed and not any(c.node.options.random for c in subject.calls):
                 self._call_again(subject, run, results)
-        except _Misbehaved as problem:
-            return Outcome(Verdict.WRONG, str(problem))
         except Error as error:
             return Outcome(Verdict.of_error(error), _without_place(error, self.backend))
         return outcome
@@ -118,18 +117,19 @@ class Examiner:
         judgement = judge.audit() if self.backend is self.reference else judge(results)
         return Outcome(judgement.verdict, judgement.summary)
 
-    def _call_again(self, subject: Subject, run: "_Watched", first: Sequence[Array]) -> None:
+    def _call_again(self, subject: Subject, run: Compiled, first: Sequence[Array]) -> None:
         """Call it on other data, then on the first data again."""
-        kept = [array.copy() for array in first]
         if shifted := _shifted_input(subject):
-            self._call_on_other_data(subject, shifted, run, kept)
-        if not all(map(identical, first, kept)):
-            raise _Misbehaved("it reuses an output buffer: a later call changed an earlier result")
-        if not all(map(identical, run(subject.feeds), kept)):
-            raise _Misbehaved("two calls on the same inputs gave different results")
+            self._call_on_other_data(subject, shifted, run, first)
+        if not all(map(identical, run(*subject.feeds), first)):
+            raise Misbehaved("two calls on the same inputs gave different results")
 
     def _call_on_other_data(
-        self, subject: Subject, shifted: Mapping[Value, Array], run: "_Watched", first: list[Array]
+        self,
+        subject: Subject,
+        shifted: Mapping[Value, Array],
+        run: Compiled,
+        first: Sequence[Array],
     ) -> None:
         moved = [Call(c.node, c.inputs_from(shifted), c.outputs) for c in subject.calls]
         try:
@@ -141,46 +141,11 @@ class Examiner:
         ]
         other = Subject(subject.graph, calls)
         try:
-            results = run(other.feeds)
+            results = run(*other.feeds)
         except (Decline, InputError):
             return
         if all(map(identical, results, first)) and self._judge(other, results).verdict.failed:
-            raise _Misbehaved("a second call, on other inputs, returned the first call's result")
-
-
-class _Misbehaved(Exception):
-    pass
-
-
-class _Watched:
-    """A prepared graph that gets copies of all data, and is caught if it changes them."""
-
-    def __init__(self, backend: Backend, graph: Graph) -> None:
-        own = _with_own_constants(graph)
-        self._constants = list(zip(_constants(own), _constants(graph), strict=True))
-        self._run: Compiled = prepare(backend, own, STRICT)
-
-    def __call__(self, feeds: Sequence[Array]) -> Sequence[Array]:
-        copies = [array.copy() for array in feeds]
-        results = self._run(*copies)
-        pairs = {"inputs": zip(copies, feeds, strict=True), "constants": self._constants}
-        for what, arrays in pairs.items():
-            if any(given.tobytes() != original.tobytes() for given, original in arrays):
-                raise _Misbehaved(f"it wrote into one of its {what}")
-        return results
-
-
-def _constants(graph: Graph) -> list[Array]:
-    return [v.data for node in graph.nodes for v in node.inputs if v and v.data is not None]
-
-
-def _with_own_constants(graph: Graph) -> Graph:
-    operands = (value for node in graph.nodes for value in node.inputs if value)
-    copies = {
-        value: value.holding(value.data.copy()) for value in operands if value.data is not None
-    }
-    nodes = (replace(n, inputs=tuple(copies.get(v, v) for v in n.inputs)) for n in graph.nodes)
-    return replace(graph, nodes=tuple(nodes))
+            raise Misbehaved("a second call, on other inputs, returned the first call's result")
 
 
 def _shifted_input(subject: Subject) -> dict[Value, Array]:

@@ -23,7 +23,7 @@ from onert_core.verify.shrink_node import shrink
 # Shrinking is bounded by tries and not by time, so that a report repeats. A crash costs a new
 # worker process, and a hang the whole timeout.
 _SHRINKING_TRIES = 400
-_TRIES_SPENT = {Verdict.CRASHED: 20, Verdict.TIMEOUT: 200}
+_TRIES_SPENT = {Verdict.CRASHED: 8, Verdict.TIMEOUT: 200}
 _SLICING_TRIES = 150
 _DECLINES_BEFORE_GIVING_UP = 40
 _MOST_VALUES_SHOWN = 24

@@ -1,0 +1,59 @@
+"""Catch a backend that changes memory which is not its own."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from onert_core.backend import Backend, Compiled, Hints
+from onert_core.dtypes import Array
+from onert_core.errors import Misbehaved
+from onert_core.graph import Graph
+from onert_core.runtime.steps import prepare
+
+
+def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:
+    """As `prepare`, but the backend gets copies of all data, and the caller copies of its results.
+
+    Native code ignores read-only flags, and what it spoils would be blamed on other backends.
+    """
+    own = with_own_constants(graph)
+    compiled = prepare(backend, own, hints)
+    data = (value.data for node in own.nodes for value in node.inputs if value)
+    constants = _Sealed([array for array in data if array is not None])
+    earlier = _Sealed([])
+
+    def run(*arrays: Array) -> Sequence[Array]:
+        nonlocal earlier
+        inputs = _Sealed([array.copy() for array in arrays])
+        results = compiled(*inputs.arrays)
+        inputs.check("it wrote into one of its inputs")
+        constants.check("it wrote into one of its constants")
+        earlier.check("it reuses an output buffer: a later call changed an earlier result")
+        earlier = _Sealed(results)
+        return [result.copy() for result in results]
+
+    return run
+
+
+def with_own_constants(graph: Graph) -> Graph:
+    operands = (value for node in graph.nodes for value in node.inputs if value)
+    copies = {
+        value: value.holding(value.data.copy()) for value in operands if value.data is not None
+    }
+    nodes = (replace(n, inputs=tuple(copies.get(v, v) for v in n.inputs)) for n in graph.nodes)
+    return replace(graph, nodes=tuple(nodes))
+
+
+class _Sealed:
+    """Arrays that must not change."""
+
+    def __init__(self, arrays: Sequence[Array]) -> None:
+        self.arrays = arrays
+        self._seals = self._checksums()
+
+    def check(self, complaint: str) -> None:
+        if self._checksums() != self._seals:
+            raise Misbehaved(complaint)
+
+    def _checksums(self) -> list[int]:
+        return [zlib.crc32(array.tobytes()) for array in self.arrays]
