@@ -19,6 +19,12 @@ def _near(reference: Array, ulps: float, magnitude: Array, unspecified: Array) -
     return Allowed(reference - error, reference + error, unspecified)
 
 
+def _tied_scores(probe: Probe) -> Array:
+    """The scores that two classes of one box share, whose order a partial sort leaves open."""
+    ranked_scores = np.sort(probe.real_inputs[1][..., -probe.node.options.num_classes :])
+    return ranked_scores[..., 1:][np.diff(ranked_scores) == 0].astype(np.float32)
+
+
 class _Detections(Contract):
     """The reference's detections, with their corners and scores rounded in any way."""
 
@@ -30,7 +36,7 @@ class _Detections(Contract):
         padding = (detection >= count) | (place >= options.num_classes)
         return [
             _near(boxes, 8, np.abs(boxes).max(-1, keepdims=True), padding[..., None]),
-            Allowed(unspecified=padding),
+            Allowed(unspecified=padding | (used > 1 and np.isin(scores, _tied_scores(probe)))),
             _near(scores, 1, np.abs(scores), padding),
             Allowed(),
         ]
@@ -117,8 +123,7 @@ class DetectionPostProcess(Op):
                 return draw.given(kind, (codes - zero_point) * scale)
             return draw.given(kind, codes, quantization=Quantization.of(scale, zero_point))
 
-        # Boxes may tie, but LiteRT puts the tied classes of one box in no particular order.
-        levels = rng.permuted(np.tile(np.arange(0, 256, 8), (1, count, 1)), axis=-1)
+        levels = 8 * rng.integers(0, 32, (1, count, classes + 1))  # few, so that scores tie
         return options, [
             tensor(encodings, rng.integers(0, 256, (1, count, draw.choice((4, 6)))), 0.03, 128),
             tensor(scores, levels[..., : classes + draw.integer(0, 1)], 1 / 256),

@@ -13,7 +13,7 @@ from onert_core.spec import Example
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import Binary, SameShape, Unary
 
-_ORDERED = f"{FLOATS} bf16 i32 i64 i16 {QUANTIZED}"
+_ORDERED = f"{FLOATS} bf16 i32 i64 i16 {QUANTIZED} bool"
 _UP_TO_32_BITS = "i32 i16 i8 u8 u16 u32"
 
 
@@ -61,7 +61,7 @@ class _Comparison(Binary):
 class Equal(_Comparison):
     """a == b, broadcast. Quantized operands are rounded to 1/256 first."""
 
-    signatures = each("T T -> bool", f"{_ORDERED} bool string")
+    signatures = each("T T -> bool", f"{_ORDERED} string")
 
 
 @builtin("NOT_EQUAL", "NotEqualOptions")

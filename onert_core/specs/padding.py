@@ -53,7 +53,7 @@ def spread_extent(extent: int, low: int, high: int, step: int) -> int:
 class Pad(Movement):
     """Add `paddings[i]` zeros before and after axis i. A quantized zero is the zero point."""
 
-    signatures = each("T i32|i64 -> T", FIXED_WIDTH)
+    signatures = each("T i32|i64|i16|i8 -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, paddings: Value) -> list[Shape]:
         return [_padded(x, paddings)]
@@ -71,7 +71,7 @@ class Pad(Movement):
 class PadV2(Movement):
     """Add `paddings[i]` copies of a value, by default zero, before and after axis i."""
 
-    signatures = each("T i32|i64 T? -> T", FIXED_WIDTH)
+    signatures = each("T i32|i64|i16|i8 T? -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, paddings: Value, value: Value | None) -> list[Shape]:
         if value:

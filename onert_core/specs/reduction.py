@@ -57,6 +57,13 @@ def _may_leave_the_floats(probe: Probe) -> Any:
     return ~((largest < 2.0**127) & (least > 2.0**-126))
 
 
+def _draw_values(draw: Draw, kind: str, shape: Shape) -> Value:
+    if kind != "bool":
+        return draw.tensor(kind, shape)
+    # Mostly one truth value, or long reductions would all give the same.
+    return draw.given(kind, draw.rng().random(shape) < draw.choice((0.5, 0.03, 0.97)))
+
+
 class _Reduction(PerTensor):
     keep_dims: bool = False
 
@@ -79,18 +86,15 @@ class _Reduction(PerTensor):
         if len(shape) == 4 and draw.boolean():
             axes = [1, 2]
         listed = axes[0] if len(axes) == 1 and draw.boolean() else axes
-        return cls(keep_dims=draw.boolean()), [cls._values(draw, x, shape), draw.parameter(listed)]
-
-    @classmethod
-    def _values(cls, draw: Draw, kind: str, shape: Shape) -> Value:
-        return draw.tensor(kind, shape)
+        parameter = draw.parameter(listed, axis if draw.rarely(4) else "int32")
+        return cls(keep_dims=draw.boolean()), [_draw_values(draw, x, shape), parameter]
 
 
 @builtin("SUM", "ReducerOptions")
 class Sum(_Reduction):
-    """The sum over the given axes. Integers wrap."""
+    """The sum over the given axes. Integers wrap, and booleans are ored."""
 
-    signatures = each("T i32 -> T", f"f32 i32 i64 {QUANTIZED}")
+    signatures = each("T i32|i64 -> T", f"f32 i32 i64 {QUANTIZED} bool")
     accuracy = Accumulated(lambda probe: _count(probe.node), _sum_steps)
 
 
@@ -98,15 +102,15 @@ class Sum(_Reduction):
 class Mean(_Reduction):
     """The mean over the given axes. That of integers is rounded towards zero."""
 
-    signatures = Sum.signatures
+    signatures = each("T i32|i64 -> T", f"f32 i32 i64 {QUANTIZED}")
     accuracy = Accumulated(lambda probe: _count(probe.node), _mean_steps)
 
 
 @builtin("REDUCE_PROD", "ReducerOptions")
 class ReduceProd(_Reduction):
-    """The product over the given axes. Integers wrap."""
+    """The product over the given axes. Integers wrap, and booleans are anded."""
 
-    signatures = each("T i32 -> T", "f32 i32 i64 qi8 qi16")
+    signatures = each("T i32|i64 -> T", "f32 i32 i64 i16 i8 u8 qi8 qi16 bool")
 
     def contract(self, node: Node) -> Contract:
         if node.dtype in QUANTIZED_KINDS:
@@ -125,7 +129,7 @@ class ReduceProd(_Reduction):
 
 
 class _Extremum(_Reduction):
-    signatures = each("T i32 -> T", f"f32 i32 i64 i16 i8 u8 {QUANTIZED}")
+    signatures = each("T i32|i64 -> T", f"f32 i32 i64 i16 i8 u8 {QUANTIZED} bool")
     accuracy = Exact(unspecified=_has_no_extremum)
     on_codes = True
 
@@ -145,12 +149,7 @@ class ReduceMin(_Extremum):
 
 
 class _Logical(_Reduction):
-    signatures = ("bool i32 -> bool",)
-
-    @classmethod
-    def _values(cls, draw: Draw, kind: str, shape: Shape) -> Value:
-        """Mostly one truth value, or long reductions would all give the same."""
-        return draw.given(kind, draw.rng().random(shape) < draw.choice((0.5, 0.03, 0.97)))
+    signatures = ("bool i32|i64 -> bool",)
 
 
 @builtin("REDUCE_ANY", "ReducerOptions")

@@ -11,6 +11,7 @@ from onert_core.graph import Value
 from onert_core.signature import QUANTIZED, each
 from onert_core.spec import Example, Op, known, require
 from onert_core.specs import builtin
+from onert_core.specs.movement import FIXED_WIDTH
 from onert_core.specs.windows import require_image
 
 
@@ -141,4 +142,5 @@ class ResizeNearestNeighbor(_Resize):
     `align_corners` makes the first and last cells coincide, and rounds to the nearest.
     """
 
+    signatures = each("T i32 -> T", FIXED_WIDTH)
     accuracy = Exact(unspecified=_float32_moves_the_pick)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,15 +28,15 @@ _FOLDS: dict[str, np.ufunc] = {
 
 @backend.kernel(*_FOLDS)
 def fold(node: Node) -> Kernel:
-    return _over_axes(node, lambda x, axes: _FOLDS[node.op].reduce(x, axes, _accumulator(x)))
+    return _over_axes(node, lambda x, axes: _FOLDS[node.op].reduce(x, axes, x.dtype))
 
 
 @backend.kernel("REDUCE_MAX", "REDUCE_MIN")
 def extremum(node: Node) -> Kernel:
     (out,), is_maximum = node.outputs, node.op == "REDUCE_MAX"
     if not node.inputs[0].size:
-        info = np.finfo(out.dtype) if out.dtype.kind == "f" else np.iinfo(out.dtype)
-        return lambda x, axes: np.full(out.shape, info.min if is_maximum else info.max, out.dtype)
+        least, greatest = _limits(out.dtype)
+        return lambda x, axes: np.full(out.shape, least if is_maximum else greatest, out.dtype)
     return _over_axes(node, np.max if is_maximum else np.min)
 
 
@@ -45,7 +46,7 @@ def mean(node: Node) -> Kernel:
 
     def average(x: Array, axes: tuple[int, ...]) -> Array:
         if x.dtype.kind == "f":
-            return x.sum(axes, _accumulator(x)) / count
+            return x.sum(axes) / count
         total, divisor = x.sum(axes, np.int64), max(count, 1)
         return (total - np.fmod(total, divisor)) // divisor  # towards zero
 
@@ -98,5 +99,8 @@ def _count(node: Node) -> int:
     return math.prod(node.inputs[0].shape[axis] for axis in node.options.axes(*node.inputs))
 
 
-def _accumulator(x: Array) -> np.dtype[np.generic]:
-    return np.dtype(np.float32) if x.dtype == np.float16 else x.dtype
+def _limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    if dtype.kind == "b":
+        return False, True
+    info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    return info.min, info.max

@@ -24,13 +24,14 @@ _IN_TORCH: dict[str, TorchKernel] = {
     "REDUCE_PROD": torch.prod,
     "REDUCE_MAX": torch.amax,
     "REDUCE_MIN": torch.amin,
-    "REDUCE_ANY": torch.any,
-    "REDUCE_ALL": torch.all,
 }
 
 
-@kernel(*_IN_TORCH)
+@kernel(*_IN_TORCH, "REDUCE_ANY", "REDUCE_ALL")
 def fold(node: Node) -> TorchKernel:
+    if node.dtype == "bool":
+        is_any = node.op in ("REDUCE_ANY", "REDUCE_MAX", "SUM")
+        return _by_rows(node, lambda rows: rows.any(1) if is_any else rows.all(1))
     if node.op in ("REDUCE_MAX", "REDUCE_MIN") and not _length(node):
         dtype = torch_dtype(node.outputs[0])
         info = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)

@@ -8,9 +8,10 @@ from torch import Tensor
 from onert_core import Node
 from onert_cpu_torch.bridge import TorchKernel, kernel, torch_dtype
 from onert_cpu_torch.fixed_point import round_half_away, rounding_shift_right
+from onert_cpu_torch.moving import mover
 
 
-@kernel("RESIZE_NEAREST_NEIGHBOR")
+@mover("RESIZE_NEAREST_NEIGHBOR")
 def resize_nearest_neighbor(node: Node) -> TorchKernel:
     def cells(axis: int) -> Tensor:
         places = _float_places(node, axis)
