@@ -5,6 +5,11 @@ import pytest
 import onert_core as oc
 
 
+def pytest_configure():
+    """Test processes run side by side, where BLAS threads would only spin in each other's way."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _own_settings(tmp_path_factory):
     """Keep the developer's settings out of the tests, and the tests out of their cache."""

@@ -1,0 +1,68 @@
+"""The public API as lines of text. `python tests/support/surface.py` prints them."""
+
+import dataclasses
+import importlib
+import inspect
+
+import typer
+
+import onert_core as oc
+from onert_core import cli, hooks
+
+NAMES = {
+    "onert_core": oc.__all__,
+    "onert_core.testing": ["assert_conforms", "conformance_suite"],
+    "onert_core.formats": ["native_format", "write_model"],
+    "onert_core.dtypes": ["code_range", "is_float"],
+}
+
+
+def surface():
+    lines = []
+    for module, names in NAMES.items():
+        for name in names:
+            lines += _described(f"{module}.{name}", getattr(importlib.import_module(module), name))
+    for name in ("register_backends", "register_kernels", "register_ops"):
+        lines.append(f"hook {name}{_parameters(getattr(hooks, name))}")
+    for name in dir(oc.ops):
+        lines.append(f"onert_core.ops.{name}{_parameters(getattr(oc.ops, name), _RESULT_KEYWORDS)}")
+    for name, command in typer.main.get_command(cli.app).commands.items():
+        flags = (flag for p in command.params for flag in (*p.opts, *p.secondary_opts))
+        lines += [f"onert-core {name}", *(f"onert-core {name} {flag}" for flag in flags)]
+    return lines
+
+
+_RESULT_KEYWORDS = ("out_scale", "out_zero_point", "out_dtype")
+
+
+def _described(name, thing):
+    if inspect.isfunction(thing):
+        return [name + _parameters(thing)]
+    if not inspect.isclass(thing) or not thing.__module__.startswith("onert_core"):
+        return [name]
+    if issubclass(thing, Exception):
+        return [f"{name} < {thing.__base__.__name__}"]
+    fields = [f.name for f in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
+    lines = [name + (_parameters(thing) if "__init__" in vars(thing) else "")]
+    for member in sorted({*fields, *vars(thing)}):
+        found = getattr(thing, member, None)
+        if not member.startswith("_"):
+            lines.append(f"{name}.{member}{_parameters(found) if inspect.isroutine(found) else ''}")
+    return lines
+
+
+def _parameters(function, hidden=()):
+    signature = inspect.signature(function)
+    parameters = [
+        p.replace(
+            annotation=p.empty,
+            default=... if callable(p.default) and p.default is not p.empty else p.default,
+        )
+        for p in signature.parameters.values()
+        if p.name not in ("self", *hidden)
+    ]
+    return str(inspect.Signature(parameters))
+
+
+if __name__ == "__main__":
+    print("\n".join(surface()))
