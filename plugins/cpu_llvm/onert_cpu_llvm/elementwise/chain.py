@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from onert_core import Value
 from onert_cpu_llvm.elementwise.formula import Formula, Step, as_data, resized
-from onert_cpu_llvm.elementwise.sweep import Sweep
-from onert_cpu_llvm.elementwise.walk import coalesce, load_strided, typed
+from onert_cpu_llvm.elementwise.passes import Recipe, is_worth_a_table, sweep, sweep_by_table
+from onert_cpu_llvm.elementwise.walk import load_strided, typed
 from onert_cpu_llvm.emit import Expr, Pointer
 from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site
 
@@ -61,19 +61,16 @@ class Tail:
 
 
 def lower_chain(site: Site, chain: Sequence[Elementwise], results: Sequence[Value]) -> None:
-    inputs = _outside_operands(chain)
-    steps, positions, data = _link(site, chain, inputs)
-    refs = [_broadcast(site, operand, results[0].shape, slack=False) for operand in inputs]
-    refs += map(site.write, results)
-    buffers = coalesce([ref.buffer for ref in refs])
-    sweep = Sweep(
-        buffers[: len(inputs)],
-        buffers[len(inputs) :],
-        steps,
-        tuple(positions[Operand(value, value.shape)] for value in results),
-        sum(member.cost for member in chain),
-    )
-    site.call(sweep, *refs, data)
+    operands, shape = _outside_operands(chain), results[0].shape
+    steps, positions, data = _link(site, chain, operands)
+    wanted = tuple(positions[Operand(value, value.shape)] for value in results)
+    recipe = Recipe(steps, wanted, sum(member.cost for member in chain))
+    sources = [_broadcast(site, operand, shape, slack=False) for operand in operands]
+    outputs = [site.write(value) for value in results]
+    if is_worth_a_table(recipe, sources, outputs):
+        sweep_by_table(site, recipe, sources, outputs[0], data)
+    else:
+        sweep(site, recipe, sources, outputs, data)
 
 
 def apply_formula(
@@ -83,10 +80,9 @@ def apply_formula(
     data = bytearray()
     arguments = [(n, ref.buffer.dtype) for n, ref in enumerate(sources)]
     step = Step.of(formula, arguments, result.buffer.dtype, data)
-    spread = [ref.buffer.broadcast(result.buffer.shape) for ref in sources]
-    *inputs, output = coalesce([*spread, result.buffer])
-    sweep = Sweep(tuple(inputs), (output,), (step,), (len(inputs),), cost)
-    site.call(sweep, *sources, result, site.constant(as_data(data)))
+    spread = [ref.viewed(ref.buffer.broadcast(result.buffer.shape)) for ref in sources]
+    recipe = Recipe((step,), (len(sources),), cost)
+    sweep(site, recipe, spread, [result], site.constant(as_data(data)))
 
 
 def lower_tail(

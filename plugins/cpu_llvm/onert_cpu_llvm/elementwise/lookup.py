@@ -32,23 +32,34 @@ def lookup(table: Array) -> Formula:
             low, high = table.min(), table.max()
             if np.array_equal(table, (patterns ^ flip).view(table.dtype).clip(low, high)):
                 return Formula(_flip_and_clamp, flip=flip, low=low, high=high)
-    return Formula(_look_up, table=table)
+    return Formula(look_up, table=table)
 
 
 def _flip_and_clamp(x: Expr, flip: int, low: Expr, high: Expr) -> Expr:
     return clamp((x ^ flip).bitcast(low.type), low, high)
 
 
-def _look_up(x: Expr, table: Pointer) -> Expr:
+def look_up(x: Expr, table: Pointer) -> Expr:
     target = current_target()
     if x.type.bits == table.element.bits == 8 and x.lanes >= 8 and target.family != "portable":
-        function = _shuffle_x86 if target.family == "x86" else _shuffle_arm
+        x86 = _permute_x86 if target.has("avx512vbmi") else _shuffle_x86
+        function = x86 if target.family == "x86" else _shuffle_arm
         found = by_register(
             lambda bytes_: function(bytes_, table.cast(U8)), widen(x.to(U8), max(x.lanes, 16))
         )
         return found[: x.lanes].to(table.element)
     patterns = x.to(Type("u", x.type.bits))
     return concat([table[patterns[lane].to(I64)] for lane in range(x.lanes)])
+
+
+def _permute_x86(x: Expr, table: Pointer) -> Expr:
+    """Each permutation reads 128 entries by the low seven bits."""
+    picks, rows = widen(x, 64), [(table + start).load(64) for start in range(0, 256, 64)]
+    low, high = (
+        call("llvm.x86.avx512.vpermi2var.qi.512", picks.type, first, picks, second)
+        for first, second in (rows[:2], rows[2:])
+    )
+    return select(picks.bitcast(I8) < 0, high, low)[: x.lanes]
 
 
 def _shuffle_x86(x: Expr, table: Pointer) -> Expr:

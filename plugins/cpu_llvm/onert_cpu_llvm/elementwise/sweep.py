@@ -17,7 +17,8 @@ from onert_cpu_llvm.emit import Index, Pointer, current_target, minimum
 from onert_cpu_llvm.layer import Buffer, Layer
 
 _CHEAP = 4
-_GRAIN = 64  # elements in a unit of work, if there is just one axis: no vector is longer
+LONGEST_VECTOR = 64
+"""In elements. It is also the unit of work of a sweep that has just one axis."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Sweep(Layer):
     @property
     def work(self) -> int:
         shape = self.outputs[0].shape
-        return shape[0] if len(shape) > 1 else -(-shape[0] // _GRAIN)
+        return shape[0] if len(shape) > 1 else -(-shape[0] // LONGEST_VECTOR)
 
     @property
     def cycles(self) -> float:
@@ -49,7 +50,8 @@ class Sweep(Layer):
         buffers = (*self.inputs, *self.outputs)
         extent, lanes, span = buffers[0].shape[-1], self.lanes(), None
         if len(buffers[0].shape) == 1 and not isinstance(begin, int):
-            span = begin * (_GRAIN // lanes), minimum(end * (_GRAIN // lanes), -(-extent // lanes))
+            per_unit = LONGEST_VECTOR // lanes
+            span = begin * per_unit, minimum(end * per_unit, -(-extent // lanes))
         emit_row = self.row_emitter(pointers[-1], lanes)
         with nest([*map(leading, buffers)], typed(pointers, *buffers), (begin, end)) as rows:
             emit_row(rows, vectors(extent, lanes, span, unroll=self.cost <= _CHEAP))
@@ -84,5 +86,5 @@ class Sweep(Layer):
         if any(abs(buffer.strides[-1]) > 1 for buffer in buffers):
             most = 4 if self.steps else 1
         elif self.cost <= _CHEAP or most == target.lanes:
-            most = min(2 * most, _GRAIN)  # two registers at a time overlap their latencies
+            most = min(2 * most, LONGEST_VECTOR)  # two registers at a time overlap their latencies
         return fitting_lanes(buffers[0].shape[-1], most, target.lanes)

@@ -1,0 +1,105 @@
+"""Choose the sweeps that take a chain's steps over whole tensors."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from onert_cpu_llvm.elementwise.formula import Formula, Step
+from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, look_up
+from onert_cpu_llvm.elementwise.sweep import LONGEST_VECTOR, Sweep
+from onert_cpu_llvm.elementwise.walk import coalesce
+from onert_cpu_llvm.layer import Buffer, Ref, Site
+
+_TABLE_SIZE = 256
+_LEAST_USES = 8  # of each entry of a table, or of each element of a repeated row, to repay it
+_LONGEST_REPEAT = 2048  # elements: a repeated row has to stay in the first-level cache
+
+
+class Recipe(NamedTuple):
+    """The fields of a `Sweep` that do not depend on where its tensors lie."""
+
+    steps: tuple[Step, ...]
+    results: tuple[int, ...]
+    cost: int
+
+
+def sweep(
+    site: Site, recipe: Recipe, sources: Sequence[Ref], outputs: Sequence[Ref], data: Ref
+) -> None:
+    """All of the tensors have one shape."""
+    refs = _with_long_rows(site, _coalesced([*sources, *outputs]))
+    buffers = tuple(ref.buffer for ref in refs)
+    site.call(Sweep(buffers[: len(sources)], buffers[len(sources) :], *recipe), *refs, data)
+
+
+def is_worth_a_table(recipe: Recipe, sources: Sequence[Ref], outputs: Sequence[Ref]) -> bool:
+    """Whether the steps are a costly function from one byte to another, as a swish on codes is."""
+    varying = [ref.buffer.itemsize for ref in (*sources, *outputs) if any(ref.buffer.strides)]
+    return (
+        len(outputs) == 1
+        and varying == [1, 1]
+        and recipe.cost > LOOKUP_COST
+        and outputs[0].buffer.size >= _LEAST_USES * _TABLE_SIZE
+    )
+
+
+def sweep_by_table(
+    site: Site, recipe: Recipe, sources: Sequence[Ref], output: Ref, data: Ref
+) -> None:
+    """Take the steps over every bit pattern, and then look each element up.
+
+    The table is made anew in each run, by the steps' own code, so it cannot differ from them.
+    """
+    (source,) = (ref for ref in sources if any(ref.buffer.strides))
+    patterns = site.constant(np.arange(_TABLE_SIZE, dtype=np.uint8).view(source.buffer.dtype))
+    table = site.temporary(output.buffer.dtype, (_TABLE_SIZE,))
+    samples = [
+        patterns if ref is source else ref.viewed(Buffer(ref.buffer.dtype, (_TABLE_SIZE,), (0,)))
+        for ref in sources
+    ]
+    sweep(site, recipe, samples, [table], data)
+    formula = Formula(look_up, table=np.zeros(_TABLE_SIZE, output.buffer.dtype))
+    step = Step.of(formula, [(0, source.buffer.dtype)], output.buffer.dtype, bytearray())
+    sweep(site, Recipe((step,), (1,), LOOKUP_COST), [source], [output], table)
+
+
+def _coalesced(refs: Sequence[Ref]) -> list[Ref]:
+    return list(map(Ref.viewed, refs, coalesce([ref.buffer for ref in refs])))
+
+
+def _with_long_rows(site: Site, refs: list[Ref]) -> list[Ref]:
+    """Join rows that are too short for whole vectors, such as pixels of three channels.
+
+    What keeps them apart is an operand with one row for all, so that row is repeated.
+    """
+    *_, rows, length = 1, *refs[0].buffer.shape
+    repeated = [ref for ref in refs if rows > 1 and not _runs_on(ref.buffer)]
+    if not repeated or any(any(ref.buffer.strides[:-1]) for ref in repeated):
+        return refs
+    most = min(_LONGEST_REPEAT // length, refs[0].buffer.size // length // _LEAST_USES)
+    counts = [count for count in range(1, most + 1) if rows % count == 0]
+    count = min(counts, key=lambda count: _vectors_per_element(count * length), default=1)
+    if _vectors_per_element(count * length) > 0.8 * _vectors_per_element(length):
+        return refs
+
+    def joined(ref: Ref) -> Ref:
+        *outer, down, across = ref.buffer.strides
+        if ref in repeated:
+            row = ref.viewed(Buffer(ref.buffer.dtype, (count, length), (0, across)))
+            ref, across = site.temporary(ref.buffer.dtype, (count, length)), 1
+            site.copy(row, ref)
+        shape = (*refs[0].buffer.shape[:-2], rows // count, count * length)
+        return ref.viewed(replace(ref.buffer, shape=shape, strides=(*outer, down * count, across)))
+
+    return _coalesced([joined(ref) for ref in refs])
+
+
+def _runs_on(buffer: Buffer) -> bool:
+    """Whether each row begins where the one before it ends."""
+    return buffer.strides[-2] == buffer.strides[-1] * buffer.shape[-1]
+
+
+def _vectors_per_element(length: int) -> float:
+    return -(-length // LONGEST_VECTOR) / length
