@@ -3,6 +3,7 @@
 import functools
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import llvmlite.binding as llvm
 
@@ -10,6 +11,7 @@ from onert_core import Error
 
 CAP_VARIABLE = "ONERT_CORE_ISA"
 _EMULATED = "-emulated"
+_CACHE_SIZE_FILE = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,17 @@ class Target:
     cpu: str = ""
     """The processor to schedule for. It enables no instruction that `features` does not."""
     features: str = ""
+    cache_bytes: int = 512 << 10
+    """The size of one core's second-level cache."""
 
     @property
     def lanes(self) -> int:
         """The number of 32-bit values in a vector register."""
         return self.vector_bytes // 4
+
+    def has(self, feature: str) -> bool:
+        """Whether code may use this LLVM feature, which its set need not imply."""
+        return f"+{feature}" in self.features.split(",")
 
     def machine(self, opt: int = 2, *, jit: bool = True) -> llvm.TargetMachine:
         """A new LLVM code generator for this target."""
@@ -95,7 +103,12 @@ def _host_target(cap: str) -> Target:
         )
     best = next(target for target in _SETS if _host_runs(target))
     target = next(target for target in _SETS[_SETS.index(_named(cap)) :] if _host_runs(target))
-    target = replace(target, triple=llvm.get_process_triple(), features=_enabling(target.needs))
+    target = replace(
+        target,
+        triple=llvm.get_process_triple(),
+        features=_enabling(target.needs),
+        cache_bytes=_host_cache_bytes() or target.cache_bytes,
+    )
     if target.name != best.name or not target.needs:
         return target
     # A processor's name implies features that a hypervisor may have hidden, so list them all.
@@ -117,6 +130,13 @@ def _enabling(features: tuple[str, ...]) -> str:
 
 def _host_runs(target: Target) -> bool:
     return _host_features().issuperset(target.needs)
+
+
+def _host_cache_bytes() -> int | None:
+    try:
+        return int(_CACHE_SIZE_FILE.read_text().strip().removesuffix("K")) << 10
+    except (OSError, ValueError):
+        return None
 
 
 @functools.cache

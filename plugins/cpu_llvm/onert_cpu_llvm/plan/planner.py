@@ -1,5 +1,6 @@
 """Lower a graph's nodes, one group after another, to calls on planned memory."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,7 @@ from onert_cpu_llvm.elementwise.chain import Tail, lower_chain, lower_tail
 from onert_cpu_llvm.elementwise.copying import copy, fill_halo
 from onert_cpu_llvm.elementwise.sweep import Sweep
 from onert_cpu_llvm.layer import SLACK, Halo, Layer, Lowering, Ref
+from onert_cpu_llvm.plan.banding import in_bands
 from onert_cpu_llvm.plan.fusion import Group, fuse
 from onert_cpu_llvm.plan.homes import choose_homes, has_unit_stride, new_haloed, widest, with_halo
 from onert_cpu_llvm.plan.storage import Storage, lay_end_to_end, new_tensor, share_arena
@@ -38,11 +40,13 @@ class Plan:
 
 
 def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hints) -> Plan:
-    groups = fuse(graph, lowerings)
+    origins = dict(in_bands(graph, fuse(graph, lowerings), target, hints.threads))
+    groups = fuse(graph, list(origins))
     planner = _Planner(graph, groups, target, hints)
+    positions = {node: position for position, node in enumerate(graph.nodes)}
     for group in groups:
         if any(value.size for value in group.results):
-            planner.lower(group)
+            planner.lower(group, [positions[origins[member]] for member in group.members])
     return planner.finish()
 
 
@@ -58,12 +62,12 @@ class _Planner:
         self.target, self.threads, self._any_shape = target, hints.threads, hints.eager
         self.epilogue: Tail | None = None
         self.epilogue_refs: Sequence[Ref] = ()
-        self._positions = {node: position for position, node in enumerate(graph.nodes)}
         self._homes, self._unfilled_halos = choose_homes(graph, groups)
         self._places = {
             value: new_tensor(value.dtype, value.shape, region)
             for region, value in enumerate(graph.inputs, FIRST_ARRAY)
         }
+        self._constants: dict[bytes, Storage] = {}
         self._haloed: dict[Value, tuple[Ref, Halo]] = {}
         self._calls: list[tuple[Layer, Sequence[Ref], list[int]]] = []
         self._faults: list[tuple[int, str]] = []
@@ -71,8 +75,9 @@ class _Planner:
         self._stand_ins: dict[Value, Value] = {}
         self._late_copies: list[tuple[Ref, Ref]] = []
 
-    def lower(self, group: Group) -> None:
-        self._nodes = [self._positions[member.node] for member in group.members]
+    def lower(self, group: Group, nodes: list[int]) -> None:
+        """`nodes` are the positions in the graph of those that the group works for."""
+        self._nodes = nodes
         self.epilogue, self.epilogue_refs = None, ()
         if not group.head:
             lower_chain(self, group.chain, group.results)
@@ -125,7 +130,11 @@ class _Planner:
             copy(self, source, destination)
 
     def constant(self, data: Array) -> Ref:
-        return new_tensor(data.dtype, data.shape, CONSTANTS, data)
+        """Equal constants are held once, as those of bands and of unrolled loops are."""
+        content = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
+        ref = new_tensor(data.dtype, data.shape, CONSTANTS, content)
+        digest = hashlib.sha256(content.data).digest()
+        return replace(ref, storage=self._constants.setdefault(digest, ref.storage))
 
     def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
         return new_tensor(dtype, shape)
@@ -194,8 +203,6 @@ def _tidied(ref: Ref) -> Ref:
 def _join(constants: dict[Storage, None]) -> Array:
     block = aligned_bytes(lay_end_to_end(constants) + SLACK)
     for storage in constants:
-        data, storage.data = storage.data, None  # freed as we go, to keep the peak low
-        assert data is not None
-        place = block[storage.offset : storage.offset + storage.size]
-        place.view(data.dtype).reshape(data.shape)[...] = data
+        block[storage.offset : storage.offset + storage.size] = storage.data
+        storage.data = None  # freed as we go, to keep the peak low
     return block

@@ -1,0 +1,142 @@
+"""Take a run of layers over one band of rows after another, so that its tensors stay in cache.
+
+The run's nodes are repeated for each band, on smaller tensors. Bands share nothing, so rows
+that windows of two bands both cover are computed twice.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from onert_core import Node, Value
+from onert_cpu_llvm.layer import Halo, Lowering, Ref, Site
+from onert_cpu_llvm.ops.views import along
+from onert_cpu_llvm.plan.reach import Reach, Reaches, reaches, row_axis, row_count
+
+
+class Band(NamedTuple):
+    rows: dict[Value, range]
+    """Those that it computes of each of the run's results."""
+    needs: dict[Lowering, Reaches]
+
+
+def cut_bands(run: Sequence[Lowering], height: int) -> list[Band] | None:
+    """Bands of the last node's result, all of one height: the last may overlap its neighbour."""
+    result, bands = run[-1].node.outputs[0], []
+    for stop in range(height, row_count(result) + height, height):
+        stop = min(stop, row_count(result))
+        band = Band({result: range(stop - height, stop)}, {})
+        if not _trace_back(run, band):
+            return None
+        bands.append(band)
+    return bands
+
+
+def _trace_back(run: Sequence[Lowering], band: Band) -> bool:
+    inner = {member.node.outputs[0] for member in run}
+    for member in reversed(run):
+        rows = band.rows.get(member.node.outputs[0])
+        needs = reaches(member, rows) if rows else None
+        if needs is None:
+            return False
+        band.needs[member] = needs
+        for position, value in enumerate(member.node.inputs):
+            if position not in needs:
+                if value in inner:
+                    return False
+                continue
+            wanted = _within(needs[position].rows, value)
+            if not wanted or (value.data is not None and position == 0 and _pads(needs[0], value)):
+                return False
+            if value in inner:
+                known = band.rows.get(value, wanted)
+                first, stop = min(known.start, wanted.start), max(known.stop, wanted.stop)
+                band.rows[value] = range(first, stop)
+    return True
+
+
+def repeated(run: Sequence[Lowering], bands: Sequence[Band]) -> Iterator[tuple[Lowering, Node]]:
+    """What takes the place of the run, each with the node that it works for."""
+    last, parts = run[-1].node, []
+    for band in bands:
+        pieces = {value: _piece(value, rows) for value, rows in band.rows.items()}
+        for member in run:
+            node, inputs = member.node, list(member.node.inputs)
+            for position, reach in band.needs[member].items():
+                whole = inputs[position]
+                held = band.rows.get(whole, range(row_count(whole)))
+                inputs[position] = source = pieces.get(whole, whole)
+                if reach != Reach(held):
+                    inputs[position] = _piece(whole, reach.rows, sum(reach.columns))
+                    cut = replace(node, inputs=(source,), outputs=(inputs[position],))
+                    if inputs[position].data is None:
+                        yield _Rows(cut, row_axis(whole), held, reach), node
+            result = pieces[node.outputs[0]]
+            small = replace(node, inputs=tuple(inputs), outputs=(result,))
+            yield type(member)(_unpadded(small) if row_axis(node.outputs[0]) else small), node
+        parts.append(pieces[last.outputs[0]])
+    places = [band.rows[last.outputs[0]] for band in bands]
+    yield _Stack(replace(last, inputs=tuple(parts)), places), last
+
+
+class _Rows(Lowering):
+    """A view of some rows of a tensor, which `held` rows of the whole, and of their padding."""
+
+    def __init__(self, node: Node, axis: int, held: range, reach: Reach) -> None:
+        super().__init__(node)
+        above, below = max(held.start - reach.rows.start, 0), max(reach.rows.stop - held.stop, 0)
+        margins = {axis: (above, below), axis + 1: reach.columns}
+        self._halo = tuple(margins.get(each, (0, 0)) for each in range(node.inputs[0].rank))
+        first = reach.rows.start - held.start + above
+        self._axis, self._rows = axis, range(first, first + len(reach.rows))
+
+    def halos(self) -> dict[Value, Halo]:
+        return {self.node.inputs[0]: self._halo}
+
+    def lower(self, site: Site) -> None:
+        (x,), (out,) = self.node.inputs, self.node.outputs
+        source = site.read(x, halo=self._halo) if any(map(any, self._halo)) else site.find(x)
+        site.place(out, along(source, self._axis, self._rows))
+
+
+class _Stack(Lowering):
+    """The whole result, from its bands."""
+
+    gathers = True
+
+    def __init__(self, node: Node, places: Sequence[range]) -> None:
+        super().__init__(node)
+        self._places = places
+
+    def parts(self, result: Ref) -> Iterable[tuple[Value, Ref]]:
+        axis = row_axis(self.node.outputs[0])
+        for part, rows in zip(self.node.inputs, self._places, strict=True):
+            yield part, along(result, axis, rows)
+
+    def lower(self, site: Site) -> None:
+        for part, place in self.parts(site.write(self.node.outputs[0])):
+            site.copy(site.find(part), place)
+
+
+def _within(rows: range, value: Value) -> range:
+    return range(max(rows.start, 0), min(rows.stop, row_count(value)))
+
+
+def _pads(reach: Reach, value: Value) -> bool:
+    return reach != Reach(_within(reach.rows, value))
+
+
+def _piece(value: Value, rows: range, more_columns: int = 0) -> Value:
+    axis, shape = row_axis(value), list(value.shape)
+    if value.data is not None:
+        return value.holding(value.data.take(rows, axis))
+    shape[axis] = len(rows)
+    if more_columns:
+        shape[axis + 1] += more_columns
+    return replace(value, shape=tuple(shape))
+
+
+def _unpadded(node: Node) -> Node:
+    """A band of an image comes with its padding."""
+    has_padding = hasattr(node.options, "padding")
+    return replace(node, options=node.options.replace(padding="VALID")) if has_padding else node
