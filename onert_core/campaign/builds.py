@@ -92,7 +92,7 @@ def _build(backend: str, reference: str) -> Build:
             versions |= imported
     resolved = config.resolve()
     settings = {"max_loop_turns": resolved.max_loop_turns, "isolate": list(resolved.isolate)}
-    variables = (name for name in config.BACKEND_VARIABLES if not name.endswith("CACHE_DIR"))
+    variables = (name for name in config.BACKEND_VARIABLES if "_CACHE_" not in name)
     settings |= {name: os.environ[name] for name in variables if os.environ.get(name)}
     code = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
     return Build(dict(sorted(versions.items())), code, settings)
@@ -101,7 +101,7 @@ def _build(backend: str, reference: str) -> Build:
 @cache  # a process goes on running the code that it imported, whatever is installed later
 def _read_code(package: str) -> tuple[str, dict[str, str]]:
     """A digest of a package's code, and the versions of the distributions that it imports."""
-    digest, imported = hashlib.sha256(), set()
+    digest, imported = hashlib.sha256(), set[bytes]()
     for file in _code_files(package):
         content = file.read_bytes()
         digest.update(content)

@@ -17,7 +17,7 @@ from onert_core.select import DEFAULT_ORDER, Rule, Selector
 
 _PREFIX = "ONERT_CORE_"
 CONFIG_VARIABLE = f"{_PREFIX}CONFIG"
-BACKEND_VARIABLES = tuple(f"{_PREFIX}{name}" for name in ("CACHE_DIR", "GUARD", "ISA"))
+BACKEND_VARIABLES = tuple(f"{_PREFIX}{name}" for name in ("CACHE_DIR", "CACHE_MIB", "GUARD", "ISA"))
 """Variables that the bundled backends read for themselves."""
 
 enclosing: ContextVar[tuple[Layer, ...]] = ContextVar("enclosing", default=())
