@@ -44,7 +44,8 @@ class Executor:
     ) -> None:
         self.graph = graph
         self.state = state or State()
-        self._planner = Planner(Placer(selector), hints, self.state, observer, instrument)
+        placer = Placer(selector)
+        self._planner = Planner(placer, hints, self.state, observer, instrument, max_loop_turns)
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
         self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_CUT))
         self._lone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_LONE_NODE))
@@ -108,13 +109,15 @@ class Executor:
         with suppress(*[ModelError] * resizable):
             shapes = {value: value.shape for value in self.graph.inputs}
             first = self._stage(self.graph, self._start(self.graph), shapes, None)
+        is_all = first and first.end == len(self.graph.nodes)  # any bodies are inlined in it
         for graph in self.graph.with_bodies():
             for node in graph.nodes:
                 if node.options.run_by_core:
                     with located(node):
                         node.options.validate(node)
-            with suppress(ModelError):
-                self._plan_static_stages(graph)
+            if not is_all:
+                with suppress(ModelError):
+                    self._plan_static_stages(graph)
         return first
 
     def result_shapes(self, shapes: Sequence[Shape]) -> dict[Value, Shape]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from onert_core.backend import Hints
 from onert_core.dtypes import STRING, Array, Shape
-from onert_core.errors import located
+from onert_core.errors import InputError, ModelError, located
 from onert_core.graph import UNKNOWN, Graph, Node, Value
 from onert_core.nodes import specialise, within_limits
+from onert_core.runtime.inlining import INLINED_OPS, Opaque, require_alike
 from onert_core.runtime.placement import Placer
 from onert_core.runtime.state import Slot, State, number_of, require_dtype
 from onert_core.runtime.steps import Placed, Schedule, Step, compile_step, make_steps
@@ -18,6 +19,9 @@ from onert_core.spec import NeedsData
 
 Observer: TypeAlias = Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]
 """Is shown a node, its backend's name, its inputs and its results; returns the results to use."""
+
+# For one stage. Planning takes some tenths of a millisecond a node, and is wasted beyond these.
+_MOST_INLINED_NODES, _MOST_INLINED_TURNS = 16384, 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,7 @@ class Planner:
     state: State
     observer: Observer | None
     instrument: Callable[[Step], Step] | None
+    max_loop_turns: int
 
     def steps(self, placed: Sequence[Placed], wanted: Sequence[Value]) -> list[Step]:
         steps = make_steps(placed, wanted, fuse=self.observer is None)
@@ -93,6 +98,8 @@ class StageBuilder:
         self._loads: dict[Slot, Value] = {}
         self._stores: dict[Slot, Value] = {}
         self._placed: list[Placed] = []
+        self._nodes_left = _MOST_INLINED_NODES
+        self._turns_left = min(_MOST_INLINED_TURNS, planner.max_loop_turns)
         if self._is_first:
             self._bound |= {v: self._load(v, v, self._state.arrays[v]) for v, _ in graph.state}
 
@@ -104,7 +111,7 @@ class StageBuilder:
                 blocked = True
                 break
             end += 1
-            if any(UNKNOWN in self._bound[value].shape for value in node.outputs):
+            if self._has_unknown_shape(node):
                 break
         exports = {k: v for k, v in self._bound.items() if last_use.get(k, -1) >= end}
         whole = None
@@ -119,12 +126,36 @@ class StageBuilder:
             self._imports, self._loads, schedule, exports, self._stores, end, blocked, whole
         )
 
+    def trace(self, graph: Graph, arguments: Sequence[Value]) -> Sequence[Value]:
+        require_alike(arguments, graph.inputs)
+        self._nodes_left -= len(graph.nodes) + 1
+        if graph.state or self._nodes_left < 0:
+            raise Opaque
+        outer, self._bound = self._bound, dict(zip(graph.inputs, arguments, strict=True))
+        try:
+            for node in graph.nodes:
+                if not self._add(node) or self._has_unknown_shape(node):
+                    raise Opaque
+            return [self._lookup(value) for value in graph.outputs]
+        finally:
+            self._bound = outer
+
+    def count_turn(self) -> None:
+        self._turns_left -= 1
+        if self._turns_left < 0:
+            raise Opaque
+
+    def _has_unknown_shape(self, node: Node) -> bool:
+        return any(UNKNOWN in self._bound[value].shape for value in node.outputs)
+
     def _add(self, node: Node) -> bool:
         """Take a node into the stage, unless it must be run alone."""
         inputs = [value and self._lookup(value) for value in node.inputs]
         with located(node):
             if node.options.run_by_core:
-                return self._trace_state(node, inputs)
+                node.options.infer(*inputs)
+                node.options.validate(node)
+                return (self._inline if node.op in INLINED_OPS else self._trace_state)(node, inputs)
             try:
                 specialised = specialise(node, inputs)
             except NeedsData:
@@ -141,10 +172,23 @@ class StageBuilder:
         self._bound.update(zip(node.outputs, outputs, strict=True))
         return True
 
+    def _inline(self, node: Node, inputs: Sequence[Any]) -> bool:
+        """Take in the nodes that control flow will run, if that is known now."""
+        if self._planner.observer:
+            return False
+        count, loads, stores = len(self._placed), dict(self._loads), dict(self._stores)
+        try:
+            results = INLINED_OPS[node.op](self, node, *inputs)
+            require_alike(results, node.outputs)
+        except (Opaque, ModelError, InputError):  # running it will raise the error in its place
+            del self._placed[count:]
+            self._loads, self._stores = loads, stores
+            return False
+        self._bound.update(zip(node.outputs, results, strict=True))
+        return True
+
     def _trace_state(self, node: Node, inputs: Sequence[Any]) -> bool:
         """Turn a variable's reads and writes into the stage's loads and stores."""
-        node.options.infer(*inputs)
-        node.options.validate(node)
         if node.op in ("VAR_HANDLE", "HASHTABLE"):
             self._bound[node.outputs[0]] = node.outputs[0].holding(self._state.handle(node))
             return True

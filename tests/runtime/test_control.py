@@ -117,3 +117,60 @@ def test_shapes_follow_an_operand_that_is_fed(backends):
     for wanted in ([2, 3], [6, 1], [2, 3]):
         (result,) = runner.run([np.arange(6, dtype=np.float32), wanted])
         assert result.tolist() == (-np.arange(6)).reshape(wanted).tolist()
+
+
+def doubling_loop(turns):
+    """A WHILE that doubles its input, and counts from a constant 0 up to `turns`."""
+
+    def body(*steps):
+        ends = fed("int32", ()), fed("float32", (2,))
+        nodes = [node(op, end, number) for end, (op, number) in zip(ends, steps, strict=False)]
+        return oc.Graph(tuple(nodes), ends, tuple(each.outputs[0] for each in nodes))
+
+    bodies = [
+        body(("LESS", constant(turns, "int32"))),
+        body(("ADD", constant(1, "int32")), ("MUL", constant(2))),
+    ]
+    x, results = fed("float32", (2,)), [fed("int32", ()), fed("float32", (2,))]
+    loop = control_flow.core_node("WHILE", [constant(0, "int32"), x], results, bodies)
+    return model_bytes([loop], outputs=results[1:])
+
+
+class Recorder:
+    """A compiler that notes the ops of each graph that it is given."""
+
+    def __init__(self):
+        self.graphs = []
+
+    def claims(self):
+        return {"MUL": ["float32"]}
+
+    def accept(self, node, hints):
+        pass
+
+    def compile(self, graph, hints):
+        self.graphs.append([each.op for each in graph.nodes])
+
+
+def test_a_loop_with_a_constant_count_reaches_a_compiler_as_one_run():
+    backend = oc.Backend("recorder")
+    backend.compiler = Recorder()
+    oc.Runner(doubling_loop(5), [backend, "cpu_numpy"])
+    assert backend.compiler.graphs == [["MUL"] * 5]
+
+
+@ORDERS
+@pytest.mark.parametrize("turns", [0, 1, 20])
+def test_an_unrolled_loop_gives_what_its_turns_give(backends, turns):
+    (result,) = oc.Runner(doubling_loop(turns), backends).run([X])
+    assert result.tolist() == (X * 2**turns).tolist()
+
+
+def test_a_loop_too_long_to_unroll_still_runs():
+    assert oc.Runner(doubling_loop(1100)).run([X - 1])[0].tolist() == [0, np.inf]
+
+
+def test_the_limit_on_turns_binds_a_loop_with_a_constant_count(monkeypatch):
+    monkeypatch.setenv("ONERT_CORE_MAX_LOOP_TURNS", "50")
+    with pytest.raises(oc.InputError, match="50 times"):
+        oc.Runner(doubling_loop(51)).run([X])
