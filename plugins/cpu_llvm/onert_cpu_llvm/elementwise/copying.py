@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from onert_cpu_llvm.elementwise.sweep import Sweep
 from onert_cpu_llvm.elementwise.walk import (
     coalesce,
@@ -13,17 +15,21 @@ from onert_cpu_llvm.elementwise.walk import (
     typed,
     vectors,
 )
-from onert_cpu_llvm.emit import Expr, Index, Pointer, concat, current_target
+from onert_cpu_llvm.emit import I64, Expr, Index, Pointer, concat, current_target
 from onert_cpu_llvm.layer import Buffer, Halo, Layer, Ref, Site
 
 _BLOCK_BYTES = 16  # shuffles within such blocks are the cheap ones
+_LIBRARY_SIZES = range(512, 32 << 10)  # in bytes: long enough to repay a call, too short to split
 
 
 def copy(site: Site, source: Ref, destination: Ref) -> None:
     old, new = coalesce([as_bits(source.buffer), as_bits(destination.buffer)])
     *outer, last = range(len(old.shape))
     along = [axis for axis in outer if old.strides[axis] == 1]
-    if along and new.strides[last] == 1 and old.strides[last] not in (0, 1):
+    size = old.size * old.itemsize
+    if old.strides == new.strides == (1,) and size in _LIBRARY_SIZES:
+        site.call(_Move(), source, destination, site.constant(np.array(size, np.int64)))
+    elif along and new.strides[last] == 1 and old.strides[last] not in (0, 1):
         order = [*(axis for axis in outer if axis != along[0]), along[0], last]
         site.call(_Transpose(pick_axes(old, order), pick_axes(new, order)), source, destination)
     else:
@@ -44,6 +50,15 @@ def fill_halo(site: Site, whole: Ref, halo: Halo, value: Ref) -> None:
 
 def as_bits(buffer: Buffer) -> Buffer:
     return replace(buffer, dtype=f"uint{8 * buffer.itemsize}")
+
+
+@dataclass(frozen=True)
+class _Move(Layer):
+    """One stretch of bytes. Their number is data, so all such copies share this function."""
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        source, destination, size = pointers
+        destination.copy_from(source, size.cast(I64).load())
 
 
 @dataclass(frozen=True)
