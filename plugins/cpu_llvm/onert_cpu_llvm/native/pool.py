@@ -33,6 +33,7 @@ MOST_THREADS = 64
 
 _EMPTY, _TAKEN = 0, 1  # otherwise a mailbox holds the address of a call
 _SPINS = 1 << 14  # some hundreds of microseconds, before a worker sleeps or a caller yields
+_SPINS_PER_YIELD = 128
 _LINE = 128  # two cache lines, as processors fetch them in pairs
 
 
@@ -65,6 +66,8 @@ def define_worker(module: Module) -> None:
                 _try_part(seat, mail, seat["part"])
                 spins.value = as_expr(0)
             spins.value += 1
+            with when((spins.value % _SPINS_PER_YIELD).eq(0)):
+                call("sched_yield", I32)  # on a busy machine it may be holding the caller's core
             idle.value = spins.value < _SPINS
         _store(seat.pointer("asleep"), 1)
         call("PyThread_acquire_lock", I32, seat["lock"], as_expr(1, I32))
