@@ -145,7 +145,7 @@ class Mul(_Fused):
 
 @builtin("DIV", "DivOptions")
 class Div(_Fused):
-    """a / b, broadcast. Integers round towards zero, and may not be divided by 0."""
+    """a / b, broadcast. Integers round towards zero, saturate, and may not be divided by 0."""
 
     signatures = each("T T -> T", f"{FLOATS} i32 {QUANTIZED}")
     accuracy = Rounded(2)

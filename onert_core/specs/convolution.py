@@ -120,7 +120,9 @@ class Conv2D(_DilatedConvolution):
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
         sliding, bias = Sliding.drawn(draw), bias or _usual_bias(x)
-        groups = draw.integer(2, 4) if draw.rarely() and weights != "quint8" else 1
+        # LiteRT takes a hybrid op in groups only with int8 or int4 weights and a scale per channel.
+        grouped = draw.rarely() and (x, weights) != ("float32", "quint8")
+        groups = draw.integer(2, 4) if grouped else 1
         depth = draw.extent((257 if max(sliding.window) == 1 else 33) // groups)
         units = groups * draw.extent(65 // groups**2)
         options = cls(
@@ -175,6 +177,7 @@ class DepthwiseConv2D(_DilatedConvolution):
             **sliding.options,
         )
         shapes = (sliding.batch, *sliding.extents, depth), (1, *sliding.window, depth * multiplier)
+        # LiteRT's hybrid kernel reads a scale for each channel, even if there is only one.
         scales = "each" if x == "float32" else "any"
         return options, draw_operands(draw, (x, weights, bias), *shapes, 3, scales)
 
@@ -218,8 +221,7 @@ class TransposeConv(_Convolution):
             **sliding.options,
         )
         shapes = (sliding.batch, *sliding.counts, depth), (units, *sliding.window, depth)
-        scales = "each" if x == "float32" else "any"
-        image, taps, offsets = draw_operands(draw, (x, weights, bias), *shapes, scales=scales)
+        image, taps, offsets = draw_operands(draw, (x, weights, bias), *shapes)
         shape = draw.parameter([sliding.batch, *sliding.extents, units])
         return options, [shape, taps, image, offsets]
 

@@ -10,6 +10,8 @@ from onert_core.accuracy import Contract, Exact
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape
 from onert_core.graph import Node, Value
+from onert_core.nodes import make_node
+from onert_core.quantization import Quantization
 from onert_core.spec import Activation, Example, TensorType, broadcast, require
 from onert_core.specs import builtin
 from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
@@ -90,6 +92,10 @@ class FullyConnected(WeightedSum):
         rows = draw.shape(0, 4, most=24)
         depth = draw.extent(1025 if x != "qint16" else 300)  # its 32-bit sums must not overflow
         units = draw.extent(65)
+        block = (
+            draw.choice((32, 64)) if (x, weights) == ("float32", "qint4") and draw.boolean() else 0
+        )
+        depth = block * draw.integer(1, 4) if block else depth
         options = cls(
             fused_activation_function=draw.activation(),
             keep_num_dims=draw.boolean(),
@@ -100,7 +106,30 @@ class FullyConnected(WeightedSum):
         )
         is_flat = not options.keep_num_dims and draw.rarely()
         shape = (math.prod(rows) * depth,) if is_flat else (*rows, depth)
-        return options, draw_operands(draw, (x, weights, bias), shape, (units, depth))
+        signal, matrix, offsets = draw_operands(draw, (x, weights, bias), shape, (units, depth))
+        if block:
+            scales = draw.rng().uniform(0.01, 1, (units, depth // block)).astype(np.float16)
+            matrix = replace(matrix, quantization=Quantization.of(scales, 0, 1, block))
+        return options, [signal, matrix, offsets]
+
+    def complete_example(self, draw: Draw, node: Node) -> Node:
+        """Only uint8 operands with an int16 result may be shuffled."""
+        if (node.dtype, node.outputs[0].kind) != ("quint8", "qint16") or draw.boolean():
+            return node
+        units, depth = 4 * draw.extent(9), 16 * draw.extent(9)
+        x, weights = (
+            draw.tensor(
+                "quint8", shape, quantization=Quantization.of(draw.scale(), 128), within=(1, 255)
+            )
+            for shape in ((draw.choice((1, 4)), depth), (units, depth))
+        )
+        assert weights.data is not None
+        weights = weights.holding(weights.data ^ 0x80)
+        unit = Quantization.of(x.scale * weights.scale)
+        bias = draw.tensor("int32", [units], quantization=unit, within=(-1000, 1000), constant=True)
+        scale = Quantization.of(x.scale * weights.scale * draw.choice((4, 5.3)))
+        options = FullyConnected(weights_format="SHUFFLED4x16INT8")
+        return make_node(options, [x, weights, bias], ["qint16", "uint8"], scale)
 
 
 @builtin("BATCH_MATMUL", "BatchMatMulOptions")
@@ -167,7 +196,7 @@ class BatchMatMul(WeightedSum):
         if x == y:  # two activations, as in attention
             return options, [draw.tensor(x, x_shape), draw.tensor(y, y_shape)]
         axis = len(y_shape) - (2 if options.adj_y else 1)
-        scales = "any" if is_hybrid else "one"
+        scales = "any" if is_hybrid else "one"  # LiteRT gives zeros for a scale per channel
         return options, draw_operands(draw, (x, y, None), x_shape, y_shape, axis, scales)[:2]
 
 

@@ -137,7 +137,7 @@ class Exp(Tabulated):
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
         shape, quantization = draw.shape(), draw.quantization(x)
-        if quantization:  # LiteRT's tables are undefined where the power overflows
+        if quantization:  # LiteRT's 16-bit table holds 0 where the power overflows float32
             quantization = Quantization.of(quantization.scale / 32, quantization.zero_point)
         return cls(), [draw.tensor(x, shape, quantization=quantization)]
 

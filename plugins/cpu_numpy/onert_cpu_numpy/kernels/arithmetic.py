@@ -11,6 +11,7 @@ from onert_cpu_numpy import fixed_math
 from onert_cpu_numpy.activation import finisher
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.fixed_point import (
+    INT32_MAX,
     QUANTIZED,
     doubling_high_multiply,
     power_of_two,
@@ -74,7 +75,12 @@ def div(node: Node) -> Kernel:
     finish = finisher(node)
     if node.outputs[0].dtype.kind == "f":
         return lambda a, b: finish(a / b)
-    return lambda a, b: finish((a - np.fmod(a, _divisor(node, b))) // b)  # towards zero
+
+    def run(a: Array, b: Array) -> Array:
+        quotient = (a.astype(np.int64) - np.fmod(a, _divisor(node, b))) // b  # towards zero
+        return finish(np.minimum(quotient, INT32_MAX))
+
+    return run
 
 
 @backend.kernel("DIV", dtypes=QUANTIZED)

@@ -1,6 +1,7 @@
 """Matrix products."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,9 +54,9 @@ def _blockwise(node: Node) -> Kernel:
 def _shuffled(node: Node, rows: tuple[int, int]) -> Kernel:
     x, weights, _ = node.inputs
     units, depth = weights.shape
-    layer = weighted.quantized_kernel(
-        node, Product(x, weights, np.transpose, np.matmul), round_twice
-    )
+    unshuffled = replace(weights, data=None)
+    product = Product(x, unshuffled, np.transpose, np.matmul)
+    layer = weighted.quantized_kernel(node, product, round_twice)
 
     def run(codes: Array, stored: Array, bias: Array) -> tuple[Array, Array]:
         blocks = stored.reshape(units // 4, depth // 16, 4, 16)

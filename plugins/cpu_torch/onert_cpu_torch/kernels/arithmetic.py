@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -12,6 +12,7 @@ from onert_cpu_torch import fixed_math
 from onert_cpu_torch.activation import finisher
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.fixed_point import (
+    INT32_MAX,
     QUANTIZED,
     quantize_multiplier,
     rescale,
@@ -33,7 +34,7 @@ _OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "STABLEHLO_MULTIPLY": on_bits(torch.mul),
 }
 _INTEGER_DIVISIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "DIV": partial(torch.div, rounding_mode="trunc"),
+    "DIV": lambda a, b: a.div(b, rounding_mode="trunc").clamp(max=INT32_MAX),
     "FLOOR_DIV": torch.floor_divide,
     "FLOOR_MOD": torch.remainder,
 }
@@ -58,8 +59,8 @@ def integer_division(node: Node) -> TorchKernel:
 
     def run(a: Tensor, b: Tensor) -> Tensor:
         _refuse_zero(node, b)
-        sign = torch.ones_like(b).masked_fill(b == -1, -1)  # x86 traps on the least integer / -1
-        return finish(divide(a * sign, b * sign))
+        sign = torch.where(b == -1, -1, 1)  # x86 traps on the least integer / -1
+        return finish(divide(a.long() * sign, b.long() * sign))
 
     return run
 
