@@ -7,19 +7,14 @@ import onert_core as oc
 from onert_core import ops
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.steps import run_node
-from support import needs, node
+from support import node
 
 GRID = np.int32([[0, 1, 2], [3, 4, 5]])
 LINE = np.int32([10, 11, 12, 13, 14])
 ROWS = np.float32([[1, 2], [3, 4], [5, 6]])
 
 
-@pytest.fixture(autouse=True, params=["cpu_numpy", "cpu_torch"])
-def backend(request):
-    if request.param == "cpu_torch":
-        needs("torch")
-    with oc.use(backends=[request.param]):
-        yield request.param
+pytestmark = pytest.mark.usefixtures("each_cpu_backend")
 
 
 def lists(results):
@@ -123,11 +118,11 @@ def test_batch_dims_pair_rows_with_their_indices():
     assert ops.gather(GRID, [[2], [0]], axis=1, batch_dims=1).tolist() == [[2], [3]]
 
 
-def test_a_blockwise_table_has_a_scale_for_each_block_of_each_row(backend):
+def test_a_blockwise_table_has_a_scale_for_each_block_of_each_row(each_cpu_backend):
     scales = oc.Quantization.of([[1, 1], [0.5, 4]], 0, axis=1, block_size=2)
     table = oc.Value.of("qint4", (2, 4), scales, np.int8([[0, 0, 0, 0], [1, -8, 7, 2]]))
     lookup = node("EMBEDDING_LOOKUP", oc.Value.of("int32", (1,)), table)
-    (rows,) = run_node(resolve(backend), lookup, [np.int32([1]), table.data])
+    (rows,) = run_node(resolve(each_cpu_backend), lookup, [np.int32([1]), table.data])
     assert rows.tolist() == [[0.5, -4, 28, 8]]
 
 
