@@ -40,7 +40,7 @@ def isolate(name: str, timeout: float = 60.0) -> Backend:
 def renew_workers() -> None:
     """Have each backend's next request meet a new process, whose heap no earlier fault has hurt."""
     for proxy in _proxies:
-        proxy.stop()
+        proxy.renew()
 
 
 @cache
@@ -181,6 +181,12 @@ class _Proxy:
             send()
         return run
 
+    def renew(self) -> None:
+        with self._lock:
+            if self._worker and self._launcher:
+                self._drop_worker()
+                self._launcher.end_worker()
+
     def _ask(self, method: str, *arguments: object) -> Any:
         try:
             payload = pickle.dumps(arguments, pickle.HIGHEST_PROTOCOL)
@@ -202,7 +208,7 @@ class _Proxy:
             self._drop_worker()
             raise
         except BaseException:  # after Ctrl-C, a late answer would meet the next question
-            self.stop()
+            self._stop()
             raise
         if refusal:
             raise refusal
@@ -217,7 +223,7 @@ class _Proxy:
                 load: object = ((), "load", pickle.dumps([self._name]))
                 self._exchange(self._worker, load, max(self._timeout, _START_SECONDS))
             except BaseException as error:
-                self.stop()
+                self._stop()
                 if isinstance(error, OSError):
                     raise BackendError(f"{self._name}'s worker cannot start: {error}.") from error
                 raise
@@ -228,7 +234,7 @@ class _Proxy:
         if worker:
             worker.channel.close()
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         self._drop_worker()
         if self._launcher:
             self._launcher.close()

@@ -19,6 +19,7 @@ from onert_core import registry
 from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array, read_only
 from onert_core.errors import BackendError, Error
+from onert_core.formats import schema
 from onert_core.graph import Graph, Node
 from onert_core.runtime.steps import prepare
 from onert_core.runtime.watch import prepare_watched
@@ -88,6 +89,7 @@ def _work(name: str, descriptor: int) -> None:
 
 def _launch(name: str, control: socket.socket) -> None:
     builtin_specs()
+    schema.module("Model")  # slow to import, and needed by any backend that writes models
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         # Its only other threads are those of NumPy's BLAS, which prepares for a fork.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

@@ -44,6 +44,11 @@ class Subject:
         return [made[value] for value in self.graph.outputs]
 
     @property
+    def has_empty_tensor(self) -> bool:
+        arrays = (array for call in self.calls for array in (*call.inputs, *call.outputs))
+        return any(array is not None and array.size == 0 for array in arrays)
+
+    @property
     def size(self) -> int:
         """How many values its operands hold."""
         return sum(array.size for array in recorded_inputs(self.calls).values())

@@ -1,0 +1,51 @@
+"""A failing case, in words."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from onert_core.verify.calls import Call
+from onert_core.verify.conformance.examiner import Subject
+
+_MOST_VALUES_SHOWN = 24
+
+
+def describe(subject: Subject) -> str:
+    if len(subject.calls) > 1:
+        return "\n".join(map(_describe_link, subject.calls))
+    (call,) = subject.calls
+    lines = [repr(call.node.options)]
+    roles = (
+        ("input", call.node.inputs, call.inputs),
+        ("expected", call.node.outputs, call.outputs),
+    )
+    for role, values, arrays in roles:
+        for position, (value, array) in enumerate(zip(values, arrays, strict=False)):
+            lines.append(f"  {role} {position}: {_describe_operand(value, array)}")
+    return "\n".join(lines)
+
+
+def _describe_link(call: Call) -> str:
+    def names(values: Sequence[Any]) -> str:
+        return ", ".join(f"{v.name} {v!r}".strip() for v in values if v)
+
+    node = call.node
+    return f"op {node.index}: {names(node.outputs)} = {node.options!r} of {names(node.inputs)}"
+
+
+def _describe_operand(value: Any, array: Any) -> str:
+    if value is None:
+        return "omitted"
+    words = [f"{value!r}{' constant' * (value.data is not None)}"]
+    if value.quantization:
+        words.append(f"scale {_listed(value.scale)}, zero point {_listed(value.zero_point)}")
+    return f"{', '.join(words)} = {_listed(array)}"
+
+
+def _listed(numbers: Any) -> str:
+    text = np.array2string(
+        np.asarray(numbers), sys.maxsize, separator=", ", threshold=_MOST_VALUES_SHOWN, edgeitems=2
+    )
+    return " ".join(text.split()).replace("[ ", "[")[:400]
