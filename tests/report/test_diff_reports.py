@@ -1,8 +1,6 @@
 import io
 import json
 import re
-import shutil
-import subprocess
 
 import pytest
 from rich.console import Console
@@ -12,11 +10,12 @@ from onert_core.report.diff_page import diff_page
 from onert_core.report.diff_terminal import print_diff
 from onert_core.report.json_file import write_json
 from support import model_bytes
+from support.browser import shown
 from support.faulty import conv_backend, conv_chain, stuck_channel
 
 NAME = "<img src=x onerror=document.title=1>[red]\x1b[2J"
 
-CLICK_VERDICT = """<script>
+CLICK_VERDICT = """
 const table = document.querySelector("table.sortable");
 table.tHead.rows[0].cells[4].click();
 const order = [...table.tBodies[0].rows].map((row) => row.cells[0].textContent);
@@ -24,7 +23,7 @@ addEventListener("load", () => {
   const widths = [...document.images].map((image) => image.naturalWidth);
   document.body.dataset.seen = `order ${order} pictures ${widths} title ${document.title}`;
 });
-</script>"""
+"""
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +61,7 @@ def test_the_page_escapes_names_and_loads_nothing(report):
 
 
 def test_the_page_sorts_and_shows_its_picture_in_a_browser(tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
     model = model_bytes(conv_chain(3, name=NAME))
     page = diff_page(oc.diff(model, [conv_backend(spoil=stuck_channel)]))
-    (tmp_path / "page.html").write_text(page.replace("</body>", f"{CLICK_VERDICT}</body>"))
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    command = [browser, *flags, f"--user-data-dir={tmp_path}", (tmp_path / "page.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert 'data-seen="order 1,0,2 pictures 12 title Diff of the model' in shown
+    seen = 'data-seen="order 1,0,2 pictures 12 title Diff of the model'
+    assert seen in shown(page, CLICK_VERDICT, tmp_path)
