@@ -13,6 +13,9 @@ NAMES = {
     "onert_core": oc.__all__,
     "onert_core.testing": ["assert_conforms", "conformance_suite"],
     "onert_core.formats": ["native_format", "write_model"],
+    "onert_core.spec": ["known", "require"],
+    "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
+    "onert_core.draw": ["Draw"],
     "onert_core.dtypes": ["code_range", "is_float"],
 }
 
