@@ -4,6 +4,7 @@ from onert_cpu_llvm.elementwise import (  # noqa: F401  (they register lowerings
     arithmetic,
     conversion,
     functions,
+    interpolated,
     quantized,
     selection,
     tabulated,

@@ -47,8 +47,9 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "FLOOR_DIV": _floor_divide,
     "FLOOR_MOD": _floor_modulo,
     "POW": partial(intrinsic, "pow"),
+    "ATAN2": partial(intrinsic, "atan2"),
 }
-_COSTS = {"DIV": 8, "FLOOR_DIV": 10, "FLOOR_MOD": 200, "POW": 400}
+_COSTS = {"DIV": 8, "FLOOR_DIV": 10, "FLOOR_MOD": 200, "POW": 400, "ATAN2": 400}
 
 _TESTS: dict[str, Callable[..., Expr]] = {
     "EQUAL": Expr.eq,
@@ -63,8 +64,8 @@ _TESTS: dict[str, Callable[..., Expr]] = {
 }
 
 
-@lowers(*(op for op in _OPERATORS if op != "POW"), dtypes=(*FLOATS, *INTEGERS))
-@lowers("POW", dtypes=["float32"])
+@lowers(*(op for op in _OPERATORS if op not in ("POW", "ATAN2")), dtypes=(*FLOATS, *INTEGERS))
+@lowers("POW", "ATAN2", dtypes=["float32"])
 class Arithmetic(Elementwise):
     def __init__(self, node: Node) -> None:
         super().__init__(node)

@@ -35,16 +35,25 @@ def _gelu(x: Array, approximate: bool) -> Array:
     return 0.5 * x * _single(np.vectorize(math.erfc), x * -math.sqrt(0.5))
 
 
-_SAMPLED: dict[str, Callable[[Array, Node], Array]] = {
+def _real_limits(node: Node) -> Array:
+    """What the result's least and greatest codes stand for."""
+    (out,) = node.outputs
+    steps = np.array(code_limits("NONE", out)) - out.zero_point
+    return steps.astype(np.float32) * np.float32(out.scale)
+
+
+REAL_FUNCTIONS: dict[str, Callable[[Array, Node], Array]] = {
     "LOGISTIC": lambda x, _: 1 / (1 + _single(np.exp, -x)),
     "TANH": lambda x, _: _single(np.tanh, x),
     "EXP": lambda x, _: _single(np.exp, x),
     "ELU": lambda x, _: np.where(x < 0, _single(np.expm1, x), x),
     "GELU": lambda x, node: _gelu(x, node.options.approximate),
+    "LOG": lambda x, node: np.where(x > 0, _single(np.log, x), _real_limits(node)[0]),
+    "RSQRT": lambda x, node: np.where(x > 0, 1 / np.sqrt(x), _real_limits(node)[1]),
 }
 
 
-class _Tabulated(Elementwise):
+class Tabulated(Elementwise):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         scales = [value.quantization for value in (node.inputs[0], self.result)]
@@ -75,22 +84,22 @@ class _Tabulated(Elementwise):
         """The result's distance from its zero point, given the operand's."""
 
 
-@lowers(*_SAMPLED, dtypes=BYTE_CODES)
-class Sampled(_Tabulated):
+@lowers("LOGISTIC", "TANH", "EXP", "ELU", "GELU", "LOG", dtypes=BYTE_CODES)
+class Sampled(Tabulated):
     def steps(self, x: Array) -> Array:
         scale, out_scale = self.scales
-        real = _SAMPLED[self.node.op](x.astype(np.float32) * scale, self.node)
+        real = REAL_FUNCTIONS[self.node.op](x.astype(np.float32) * scale, self.node)
         return nearest(real * (1 / out_scale))
 
 
 @lowers("QUANTIZE", "ABS", "NEG", *(name for name in RANGES if name != "NONE"), dtypes=CODES)
-class Rescaled(_Tabulated):
+class Rescaled(Tabulated):
     def steps(self, x: Array) -> Array:
         return scaled({"ABS": np.abs(x), "NEG": -x}.get(self.node.op, x), self.ratio)
 
 
 @lowers("LEAKY_RELU", dtypes=CODES)
-class LeakyRelu(_Tabulated):
+class LeakyRelu(Tabulated):
     def steps(self, x: Array) -> Array:
         alpha = self.node.options.alpha
         leaked = scaled(x, self.node.inputs[0].scale * abs(alpha) / self.result.scale)
@@ -98,7 +107,7 @@ class LeakyRelu(_Tabulated):
 
 
 @lowers("HARD_SWISH", dtypes=BYTE_CODES)
-class HardSwish(_Tabulated):
+class HardSwish(Tabulated):
     """In 16-bit fixed point throughout: x times a ramp from 0 at -3 to 1 at 3."""
 
     def steps(self, x: Array) -> Array:

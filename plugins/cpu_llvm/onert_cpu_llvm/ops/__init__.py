@@ -5,10 +5,13 @@ from onert_cpu_llvm.ops import (  # noqa: F401  (they register lowerings)
     detection,
     fixed_softmax,
     gathering,
+    norms,
     pooling,
     reduction,
     resizing,
+    roots,
     rows,
+    scanning,
     spectral,
     views,
 )

@@ -1,4 +1,4 @@
-"""The 8-bit softmax of LiteRT's reference, which is gemmlowp's fixed-point algorithm."""
+"""The integer softmax of LiteRT's reference. On 8 bits it is gemmlowp's algorithm."""
 
 import operator
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from onert_core import Array, Decline, Node
 from onert_cpu_llvm.elementwise.codes import scaled, shifted_right
+from onert_cpu_llvm.elementwise.interpolated import along_chords
 from onert_cpu_llvm.emit import (
     BOOL,
+    I16,
     I32,
     I64,
     Expr,
@@ -20,7 +22,7 @@ from onert_cpu_llvm.emit import (
     minimum,
 )
 from onert_cpu_llvm.emit.fixed_point import split_multiplier
-from onert_cpu_llvm.kinds import BYTE_CODES
+from onert_cpu_llvm.kinds import CODES
 from onert_cpu_llvm.layer import Lowering, Site, lowers
 from onert_cpu_llvm.ops.fixed_math import exp_of_negative, product, two_over_one_plus
 from onert_cpu_llvm.ops.fold import fold_range, fold_row, row_lanes
@@ -30,7 +32,7 @@ _ONE = 2**31 - 1
 _SUM_BITS = 12  # of the sum of the powers, so many lie before the point
 
 
-@lowers("SOFTMAX", dtypes=BYTE_CODES)
+@lowers("SOFTMAX", dtypes=CODES)
 class FixedSoftmax(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
@@ -39,9 +41,13 @@ class FixedSoftmax(Lowering):
 
     def lower(self, site: Site) -> None:
         (x,), (out,) = self.node.inputs, self.node.outputs
-        powers = _powers(self.node.options.beta * x.scale)
+        refs, sharpness = [site.read(x, slack=False), site.write(out)], self.node.options.beta
+        if x.dtype == np.int16:
+            call_rows(site, _wide_softmax, refs, _wide_tables(sharpness * x.scale))
+            return
+        powers = _powers(sharpness * x.scale)
         table = np.concatenate([powers, shifted_right(powers, _SUM_BITS)]).astype(np.int32)
-        call_rows(site, _softmax, [site.read(x, slack=False), site.write(out)], table)
+        call_rows(site, _softmax, refs, table)
 
 
 def _softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
@@ -52,7 +58,7 @@ def _softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
         return table[peak + first - x[position].to(I64)].to(I64)
 
     total = fold_range(0, length, lambda position: entry(position, 256), operator.add)
-    spare_bits = call("llvm.ctlz.i64", I64, total, const(False, BOOL))
+    spare_bits = _leading_zeros(total)
     inverse = minimum(two_over_one_plus(total << spare_bits >> 32 & _ONE, 32) << 1, _ONE)
     shift = 63 - spare_bits + _SUM_BITS - out.element.bits
     half, limits = (1 << shift) >> 1, np.iinfo(out.element.dtype.name)
@@ -66,3 +72,32 @@ def _powers(sharpness: float) -> Array:
     multiplier, gaps = min(sharpness * 2**26, _ONE), np.arange(256)
     in_range = gaps <= 31 * 2**26 >> max(split_multiplier(multiplier)[1], 0)
     return exp_of_negative(scaled(-gaps, multiplier), 5, 32) * in_range
+
+
+def _wide_softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
+    lanes, powers, inverses = row_lanes(length, 2), numbers.cast(I16), numbers.cast(I16) + 2**16
+    peak = fold_row(length, lanes, lambda start: (x + start).load(lanes), maximum).to(I64)
+
+    def power(position: Index) -> Expr:
+        return powers[peak - x[position].to(I64)].to(I64)
+
+    total = fold_range(0, length, power, operator.add)  # the peak's own power makes it positive
+    bits = 64 - _leading_zeros(total)
+    fraction = minimum(((total << 18 >> bits) + 1 >> 1) - 2**16, 2**16 - 1)
+    inverse = inverses[fraction].to(I64)
+    with loop(length) as position:
+        share = power(position) * inverse + (1 << bits - 2) >> bits - 1
+        out[position] = minimum(share, 2**15 - 1).to(I16)
+
+
+def _wide_tables(sharpness: float) -> Array:
+    """In Q0: exp(-gap * sharpness) for each gap, and then 1 / (1 + x) for x from 0 to 1."""
+    step = np.float64(1 / 65535)
+    powers = along_chords(np.exp, -65535 * (10 * step), 0.0, 2 * step)
+    inverses = along_chords(lambda x: 1 / (1 + x), 0.0, 65535 * step, 2 * step)
+    places = 65535 + scaled(-np.arange(2**16), sharpness / (10 / 65535))
+    return np.concatenate([powers[np.maximum(places, 0)], inverses])
+
+
+def _leading_zeros(x: Expr) -> Expr:
+    return call("llvm.ctlz.i64", I64, x, const(False, BOOL))

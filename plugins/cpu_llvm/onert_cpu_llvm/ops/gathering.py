@@ -4,12 +4,29 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from onert_core import Decline, Node
+from onert_cpu_llvm.elementwise.chain import apply_formula
 from onert_cpu_llvm.elementwise.copying import as_bits, copy_block
+from onert_cpu_llvm.elementwise.formula import Formula
 from onert_cpu_llvm.elementwise.walk import typed
-from onert_cpu_llvm.emit import I64, U64, Index, Pointer, as_expr, clamp, loop, select, when
+from onert_cpu_llvm.emit import (
+    F32,
+    I64,
+    U64,
+    Expr,
+    Index,
+    Pointer,
+    as_expr,
+    clamp,
+    loop,
+    select,
+    when,
+)
 from onert_cpu_llvm.kinds import MOVABLE
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Site, lowers
+from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Ref, Site, lowers
+from onert_cpu_llvm.ops.views import reshape
 
 
 @dataclass(frozen=True)
@@ -49,27 +66,54 @@ class Gather(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self._x, self._indices = node.inputs[:: -1 if node.op == "EMBEDDING_LOOKUP" else 1]
-        if self._x.dtype != node.outputs[0].dtype:
+        if self._x.dtype != node.outputs[0].dtype and node.dtype != "hybrid":
             raise Decline("it dequantizes its table")
         if self._indices.size and not node.outputs[0].size * self._x.size:
             raise Decline("it has indices to check but nothing to read")
 
     def lower(self, site: Site) -> None:
-        x, indices, (out,) = self._x, self._indices, self.node.outputs
-        axis, batch = self.node.options.axes(x, indices) if self.node.op == "GATHER" else (0, 0)
-        stop = axis + (indices.shape[-1] if self.node.op == "GATHER_ND" else 1)
-        batches, outer, inner = map(
-            math.prod, (x.shape[:batch], x.shape[batch:axis], x.shape[stop:])
-        )
-        shape = batches, outer, out.size // (batches * outer * inner), inner
+        source = site.read(self._x, packed=True, slack=False)
+        self._gather(site, source, site.write(self.node.outputs[0], packed=True))
+
+    def _gather(self, site: Site, source: Ref, result: Ref) -> None:
+        node, indices, shape = self.node, self._indices, source.buffer.shape
+        axis, batch = node.options.axes(self._x, indices) if node.op == "GATHER" else (0, 0)
+        stop = axis + (indices.shape[-1] if node.op == "GATHER_ND" else 1)
+        batches, outer, inner = map(math.prod, (shape[:batch], shape[batch:axis], shape[stop:]))
+        picks = result.buffer.size // (batches * outer * inner)
         layer = _Gather(
-            as_bits(Buffer.packed(x.dtype, shape)),
+            as_bits(Buffer.packed(source.buffer.dtype, (batches, outer, picks, inner))),
             Buffer.packed(indices.dtype, ()),
-            x.shape[axis:stop],
+            shape[axis:stop],
         )
-        refs = [site.read(value, packed=True, slack=False) for value in (x, indices)]
         faults = [site.fault(f"index {{}} is outside 0 to {n - 1}") for n in layer.extents]
-        site.call(layer, *refs, site.write(out, packed=True), *faults)
+        site.call(layer, source, site.read(indices, packed=True, slack=False), result, *faults)
+
+
+@lowers("EMBEDDING_LOOKUP", dtypes=["hybrid"])
+class ScaledLookup(Gather):
+    """Gathers rows of codes and their scales, and multiplies them."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        size = self._x.quantization.block_size
+        if size and math.prod(self._x.shape[1:]) % size:
+            raise Decline("its rows end within a block")
+
+    def lower(self, site: Site) -> None:
+        table, (out,), rows = self._x, self.node.outputs, self._x.shape[0]
+        scales = np.array(table.scale, np.float32).reshape(rows if np.ndim(table.scale) else 1, -1)
+        scales = np.broadcast_to(scales, (rows, scales.shape[1]))
+        shape = self._indices.size, scales.shape[1], table.size // scales.size
+        codes, gains = site.temporary(np.int8, shape), site.temporary(np.float32, (*shape[:2], 1))
+        self._gather(site, site.read(table, packed=True, slack=False), codes)
+        self._gather(site, site.constant(scales), gains)
+        result = reshape(site.write(out, packed=True), shape)
+        apply_formula(site, Formula(_scaled, codes=True), [codes, gains], result)
+
+
+def _scaled(codes: Expr, scale: Expr) -> Expr:
+    return codes.to(F32) * scale
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,7 @@ _COMBINERS: dict[str, Combine] = {
 class Plain(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
         element = Type.of(self.node.inputs[0].dtype)
-        return Fold(_COMBINERS[self.node.op], element), Formula(_unchanged)
+        return Fold(_COMBINERS[self.node.op], element), Formula(unchanged)
 
 
 @lowers("MEAN", dtypes=("float32", "int32", "int64"))
@@ -205,15 +205,15 @@ class ArgExtremum(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
         needed = 8 * self.node.inputs[0].dtype.itemsize, (self.count - 1).bit_length()
         half = next(bits for bits in (8, 16, 32) if bits >= max(needed))
-        key = _falling_key if self.node.op == "ARG_MAX" else _rising_key
-        return Fold(minimum, Type("u", 2 * half), key), Formula(_position)
+        key = falling_key if self.node.op == "ARG_MAX" else _rising_key
+        return Fold(minimum, Type("u", 2 * half), key), Formula(key_position)
 
 
 def divided(total: Expr, count: int) -> Expr:
     return total / count
 
 
-def _unchanged(total: Expr) -> Expr:
+def unchanged(total: Expr) -> Expr:
     return total
 
 
@@ -236,9 +236,9 @@ def _rising_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
     return _rank(x).to(element) << element.bits // 2 | positions()
 
 
-def _falling_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
+def falling_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
     return _rising_key(~_rank(x), positions, element)
 
 
-def _position(key: Expr) -> Expr:
+def key_position(key: Expr) -> Expr:
     return key & (1 << key.type.bits // 2) - 1

@@ -1,0 +1,86 @@
+"""Functions of one 16-bit code: tables of what LiteRT interpolates from its shorter ones."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from onert_core import Array
+from onert_cpu_llvm.elementwise.codes import nearest
+from onert_cpu_llvm.elementwise.tabulated import REAL_FUNCTIONS, Tabulated
+from onert_cpu_llvm.layer import lowers
+
+_CHORDS, _CHORD_BITS = 512, 7
+_LEAST, _GREATEST = -(2**15), 2**15 - 1
+
+
+def along_chords(function: Callable[[Array], Array], first: Any, last: Any, unit: Any) -> Array:
+    """For every code from the least up, `function` in steps of `unit`, from `first` to `last`.
+
+    The arithmetic is that of their type. Each chord is moved by half of its error at its middle.
+    """
+    real = type(unit)
+    gain, width = (
+        real(2**16) / (unit * real(_GREATEST) - unit * real(_LEAST)),
+        (last - first) / _CHORDS,
+    )
+    knots = first + np.arange(_CHORDS + 1, dtype=real) * width
+
+    def sampled(points: Array) -> Array:
+        return function(points) * gain
+
+    starts = nearest(sampled(knots[:-1])).astype(real)
+    errors = nearest((sampled(knots[1:]) + starts) / 2) - nearest(sampled(knots[:-1] + width / 2))
+    starts = starts - nearest(np.where(np.isfinite(errors), errors, 0) / 2)
+    ends = np.nan_to_num(np.append(starts, nearest(sampled(np.array([last])))))
+    ends = ends.clip(_LEAST, _GREATEST).astype(np.int16)
+    climbs = np.outer(np.diff(ends), np.arange(2**_CHORD_BITS)) + 2 ** (_CHORD_BITS - 1)
+    return (ends[:-1, None] + (climbs >> _CHORD_BITS)).astype(np.int16).ravel()
+
+
+@lowers("EXP", "GELU", "LOG", dtypes=["qint16"])
+class Chords(Tabulated):
+    def steps(self, x: Array) -> Array:
+        (scale, unit), node = self.scales, self.node
+        codes = along_chords(
+            lambda real: REAL_FUNCTIONS[node.op](real, node),
+            scale * _LEAST,
+            scale * _GREATEST,
+            unit,
+        )
+        places = x + node.inputs[0].zero_point - _LEAST
+        return codes[places].astype(np.int64) - self.result.zero_point
+
+
+@lowers("LOGISTIC", "TANH", dtypes=["qint16"])
+class Sigmoid(Tabulated):
+    """From 256 samples of the logistic function, 1/24 apart, and tanh(x) = 2 logistic(2x) - 1."""
+
+    def steps(self, x: Array) -> Array:
+        is_tanh = self.node.op == "TANH"
+        bits, place = 9 - is_tanh, self._in_table_units(x, is_tanh)
+        sample, samples = np.abs(place) >> bits, _logistic_samples()
+        height = np.interp(np.abs(place), np.arange(256) << bits, samples << bits)
+        height = np.where(sample < 255, height, 2**16 - 2 + is_tanh << bits).astype(np.int64)
+        # The lower half mirrors the upper one about the point 1/2, which for tanh is 0.
+        height = np.where(place < 0, (2**16 << bits) - 1 - height, height) - (is_tanh << 23)
+        dropped = 8 if is_tanh else 10
+        return height + 2 ** (dropped - 1) >> dropped
+
+    def _in_table_units(self, x: Array, is_tanh: bool) -> Array:
+        """Which are 1 / (3 * 4096). The multiplier is cut to 15 bits."""
+        scale = self.node.inputs[0].scale
+        for power in (-12, -11)[: 1 + is_tanh]:
+            if abs(math.log2(scale) - power) < 1e-3:
+                return x * (3 << power + 12)
+        multiplier = min(scale * 3 * 4096, 2.0**31)
+        shift = next((n for n in range(31) if multiplier * 2**n > _GREATEST / 2), 31)
+        return x * int(multiplier * 2**shift) + (1 << shift >> 1) >> shift
+
+
+def _logistic_samples() -> Array:
+    """Each is raised by half of the sag of the chord that follows it."""
+    curve = 2**16 / (1 + np.exp(np.arange(513) / -48))
+    sags = curve[1::2] - (curve[:-1:2] + curve[2::2]) / 2
+    return np.append(np.rint(curve[:-1:2] + sags / 2)[:-1], 2**16 - 1).astype(np.int64)

@@ -1,0 +1,128 @@
+"""Ops that take the elements along an axis one after another."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onert_core import Decline, Node
+from onert_cpu_llvm.elementwise.walk import fitting_lanes, leading, nest, typed, vectors
+from onert_cpu_llvm.emit import (
+    U64,
+    Index,
+    Pointer,
+    Var,
+    as_expr,
+    const,
+    current_target,
+    loop,
+    maximum,
+    minimum,
+    when,
+)
+from onert_cpu_llvm.kinds import CODES
+from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Site, lowers
+from onert_cpu_llvm.ops.reduction import falling_key, key_position
+from onert_cpu_llvm.ops.views import along, reshape
+
+_MOST_RANKED = 256  # each element may pass all the others that are kept
+
+
+@dataclass(frozen=True)
+class _RunningSum(Layer):
+    """Along the middle axis of [outer, count, inner]."""
+
+    source: Buffer
+    result: Buffer
+    exclusive: bool
+
+    @property
+    def work(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def cycles(self) -> float:
+        return self.source.size
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        buffers, (_, count, inner) = (self.source, self.result), self.source.shape
+        lanes = fitting_lanes(inner, 2 * current_target().lanes)
+        with nest(
+            [leading(b, 2) for b in buffers], typed(pointers, *buffers), (begin, end)
+        ) as rows:
+            for start in vectors(inner, lanes):
+                total = Var(const(0, rows[0].element.vector(lanes)))
+                with loop(count) as position:
+                    x, out = (row + start + position * self.source.strides[1] for row in rows)
+                    before = total.value
+                    total.value += x.load(lanes)
+                    out.store(before if self.exclusive else total.value)
+
+
+@lowers("CUMSUM", dtypes=["float32", "int32", "int64"])
+class Cumsum(Lowering):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if node.inputs[1].data is None:
+            raise Decline("its axis is not constant")
+
+    def lower(self, site: Site) -> None:
+        (x, given), (out,), options = self.node.inputs, self.node.outputs, self.node.options
+        axis = given.data.item() % x.rank
+        shape = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+        order = range(shape[1])[:: -1 if options.reverse else 1]
+        refs = site.read(x, packed=True, slack=False), site.write(out, packed=True)
+        source, result = (along(reshape(ref, shape), 1, order) for ref in refs)
+        site.call(_RunningSum(source.buffer, result.buffer, options.exclusive), source, result)
+
+
+@dataclass(frozen=True)
+class _Greatest(Layer):
+    """From packed rows. The best keys so far lie in scratch, in order."""
+
+    source: Buffer
+    positions: Buffer
+
+    @property
+    def work(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def cycles(self) -> float:
+        return 3 * self.source.size
+
+    @property
+    def scratch(self) -> int:
+        return self.positions.shape[1] * U64.size
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        source, values, positions = typed(pointers, self.source, self.source, self.positions)
+        length, count, best = self.source.shape[1], self.positions.shape[1], scratch.cast(U64)
+        with loop(begin, end) as row:
+            x = source + row * length
+            with loop(count) as rank:
+                best[rank] = 2**64 - 1
+            with loop(length) as position:
+                key = Var(falling_key(x[position], lambda: as_expr(position).to(U64), U64))
+                with when(key.value < best[count - 1]), loop(count) as rank:
+                    held = best[rank]
+                    best[rank], key.value = minimum(held, key.value), maximum(held, key.value)
+            with loop(count) as rank:
+                found = key_position(best[rank])
+                values[row * count + rank] = x[found]
+                positions[row * count + rank] = found.to(positions.element)
+
+
+@lowers("TOPK_V2", dtypes=("float32", "int8", "uint8", "int16", "int32", *CODES))
+class TopK(Lowering):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if node.outputs[0].shape[-1] > _MOST_RANKED:
+            raise Decline(f"k is above {_MOST_RANKED}")
+
+    def lower(self, site: Site) -> None:
+        x = self.node.inputs[0]
+        refs = [site.read(x, packed=True, slack=False)]
+        refs += [site.write(value, packed=True) for value in self.node.outputs]
+        rows = x.size // x.shape[-1]
+        source, _, positions = (reshape(r, (rows, r.buffer.shape[-1])).buffer for r in refs)
+        site.call(_Greatest(source, positions), *refs)
