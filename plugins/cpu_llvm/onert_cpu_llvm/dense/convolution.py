@@ -6,24 +6,25 @@ from abc import abstractmethod
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.dense.depthwise import FloatDepthwise, IntegerDepthwise
-from onert_cpu_llvm.dense.dots import Dot, Pairs
+from onert_cpu_llvm.dense.dots import Dot, Pairs, Quads
 from onert_cpu_llvm.dense.product import Product, multiply
-from onert_cpu_llvm.dense.tiling import choose_lanes
-from onert_cpu_llvm.dense.walk import Grid, Walk
-from onert_cpu_llvm.dense.weighted import (
-    DTYPES,
+from onert_cpu_llvm.dense.sliding import slide
+from onert_cpu_llvm.dense.views import (
     Results,
-    WeightedSum,
     axes_of,
+    can_join,
+    joined,
     repacked,
     reshaped,
     strided,
 )
-from onert_cpu_llvm.emit import Type
+from onert_cpu_llvm.dense.walk import Walk
+from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum, fits_bytes
 from onert_cpu_llvm.layer import Halo, Ref, Site, lowers
+from onert_cpu_llvm.target import Target
 
 _MOST_HALO_CELLS = 1 << 22
+_SHORT_SUM = 128  # terms: spreading a longer one fills the lanes at less cost
 
 
 class ImageSum(WeightedSum):
@@ -78,9 +79,32 @@ class _Convolution(ImageSum):
         """With `weights` of shape [groups, channels of one group, terms]."""
         dot = self.choose_dot(site.target, math.prod(self.out.shape[:3]))
         image, results = self.operands(site, dot, slack=False)
-        x = _by_group(self.windows(image), groups)
+        x = self.windows(image)
+        if groups == 1 and not isinstance(weights, Ref):
+            x, weights, results = self._with_full_lanes(site.target, x, weights, results)
+        x = _by_group(x, groups)
         results = results.viewed(lambda ref: _by_group(ref, groups), matrix_axes=1)
         multiply(site, self, dot, Product(x, 2, weights, results, grouped=groups > 1))
+
+    def _with_full_lanes(
+        self, target: Target, x: Ref, weights: Array, results: Results
+    ) -> tuple[Ref, Array, Results]:
+        """Make several pixels one, with one wide window, where they would each round a few sums.
+
+        Each has weights of zero for the others' input, which floats could not bear: it may be NaN.
+        """
+        batch, rows, (width, stride), taps_down, (taps, across), depth = axes_of(x)
+        _, channels, terms = weights.shape
+        pixels = math.gcd(width, max(target.lanes // channels, 1))
+        is_regular = self.options.dilation_w_factor == 1 and can_join(*results.refs)
+        if self.is_float or not (self.is_constant and is_regular and terms <= _SHORT_SUM):
+            return x, weights, results
+        step, own = self.options.stride_w, weights.reshape(channels, -1, taps, depth[0])
+        margins = [(pixel * step, (pixels - 1 - pixel) * step) for pixel in range(pixels)]
+        wide = np.concatenate([np.pad(own, ((0, 0), (0, 0), each, (0, 0))) for each in margins])
+        columns, taps_across = (width // pixels, stride * pixels), (wide.shape[2], across)
+        x = strided(x, batch, rows, columns, taps_down, taps_across, depth)
+        return x, wide.reshape(1, len(wide), -1), results.viewed(lambda ref: joined(ref, pixels))
 
 
 @lowers("CONV_2D", dtypes=DTYPES)
@@ -112,51 +136,21 @@ class DepthwiseConv2D(_Convolution):
             self.convolve(site, by_channel.reshape(depth, channels // depth, -1), depth)
             return
 
-        dot = Dot() if self.is_float else Pairs()
+        dot = self._sliding_dot(site.target)
         image, results = self.operands(site, dot)
         if channels > depth:
             repeated = strided(image, *axes_of(image), (channels // depth, 0))
             image = reshaped(repacked(site, repeated), (*image.buffer.shape[:3], channels))
-        self._slide(site, dot, self.windows(image), results)
+        slide(site, self, dot, self.windows(image), results)
 
-    def _slide(self, site: Site, dot: Dot, x: Ref, results: Results) -> None:
-        weights = None if self.weights.data is None else self.centered_weights()[0]
-        if weights is not None and self.out.shape[2] == self.weights.shape[2] == 1:
-            # A sequence along the height: make that the axis along which pixels share input.
-            x, weights = _permuted(x, (0, 2, 1, 4, 3, 5)), weights.swapaxes(0, 1)
-            results = results.viewed(lambda ref: _permuted(ref, (0, 2, 1, 3)))
-        _, _, width, window_height, window_width, channels = x.buffer.shape
-        window = (window_height, window_width)
-        by_channel = None if weights is None else weights.reshape(-1, channels).T
-        output, pointers = self.output(site, Results(results.refs, 2), dot, by_channel)
-
-        kind = FloatDepthwise if self.is_float else IntegerDepthwise
-        tiles = math.ceil(width / kind.most_pixels(site.target, window))
-        layer = kind(
-            Type.of(x.buffer.dtype),
-            Grid.of(x.buffer, 2, 3),
-            window,
-            (x.buffer.strides[3], x.buffer.strides[4]),
-            output,
-            choose_lanes(site.target, math.ceil(channels / dot.depth)),
-            math.ceil(width / tiles),
-            self.options.dilation_h_factor if self.options.stride_h == 1 else 1,
-        )
-        if weights is None:
-            packed = site.read(self.weights, packed=True)
-        else:
-            packed = site.constant(
-                layer.pack(weights) if isinstance(layer, IntegerDepthwise) else weights
-            )
-        site.call(layer, x, packed, *pointers)
+    def _sliding_dot(self, target: Target) -> Dot:
+        if self.is_float:
+            return Dot()
+        dot = self.choose_dot(target, self.out.size)
+        return dot if isinstance(dot, Quads) and fits_bytes(self.centered_weights()) else Pairs()
 
 
 def _by_group(ref: Ref, groups: int) -> Ref:
     """With the last axis split, and the group as the first axis."""
     *others, (channels, step) = axes_of(ref)
     return strided(ref, (groups, channels // groups * step), *others, (channels // groups, step))
-
-
-def _permuted(ref: Ref, order: tuple[int, ...]) -> Ref:
-    axes = axes_of(ref)
-    return strided(ref, *(axes[axis] for axis in order))

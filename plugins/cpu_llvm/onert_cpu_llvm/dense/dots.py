@@ -2,12 +2,16 @@
 
 Every step takes one 32-bit word of input, which holds one float, two int16 or four bytes, and a
 vector with as many weights in each lane. So one loop nest serves every type.
+
+Where there are too few channels to fill the lanes, a step is *spread*: it takes several words, and
+each channel has a lane for each of them.
 """
 
 from dataclasses import dataclass
 
 from onert_cpu_llvm.emit import (
     F32,
+    F64,
     I8,
     I16,
     I32,
@@ -30,21 +34,35 @@ class Dot:
     element: Type = F32
     """The type in which it takes the input."""
     weight: Type = F32
-    """The type in which weights are kept."""
+    """The type in which weights are kept. A narrower one halves the traffic, for one more step."""
     total: Type = F32
+    spread: int = 1
 
     @property
     def depth(self) -> int:
-        """The number of products that one step adds to each lane."""
-        return 32 // self.element.bits
+        """The number of products that one step adds for each channel."""
+        return self.spread * 32 // self.element.bits
 
-    def word(self, x: Pointer, lanes: int) -> Expr:
-        """The input's next word, in every lane."""
-        return x.cast(F32 if self.element.is_float else I32).load().splat(lanes)
+    def word(self, x: Pointer, channels: int, count: int) -> Expr:
+        """The input of one step, for each channel. Only its first `count` terms have a weight."""
+        if self.spread == 1:
+            return x.cast(F32 if self.element.is_float else I32).load().splat(channels)
+        if self.element.is_float:  # whatever lies beyond could be NaN
+            words = x.load(self.spread, count)
+        else:
+            words = x.cast(I32).load(self.spread)
+        if self.spread == 2:
+            return words.bitcast(F64).splat(channels).bitcast(words.type.element)
+        return words.shuffle([*range(self.spread)] * channels)
 
-    def factors(self, weights: Pointer, lanes: int) -> Expr:
-        """The weights of one step."""
-        return weights.load(lanes * self.depth)
+    def factors(self, weights: Pointer, channels: int) -> Expr:
+        """The weights of one step. Any that are kept in a narrower type are widened."""
+        factors = weights.load(channels * self.depth)
+        return factors.to(self.element) if self.widens else factors
+
+    @property
+    def widens(self) -> bool:
+        return self.weight.bits < self.element.bits
 
     def add(self, total: Expr, word: Expr, factors: Expr) -> Expr:
         return fma(word, factors, total)
@@ -64,14 +82,11 @@ class Dot:
 
 @dataclass(frozen=True)
 class Pairs(Dot):
-    """Two int16 products. Weights kept as bytes halve the traffic, for one more instruction."""
+    """Two int16 products."""
 
     element: Type = I16
     weight: Type = I16
     total: Type = I32
-
-    def factors(self, weights: Pointer, lanes: int) -> Expr:
-        return super().factors(weights, lanes).to(I16)
 
     def add(self, total: Expr, word: Expr, factors: Expr) -> Expr:
         return dot_pairs(total, word, factors)

@@ -8,16 +8,9 @@ from onert_core import Array, Decline, Node
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.product import Product, multiply
 from onert_cpu_llvm.dense.rules import RoundOnce, RoundTwice, RoundWide, Rule
+from onert_cpu_llvm.dense.views import Results, axes_of, repacked, reshaped, strided
 from onert_cpu_llvm.dense.walk import Walk
-from onert_cpu_llvm.dense.weighted import (
-    DTYPES,
-    Results,
-    WeightedSum,
-    axes_of,
-    repacked,
-    reshaped,
-    strided,
-)
+from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
 from onert_cpu_llvm.layer import Buffer, Ref, Site, lowers
 
 
@@ -52,10 +45,8 @@ class FullyConnected(_RowProduct):
         if self.bias and self.bias.dtype == np.float16:
             self.require_constant()
 
-    def rounding(self) -> tuple[Rule, Array]:
-        if self.weights.dtype != np.int16:
-            return RoundOnce(self.out.zero_point), self.multipliers()
-        return RoundWide(), self.multipliers(float32_product=np.ndim(self.weights.scale) == 0)
+    def rounding(self) -> Rule:
+        return RoundWide() if self.weights.dtype == np.int16 else RoundOnce(self.out.zero_point)
 
     def lower(self, site: Site) -> None:
         depth = self.weights.shape[1]
@@ -74,9 +65,8 @@ class BatchMatMul(_RowProduct):
     def weight_zero_point(self) -> int:
         return super().weight_zero_point if self.out.quantization else 0
 
-    def rounding(self) -> tuple[Rule, Array]:
-        rule = RoundWide() if self.x.dtype == np.int16 else RoundTwice(self.out.zero_point)
-        return rule, self.multipliers(float32_product=True)
+    def rounding(self) -> Rule:
+        return RoundWide() if self.x.dtype == np.int16 else RoundTwice(self.out.zero_point)
 
     def lower(self, site: Site) -> None:
         *batch, rows, channels = self.out.shape

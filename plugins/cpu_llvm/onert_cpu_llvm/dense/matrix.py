@@ -1,19 +1,31 @@
 """The layer that runs every convolution but the depthwise, and every matrix product."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import NamedTuple, TypeAlias
 
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.output import Output
-from onert_cpu_llvm.dense.tile import Lookahead, Terms, Tile, accumulate
-from onert_cpu_llvm.dense.walk import Grid, Split, Walk, round_up, unravel
-from onert_cpu_llvm.emit import I32, Index, Pointer, Type, const, current_target, loop
+from onert_cpu_llvm.dense.rules import Channels
+from onert_cpu_llvm.dense.tile import Lookahead, Terms, Tile, accumulate, gather_spread
+from onert_cpu_llvm.dense.tiling import choose_lanes
+from onert_cpu_llvm.dense.walk import Grid, Split, Walk, count_up, round_up, unravel
+from onert_cpu_llvm.emit import I32, Expr, Index, Pointer, Type, const, current_target, loop
 from onert_cpu_llvm.layer import ALIGNMENT, Layer
 
 _FEW_WEIGHT_BYTES = 32 << 10
+
+_Tiles: TypeAlias = Iterator[tuple[Index, list[list[Expr]]]]
+"""A loop over a panel's tiles, which gives the first row and the sums of each."""
+
+
+class _Block(NamedTuple):
+    """The packed weights of `width` channels, and the panel that is to meet them."""
+
+    weights: Pointer
+    width: int
+    panel: Index
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,10 @@ class MatrixProduct(Layer):
     lift: int
     """What is added to the input's codes on their way to the dot's type."""
     x: Grid
+    passes: Walk
+    """Where in a row each part of a long sum begins. One part's weights stay in cache."""
     terms: Terms
+    """Those of one pass."""
     weights: Walk
     """Where each matrix's weights begin."""
     row_sums: bool
@@ -37,7 +52,9 @@ class MatrixProduct(Layer):
     output: Output
     tile: Tile
     panels: Split
+    """Of rows, whose input stays in cache while all the channels pass."""
     slices: Split
+    """Of channels, for threads."""
     estimate: float
 
     @property
@@ -50,66 +67,134 @@ class MatrixProduct(Layer):
 
     @property
     def scratch(self) -> int:
-        return self._staged_bytes + self.row_sums * self.panels.total * I32.size
+        return self._staged_bytes + self._partial_bytes + self.row_sums * self.panels.longest * 4
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        dot, tile, units = self.dot, self.tile, (self.x.matrices.count, self.panels.parts)
-        corrections = (scratch + self._staged_bytes).cast(I32)
+        dot, units = self.dot, (self.x.matrices.count, self.panels.parts, self.slices.parts)
+        lanes = choose_lanes(current_target(), self.output.channels)
+        partial = scratch + self._staged_bytes
         with loop(begin, end) as unit:
-            matrix, panel, part = unravel(unit, (*units, self.slices.parts))
+            matrix, panel, part = unravel(unit, units)
             x = pointers[0].cast(self.source) + self.x.matrices.offset(matrix)
             weights = pointers[1].cast(dot.weight) + self.weights.offset(matrix)
-            sink = self.output.at(pointers[2:], matrix, tile.lanes)
+            sink = self.output.at(pointers[2:], matrix, lanes, self.tile.height)
+            excess = (partial + self._partial_bytes).cast(I32) + (0 - self.panels.start(panel))
             if self._is_staged:
                 x = self._stage(x, panel, scratch.cast(dot.element))
             if self.row_sums:
-                self._sum_rows(x, weights, panel, corrections)
+                self._sum_rows(x, weights, panel, excess)
 
             for channel, width in self.slices.tiles(part):
+                block = _Block(weights + channel * self._channel_size, width, panel)
                 channels = sink.channels(channel, width)
-                block = weights + channel * self._channel_size
-                ahead = self._lookahead(block + round_up(width, tile.lanes) * self._channel_size)
-                for row, height in self.panels.tiles(panel):
-                    starts = [self.output.rule.start(vector, dot.total) for vector in channels]
-                    rows = self.x.rows.pointers(x, row, height, tile.height)
-                    totals = accumulate(starts, rows, block, self.terms, dot, tile.unroll, ahead)
+                for row, totals in self._sums(x, block, channels, partial):
                     if self.row_sums:
-                        excess = [corrections[row + n].splat(tile.lanes) for n in range(height)]
-                        totals = [[t - e for t in ts] for ts, e in zip(totals, excess, strict=True)]
-                    places = sink.rows(row, height, tile.height, channel)
-                    sink.store(totals, places, channels, width)
+                        totals = [[t - excess[row + n] for t in ts] for n, ts in enumerate(totals)]
+                    sink.store(totals, sink.rows(row, len(totals), channel), channels, width)
+
+    def _sums(
+        self, x: Pointer, block: _Block, channels: Sequence[Channels], partial: Pointer
+    ) -> _Tiles:
+        """The sums, bias and all, with one lane for each channel."""
+
+        def biases() -> list[Expr]:
+            return [self.output.rule.start(vector, self.dot.total) for vector in channels]
+
+        if self.passes.count > 1:
+            tiles = self._in_passes(x, block, partial.cast(self.dot.total))
+        elif self.dot.spread > 1:
+            tiles = self._pass(x, block, lambda _, height: [self._zeros(block)] * height)
+        else:
+            yield from self._pass(x, block, lambda _, height: [biases()] * height)
+            return
+        for row, totals in tiles:
+            gathered = [gather_spread(each, self.dot.spread, channels[0].lanes) for each in totals]
+            yield row, [list(map(operator.add, each, biases())) for each in gathered]
+
+    def _pass(
+        self, x: Pointer, block: _Block, starts: Callable[[Index, int], list[list[Expr]]]
+    ) -> _Tiles:
+        ahead, tile = self._lookahead(block), self.tile
+        for row, height in self.panels.tiles(block.panel):
+            rows = self.x.rows.pointers(x, row, height, tile.height)
+            begun = starts(row, height)
+            yield (
+                row,
+                accumulate(begun, rows, block.weights, self.terms, self.dot, tile.unroll, ahead),
+            )
+
+    def _in_passes(self, x: Pointer, block: _Block, partial: Pointer) -> _Tiles:
+        """Between passes, the sums of all the panel's rows wait in `partial`."""
+        first, stop = self.panels.start(block.panel), self.panels.stop(block.panel)
+        zeros, lanes = self._zeros(block), self._vector.lanes
+
+        def place(row: Index, vector: int) -> Pointer:
+            return partial + ((row - first) * len(zeros) + vector) * lanes
+
+        def kept(row: Index, height: int) -> list[list[Expr]]:
+            return [
+                [place(row + n, v).load(lanes) for v in range(len(zeros))] for n in range(height)
+            ]
+
+        def keep(row: Index, totals: list[list[Expr]]) -> None:
+            for n, each in enumerate(totals):
+                for vector, total in enumerate(each):
+                    place(row + n, vector).store(total)
+
+        with loop(first, stop) as row:
+            keep(row, [zeros])
+        with loop(self.passes.count) as number:
+            part = block._replace(weights=block.weights + number * self._pass_size(block))
+            for row, totals in self._pass(x + self.passes.offset(number), part, kept):
+                keep(row, totals)
+        with loop(first, stop) as row:
+            yield row, kept(row, 1)
+
+    def _zeros(self, block: _Block) -> list[Expr]:
+        return [const(0, self._vector)] * count_up(block.width, self.tile.lanes)
+
+    def _pass_size(self, block: _Block) -> int:
+        return round_up(block.width, self.tile.lanes) * self._channel_size // self.passes.count
 
     @property
     def _is_staged(self) -> bool:
         return self.source != self.dot.element or self.lift != 0
 
     @property
+    def _vector(self) -> Type:
+        return self.dot.total.vector(self.tile.lanes * self.dot.spread)
+
+    @property
     def _channel_size(self) -> int:
-        return self.terms.steps(self.dot) * self.dot.depth
+        return self.passes.count * self.terms.steps(self.dot) * self.dot.depth
+
+    @property
+    def _reach(self) -> int:
+        """How far the input of one row extends."""
+        return self.passes.last + self.terms.taps.last + self.terms.run
 
     @property
     def _staged_bytes(self) -> int:
         if not self._is_staged:
             return 0
-        first, stop = self._span(np.arange(self.panels.parts))
-        longest = int(np.max(stop - first)) * self.dot.element.size
+        longest = self.panels.longest_span(self.x.rows, self._reach) * self.dot.element.size
         return round_up(longest, ALIGNMENT) + 4 * ALIGNMENT
 
-    def _lookahead(self, next_block: Pointer) -> Lookahead | None:
+    @property
+    def _partial_bytes(self) -> int:
+        return (self.passes.count > 1) * self.panels.longest * self.tile.vectors * self._vector.size
+
+    def _lookahead(self, block: _Block) -> Lookahead | None:
         """The processor prefetches well enough when weights are few, or read only once."""
         tiles = self.panels.whole_tiles // self.panels.parts
         size = self.output.channels * self._channel_size * self.dot.weight.size
-        return Lookahead(next_block, tiles) if tiles > 1 and size > _FEW_WEIGHT_BYTES else None
-
-    def _span(self, panel: Any) -> tuple[Any, Any]:
-        """The offsets between which the input of a panel lies."""
-        first, last = self.panels.start(panel), self.panels.stop(panel) - 1
-        window = self.terms.taps.last + self.terms.run
-        return self.x.rows.offset(first), self.x.rows.offset(last) + window
+        if tiles > 1 and size > _FEW_WEIGHT_BYTES:
+            return Lookahead(block.weights + self._pass_size(block), tiles)
+        return None
 
     def _stage(self, x: Pointer, panel: Index, staged: Pointer) -> Pointer:
         """Convert a panel's input, gaps and all, so that the same offsets lead into the copy."""
-        first, stop = self._span(panel)
+        first, stop = self.panels.span(panel, self.x.rows, self._reach)
         lanes = current_target().vector_bytes // self.dot.element.size
         staged += 0 - first
         with loop(first, stop, 2 * lanes) as start:
@@ -120,10 +205,13 @@ class MatrixProduct(Layer):
 
     def _sum_rows(self, x: Pointer, weights: Pointer, panel: Index, corrections: Pointer) -> None:
         """Find what the weights' zero point adds to each row's sums."""
-        tile = self.tile
+        taps = Walk.of(*zip(*self.passes.axes, *self.terms.taps.axes, strict=True))
+        tile, terms = self.tile, Terms(self.terms.run, taps)
         block = weights + round_up(self.output.channels, tile.lanes) * self._channel_size
-        starts = [const(0, I32.vector(tile.lanes))]
+        starts = [const(0, self._vector)]
         for row, height in self.panels.tiles(panel):
             rows = self.x.rows.pointers(x, row, height, tile.height)
-            for n, (total,) in enumerate(accumulate(starts, rows, block, self.terms, self.dot, 2)):
-                corrections[row + n] = total[0]
+            for n, total in enumerate(
+                accumulate([starts] * height, rows, block, terms, self.dot, 2)
+            ):
+                corrections[row + n] = gather_spread(total, self.dot.spread, 1)[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_cpu_llvm.dense.rules import Channels, Rule
-from onert_cpu_llvm.dense.walk import Grid
+from onert_cpu_llvm.dense.walk import Grid, Walk
 from onert_cpu_llvm.emit import F32, U8, Expr, Index, Pointer, Type, clamp, concat, saturate
 from onert_cpu_llvm.layer import Epilogue
 
@@ -23,8 +23,8 @@ class Output:
     table_rows: int
     channels: int
     """The length of each row of the result."""
-    matrix_channels: int
-    """How far each matrix of the series moves on in the bias and the table."""
+    first_channels: Walk
+    """Where each matrix of the series begins in the bias and the table."""
     element: Type
     bounds: tuple[float, float]
     epilogue: Epilogue | None
@@ -36,19 +36,19 @@ class Output:
         """The time that one vector takes."""
         return self.rule.cycles + 0.5 + (0 if self.epilogue is None else 1)
 
-    def at(self, pointers: Sequence[Pointer], matrix: Index, lanes: int) -> "Sink":
-        return Sink(self, pointers, matrix, lanes)
+    def at(self, pointers: Sequence[Pointer], matrix: Index, lanes: int, height: int) -> "Sink":
+        return Sink(self, pointers, matrix, lanes, height)
 
 
 class Sink:
-    """Emits an `Output` for the tiles of one matrix."""
+    """Emits an `Output` for the tiles of one matrix, which begin at multiples of `height`."""
 
     def __init__(
-        self, output: Output, pointers: Sequence[Pointer], matrix: Index, lanes: int
+        self, output: Output, pointers: Sequence[Pointer], matrix: Index, lanes: int, height: int
     ) -> None:
-        self._output, self._lanes = output, lanes
+        self._output, self._lanes, self._height = output, lanes, height
         bias, table, *tensors = pointers
-        first = matrix * output.matrix_channels if output.matrix_channels else 0
+        first = output.first_channels.offset(matrix)
         self._bias = bias.cast(output.bias) + first
         self._columns = []
         for column in output.rule.columns:
@@ -70,10 +70,10 @@ class Sink:
             for start in range(0, count, self._lanes)
         ]
 
-    def rows(self, first: Index, count: int, size: int, channel: Index) -> list[list[Pointer]]:
-        """For each row of a tile, its address in every grid. `first` is a multiple of `size`."""
+    def rows(self, first: Index, count: int, channel: Index) -> list[list[Pointer]]:
+        """For each row of a tile, its address in every grid."""
         by_grid = [
-            grid.rows.pointers(base + (channel if grid.step else 0), first, count, size)
+            grid.rows.pointers(base + (channel if grid.step else 0), first, count, self._height)
             for base, grid in zip(self._bases, self._output.grids, strict=True)
         ]
         return [list(row) for row in zip(*by_grid, strict=True)]
@@ -111,6 +111,8 @@ class Sink:
                 for total, vector in zip(sums, channels, strict=True)
             ]
         )
+        if count == width and self._follow_on(width):
+            rows, width, count = rows[:1], results.lanes, results.lanes
         operands = slice(1, 1 + self._operand_count)
         is_uniform = not any(grid.step or grid.rows.last for grid in output.grids[operands])
         if output.epilogue and is_uniform:
@@ -121,6 +123,13 @@ class Sink:
             if output.epilogue and not is_uniform:
                 result = output.epilogue.apply(result, places[operands])
             places[0].store(result, min(width, count - start))
+
+    def _follow_on(self, width: int) -> bool:
+        """Whether a tile's rows of this width lie end to end, so that they can pass for one."""
+        return all(
+            grid.rows.is_even(self._height) and grid.rows.axes[-1][1] == width * grid.step
+            for grid in self._output.grids[: 1 + self._operand_count]
+        )
 
     def _narrow(self, results: list[Expr]) -> Expr:
         element, (low, high) = self._output.element, self._output.bounds

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.dense.dots import Dot, Quads
+from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.packing import PackWeights
 from onert_cpu_llvm.dense.tile import Terms, Tile, pack
-from onert_cpu_llvm.dense.tiling import Tiling
+from onert_cpu_llvm.dense.tiling import Tiling, fastest
+from onert_cpu_llvm.dense.views import Results
 from onert_cpu_llvm.dense.walk import Grid, Walk
-from onert_cpu_llvm.dense.weighted import Results, WeightedSum, fits_bytes
+from onert_cpu_llvm.dense.weighted import WeightedSum, fits_bytes
 from onert_cpu_llvm.emit import I8, Type
 from onert_cpu_llvm.layer import Buffer, Ref, Site
 
@@ -35,20 +36,21 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
     grid = Grid.of(x, results.matrix_axes, product.tap_axes + 1)
     terms = Terms.of(Walk.along(x, -product.tap_axes - 1, -1), x.shape[-1])
     known = None if isinstance(weights, Ref) else weights.reshape(-1, weights.shape[-1])
-    output, pointers = op.output(site, results, dot, known, product.grouped)
+    first_channels = Walk()
+    if product.grouped or known is not None:
+        first_channels = _starts(_shape(weights)[:-2], results.shape[-1], results)
+    output, pointers = op.output(site, results, dot, known, first_channels)
 
-    tiling = Tiling(site.target, dot, grid.rows, terms, output)
-    tile, source, lift = tiling.best_tile(), Type.of(x.dtype), op.lift(dot)
+    tiling, tile = fastest(Tiling(site.target, dot, grid.rows, terms, output), known is not None)
+    dot, source, lift = tiling.dot, Type.of(x.dtype), op.lift(dot)
     row_sums = False
     if isinstance(weights, Ref):
-        shape, packed = weights.buffer.shape, _pack_later(site, op, weights, terms, dot, tile)
+        packed = _pack_later(site, op, weights, terms, dot, tile)
     else:
-        shape, matrices = weights.shape, weights.reshape(-1, *weights.shape[-2:])
-        row_sums = isinstance(dot, Quads) and not fits_bytes(weights)
+        matrices = weights.reshape(-1, *weights.shape[-2:])
+        row_sums = dot.weight == I8 and not fits_bytes(weights)
         zero_point = op.weight_zero_point - 128 * (op.weights.dtype == np.uint8) if row_sums else 0
         packed = site.constant(_pack_now(matrices, zero_point, terms, dot, tile))
-    starts = Buffer.packed(np.uint8, (*shape[:-2], packed.buffer.shape[1]))
-    starts = starts.broadcast((*results.shape[: results.matrix_axes], starts.shape[-1]))
 
     count = grid.matrices.count
     splits = tiling.splits(tile, count, site.threads, staged=source != dot.element or lift != 0)
@@ -57,8 +59,8 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
         source,
         lift,
         grid,
-        terms,
-        Walk.along(starts, 0, -1),
+        *tiling.passes(tile),
+        _starts(_shape(weights)[:-2], packed.buffer.shape[1], results),
         row_sums,
         output,
         tile,
@@ -66,6 +68,16 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
         estimate=count * tiling.cycles(tile),
     )
     site.call(layer, product.x, packed, *pointers)
+
+
+def _shape(weights: Array | Ref) -> tuple[int, ...]:
+    return weights.buffer.shape if isinstance(weights, Ref) else weights.shape
+
+
+def _starts(matrices: tuple[int, ...], size: int, results: Results) -> Walk:
+    """Where each result matrix finds its block of `size`, in an array of blocks that broadcasts."""
+    blocks = Buffer.packed(np.uint8, (*matrices, size))
+    return Walk.along(blocks.broadcast((*results.shape[: results.matrix_axes], size)), 0, -1)
 
 
 def _pack_now(weights: Array, zero_point: int, terms: Terms, dot: Dot, tile: Tile) -> Array:

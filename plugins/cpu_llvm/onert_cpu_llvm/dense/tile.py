@@ -15,8 +15,10 @@ from onert_core import Array
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.walk import Walk, round_up
 from onert_cpu_llvm.emit import Expr, Pointer, Var, chunks, const, loop
+from onert_cpu_llvm.emit.simd import add_neighbours
 
 CACHE_LINE = 64
+_BUSY_TOTALS = 8  # two additions begin in each cycle, and take four
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ class Terms:
     def steps(self, dot: Dot) -> int:
         return self.taps.count * self.words(dot)
 
+    def in_passes(self, dot: Dot, most_steps: int) -> tuple[Walk, "Terms"]:
+        """Cut a long sum into equal passes: where each begins, and the terms of one."""
+        if self.words(dot) <= most_steps or self.run % dot.depth:
+            return self.taps, Terms(self.run)
+        runs = range(most_steps * dot.depth, most_steps * dot.depth // 4, -dot.depth)
+        run = next((run for run in runs if self.run % run == 0), self.run)
+        return Walk.of(*zip(*self.taps.axes, (self.run // run, run), strict=True)), Terms(run)
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -49,6 +59,7 @@ class Tile:
     height: int
     vectors: int
     lanes: int
+    """The channels in one vector, which has that many lanes times the dot's spread."""
     unroll: int = 1
     """The steps in one turn of the inner loop."""
 
@@ -92,7 +103,7 @@ def pack(weights: Array, terms: Terms, dot: Dot, tile: Tile) -> Array:
 
 
 def accumulate(
-    starts: Sequence[Expr],
+    starts: Sequence[Sequence[Expr]],
     rows: Sequence[Pointer],
     weights: Pointer,
     terms: Terms,
@@ -100,50 +111,64 @@ def accumulate(
     unroll: int = 1,
     lookahead: Lookahead | None = None,
 ) -> list[list[Expr]]:
-    """For each input row, its products with one block of packed weights, added to `starts`."""
-    lanes, words = starts[0].lanes, terms.words(dot)
-    vector_size = lanes * dot.depth
+    """For each input row, its products with one block of packed weights, added to its `starts`."""
+    vectors, type = len(starts[0]), starts[0][0].type
+    vector_size = type.lanes // dot.spread * dot.depth
     # A small tile would wait for its own additions, so alternate steps go to separate totals.
-    ways = max(1, min(unroll, words, 8 // (len(rows) * len(starts))))
-    zeros = [const(0, start.type) for start in starts]
-    totals = [[[Var(s) for s in (zeros if way else starts)] for _ in rows] for way in range(ways)]
+    ways = count_ways(min(unroll, terms.words(dot)), len(rows) * vectors)
+    totals = [
+        [[Var(const(0, type) if way else start) for start in row] for row in starts]
+        for way in range(ways)
+    ]
     cursor = Var(weights)
     with _each_tap(terms.taps, rows) as runs:
-        for first, count in chunks(words, unroll):
-            inputs = [run + first * dot.depth for run in runs]
-            for step in range(count):
-                places = [
-                    cursor.value + (step * len(starts) + v) * vector_size
-                    for v in range(len(starts))
-                ]
-                _step(totals[step % ways], [x + step * dot.depth for x in inputs], places, dot)
-            cursor.value += count * len(starts) * vector_size
+        for first, count in chunks(terms.run, unroll * dot.depth):
+            inputs, offsets = [run + first for run in runs], range(0, count, dot.depth)
+            for step, offset in enumerate(offsets):
+                places = [cursor.value + (step * vectors + n) * vector_size for n in range(vectors)]
+                present = min(dot.depth, count - offset)
+                _step(totals[step % ways], [x + offset for x in inputs], present, places, dot)
+            cursor.value += len(offsets) * vectors * vector_size
             if lookahead:
-                lookahead.keep_pace(count * len(starts) * vector_size)
+                lookahead.keep_pace(len(offsets) * vectors * vector_size)
     return [
         [reduce(operator.add, (var.value for var in each)) for each in zip(*row, strict=True)]
         for row in zip(*totals, strict=True)
     ]
 
 
+def count_ways(unroll: int, totals: int) -> int:
+    """How many sets of totals `accumulate` keeps."""
+    return max(1, min(unroll, _BUSY_TOTALS // totals))
+
+
+def gather_spread(totals: Sequence[Expr], spread: int, lanes: int) -> list[Expr]:
+    """Add up the lanes that each channel has in spread totals, to give vectors of `lanes`."""
+    for _ in range(spread.bit_length() - 1):
+        pairs = (totals[n : n + 2] for n in range(0, len(totals), 2))
+        totals = [add_neighbours(pair[0], pair[-1]) for pair in pairs]
+    return [total[:lanes] for total in totals]
+
+
 def _step(
     totals: Sequence[Sequence[Var[Expr]]],
     inputs: Sequence[Pointer],
+    terms: int,
     weights: Sequence[Pointer],
     dot: Dot,
 ) -> None:
     """Whichever operands are fewer stay in registers, while the others pass through one."""
-    lanes = totals[0][0].value.lanes
+    channels = totals[0][0].value.lanes // dot.spread
     if len(inputs) < len(weights):
-        words = [dot.word(x, lanes) for x in inputs]
+        words = [dot.word(x, channels, terms) for x in inputs]
         for column, place in enumerate(weights):
-            factors = dot.factors(place, lanes)
+            factors = dot.factors(place, channels)
             for row, word in zip(totals, words, strict=True):
                 row[column].value = dot.add(row[column].value, word, factors)
     else:
-        columns = [dot.factors(place, lanes) for place in weights]
+        columns = [dot.factors(place, channels) for place in weights]
         for row, x in zip(totals, inputs, strict=True):
-            word = dot.word(x, lanes)
+            word = dot.word(x, channels, terms)
             for total, factors in zip(row, columns, strict=True):
                 total.value = dot.add(total.value, word, factors)
 

@@ -1,19 +1,24 @@
 """Choose a matrix product's tiles and panels from its shapes and the target."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.output import Output
-from onert_cpu_llvm.dense.tile import Terms, Tile
-from onert_cpu_llvm.dense.walk import Split, Walk, round_up
+from onert_cpu_llvm.dense.tile import Terms, Tile, count_ways
+from onert_cpu_llvm.dense.walk import Split, Walk, count_up, round_up
 from onert_cpu_llvm.target import Target
+
+NEAR_BYTES = 16 << 10
+"""Half of the smallest first-level cache."""
 
 _LOADS_PER_CYCLE = 2
 _INSTRUCTIONS_PER_CYCLE = 4
 _ADDRESS_REGISTERS = 8  # for rows that no one stride separates
-_NEAR_BYTES = 16 << 10  # half of the smallest first-level cache
 _FAR_BYTES = 192 << 10  # a part of the second level
+_ROWS_PER_FETCH = 128  # over which fetching a weight from memory costs next to nothing
 _UNITS_PER_THREAD = 4
 
 
@@ -38,24 +43,41 @@ class Tiling:
     def best_tile(self) -> Tile:
         return min(self._candidates(), key=self.cycles)
 
+    def spreads(self) -> Iterator["Tiling"]:
+        """This and, where the channels leave lanes empty, the same with each spread."""
+        yield self
+        if self.output.channels % self.target.lanes:
+            for bits in range(1, self.target.lanes.bit_length()):
+                yield replace(self, dot=replace(self.dot, spread=1 << bits))
+
     def cycles(self, tile: Tile) -> float:
         """The time that one matrix takes."""
-        vectors = round_up(self.output.channels, tile.lanes) // tile.lanes
+        vectors = count_up(self.output.channels, tile.lanes)
         return sum(
             down * across * self._tile_cycles(tile, height, width)
             for height, down in _pieces(self.rows.count, tile.height)
             for width, across in _pieces(vectors, tile.vectors)
         )
 
+    def passes(self, tile: Tile) -> tuple[Walk, Terms]:
+        """Cut long sums, so that the weights that all of a panel's tiles read stay in cache."""
+        step_bytes = tile.width * self.dot.depth * self.dot.weight.size
+        most_steps = self.target.cache_bytes // 8 // step_bytes
+        if self.rows.count < 2 * tile.height or self.terms.steps(self.dot) <= 2 * most_steps:
+            return Walk(), self.terms
+        return self.terms.in_passes(self.dot, most_steps)
+
     def splits(self, tile: Tile, matrices: int, threads: int, staged: bool) -> tuple[Split, Split]:
         """Panels of rows that stay in cache while all channels pass, and slices of channels."""
         rows, channels, size = self.rows.count, self.output.channels, self.dot.element.size
-        weight_bytes = channels * self.terms.steps(self.dot) * 4
+        weight_bytes = channels * self.terms.steps(self.dot) * 4 * self.dot.spread
         input_bytes = (self.rows.last + self.terms.run) * size
-        budget = _NEAR_BYTES if weight_bytes <= _NEAR_BYTES else _FAR_BYTES
+        budget = NEAR_BYTES if weight_bytes <= NEAR_BYTES else _FAR_BYTES
         if staged:  # each panel stages again what its windows share with the next
             budget = max(budget, 4 * self.terms.taps.last * size)
         panels = 1 + (input_bytes + rows * channels * self.output.element.size) // budget
+        if weight_bytes > self.target.cache_bytes // 2:  # each panel fetches them from afar
+            panels = min(panels, count_up(rows, _ROWS_PER_FETCH))
         slices = 1
         if threads > 1 and matrices * panels < threads * _UNITS_PER_THREAD:
             if weight_bytes > input_bytes and channels >= 2 * threads * tile.width:
@@ -66,9 +88,10 @@ class Tiling:
         return Split(rows, tile.height, panels), Split(channels, tile.width, slices)
 
     def _candidates(self) -> Iterator[Tile]:
-        lanes = choose_lanes(self.target, self.output.channels)
+        channels, spread = self.output.channels, self.dot.spread
+        lanes = choose_lanes(self.target, channels * spread) // spread
         registers = self.target.registers - self.dot.spare_registers(self.target)
-        for vectors in range(1, min(8, round_up(self.output.channels, lanes) // lanes) + 1):
+        for vectors in range(1, min(8, count_up(channels, lanes)) + 1):
             for height in range(1, min(16, self.rows.count) + 1):
                 fits = height * vectors + min(height, vectors) + 1 <= registers
                 if fits and (height <= _ADDRESS_REGISTERS or self.rows.is_even(height)):
@@ -82,17 +105,25 @@ class Tiling:
         return next((n for n in (8, 4, 2) if n <= wanted and (words % n == 0 or totals < 8)), 1)
 
     def _tile_cycles(self, tile: Tile, height: int, vectors: int) -> float:
-        totals, loads = height * vectors, height + vectors
-        ways = max(1, min(tile.unroll, 8 // totals))
-        arithmetic = totals * self.dot.cycles(self.target)
+        dot, totals, loads = self.dot, height * vectors, height + vectors
+        arithmetic = totals * dot.cycles(self.target) + vectors * dot.widens / 2
         issue = (2 * arithmetic + loads + 3 / tile.unroll) / _INSTRUCTIONS_PER_CYCLE
-        latency = self.dot.latency(self.target) / ways
+        latency = dot.latency(self.target) / count_ways(tile.unroll, totals)
         # No limit is quite hidden behind another, so the lesser ones count for a little.
         limits = (arithmetic, loads / _LOADS_PER_CYCLE, issue, latency)
         step = max(limits) + 0.1 * sum(limits) + 0.1 * vectors
         walks = (self.rows, *(grid.rows for grid in self.output.grids))
         addresses = height * sum(not walk.is_even(tile.height) for walk in walks)
-        return self.terms.steps(self.dot) * step + totals * self.output.cycles + addresses + 10
+        masks = self.terms.taps.count * (dot.element.is_float and self.terms.run % dot.spread > 0)
+        gathering = sum(count_up(vectors, 1 << n) for n in range(1, dot.spread.bit_length()))
+        finishing = count_up(vectors, dot.spread) * self.output.cycles + 2 * gathering + masks
+        return self.terms.steps(dot) * step + height * finishing + addresses + 10
+
+
+@lru_cache(maxsize=256)
+def fastest(tiling: Tiling, may_spread: bool) -> tuple[Tiling, Tile]:
+    choices = [(each, each.best_tile()) for each in (tiling.spreads() if may_spread else [tiling])]
+    return min(choices, key=lambda choice: choice[0].cycles(choice[1]))
 
 
 def _pieces(total: int, size: int) -> list[tuple[int, int]]:

@@ -12,7 +12,8 @@ import numpy as np
 from onert_core import Array, Decline, Node
 from onert_cpu_llvm.dense.convolution import ImageSum
 from onert_cpu_llvm.dense.product import Product, multiply
-from onert_cpu_llvm.dense.weighted import DTYPES, Results, axes_of, strided
+from onert_cpu_llvm.dense.views import Results, axes_of, strided
+from onert_cpu_llvm.dense.weighted import DTYPES
 from onert_cpu_llvm.layer import Ref, Site, lowers
 
 _MOST_PHASES = 256

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, select, when
 from onert_cpu_llvm.layer import Buffer
 
@@ -121,6 +123,11 @@ class Split:
     def whole_tiles(self) -> int:
         return self.total // self.size
 
+    @property
+    def longest(self) -> int:
+        """No part has more items."""
+        return count_up(self.whole_tiles, self.parts) * self.size + self.total % self.size
+
     def start(self, part: Any) -> Any:
         """The first item of a part, or with `parts` the first odd item."""
         return quotient(part * self.whole_tiles, self.parts) * self.size
@@ -128,6 +135,14 @@ class Split:
     def stop(self, part: Any) -> Any:
         """The item after a part's last."""
         return self.start(part + 1) + quotient(part + 1, self.parts) * (self.total % self.size)
+
+    def span(self, part: Any, items: Walk, reach: int) -> tuple[Any, Any]:
+        """The offsets between which a part lies, if each of its items takes `reach` elements."""
+        return items.offset(self.start(part)), items.offset(self.stop(part) - 1) + reach
+
+    def longest_span(self, items: Walk, reach: int) -> int:
+        first, stop = self.span(np.arange(self.parts), items, reach)
+        return int(np.max(stop - first))
 
     def tiles(self, part: Index) -> Iterator[tuple[Index, int]]:
         """Loop over the first item and the size of each tile of a part, as `chunks` does."""
@@ -137,6 +152,11 @@ class Split:
         if odd := self.total % self.size:
             with when(part >= self.parts - 1):
                 yield self.total - odd, odd
+
+
+def count_up(count: int, size: int) -> int:
+    """How many pieces of `size` cover `count`."""
+    return -(-count // size)
 
 
 def round_up(count: int, multiple: int) -> int:

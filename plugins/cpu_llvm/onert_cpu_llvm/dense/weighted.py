@@ -1,7 +1,6 @@
 """What the lowerings of all weighted sums share: their arithmetic, whatever their geometry."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -11,31 +10,17 @@ from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, Quads
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
 from onert_cpu_llvm.dense.rules import Dequantize, RoundTwice, RoundTwiceFast, RoundWide, Rule
-from onert_cpu_llvm.dense.walk import Grid, round_up
-from onert_cpu_llvm.emit import I8, I16, I32, U8, Type
-from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site
+from onert_cpu_llvm.dense.views import Results
+from onert_cpu_llvm.dense.walk import Grid, Walk, round_up
+from onert_cpu_llvm.emit import F16, F32, I8, I16, I32, U8, Type
+from onert_cpu_llvm.layer import Lowering, Ref, Site
 from onert_cpu_llvm.target import Target
 
 DTYPES = ("float32", "qint8", "quint8", "qint16", "hybrid")
 
 _TABLE_ROWS = 32  # a multiple of any number of channels that a kernel reads at once
+_MANY_WEIGHTS = 1 << 16
 _ACTIVATIONS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
-
-
-@dataclass(frozen=True)
-class Results:
-    """A result, with the tensors that are read beside it element by element, all of one shape."""
-
-    refs: tuple[Ref, ...]
-    matrix_axes: int = 0
-    """How many leading axes count through a series of matrices."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.refs[0].buffer.shape
-
-    def viewed(self, view: Callable[[Ref], Ref], matrix_axes: int = 0) -> "Results":
-        return Results(tuple(map(view, self.refs)), matrix_axes)
 
 
 class WeightedSum(Lowering):
@@ -80,19 +65,23 @@ class WeightedSum(Lowering):
         assert data is not None
         if self.is_hybrid:
             return data.view(np.int8)
-        return data.astype(np.int16) - self.weight_zero_point if self.weight_zero_point else data
+        if data.dtype == np.uint8 or self.weight_zero_point:
+            return data.astype(np.int16) - self.weight_zero_point
+        return data
 
     def choose_dot(self, target: Target, rows: int) -> Dot:
         """The fastest exact step for a product in which each weight meets `rows` rows."""
+        # Keeping weights narrow halves their traffic, and costs an instruction each time.
+        few_rows = 2 if self.weights.size < _MANY_WEIGHTS else 8 if self.is_float else 16
+        narrow = self.is_constant and rows <= few_rows
         if self.is_float:
-            return Dot()
+            return Dot(weight=F16 if narrow and self._fits_halves(target) else F32)
         if self.x.dtype == np.int16:
-            return Pairs() if self.sums_fit_32_bits() else LongPairs()
-        if not self.is_constant:
-            return Pairs()
-        if target.byte_dot:
+            kind = Pairs if self.sums_fit_32_bits() else LongPairs
+            return kind(weight=I8 if narrow and fits_bytes(self.centered_weights()) else I16)
+        if self.is_constant and target.byte_dot:
             return Quads(U8 if target.byte_dot == "unsigned" else I8)
-        return Pairs(weight=I8 if rows <= 2 and fits_bytes(self.centered_weights()) else I16)
+        return Pairs(weight=I8 if narrow else I16)
 
     def sums_fit_32_bits(self) -> bool:
         """Whether that is so for any int16 input."""
@@ -125,7 +114,12 @@ class WeightedSum(Lowering):
         return codes, scales
 
     def output(
-        self, site: Site, results: Results, dot: Dot, weights: Array | None, grouped: bool = False
+        self,
+        site: Site,
+        results: Results,
+        dot: Dot,
+        weights: Array | None,
+        first_channels: Walk = Walk(),  # noqa: B008 (it is immutable)
     ) -> tuple[Output, list[Ref]]:
         """How a call's sums become `results`, and the pointers for that.
 
@@ -156,7 +150,7 @@ class WeightedSum(Lowering):
             Type.of(bias_ref.buffer.dtype),
             rows,
             results.shape[-1],
-            results.shape[-1] * grouped,
+            first_channels,
             Type.of(self.out.dtype),
             self._bounds,
             site.epilogue,
@@ -165,23 +159,26 @@ class WeightedSum(Lowering):
         table_ref = site.constant(np.concatenate(table)) if table else bias_ref
         return output, [bias_ref, table_ref, *results.refs]
 
-    def rounding(self) -> tuple[Rule, Array]:
-        """The rule of LiteRT's reference, and its multipliers. This is a convolution's."""
-        kind = (
-            self.bias.kind.upper()
-            if self.bias
-            else getattr(self.options, "quantized_bias_type", "")
-        )
-        wide = self.x.dtype == np.int16 and kind != "INT32"
-        rule = RoundWide() if wide else RoundTwice(self.out.zero_point)
-        return rule, self.multipliers()
+    def rounding(self) -> Rule:
+        """The rule of LiteRT's reference. This is a convolution's."""
+        declared = getattr(self.options, "quantized_bias_type", "")
+        is_narrow = self.bias.dtype == np.int32 if self.bias else declared == "INT32"
+        if self.x.dtype == np.int16 and not is_narrow:
+            return RoundWide()
+        return RoundTwice(self.out.zero_point)
 
-    def multipliers(self, *, float32_product: bool = False) -> Array:
-        """Output steps per unit of the sum. Some of LiteRT's kernels round the first product."""
-        unit = np.atleast_1d(self.x.scale * self.weights.scale)
+    @property
+    def multipliers(self) -> Array:
+        """Output steps per unit of the sum."""
+        return np.atleast_1d(self.x.scale * self.weights.scale / self.out.scale)
+
+    def _fits_halves(self, target: Target) -> bool:
+        """Whether the weights lose nothing as float16, as when the model stores them so."""
+        weights = self.centered_weights()
         with np.errstate(over="ignore"):
-            unit = unit.astype(np.float32).astype(np.float64) if float32_product else unit
-        return unit / self.out.scale
+            return target.family != "portable" and np.array_equal(
+                weights.astype(np.float16), weights
+            )
 
     @property
     def _zero_point(self) -> int:
@@ -200,7 +197,7 @@ class WeightedSum(Lowering):
         if not self.out.quantization:
             rule, multipliers = Rule(), np.ones(1)
         else:
-            rule, multipliers = self.rounding()
+            rule, multipliers = self.rounding(), self.multipliers
         multipliers = np.resize(multipliers, len(bias))
         if weights is None or not self.is_constant:
             return rule, bias, rule.table(multipliers)
@@ -234,25 +231,3 @@ class WeightedSum(Lowering):
 
 def fits_bytes(weights: Array) -> bool:
     return bool(weights.min() >= -128 and weights.max() <= 127)
-
-
-def strided(ref: Ref, *axes: tuple[int, int], start: int = 0) -> Ref:
-    """A view with an extent and a stride for each axis."""
-    shape, strides = zip(*axes, strict=True)
-    return ref.viewed(replace(ref.buffer, shape=shape, strides=strides), start)
-
-
-def axes_of(ref: Ref) -> list[tuple[int, int]]:
-    return list(zip(ref.buffer.shape, ref.buffer.strides, strict=True))
-
-
-def reshaped(ref: Ref, shape: Sequence[int]) -> Ref:
-    """A view of a packed tensor."""
-    return ref.viewed(Buffer.packed(ref.buffer.dtype, shape))
-
-
-def repacked(site: Site, ref: Ref) -> Ref:
-    """A packed copy."""
-    copy = site.temporary(ref.buffer.dtype, ref.buffer.shape)
-    site.copy(ref, copy)
-    return copy

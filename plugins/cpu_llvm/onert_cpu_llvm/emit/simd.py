@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onert_cpu_llvm.emit.expr import Expr, concat
+from onert_cpu_llvm.emit.expr import Expr, concat, instruction
 from onert_cpu_llvm.emit.functions import absolute, call, clamp, intrinsic, select
 from onert_cpu_llvm.emit.types import F32, I8, I16, I32, U8, U32, U64, Type
 from onert_cpu_llvm.emit.writer import current_target
@@ -21,7 +21,7 @@ def dot_pairs(total: Expr, a: Expr, b: Expr) -> Expr:
     if current_target().byte_dot:
         return call(f"llvm.x86.avx512.vpdpwssd.{bits}", total.type, total, a, b)
     name = {128: "sse2.pmadd.wd", 256: "avx2.pmadd.wd", 512: "avx512.pmaddw.d.512"}[bits]
-    return total + call(f"llvm.x86.{name}", total.type, a, b)
+    return _pinned(total + call(f"llvm.x86.{name}", total.type, a, b))
 
 
 def dot_quads(total: Expr, a: Expr, b: Expr) -> Expr:
@@ -40,6 +40,24 @@ def dot_quads(total: Expr, a: Expr, b: Expr) -> Expr:
     for shift in (24, 16, 8, 0):
         total += (a << shift >> 24).to(I32) * (b << shift >> 24)
     return total
+
+
+def interleave(parts: Sequence[Expr]) -> list[Expr]:
+    """As many vectors again, in which the lanes of two or four `parts` take turns."""
+    count, lanes = len(parts), parts[0].lanes
+    # One instruction zips within blocks of 128 bits, so first deal each part among its blocks.
+    blocks = max(parts[0].type.size // 16, 1)
+    order = np.arange(lanes).reshape(count, blocks, -1).swapaxes(0, 1).ravel().tolist()
+    parts = [part.shuffle(order) for part in parts]
+    if count == 2:
+        return _zip(*parts, blocks, 1)
+    halves = zip(_zip(*parts[:2], blocks, 1), _zip(*parts[2:], blocks, 1), strict=True)
+    return [quarter for first, second in halves for quarter in _zip(first, second, blocks, 2)]
+
+
+def add_neighbours(a: Expr, b: Expr) -> Expr:
+    """The sums of each two neighbouring lanes: those of `a`, and then those of `b`."""
+    return a.shuffle(range(0, 2 * a.lanes, 2), b) + a.shuffle(range(1, 2 * a.lanes, 2), b)
 
 
 def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:
@@ -93,6 +111,17 @@ def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
     blocks = range(lanes // _BLOCK_LANES)
     picks = [block * ratio + part for part in range(len(parts)) for block in blocks]
     return units.shuffle(picks).bitcast(element)
+
+
+def _pinned(x: Expr) -> Expr:
+    """`x`, hidden from LLVM, which would regroup a chain of sums into a tree and so spill them."""
+    return instruction(x.type, f'call {x.type} asm "", "=v,0"({x})')
+
+
+def _zip(a: Expr, b: Expr, blocks: int, unit: int) -> list[Expr]:
+    """Alternate `unit` lanes of each: from the lower halves of their blocks, then the upper."""
+    lanes = np.arange(2 * a.lanes).reshape(2, blocks, 2, -1, unit)
+    return [a.shuffle(half.ravel().tolist(), b) for half in lanes.transpose(2, 1, 3, 0, 4)]
 
 
 def _pack(low: Expr, high: Expr, element: Type) -> Expr:

@@ -75,7 +75,7 @@ class GateProduct:
         zeros = [const(0, dot.total.vector(self.lanes))] * gates
         with loop(0, self.padded_units, self.lanes) as unit:
             block = weights.cast(dot.weight) + unit * (gates * self._terms.steps(dot) * dot.depth)
-            (totals,) = accumulate(zeros, [factors], block, self._terms, dot, 8 // gates)
+            (totals,) = accumulate([zeros], [factors], block, self._terms, dot, 8 // gates)
             if self.dtype == "hybrid":
                 pairs = zip(totals, self.scales, strict=True)
                 totals = [total.to(F32) * (scale.load() * own) for total, own in pairs]
