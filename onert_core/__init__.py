@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from onert_core.verify.conformance.suite import conform
     from onert_core.verify.diff import diff
 
+    __version__: str
+
 __all__ = [
     "Array",
     "Backend",
@@ -74,4 +76,8 @@ if not TYPE_CHECKING:
             from onert_core.verify.conformance.suite import conform
 
             return conform
+        if name == "__version__":
+            from importlib.metadata import version
+
+            return version("onert-core")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -31,9 +31,10 @@ def is_torch(argument: object) -> bool:
 
 
 def to_array(argument: Any, dtype: Any = None) -> Array:
-    """A canonical array. A Python literal takes `dtype`, which must hold it."""
+    """A canonical array. It takes the `dtype` that `describe` chose, which must hold it."""
     if dtype is None or type(argument) not in LITERALS:
-        return _without_objects(canonical(as_array(argument)))
+        array = _without_objects(canonical(as_array(argument)))
+        return array if dtype is None or dtype == array.dtype else to_array(array.tolist(), dtype)
     try:
         array = np.array(argument, dtype)
     except (OverflowError, ValueError) as error:
@@ -52,6 +53,7 @@ def _without_objects(array: Array) -> Array:
 
 def describe(spec: type[Op], arguments: Sequence[Any]) -> list[Value | None]:
     """A value for each argument. Python literals take their types from the op's signatures."""
+    _refuse_lists_of_operands(spec, arguments)
     arrays = [None if argument is None else to_array(argument) for argument in arguments]
     values: list[Any] = []
     for argument, array in zip(arguments, arrays, strict=True):
@@ -59,10 +61,32 @@ def describe(spec: type[Op], arguments: Sequence[Any]) -> list[Value | None]:
         values.append(None if array is None else Value(array.shape, array.dtype, quantization))
         if array is not None and kind_of(array.dtype) not in KINDS:
             raise InputError(f"no op takes arrays of {array.dtype}.")
+    for position, value in enumerate(values):
+        # NumPy's integers are int64, where the file format has int32 for sizes and axes.
+        if (
+            value
+            and value.kind == "int64"
+            and value.size
+            and _kinds_at(spec, position) == {"int32"}
+        ):
+            values[position] = Value.of("int32", value.shape)
     literal = {i: values[i] for i, item in enumerate(arguments) if type(item) in LITERALS}
     for position, kind in _literal_kinds(spec, values, literal).items():
         values[position] = Value.of(kind, values[position].shape)
     return values
+
+
+def _kinds_at(spec: type[Op], position: int) -> set[str]:
+    slots = (stretched(parse(text).inputs, position + 1) for text in spec.signatures)
+    return {kind for inputs in slots if position < len(inputs) for kind in inputs[position].kinds}
+
+
+def _refuse_lists_of_operands(spec: type[Op], arguments: Sequence[Any]) -> None:
+    """NumPy's habit, `concatenation([a, b])`, would stack them into one operand."""
+    if any(slot.repeats for slot in parse(spec.signatures[0]).inputs):
+        listed = (item for given in arguments if type(given) in (list, tuple) for item in given)
+        if any(getattr(item, "shape", ()) for item in listed):
+            raise InputError("it takes its operands one by one, not in a list: pass *arrays.")
 
 
 def _literal_kinds(spec: type[Op], values: list[Any], literal: dict[int, Value]) -> dict[int, str]:

@@ -38,6 +38,8 @@ def label(value: Value, position: int) -> str:
 
 def fit(value: Value, given: Any) -> Array:
     """`given` as a canonical array, if it has the type and a shape that `value` allows."""
+    if given is None:
+        raise InputError(f"expected an array of {value!r}, but got None.")
     is_literal = isinstance(given, list | tuple | bool | int | float | str | bytes)
     array = canonical(_from_literal(value, given) if is_literal else as_array(given))
     hints = [_type_hint(value, array), _shape_hint(value, array.shape)]

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from numpy import ndarray
 
@@ -102,6 +102,12 @@ class Runner:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __reduce__(self) -> NoReturn:
+        raise Error("a Runner cannot be pickled or copied. Make one where it is to run.")
+
+    def __repr__(self) -> str:
+        return f"<Runner of {self._source}: {self.inputs} -> {self.outputs}>"
+
     def _open_session(self) -> Session:
         if self._session is None:
             raise Error("this Runner is closed. Make a new one.")
@@ -119,7 +125,7 @@ def entry_point(model: Model, signature: str | None) -> tuple[Graph, list[Value]
     """The graph to run, and its inputs and outputs under the names that a caller uses."""
     if signature is None:
         return model.main, list(model.main.inputs), list(model.main.outputs)
-    if signature not in model.signatures:
+    if not isinstance(signature, str) or signature not in model.signatures:
         known = suggestion(str(signature), model.signatures) if model.signatures else "It has none."
         raise ConfigError(printable(f'it has no signature called "{signature}". {known}'))
     entry = model.signatures[signature]

@@ -40,6 +40,11 @@ def test_python_numbers_take_the_type_that_fits():
     assert (hot.dtype, hot.tolist()) == (np.float32, [[0, 0, 1], [1, 0, 0]])
 
 
+def test_sizes_and_axes_may_be_numpy_s_default_integers():
+    assert oc.ops.one_hot(np.array([1]), A.min(), 1.0, 0.0).tolist() == [[0, 1, 0]]
+    assert oc.ops.transpose(A[None], np.array([1, 0])).tolist() == [[7], [3]]
+
+
 def test_a_plan_is_not_reused_for_other_contents_of_a_shape_operand():
     for depth, on in ((2, 1.0), (4, 5.0), (2, 3.0)):
         assert oc.ops.one_hot(np.array([1]), depth, on, 0.0).tolist() == [[0, on, 0, 0][:depth]]
@@ -71,6 +76,8 @@ def test_the_result_s_quantization_can_be_set():
         (lambda: oc.ops.maximum(A.astype(np.int8), 300), "does not fit"),
         (lambda: oc.ops.maximum(A, object()), "object"),
         (lambda: oc.ops.one_hot(A, 3, 1.0, 0.0, axes=0), 'Did you mean "axis"'),
+        (lambda: oc.ops.one_hot(A, np.int64(2**32 + 3), 1.0, 0.0), "does not fit"),
+        (lambda: oc.ops.concatenation([A, B]), "one by one"),
         (lambda: oc.ops.maximun, 'Did you mean "maximum"'),
         (lambda: oc.ops.call_once, "needs a model"),
         (lambda: oc.use(backends=["cpu_nunpy"]).__enter__(), 'Did you mean "cpu_numpy"'),
