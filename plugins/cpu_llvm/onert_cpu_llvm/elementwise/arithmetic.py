@@ -65,7 +65,7 @@ _TESTS: dict[str, Callable[..., Expr]] = {
 
 
 @lowers(*(op for op in _OPERATORS if op not in ("POW", "ATAN2")), dtypes=(*FLOATS, *INTEGERS))
-@lowers("POW", "ATAN2", dtypes=["float32"])
+@lowers("ATAN2", dtypes=["float32"])
 class Arithmetic(Elementwise):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
@@ -87,6 +87,26 @@ class Arithmetic(Elementwise):
         return Formula(_activated, operation=operation, limits=limits)
 
 
+@lowers("POW", dtypes=["float32"])
+class Power(Arithmetic):
+    """Converters spell squares and cubes so, in norms and in GELU."""
+
+    @property
+    def _factors(self) -> int | None:
+        exponent = self.node.inputs[1].data
+        is_small = exponent is not None and exponent.size == 1 and exponent.item() in (1, 2, 3)
+        return int(exponent.item()) if is_small else None
+
+    @property
+    def cost(self) -> int:
+        return self._factors or super().cost
+
+    def formula(self) -> Formula:
+        return (
+            Formula(_repeated_product, count=self._factors) if self._factors else super().formula()
+        )
+
+
 @lowers(*_TESTS, dtypes=(*FLOATS, *INTEGERS, "bool"))
 class Test(Elementwise):
     def formula(self) -> Formula:
@@ -97,6 +117,10 @@ def _activated(
     a: Expr, b: Expr, operation: Callable[..., Expr], limits: tuple[float, float]
 ) -> Expr:
     return clamp(operation(a, b), *limits)
+
+
+def _repeated_product(x: Expr, _: Expr, count: int) -> Expr:
+    return reduce(operator.mul, [x] * count)
 
 
 def _as_bytes(*operands: Expr, test: Callable[..., Expr]) -> Expr:

@@ -89,6 +89,11 @@ def _cast(x: Expr, element: Type) -> Expr:
     """Floats saturate on their way to integers, and NaN gives 0."""
     if element.is_float or not x.type.is_float:
         return x.to(element)
+    if element.bits < 32 or element == I32:  # x86 takes the intrinsic below one lane at a time
+        limits, real = np.iinfo(element.dtype.name), x.type.dtype.type
+        highest = float(np.nextafter(real(limits.max + 1), real(0)))
+        held = select(x.eq(x), clamp(x, float(limits.min), highest), 0.0).to(I32)
+        return select(x > highest, int(limits.max), held)
     result = element.vector(x.lanes)
     name = "fptosi" if element.kind == "i" else "fptoui"
     return call(f"llvm.{name}.sat.{result.suffix}.{x.type.suffix}", result, x)

@@ -19,6 +19,7 @@ from onert_cpu_llvm.emit import I64, Expr, Index, Pointer, concat, current_targe
 from onert_cpu_llvm.layer import Buffer, Halo, Layer, Ref, Site
 
 _BLOCK_BYTES = 16  # shuffles within such blocks are the cheap ones
+_MOST_PLANES = 4
 _LIBRARY_SIZES = range(512, 32 << 10)  # in bytes: long enough to repay a call, too short to split
 
 
@@ -31,7 +32,8 @@ def copy(site: Site, source: Ref, destination: Ref) -> None:
         site.call(_Move(), source, destination, site.constant(np.array(size, np.int64)))
     elif along and new.strides[last] == 1 and old.strides[last] not in (0, 1):
         order = [*(axis for axis in outer if axis != along[0]), along[0], last]
-        site.call(_Transpose(pick_axes(old, order), pick_axes(new, order)), source, destination)
+        old, new = pick_axes(old, order), pick_axes(new, order)
+        site.call((_Weave if _Weave.suits(old, new) else _Transpose)(old, new), source, destination)
     else:
         site.call(Sweep((old,), (new,)), source, destination)
 
@@ -95,6 +97,37 @@ class _Transpose(Layer):
                     ]
                     for n, vector in enumerate(_transposed_blocks(tile)):
                         (destination + (row + n) * down + column).store(vector)
+
+
+@dataclass(frozen=True)
+class _Weave(_Transpose):
+    """A transpose between a few planes and pixels that have as many channels, either way."""
+
+    @staticmethod
+    def suits(source: Buffer, destination: Buffer) -> bool:
+        rows, columns = source.shape[-2:]
+        if rows < columns:
+            return rows <= _MOST_PLANES and source.strides[-1] == rows
+        return columns <= _MOST_PLANES and destination.strides[-2] == columns
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        buffers, (rows, columns) = (self.source, self.destination), self.source.shape[-2:]
+        count, pixels = sorted((rows, columns))
+        lanes = fitting_lanes(pixels, current_target().vector_bytes // self.source.itemsize)
+        outer = [leading(buffer, 2) for buffer in buffers]
+        with nest(outer, typed(pointers, *buffers), (begin, end)) as (source, destination):
+            for start in vectors(pixels, lanes):
+                if rows < columns:
+                    woven = (source + start * count).load(count * lanes)
+                    for n in range(count):
+                        (destination + n * self.destination.strides[-2] + start).store(
+                            woven[n::count]
+                        )
+                else:
+                    planes = [source + n * self.source.strides[-1] + start for n in range(count)]
+                    picks = [n * lanes + lane for lane in range(lanes) for n in range(count)]
+                    woven = concat([plane.load(lanes) for plane in planes]).shuffle(picks)
+                    (destination + start * count).store(woven)
 
 
 def _transposed_blocks(tile: list[Expr]) -> list[Expr]:

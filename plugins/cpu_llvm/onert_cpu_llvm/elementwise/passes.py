@@ -8,13 +8,12 @@ import numpy as np
 
 from onert_cpu_llvm.elementwise.formula import Formula, Step
 from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, look_up
-from onert_cpu_llvm.elementwise.sweep import LONGEST_VECTOR, Sweep
-from onert_cpu_llvm.elementwise.walk import coalesce
+from onert_cpu_llvm.elementwise.sweep import Sweep
+from onert_cpu_llvm.elementwise.walk import coalesce, rows_to_join
 from onert_cpu_llvm.layer import Buffer, Ref, Site
 
 _TABLE_SIZE = 256
 _LEAST_USES = 8  # of each entry of a table, or of each element of a repeated row, to repay it
-_LONGEST_REPEAT = 2048  # elements: a repeated row has to stay in the first-level cache
 
 
 class Recipe(NamedTuple):
@@ -78,10 +77,8 @@ def _with_long_rows(site: Site, refs: list[Ref]) -> list[Ref]:
     repeated = [ref for ref in refs if rows > 1 and not _runs_on(ref.buffer)]
     if not repeated or any(any(ref.buffer.strides[:-1]) for ref in repeated):
         return refs
-    most = min(_LONGEST_REPEAT // length, refs[0].buffer.size // length // _LEAST_USES)
-    counts = [count for count in range(1, most + 1) if rows % count == 0]
-    count = min(counts, key=lambda count: _vectors_per_element(count * length), default=1)
-    if _vectors_per_element(count * length) > 0.8 * _vectors_per_element(length):
+    count = rows_to_join(rows, length, refs[0].buffer.size // length // _LEAST_USES)
+    if count == 1:
         return refs
 
     def joined(ref: Ref) -> Ref:
@@ -99,7 +96,3 @@ def _with_long_rows(site: Site, refs: list[Ref]) -> list[Ref]:
 def _runs_on(buffer: Buffer) -> bool:
     """Whether each row begins where the one before it ends."""
     return buffer.strides[-2] == buffer.strides[-1] * buffer.shape[-1]
-
-
-def _vectors_per_element(length: int) -> float:
-    return -(-length // LONGEST_VECTOR) / length

@@ -1,18 +1,40 @@
 """Transcendental functions on vectors of F32, each within a few units in the last place."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.emit import F32, I32, Expr, absolute, clamp, fma, intrinsic, maximum, select
+from onert_cpu_llvm.emit import (
+    F32,
+    F64,
+    I32,
+    I64,
+    Expr,
+    Var,
+    absolute,
+    as_expr,
+    clamp,
+    fma,
+    intrinsic,
+    loop,
+    maximum,
+    reduce_lanes,
+    select,
+    when,
+)
 
 _LOG_2_HIGH = 0.693359375  # so short that its product with an exponent is exact
 _LOG_2_LOW = math.log(2) - _LOG_2_HIGH
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
 _LEAST_NORMAL_POWER = -87.33
 _TAIL_RATE = 0.25
+_WIDE_ROUNDER = 1.5 * 2**52
+_PI_HIGH = round(math.pi * 2**28) / 2**28  # so short that its product with any count is exact
+_PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what float64's pi lacks
+_FARTHEST_ANGLE = 2.0**20  # beyond this the C library takes over
 
 
 def exp(x: Expr) -> Expr:
@@ -69,6 +91,30 @@ def approximate_gelu(x: Expr) -> Expr:
     """x (1 + tanh(u)) / 2 = x logistic(2u)."""
     gain = 2 * math.sqrt(2 / math.pi)
     return x * logistic(x * fma(x * x, 0.044715 * gain, gain))
+
+
+def sin(x: Expr) -> Expr:
+    return _wave(x, "sin", 0.0)
+
+
+def cos(x: Expr) -> Expr:
+    return _wave(x, "cos", 0.5)
+
+
+def _wave(x: Expr, name: str, phase: float) -> Expr:
+    """With x = (n - phase) pi + r and |r| <= pi / 2, it is sin(r), negated if n is odd."""
+    wide = x.to(F64)
+    lifted = fma(wide, 1 / math.pi, phase) + _WIDE_ROUNDER
+    turns = lifted - _WIDE_ROUNDER - phase
+    r = fma(turns, -_PI_LOW, fma(turns, -_PI_HIGH, wide))
+    series = r * _polynomial(r * r, [(-1) ** k / math.factorial(2 * k + 1) for k in range(7)])
+    result = Var((series.bitcast(I64) ^ lifted.bitcast(I64) << 63).bitcast(F64).to(F32))
+    is_far = absolute(x) > _FARTHEST_ANGLE
+    with when(reduce_lanes(is_far, operator.or_)), loop(x.lanes) as lane:
+        position = as_expr(lane).to(I32)
+        exact = select(is_far[position], intrinsic(name, x[position]), result.value[position])
+        result.value = result.value.with_lane(position, exact)
+    return select(x.eq(0.0), x, result.value) if name == "sin" else result.value
 
 
 def _tail_coefficients() -> list[float]:

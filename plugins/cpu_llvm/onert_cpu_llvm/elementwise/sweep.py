@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from onert_cpu_llvm.elementwise.formula import Step, resized
 from onert_cpu_llvm.elementwise.walk import (
+    LONGEST_VECTOR,
     fitting_lanes,
     leading,
     load_strided,
@@ -17,15 +18,14 @@ from onert_cpu_llvm.emit import Index, Pointer, current_target, minimum
 from onert_cpu_llvm.layer import Buffer, Layer
 
 _CHEAP = 4
-LONGEST_VECTOR = 64
-"""In elements. It is also the unit of work of a sweep that has just one axis."""
 
 
 @dataclass(frozen=True)
 class Sweep(Layer):
     """Its pointers are the inputs, the outputs and, if there are steps, their numbers.
 
-    It reads and writes nothing beyond the tensors' own elements.
+    It reads and writes nothing beyond the tensors' own elements. With just one axis, its unit of
+    work is the longest vector.
     """
 
     inputs: tuple[Buffer, ...]

@@ -8,7 +8,11 @@ from dataclasses import replace
 from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, concat, loop, minimum
 from onert_cpu_llvm.layer import Buffer
 
+LONGEST_VECTOR = 64
+"""In elements."""
+
 _LONGEST_UNROLL = 4
+_LONGEST_JOINED_ROW = 2048  # elements: one such row has to stay in the first-level cache
 
 
 def typed(pointers: Sequence[Pointer], *buffers: Buffer) -> list[Pointer]:
@@ -59,6 +63,17 @@ def fitting_lanes(extent: int, most: int, least: int = 0) -> int:
     lanes = min(most, 1 << extent.bit_length() - 1)
     dividing = math.gcd(extent, lanes)
     return dividing if least and dividing >= least and extent < 8 * lanes else lanes
+
+
+def rows_to_join(rows: int, length: int, most: int) -> int:
+    """A divisor of `rows`, up to `most`, such that so many short rows make whole vectors."""
+
+    def vectors_per_row(count: int) -> float:
+        return -(-count * length // LONGEST_VECTOR) / count
+
+    counts = range(1, min(most, _LONGEST_JOINED_ROW // length) + 1)
+    best = min((count for count in counts if rows % count == 0), key=vectors_per_row, default=1)
+    return best if vectors_per_row(best) <= 0.8 * vectors_per_row(1) else 1
 
 
 def vectors(

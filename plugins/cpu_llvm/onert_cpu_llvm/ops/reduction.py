@@ -19,6 +19,7 @@ from onert_cpu_llvm.elementwise.walk import (
     load_strided,
     nest,
     pick_axes,
+    rows_to_join,
     typed,
     vectors,
 )
@@ -44,6 +45,7 @@ from onert_cpu_llvm.ops.fold import Combine, fold_range, fold_row, row_lanes
 from onert_cpu_llvm.ops.views import permute, reshape
 
 _SHORTEST_ROW = 6  # shorter rows are folded side by side, one to a lane
+_LEAST_TERMS = 4  # of a partial sum, to repay a second pass
 
 
 def _converted(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
@@ -116,9 +118,21 @@ def reduce_axes(
         scattered, source = source, site.temporary(source.buffer.dtype, source.buffer.shape)
         site.copy(scattered, source)
     buffer = reshape(source, (outer, count, inner)).buffer
-    if inner == 1 and outer > 1 and (count < _SHORTEST_ROW or buffer.strides[1] != 1):
+    joined = rows_to_join(count, inner, count // _LEAST_TERMS) if inner > 1 else 1
+    if joined > 1 and fold.term is _converted and buffer.merges(1, 3) and buffer.strides[2] == 1:
+        # Few channels fill no vector, so fold several pixels side by side, and then those.
+        partial_sums = site.temporary(fold.element.dtype, (outer, joined * inner))
+        wide = reshape(source.viewed(buffer), (outer, count // joined, joined * inner))
+        _call_reduce(site, wide, partial_sums, fold, Formula(unchanged))
+        source = reshape(partial_sums, (outer, joined, inner))
+        buffer = source.buffer
+    elif inner == 1 and outer > 1 and (count < _SHORTEST_ROW or buffer.strides[1] != 1):
         buffer = pick_axes(buffer, (2, 1, 0))
-    data = bytearray()
+    _call_reduce(site, source.viewed(buffer), result, fold, finish)
+
+
+def _call_reduce(site: Site, source: Ref, result: Ref, fold: Fold, finish: Formula) -> None:
+    data, buffer = bytearray(), source.buffer
     step = Step.of(finish, [(0, fold.element.dtype)], result.buffer.dtype, data)
     layer = _Reduce(buffer, Buffer.packed(result.buffer.dtype, buffer.shape[::2]), fold, step)
     site.call(layer, source, result, site.constant(as_data(data)))
