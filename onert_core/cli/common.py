@@ -104,6 +104,13 @@ def console() -> "Console":
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
+def keep_hypothesis_out_of_the_working_folder() -> None:
+    from platformdirs import user_cache_path
+
+    folder = user_cache_path("onert-core") / "hypothesis"
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(folder))
+
+
 def split_names(options: list[str] | None) -> list[str]:
     return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
 

@@ -46,6 +46,7 @@ def conform(
     from onert_core.verify.conformance.suite import conform as run_suite
 
     common.refuse_to_overwrite([json, html, junit], [known_failures] if known_failures else [])
+    common.keep_hypothesis_out_of_the_working_folder()
     with common.progress_bar("Testing") as progress:
         report = run_suite(
             backend,

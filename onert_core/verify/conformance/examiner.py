@@ -33,6 +33,11 @@ class Subject:
     def of(cls, calls: Sequence[Call], wanted: Collection[Value] | None = None) -> "Subject":
         return cls(Graph.cut([call.node for call in calls], wanted), calls)
 
+    def without(self, position: int) -> "Subject":
+        rest = [*self.calls[:position], *self.calls[position + 1 :]]
+        calls = [replace(call, node=replace(call.node, index=i)) for i, call in enumerate(rest)]
+        return Subject.of(calls, {*Subject.of(calls).graph.outputs, *self.graph.outputs})
+
     @property
     def feeds(self) -> list[Array]:
         given = recorded_inputs(self.calls)

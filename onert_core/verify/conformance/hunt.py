@@ -146,6 +146,7 @@ class Hunt:
         self._shrinking = True
         search.shrink()
         assert self.smallest is not None
+        self._drop_ops(self.smallest)
         if len(self.smallest.calls) == 1:
             # Simpler choices draw new data. Slices keep it, and with it a rare value at fault.
             (call,), self._tries = self.smallest.calls, _SLICING_TRIES
@@ -154,6 +155,14 @@ class Hunt:
         verdict = self.result.verdict
         if verdict is not Verdict.TIMEOUT and self._examine(self.smallest).verdict is not verdict:
             self.result.summary += " (It did not do so again: an earlier case may be the cause.)"
+
+    def _drop_ops(self, subject: Subject) -> None:
+        """Leave out each op that the failure can do without. Its results become inputs."""
+        self._tries = _SHRINKING_TRIES
+        for position in reversed(range(len(subject.calls))):
+            if len(subject.calls) > 1 and self._tries > 0:
+                smaller = subject.without(position)
+                subject = smaller if self._still_fails(smaller) else subject
 
     def _slice_fails(self, node: Node, inputs: Sequence[Any]) -> bool:
         try:

@@ -18,7 +18,8 @@ from hypothesis.errors import HypothesisException
 from onert_core.draw import Draw
 
 _BYTES_PER_CASE = 8192
-_integers = cache(strategies.integers)
+_FAR = 7**15
+"""Choices are counted from here, where no mined constant lies: shrinking also draws a few."""
 
 
 class Enough(BaseException):
@@ -29,13 +30,18 @@ class _Failed(Exception):
     pass
 
 
+@cache
+def _choices(low: int, high: int) -> strategies.SearchStrategy[int]:
+    return strategies.integers(_FAR + low, _FAR + high)
+
+
 class Search:
     """Calls `fails` on one drawn case after another. The same seed gives the same calls."""
 
     def __init__(self, fails: Callable[[Draw], bool], seed: str) -> None:
         @strategies.composite
         def failures(draw: strategies.DrawFn) -> bool:
-            return fails(Draw(lambda low, high: draw(_integers(low, high))))
+            return fails(Draw(lambda low, high: draw(_choices(low, high)) - _FAR))
 
         @settings(
             backend="hypothesis",

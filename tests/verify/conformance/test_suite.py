@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from support import needs
+from support import ROOT, needs
+from support.installed import run_python
 
 
 def backend_with(**kernels):
@@ -37,6 +38,20 @@ def test_the_same_seed_gives_the_same_report_whatever_else_is_tested():
     assert first.to_json() == again.to_json() == pickle.loads(pickle.dumps(first)).to_json()
     assert first.results != other.results
     assert oc.conform(backend, "NEG:int32", seed=5).results == first.results[1:]
+
+
+def test_a_report_does_not_depend_on_the_process_or_on_what_it_has_imported(tmp_path):
+    (tmp_path / "numbers_of_ours.py").write_text(f"NUMBERS = {list(range(100, 70000, 7))}")
+    script = (
+        "import onert_core as oc; from support.planted.tails import BUGS\n"
+        "print([oc.conform(bug.backend, bug.cell).to_json() for bug in BUGS[:2]])"
+    )
+    first, second = (
+        run_python(ROOT / "tests", "-c", prelude + script, cwd=tmp_path)
+        for prelude in ("", "import numbers_of_ours; ")
+    )
+    assert first == second
+    assert "wrong" in first[1]
 
 
 def test_a_backend_that_declines_everything_has_not_passed():
