@@ -123,7 +123,7 @@ class Elu(Tabulated):
     """x where it is not negative, else exp(x) - 1."""
 
     signatures = each("T -> T", "f32 qi8")
-    accuracy = Curve(4)
+    accuracy = Curve(4, magnitude=0.25)
 
 
 @builtin("GELU", "GeluOptions")
