@@ -44,6 +44,8 @@ class _Session:
                 raise Decline(f"onert's Python interface cannot pass {value.kind} tensors")
             if value.rank > _MAX_RANK:
                 raise Decline(f"onert's interface stops at rank {_MAX_RANK}")
+        if any(node.options.state_operands for node in graph.nodes):
+            raise Decline("onert's Python interface cannot give an op's new state back")
         _configure(threads)
         self._output_count = len(graph.outputs)
         with tempfile.TemporaryDirectory(prefix="onert-core-") as folder:
@@ -56,7 +58,7 @@ class _Session:
             self._session.prepare()
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
-        buffers = [array.copy() for array in arrays]  # onert updates state in place
+        buffers = [array.copy() for array in arrays]  # it takes only writable arrays
         with _refusals():
             for position, buffer in enumerate(buffers):
                 self._session.set_input(position, buffer)
