@@ -24,6 +24,7 @@ from onert_core.tensor import Tensor, as_array
 
 RESULT_KEYWORDS = ("out_scale", "out_zero_point", "out_dtype")
 _PLANS_PER_CALL = 64
+_NUMBERS = (int, float, np.number, np.bool_)
 
 
 def function_name(op: str) -> str:
@@ -41,20 +42,18 @@ def make_function(spec: type[Op]) -> Callable[..., Any]:
             if not operand_names.isdisjoint(keywords):
                 arguments, keywords = _bind(spec, signature, arguments, keywords)
             key += (*keywords, *map(_option_key, keywords.values()))
-        ready = True
         for argument in arguments:
             if type(argument) is ndarray and argument.flags.carray:
                 key += (argument.shape, argument.dtype)
             else:
                 key += (_argument_key(argument),)
-                ready = False
         current = active() or outermost()
         planned = current.plans.get(key)
         if planned is None:
             with located(spec.name):
                 planned = _Call(spec, arguments, keywords, current.settings)
             current.plans.remember(key, planned)
-        return planned.run(*arguments) if ready else planned.convert_and_run(*arguments)
+        return planned.run(*arguments)
 
     call.__name__ = call.__qualname__ = function_name(spec.name)
     call.__module__, call.__doc__ = "onert_core.ops", spec.__doc__
@@ -99,19 +98,43 @@ class _Call:
         self._constants: list[int] = []
         self._plans = Recent[Callable[..., Any]](_PLANS_PER_CALL)
         plan = self._plan(arguments, self._arrays(arguments))
-        as_given = not self._constants and all(
-            type(given) is ndarray and given.dtype == dtype != STRING
-            for given, dtype in zip(arguments, self._dtypes, strict=True)
-        )
-        self.run = plan if as_given else self.convert_and_run
+        unready = [
+            position
+            for position, given in enumerate(arguments)
+            if position in self._constants or not _is_canonical(given, self._dtypes[position])
+        ]
+        self.run = self._convert_and_run if unready else plan
+        if unready and all(isinstance(arguments[position], _NUMBERS) for position in unready):
+            self.run = self._remembering_numbers(unready)
 
-    def convert_and_run(self, *arguments: Any) -> Any:
+    def _convert_and_run(self, *arguments: Any) -> Any:
+        plan, arrays = self._prepare(arguments)
+        return plan(*[arrays[position] for position in self._fed])
+
+    def _remembering_numbers(self, positions: Sequence[int]) -> Callable[..., Any]:
+        """Converting numbers takes longer than a small op, and a loop passes the same ones."""
+        last: tuple[Any, Any, Any] = (), None, {}
+
+        def run(*arguments: Any) -> Any:
+            nonlocal last
+            numbers, plan, converted = last
+            for position in positions:
+                if plan is None or arguments[position] is not numbers[position]:
+                    plan, arrays = self._prepare(arguments)
+                    converted = {each: arrays[each] for each in positions}
+                    last = {each: arguments[each] for each in positions}, plan, converted
+                    break
+            return plan(*[converted[i] if i in converted else arguments[i] for i in self._fed])
+
+        return run
+
+    def _prepare(self, arguments: Sequence[Any]) -> tuple[Callable[..., Any], list[Any]]:
         arrays = self._arrays(arguments)
         plan = self._plans.get(tuple([contents_key(arrays[i]) for i in self._constants]))
         if plan is None:
             with located(self._options.name):
                 plan = self._plan(arguments, arrays)
-        return plan(*[arrays[position] for position in self._fed])
+        return plan, arrays
 
     def _arrays(self, arguments: Sequence[Any]) -> list[Any]:
         return [
@@ -140,6 +163,10 @@ class _Call:
                 return replace(node, index=-1)
             except NeedsData as missing:
                 self._constants.append(inputs.index(missing.value))
+
+
+def _is_canonical(given: Any, dtype: Any) -> bool:
+    return type(given) is ndarray and given.flags.carray and given.dtype == dtype != STRING
 
 
 def _as_function(session: Session, wrappers: Sequence[Any], node: Node) -> Callable[..., Any]:
@@ -205,7 +232,7 @@ def _names(spec: type[Op]) -> list[str]:
 
 
 def _argument_key(argument: Any) -> object:
-    if argument is None or type(argument) in (bool, int, float):
+    if argument is None or isinstance(argument, _NUMBERS):
         return type(argument)
     array = as_array(argument)
     quantization = argument.quantization if isinstance(argument, Tensor) else None

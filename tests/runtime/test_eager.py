@@ -130,3 +130,11 @@ def test_an_eager_call_imports_nothing_heavy():
         "print({'torch', 'hypothesis', 'rich', 'jinja2', 'ai_edge_litert'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_number_may_change_between_calls_of_one_shape():
+    x = np.float32([-1, 1])
+    for number in (0.0, -0.0, 2.5, 0.0, np.float32(-3), np.float32(4)):
+        assert oc.ops.mul(x, number).tobytes() == (x * np.float32(number)).tobytes()
+    for depth in (2, 3, 2):
+        assert oc.ops.one_hot(np.int32([1]), depth, 1.0, 0.0).tolist() == [[0, 1, 0][:depth]]
