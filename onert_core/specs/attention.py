@@ -10,7 +10,8 @@ from onert_core.dtypes import Shape
 from onert_core.graph import Value
 from onert_core.spec import Example, Op, broadcast, require
 from onert_core.specs import builtin
-from onert_core.specs.recurrence import Propagated, draw_signal, draw_weights, ranked, shaped
+from onert_core.specs.checks import ranked, require_shape, require_single
+from onert_core.specs.recurrence import Propagated, draw_signal, draw_weights
 
 
 def _both_terms(probe: Probe) -> Any:
@@ -80,8 +81,8 @@ class Attention(Op):
         value_cache: Value,
         position: Value,
     ) -> list[Shape]:
-        batch, tokens, width = ranked("x", x, "batch", "tokens", "width")
-        _, slots, heads, depth = ranked("key_cache", key_cache, "batch", "slots", "heads", "depth")
+        batch, tokens, width = ranked(x, "x", "batch", "tokens", "width")
+        _, slots, heads, depth = ranked(key_cache, "key_cache", "batch", "slots", "heads", "depth")
         require(
             heads * depth == width > 0 and depth % 2 == 0,
             f"the cache has {heads} heads of depth {depth}, "
@@ -89,13 +90,15 @@ class Attention(Op):
         )
         require(0 < tokens <= slots, f"x has {tokens} tokens, but must have from 1 to {slots}")
         for weights in (query_weights, key_weights, value_weights, output_weights):
-            shaped("a weight matrix", weights, (width, width))
+            require_shape(weights, "a weight matrix", (width, width))
         for cache in (key_cache, value_cache):
-            shaped("a cache", cache, (batch, slots, heads, depth))
+            require_shape(cache, "a cache", (batch, slots, heads, depth))
         for table in (cos, sin):
-            shaped("a table of cos or sin", table, (batch, tokens, depth), (1, tokens, depth))
+            require_shape(
+                table, "a table of cos or sin", (batch, tokens, depth), (1, tokens, depth)
+            )
         _spreads_over("mask", mask, (batch, heads, tokens, slots))
-        require(position.size == 1, f"position must hold one value, but is {position!r}")
+        require_single(position, "position")
         return [x.shape, key_cache.shape, value_cache.shape]
 
     @classmethod

@@ -16,7 +16,7 @@ from onert_core.dtypes import Shape
 from onert_core.graph import Value
 from onert_core.spec import Activation, Example, Op, known, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.recurrence import ranked, shaped
+from onert_core.specs.checks import ranked, require_shape
 
 
 class _SumOfPlanes(Contract):
@@ -43,13 +43,13 @@ class _BinaryCoded(Op):
 
 
 def _rows(scales: Value, binary: Value, clusters: Value, columns: int) -> int:
-    shaped("clusters", clusters, (ranked("clusters", clusters, "clusters", "2")[0], 2))
+    require_shape(clusters, "clusters", (ranked(clusters, "clusters", "clusters", "2")[0], 2))
     pairs = known(clusters).tolist()
     require(columns > 0, f"the hidden size is {columns}, but must be positive")
     require(all(min(pair) > 0 for pair in pairs), f"the clusters {pairs} must be positive")
     planes = sum(bits * rows for bits, rows in pairs)
     require(scales.size == planes, f"scales is {scales!r}, but the clusters have {planes} planes")
-    shaped("binary", binary, (planes, -(-columns // 32)))
+    require_shape(binary, "binary", (planes, -(-columns // 32)))
     return sum(rows for _, rows in pairs)
 
 
@@ -78,9 +78,9 @@ class BcqFullyConnected(_BinaryCoded):
         self, x: Value, scales: Value, binary: Value, bias: Value | None, clusters: Value
     ) -> list[Shape]:
         rows = _rows(scales, binary, clusters, self.weights_hidden_size)
-        _, batch = ranked("x", x, "hidden size", "batch")
-        shaped("x", x, (self.weights_hidden_size, batch))
-        shaped("bias", bias, (rows,))
+        _, batch = ranked(x, "x", "hidden size", "batch")
+        require_shape(x, "x", (self.weights_hidden_size, batch))
+        require_shape(bias, "bias", (rows,))
         return [(rows, batch)]
 
     @classmethod

@@ -77,7 +77,7 @@ class _Convolution(WeightedSum):
         return [tuple(shape)]
 
 
-class _DilatedConvolution(_Convolution):
+class DilatedConvolution(_Convolution):
     fused_activation_function: Activation = "NONE"
     dilation_w_factor: int = 1
     dilation_h_factor: int = 1
@@ -88,7 +88,7 @@ class _DilatedConvolution(_Convolution):
 
 
 @builtin("CONV_2D", "Conv2DOptions")
-class Conv2D(_DilatedConvolution):
+class Conv2D(DilatedConvolution):
     """Slide weights of shape [out channels, height, width, in channels] over an image.
 
     If the image has a multiple of the weights' input channels, both sets of channels are split
@@ -136,7 +136,7 @@ class Conv2D(_DilatedConvolution):
 
 
 @builtin("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions")
-class DepthwiseConv2D(_DilatedConvolution):
+class DepthwiseConv2D(DilatedConvolution):
     """Convolve each channel alone, with weights of shape [1, height, width, out channels].
 
     Output channel c reads input channel c // multiplier. The multiplier follows from the shapes:
@@ -266,78 +266,3 @@ class Convolution2DTransposeBias(_Convolution):
     def to_custom(self) -> bytes:
         numbers = {name: number for number, name in self._PADDINGS.items()}
         return self._STRUCT.pack(numbers[self.padding], self.stride_w, self.stride_h)
-
-
-class _Convolution3D(_DilatedConvolution):
-    stride_d: int = 1
-    dilation_d_factor: int = 1
-
-    image_rank = 5
-
-    @property
-    def strides(self) -> Shape:
-        return self.stride_d, *super().strides
-
-    @property
-    def dilations(self) -> Shape:
-        return self.dilation_d_factor, *super().dilations
-
-    def window(self, weights: Value) -> Shape:
-        return weights.shape[:3]
-
-
-@builtin("CONV_3D", "Conv3DOptions")
-class Conv3D(_Convolution3D):
-    """Slide weights of shape [depth, height, width, in channels, out channels] over a volume."""
-
-    signatures = ("f32 f32 f32? -> f32",)
-
-    def channel_axis(self, weights: Value) -> int:
-        return 4
-
-    def infer(self, x: Value, weights: Value, bias: Value | None = None) -> list[Shape]:
-        self._check_ranks(x, weights)
-        self._check_channels(x, weights, 3)
-        return self._result(x, weights)
-
-    @classmethod
-    def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        sliding = Sliding.drawn(draw, 3)
-        depth, units = draw.extent(17), draw.extent(17)
-        options = cls(fused_activation_function=draw.activation(), **sliding.options)
-        shapes = (sliding.batch, *sliding.extents, depth), (*sliding.window, depth, units)
-        return options, draw_operands(draw, (x, weights, bias), *shapes, 4)
-
-
-@builtin("CONV_3D_TRANSPOSE", "Conv3DOptions")
-class Conv3DTranspose(_Convolution3D):
-    """Spread each cell over a window of a volume of `output_shape`: the transpose of CONV_3D.
-
-    The weights have the shape [depth, height, width, out channels, in channels].
-    """
-
-    signatures = ("i32 f32 f32 f32? -> f32",)
-    dtype_operand = 2
-    bias_operand = 3
-
-    def channel_axis(self, weights: Value) -> int:
-        return 3
-
-    def infer(
-        self, output_shape: Value, weights: Value, x: Value, bias: Value | None = None
-    ) -> list[Shape]:
-        self._check_ranks(x, weights)
-        self._check_channels(x, weights, 4)
-        return self._transposed_result(output_shape, x, weights)
-
-    @classmethod
-    def example(
-        cls, draw: Draw, output_shape: str, weights: str, x: str, bias: str | None
-    ) -> Example:
-        sliding = Sliding.drawn(draw, 3)
-        depth, units = draw.extent(17), draw.extent(17)
-        options = cls(fused_activation_function=draw.activation(), **sliding.options)
-        shapes = (sliding.batch, *sliding.counts, depth), (*sliding.window, units, depth)
-        volume, taps, offsets = draw_operands(draw, (x, weights, bias), *shapes, 3)
-        shape = draw.parameter([sliding.batch, *sliding.extents, units])
-        return options, [shape, taps, volume, offsets]

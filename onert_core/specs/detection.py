@@ -11,7 +11,7 @@ from onert_core.graph import Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Example, Op, known, require
 from onert_core.specs import builtin
-from onert_core.specs.recurrence import ranked, shaped
+from onert_core.specs.checks import ranked, require_shape, require_single
 
 
 def _near(reference: Array, ulps: float, magnitude: Array, unspecified: Array) -> Allowed:
@@ -87,10 +87,12 @@ class DetectionPostProcess(Op):
     accuracy = _Detections()
 
     def infer(self, encodings: Value, scores: Value, anchors: Value) -> list[Shape]:
-        _, count, length = ranked("encodings", encodings, "1", "boxes", "4 or more")
-        shaped("encodings", encodings, (1, count, max(length, 4)))
-        shaped("scores", scores, (1, count, self.num_classes), (1, count, self.num_classes + 1))
-        shaped("anchors", anchors, (count, 4))
+        _, count, length = ranked(encodings, "encodings", "1", "boxes", "4 or more")
+        require_shape(encodings, "encodings", (1, count, max(length, 4)))
+        require_shape(
+            scores, "scores", (1, count, self.num_classes), (1, count, self.num_classes + 1)
+        )
+        require_shape(anchors, "anchors", (count, 4))
         for value in (encodings, scores, anchors):
             require(
                 np.ndim(value.scale) == 0, f"{value!r} must have one scale, not one per channel"
@@ -135,11 +137,11 @@ class _Suppression(Op):
     accuracy = _Selection()
 
     def _length(self, boxes: Value, scores: Value, limit: Value, **scalars: Value) -> Shape:
-        count, _ = ranked("boxes", boxes, "boxes", "4")
-        shaped("boxes", boxes, (count, 4))
-        shaped("scores", scores, (count,))
+        count, _ = ranked(boxes, "boxes", "boxes", "4")
+        require_shape(boxes, "boxes", (count, 4))
+        require_shape(scores, "scores", (count,))
         for name, value in {"max_output_size": limit, **scalars}.items():
-            require(value.size == 1, f"{name} must hold one value, but is {value!r}")
+            require_single(value, name)
         length = known(limit).item()
         require(length >= 0, f"max_output_size is {length}, but may not be negative")
         return (length,)

@@ -11,7 +11,8 @@ from onert_core.graph import Value
 from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, known_extents, known_number, require_single
+from onert_core.specs.checks import known_extents, known_number, require_single
+from onert_core.specs.movement import Movement
 
 
 @builtin("FILL", "FillOptions")

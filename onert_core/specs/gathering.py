@@ -12,7 +12,8 @@ from onert_core.quantization import Quantization
 from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import FIXED_WIDTH, Movement, require_rank
+from onert_core.specs.checks import require_rank
+from onert_core.specs.movement import FIXED_WIDTH, Movement
 
 
 def draw_coordinates(draw: Draw, kind: str, batch: Shape, extents: Shape) -> Value:

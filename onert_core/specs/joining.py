@@ -10,7 +10,8 @@ from onert_core.graph import Node, Value
 from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, known_number, known_vector, require_same_scale
+from onert_core.specs.checks import known_number, known_vector, require_same_scale
+from onert_core.specs.movement import Movement
 
 _MAX_PARTS = 1 << 16
 

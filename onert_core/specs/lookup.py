@@ -11,12 +11,8 @@ from onert_core.graph import Value
 from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import (
-    Movement,
-    known_extents,
-    require_rank,
-    require_shape,
-)
+from onert_core.specs.checks import known_extents, require_rank, require_shape
+from onert_core.specs.movement import Movement
 from onert_core.specs.reducers import on_floats
 
 

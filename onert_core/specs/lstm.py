@@ -13,6 +13,7 @@ from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Example, require
 from onert_core.specs import builtin
+from onert_core.specs.checks import ranked, require_shape
 from onert_core.specs.lstm_layer import (
     AUX_NAMES,
     GATES,
@@ -36,8 +37,6 @@ from onert_core.specs.recurrence import (
     draw_signal,
     draw_steps,
     draw_weights,
-    ranked,
-    shaped,
 )
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -190,7 +189,7 @@ class Lstm(_Lstm):
 
     @_takes(*WEIGHT_NAMES, *STATE_NAMES, *NORM_NAMES)
     def infer(self, *operands: Any) -> list[Shape]:
-        batch, depth = ranked("x", operands[0], "batch", "depth")
+        batch, depth = ranked(operands[0], "x", "batch", "depth")
         if self.kernel_type == "FULL":
             require(
                 operands[0].kind != "quint8" and all(operands[n] for n in (6, 13, 18, 19)),
@@ -200,11 +199,11 @@ class Lstm(_Lstm):
             return [(batch, width), operands[18].shape, operands[19].shape]
         require(not any(operands[5:]), "the BASIC kernel takes five operands")
         _, output, weights, bias, cell = operands[:5]
-        _, cells = ranked("the last output", output, "batch", "cells")
-        shaped("the last output", output, (batch, cells))
-        shaped("the matrix", weights, (4 * cells, depth + cells))
-        shaped("the bias", bias, (4 * cells,))
-        shaped("the cell state", cell, (batch, cells))
+        _, cells = ranked(output, "the last output", "batch", "cells")
+        require_shape(output, "the last output", (batch, cells))
+        require_shape(weights, "the matrix", (4 * cells, depth + cells))
+        require_shape(bias, "the bias", (4 * cells,))
+        require_shape(cell, "the cell state", (batch, cells))
         states = [cell.shape] * 2
         return [*states, (batch, depth + cells), (batch, 4 * cells), *states]
 
@@ -293,8 +292,8 @@ class BidirectionalSequenceLstm(_Lstm):
         x, aux = operands[0], operands[39]
         batch = batch_of(x, self.time_major)
         if aux:
-            shaped("aux", aux, (*x.shape[:2], *aux.shape[-1:]))
-            ranked("aux", aux, "x's first axis", "its second", "depth")
+            require_shape(aux, "aux", (*x.shape[:2], *aux.shape[-1:]))
+            ranked(aux, "aux", "x's first axis", "its second", "depth")
         results = both_directions(x, self._widths(operands, batch), self.merge_outputs)
         return [*results, *(operands[position].shape for position in self.state_operands)]
 

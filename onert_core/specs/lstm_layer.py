@@ -8,7 +8,8 @@ from onert_core.dtypes import Shape
 from onert_core.graph import Value
 from onert_core.quantization import Quantization
 from onert_core.spec import require
-from onert_core.specs.recurrence import draw_bias, draw_signal, draw_weights, ranked, shaped
+from onert_core.specs.checks import ranked, require_shape
+from onert_core.specs.recurrence import draw_bias, draw_signal, draw_weights
 
 GATES = ("input", "forget", "cell", "output")
 
@@ -93,14 +94,14 @@ def _layer(
 def check_layer(layer: Layer, batch: int) -> int:
     """Check that a layer's `Value`s fit together, and give the width of its result."""
     forget = layer.gates["forget"]
-    cells, _ = ranked("input_to_forget_weights", forget.weights, "cells", "depth")
+    cells, _ = ranked(forget.weights, "input_to_forget_weights", "cells", "depth")
     width = cells
     if layer.projection:
-        width, _ = ranked("projection_weights", layer.projection, "outputs", "cells")
+        width, _ = ranked(layer.projection, "projection_weights", "outputs", "cells")
     require(cells and width, f"it has {cells} cells and {width} outputs, but needs some of each")
     require(layer.projection or not layer.projection_bias, "projection_bias needs its weights")
-    shaped("projection_weights", layer.projection, (width, cells))
-    shaped("projection_bias", layer.projection_bias, (width,))
+    require_shape(layer.projection, "projection_weights", (width, cells))
+    require_shape(layer.projection_bias, "projection_bias", (width,))
     for name, state, length in zip(STATE_NAMES, layer[-2:], (width, cells), strict=True):
         require(state.size == batch * length, f"{name} is {state!r}, but must be {[batch, length]}")
     require(bool(layer.aux) == bool(forget.aux), "aux weights need an aux input, in each direction")
@@ -111,7 +112,7 @@ def check_layer(layer: Layer, batch: int) -> int:
     for name, gate in layer.gates.items():
         for part, value, model, shape in zip(Gate._fields, gate, forget, shapes, strict=True):
             label = f'the {name} gate\'s operand "{part}"'
-            shaped(label, value, shape)
+            require_shape(value, label, shape)
             require(
                 (name, part) == ("cell", "peephole") or _kind(value) == _kind(model),
                 f"{label} is {_kind(value)}, but the forget gate's is {_kind(model)}",

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from onert_core.graph import Value
 from onert_core.quantization import Quantization
 from onert_core.signature import NUMBERS
-from onert_core.spec import Op, known, require
+from onert_core.spec import Op, require
 
 FIXED_WIDTH = f"{NUMBERS} bf16 c64 bool"
 """Every type but strings."""
@@ -24,64 +23,3 @@ class Movement(Op):
             "per-channel scales cannot follow their elements; dequantize the tensor first",
         )
         return kept
-
-
-def require_single(value: Value, name: str) -> None:
-    require(value.size == 1, f"{name} must hold one value, but is {value!r}")
-
-
-def require_rank(value: Value, name: str, least: int) -> None:
-    require(value.rank >= least, f"{name} must have rank {least} or more, but is {value!r}")
-
-
-def require_shape(value: Value, name: str, shape: Sequence[int]) -> None:
-    require(
-        value.shape == tuple(shape), f"{name} must have the shape {list(shape)}, but is {value!r}"
-    )
-
-
-def require_32_bits(numbers: Sequence[int], name: str) -> None:
-    """Keeps the products of steps and extents within a kernel's 64-bit arithmetic."""
-    require(all(abs(n) < 2**31 for n in numbers), f"{name} {list(numbers)} must fit in 32 bits")
-
-
-def require_per_tensor(value: Value) -> None:
-    require(
-        value.quantization is None or value.quantization.axis is None,
-        f"{value!r} is quantized per channel, but must have one scale and one zero point",
-    )
-
-
-def require_same_scale(*values: Value | None) -> None:
-    """For codes that end up side by side in one tensor."""
-    found = {value.quantization.key for value in values if value and value.quantization}
-    require(
-        len(found) <= 1,
-        "its operands and result must share one scale and zero point; QUANTIZE them to one first",
-    )
-
-
-def known_number(value: Value, name: str) -> Any:
-    require_single(value, name)
-    return known(value).item()
-
-
-def known_vector(value: Value, name: str, length: int | None = None) -> tuple[int, ...]:
-    require(value.rank == 1, f"{name} must be a vector, but is {value!r}")
-    if length is not None:
-        require_shape(value, name, [length])
-    return tuple(known(value).tolist())
-
-
-def known_extents(value: Value, name: str, length: int | None = None) -> tuple[int, ...]:
-    extents = known_vector(value, name, length)
-    require(min(extents, default=0) >= 0, f"{name} may not be negative, but is {list(extents)}")
-    return extents
-
-
-def known_margins(value: Value, name: str, axes: int) -> list[list[int]]:
-    """How many elements come before and after each axis."""
-    require_shape(value, name, [axes, 2])
-    margins = known(value)
-    require((margins >= 0).all(), f"{name} may not be negative, but are {margins.tolist()}")
-    return margins.tolist()

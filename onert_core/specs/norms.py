@@ -13,7 +13,7 @@ from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Activation, Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.recurrence import ranked, shaped
+from onert_core.specs.checks import ranked, require_shape
 
 
 def _root_of_sum(terms: int) -> Rounded:
@@ -126,7 +126,7 @@ class LocalResponseNormalization(Op):
 
     def infer(self, x: Value) -> list[Shape]:
         require(self.radius >= 0, f"the radius is {self.radius}, but may not be negative")
-        return [ranked("x", x, "batch", "height", "width", "channels")]
+        return [ranked(x, "x", "batch", "height", "width", "channels")]
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
@@ -152,7 +152,7 @@ class RmsNorm(Op):
     def infer(self, x: Value, gamma: Value) -> list[Shape]:
         require(x.rank > 0, "x is a scalar, but needs an axis")
         _check_epsilon(self.epsilon)
-        shaped("gamma", gamma, x.shape[-1:], (1,))
+        require_shape(gamma, "gamma", x.shape[-1:], (1,))
         return [x.shape]
 
     def contract(self, node: Node) -> Contract:
@@ -220,11 +220,11 @@ class FusedBatchNorm(Op):
         layout = self.data_format
         require(layout in ("NHWC", "NCHW"), f"data_format is {layout!r}, not NHWC or NCHW")
         _check_epsilon(self.epsilon)
-        channels = ranked("x", x, *layout)[layout.index("C")]
+        channels = ranked(x, "x", *layout)[layout.index("C")]
         used = {"scale": scale, "offset": offset}
         used |= {} if self.is_training else {"mean": mean, "variance": variance}
         for name, value in used.items():
-            shaped(name, value, (channels,))
+            require_shape(value, name, (channels,))
         return [x.shape]
 
     def reduced_axes(self, rank: int) -> tuple[int, ...]:

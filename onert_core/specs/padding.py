@@ -11,9 +11,7 @@ from onert_core.graph import Node, Value
 from onert_core.signature import each
 from onert_core.spec import Example, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import (
-    FIXED_WIDTH,
-    Movement,
+from onert_core.specs.checks import (
     known_margins,
     known_vector,
     require_32_bits,
@@ -21,6 +19,7 @@ from onert_core.specs.movement import (
     require_same_scale,
     require_single,
 )
+from onert_core.specs.movement import FIXED_WIDTH, Movement
 
 
 def _padded(x: Value, paddings: Value) -> Shape:

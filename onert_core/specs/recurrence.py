@@ -12,6 +12,7 @@ from onert_core.dtypes import Array, Shape
 from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Op, require
+from onert_core.specs.checks import ranked
 
 CellActivation: TypeAlias = Annotated[
     Literal["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"], "ActivationFunctionType"
@@ -88,22 +89,10 @@ class Recurrent(Op):
             )
 
 
-def shaped(name: str, value: Value | None, *shapes: Shape) -> None:
-    """Require that an operand, if it is there, has one of these shapes."""
-    wanted = " or ".join(str(list(shape)) for shape in shapes)
-    require(value is None or value.shape in shapes, f"{name} is {value!r}, but must be {wanted}")
-
-
-def ranked(name: str, value: Value, *axes: str) -> Shape:
-    """The shape of an operand that must have these axes."""
-    require(value.rank == len(axes), f"{name} is {value!r}, but must be [{', '.join(axes)}]")
-    return value.shape
-
-
 def batch_of(x: Value, time_major: bool) -> int:
     if time_major:
-        return ranked("x", x, "time", "batch", "depth")[1]
-    return ranked("x", x, "batch", "time", "depth")[0]
+        return ranked(x, "x", "time", "batch", "depth")[1]
+    return ranked(x, "x", "batch", "time", "depth")[0]
 
 
 def both_directions(x: Value, widths: Sequence[int], merged: bool) -> list[Shape]:

@@ -11,7 +11,7 @@ from onert_core.nodes import within_limits
 from onert_core.signature import each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import known_vector, require_32_bits, require_rank, require_single
+from onert_core.specs.checks import known_vector, require_32_bits, require_rank, require_single
 from onert_core.specs.padding import spread_extent
 from onert_core.specs.reducers import (
     SUMMED,

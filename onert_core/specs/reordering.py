@@ -10,15 +10,14 @@ from onert_core.graph import Node, Value
 from onert_core.signature import EVERYTHING, NUMBERS, each
 from onert_core.spec import Example, known, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import (
-    FIXED_WIDTH,
-    Movement,
+from onert_core.specs.checks import (
     known_margins,
     known_vector,
     require_per_tensor,
     require_rank,
     require_shape,
 )
+from onert_core.specs.movement import FIXED_WIDTH, Movement
 
 
 @builtin("TRANSPOSE", "TransposeOptions")

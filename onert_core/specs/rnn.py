@@ -12,6 +12,7 @@ from onert_core.graph import Node, Value
 from onert_core.quantization import Quantization
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
+from onert_core.specs.checks import ranked, require_shape
 from onert_core.specs.recurrence import (
     HYBRID_WEIGHTS,
     CellActivation,
@@ -24,8 +25,6 @@ from onert_core.specs.recurrence import (
     draw_signal,
     draw_steps,
     draw_weights,
-    ranked,
-    shaped,
 )
 
 
@@ -36,11 +35,11 @@ def _signatures(template: str) -> tuple[str, ...]:
 def _units(
     x: Value, batch: int, weights: Value, recurrent: Value, bias: Value, state: Value
 ) -> int:
-    units, _ = ranked("weights", weights, "units", "depth")
-    shaped("weights", weights, (units, x.shape[-1]))
-    shaped("recurrent_weights", recurrent, (units, units))
-    shaped("bias", bias, (units,))
-    shaped("state", state, (batch, units))
+    units, _ = ranked(weights, "weights", "units", "depth")
+    require_shape(weights, "weights", (units, x.shape[-1]))
+    require_shape(recurrent, "recurrent_weights", (units, units))
+    require_shape(bias, "bias", (units,))
+    require_shape(state, "state", (batch, units))
     return units
 
 
@@ -80,7 +79,7 @@ class Rnn(_Cell):
     def infer(
         self, x: Value, weights: Value, recurrent_weights: Value, bias: Value, state: Value
     ) -> list[Shape]:
-        batch, _ = ranked("x", x, "batch", "depth")
+        batch, _ = ranked(x, "x", "batch", "depth")
         _units(x, batch, weights, recurrent_weights, bias, state)
         return [state.shape, state.shape]
 
@@ -144,13 +143,13 @@ class BidirectionalSequenceRnn(_Cell):
             not (fw_aux_weights or bw_aux_weights) or (aux and fw_aux_weights and bw_aux_weights),
             "aux weights need an aux input, and both directions must have them",
         )
-        aux_depth = ranked("aux", aux, "x's first axis", "its second", "depth")[2] if aux else 0
-        shaped("aux", aux, (*x.shape[:2], aux_depth))
+        aux_depth = ranked(aux, "aux", "x's first axis", "its second", "depth")[2] if aux else 0
+        require_shape(aux, "aux", (*x.shape[:2], aux_depth))
         bw_x = aux if aux and not bw_aux_weights else x
         fw_units = _units(x, batch, fw_weights, fw_recurrent_weights, fw_bias, fw_state)
         bw_units = _units(bw_x, batch, bw_weights, bw_recurrent_weights, bw_bias, bw_state)
-        shaped("fw_aux_weights", fw_aux_weights, (fw_units, aux_depth))
-        shaped("bw_aux_weights", bw_aux_weights, (bw_units, aux_depth))
+        require_shape(fw_aux_weights, "fw_aux_weights", (fw_units, aux_depth))
+        require_shape(bw_aux_weights, "bw_aux_weights", (bw_units, aux_depth))
         results = both_directions(x, (fw_units, bw_units), self.merge_outputs)
         return [*results, fw_state.shape, bw_state.shape]
 
@@ -207,16 +206,16 @@ class Svdf(_Cell):
         bias: Value | None,
         state: Value,
     ) -> list[Shape]:
-        batch, depth = ranked("x", x, "batch", "depth")
-        filters, memory = ranked("time_weights", time_weights, "filters", "memory")
+        batch, depth = ranked(x, "x", "batch", "depth")
+        filters, memory = ranked(time_weights, "time_weights", "filters", "memory")
         require(memory > 0, f"time_weights is {time_weights!r}, which leaves no memory")
         require(
             self.rank > 0 and filters % self.rank == 0,
             f"the rank is {self.rank}, but must be a positive divisor of the {filters} filters",
         )
-        shaped("feature_weights", feature_weights, (filters, depth))
-        shaped("bias", bias, (filters // self.rank,))
-        shaped("state", state, (batch, filters * memory))
+        require_shape(feature_weights, "feature_weights", (filters, depth))
+        require_shape(bias, "bias", (filters // self.rank,))
+        require_shape(state, "state", (batch, filters * memory))
         return [(batch, filters // self.rank), state.shape]
 
     def contract(self, node: Node) -> Contract:
@@ -278,15 +277,15 @@ class Gru(Op):
             self.fused_activation_function in ("NONE", "TANH"),
             f"its activation is {self.fused_activation_function}, but a GRU's is always tanh",
         )
-        batch, units = ranked("state", state, "batch", "units")
-        ranked("x", x, "time", "batch", "depth")
+        batch, units = ranked(state, "state", "batch", "units")
+        ranked(x, "x", "time", "batch", "depth")
         axis = self.time_axis(x, state)
         require(x.shape[1 - axis] == batch, f"x is {x!r}, but the state's batch is {batch}")
         require(x.shape[axis] > 0, f"x is {x!r}, which has no steps")
-        shaped("hidden_weights", hidden_weights, (3 * units, units))
-        shaped("input_weights", input_weights, (3 * units, x.shape[2]))
-        shaped("hidden_bias", hidden_bias, (3 * units,))
-        shaped("input_bias", input_bias, (3 * units,))
+        require_shape(hidden_weights, "hidden_weights", (3 * units, units))
+        require_shape(input_weights, "input_weights", (3 * units, x.shape[2]))
+        require_shape(hidden_bias, "hidden_bias", (3 * units,))
+        require_shape(input_bias, "input_bias", (3 * units,))
         steps = x.shape[axis] if self.return_sequences else 1
         return [(batch, steps, units) if axis else (steps, batch, units)]
 

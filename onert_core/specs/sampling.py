@@ -14,7 +14,7 @@ from onert_core.dtypes import Array, Shape
 from onert_core.graph import Node, Value
 from onert_core.spec import Example, Op, TensorType, known, require
 from onert_core.specs import builtin
-from onert_core.specs.recurrence import ranked
+from onert_core.specs.checks import ranked, require_single
 
 _FALSE_ALARM_RATE = 1e-12
 _LEVELS = np.linspace(0, 1, 33)[1:-1]
@@ -95,7 +95,7 @@ class _Noise(_Seeded):
     dtype_operand = None
 
     def infer(self, shape: Value) -> list[Shape]:
-        ranked("shape", shape, "rank")
+        ranked(shape, "shape", "rank")
         extents = known(shape).tolist()
         require(min(extents, default=0) >= 0, f"the shape {extents} has a negative extent")
         return [tuple(extents)]
@@ -127,9 +127,9 @@ class Multinomial(_Seeded):
     accuracy = _Categories()
 
     def infer(self, logits: Value, num_samples: Value) -> list[Shape]:
-        batch, classes = ranked("logits", logits, "batch", "classes")
+        batch, classes = ranked(logits, "logits", "batch", "classes")
         require(classes > 0, f"logits is {logits!r}, which has no classes")
-        require(num_samples.size == 1, f"num_samples must hold one value, but is {num_samples!r}")
+        require_single(num_samples, "num_samples")
         count = known(num_samples).item()
         require(count >= 0, f"num_samples is {count}, but may not be negative")
         return [(batch, count)]

@@ -7,14 +7,9 @@ from onert_core.graph import Node, Value
 from onert_core.signature import each
 from onert_core.spec import Example, require
 from onert_core.specs import builtin
+from onert_core.specs.checks import known_extents, require_rank, require_shape, require_single
 from onert_core.specs.gathering import draw_coordinates, indexed_slice
-from onert_core.specs.movement import (
-    Movement,
-    known_extents,
-    require_rank,
-    require_shape,
-    require_single,
-)
+from onert_core.specs.movement import Movement
 from onert_core.specs.reducers import SUMMED, draw_terms, reduction_contract
 
 _COMMON = "f32 i32 i64 i8 u8 qi8 qu8"

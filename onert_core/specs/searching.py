@@ -9,7 +9,8 @@ from onert_core.graph import UNKNOWN, Node, Value
 from onert_core.signature import QUANTIZED, each
 from onert_core.spec import Example, Op, TensorType, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, known_number, require_per_tensor, require_rank
+from onert_core.specs.checks import known_number, require_per_tensor, require_rank
+from onert_core.specs.movement import Movement
 
 _ORDERED = f"f32 i32 i64 i16 i8 u8 {QUANTIZED}"
 

@@ -11,7 +11,7 @@ from onert_core.graph import Node, Value
 from onert_core.signature import each
 from onert_core.spec import Example, Op, known, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import known_number, require_rank, require_shape
+from onert_core.specs.checks import known_number, require_rank, require_shape
 from onert_core.specs.reducers import PRODUCT, SUMMED, draw_terms, reduction_contract
 
 

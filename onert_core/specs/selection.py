@@ -9,6 +9,7 @@ from onert_core.graph import Value
 from onert_core.signature import EVERYTHING, FLOATS, INTEGERS, NUMBERS, each
 from onert_core.spec import Example, Op, broadcast, known, positive_axis, require
 from onert_core.specs import builtin
+from onert_core.specs.checks import require_single
 from onert_core.specs.pointwise import SameShape, any_input_is_nan
 
 
@@ -108,7 +109,7 @@ class OneHot(Op):
 
     def infer(self, indices: Value, depth: Value, on: Value, off: Value) -> list[Shape]:
         for name, value in (("depth", depth), ("on", on), ("off", off)):
-            require(value.size == 1, f"{name} must hold one value, but is {value!r}")
+            require_single(value, name)
         length = known(depth).item()
         require(length >= 0, f"the depth is {length}, but may not be negative")
         axis = positive_axis(self.axis, indices.rank + 1)

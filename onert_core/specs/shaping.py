@@ -9,7 +9,8 @@ from onert_core.graph import Node, Value
 from onert_core.signature import EVERYTHING, FLOATS, INTEGERS, each, parse
 from onert_core.spec import Example, Op, TensorType, positive_axis, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, known_number, known_vector
+from onert_core.specs.checks import known_number, known_vector
+from onert_core.specs.movement import Movement
 
 _PLAIN_KINDS = parse(f"{FLOATS} {INTEGERS} bf16 c64".replace(" ", "|")).inputs[0].kinds
 

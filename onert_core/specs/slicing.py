@@ -10,7 +10,8 @@ from onert_core.graph import Value
 from onert_core.signature import EVERYTHING, each
 from onert_core.spec import Example, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import Movement, known_vector, require_shape
+from onert_core.specs.checks import known_vector, require_shape
+from onert_core.specs.movement import Movement
 
 
 @builtin("SLICE", "SliceOptions")

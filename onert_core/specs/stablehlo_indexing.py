@@ -12,7 +12,8 @@ from onert_core.graph import Node, Value
 from onert_core.signature import FLOATS, INTEGERS, each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.movement import FIXED_WIDTH, Movement, require_shape
+from onert_core.specs.checks import require_shape
+from onert_core.specs.movement import FIXED_WIDTH, Movement
 from onert_core.specs.reducers import (
     SUMMED,
     check_reducer,

@@ -8,7 +8,7 @@ from onert_core.graph import UNKNOWN, Value
 from onert_core.signature import each
 from onert_core.spec import Example, Op, require
 from onert_core.specs import builtin
-from onert_core.specs.recurrence import ranked, shaped
+from onert_core.specs.checks import ranked, require_shape
 
 
 @builtin("SKIP_GRAM", "SkipGramOptions")
@@ -55,10 +55,10 @@ class LshProjection(Op):
     dtype_operand = 1
 
     def infer(self, seeds: Value, x: Value, weights: Value | None = None) -> list[Shape]:
-        hashes, bits = ranked("seeds", seeds, "hashes", "bits")
+        hashes, bits = ranked(seeds, "seeds", "hashes", "bits")
         require(bits <= 32, f"seeds is {seeds!r}, but a hash has at most 32 bits")
         require(x.rank and x.shape[0], f"x is {x!r}, but needs at least one row")
-        shaped("weights", weights, x.shape[:1])
+        require_shape(weights, "weights", x.shape[:1])
         return [(hashes,) if self.type == "SPARSE" else (hashes * bits,)]
 
     @classmethod

@@ -33,7 +33,7 @@ def test_regular_suppression_keeps_overlapping_boxes_of_other_classes():
 def test_bad_anchors_and_class_counts_are_refused():
     with pytest.raises(oc.Error, match="negative"):
         detect(-ANCHORS)
-    with pytest.raises(oc.Error, match=r"scores is float32\[1, 3, 3\]"):
+    with pytest.raises(oc.Error, match=r"scores must be .* but is float32\[1, 3, 3\]"):
         detect(num_classes=5)
 
 

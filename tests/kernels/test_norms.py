@@ -42,5 +42,5 @@ def test_batch_norm_uses_the_given_moments_only_for_inference(is_training, expec
 
 
 def test_a_gamma_of_another_length_is_refused():
-    with pytest.raises(oc.Error, match=r"gamma is float32\[3\], but must be \[2\] or \[1\]"):
+    with pytest.raises(oc.Error, match=r"gamma must be \[2\] or \[1\], but is float32\[3\]"):
         ops.rms_norm(f32([1, 7]), f32([1, 2, 3]))

@@ -68,7 +68,7 @@ def test_gru_resets_after_the_product_with_its_state():
 
 
 def test_a_state_of_another_batch_is_refused():
-    with pytest.raises(oc.Error, match=r"state is float32\[1, 1\], but must be \[2, 1\]"):
+    with pytest.raises(oc.Error, match=r"state must be \[2, 1\], but is float32\[1, 1\]"):
         ops.rnn(f32([[1], [2]]), *CELL)
 
 
