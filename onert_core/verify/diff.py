@@ -73,7 +73,12 @@ def diff(
     with located(opened.source):
         turns = config.resolve().max_loop_turns
         contest = Contest(graph, trusted, under_test, captured, samples, progress, turns)
-        return contest.run(opened.source, outputs, None if repro is None else Path(repro))
+        report = contest.run(opened.source, outputs, None if repro is None else Path(repro))
+    covered = set(graph.with_bodies())
+    others = [name for name, entry in opened.signatures.items() if entry.graph not in covered]
+    if others and signature is None:
+        report.notes.append(f"Not compared: the signatures {', '.join(others)}. Use --signature.")
+    return report
 
 
 def _read_dump(dump: Mapping[str, Any] | FilePath, graph: Graph) -> Dump:
@@ -103,6 +108,8 @@ def _samples(
 
 def _runs(declared: Sequence[Value], sample: Sample) -> list[list[Array]]:
     if isinstance(sample, str | os.PathLike):
+        if not declared and not read_npz(sample):  # the repro of an op on constants
+            return [[]]
         return load_inputs(declared, [os.fspath(sample)]).runs
     return [bind(declared, sample)]
 
