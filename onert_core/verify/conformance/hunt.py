@@ -22,7 +22,7 @@ from onert_core.verify.shrink_node import shrink
 # Shrinking is bounded by tries and not by time, so that a report repeats. A crash costs a new
 # worker process, and a hang the whole timeout.
 _SHRINKING_TRIES = 400
-_TRIES_SPENT = {Verdict.CRASHED: 8, Verdict.TIMEOUT: 200}
+_TRIES_SPENT = {Verdict.CRASHED: 12, Verdict.TIMEOUT: 200}
 _SLICING_TRIES = 150
 _DECLINES_BEFORE_GIVING_UP = 40
 
@@ -130,6 +130,8 @@ class Hunt:
         if subject.has_empty_tensor and not self.smallest.has_empty_tensor:
             return False
         outcome = self._examine(subject)
+        if outcome.verdict is Verdict.CRASHED:  # an earlier try may have hurt the old worker's heap
+            outcome = self._examine(subject)
         self._tries -= _TRIES_SPENT.get(outcome.verdict, len(subject.calls))
         if outcome.verdict is not self.result.verdict:
             return False
