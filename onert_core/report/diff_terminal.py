@@ -1,5 +1,6 @@
 """A diff in about one screen of a terminal."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,14 +14,15 @@ from onert_core.report.style import plain, styled
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _BRIEF_FAILURES = 3
-_MESSAGE_LENGTH, _NAME_LENGTH = 400, 70
+_MESSAGE_LENGTH, _NAME_LENGTH, _INPUTS_LENGTH = 400, 70, 140
 
 
 def print_diff(report: DiffReport, console: Console) -> None:
     inputs = f"{report.samples} input{'s' * (report.samples != 1)}"
     name = Path(report.model).name
     console.print(plain(f"{name}: each op alone against {report.reference}, on {inputs}", "bold"))
-    console.print(Padding(_overview(report), (1, 0, 0, 0), expand=False))
+    console.print()
+    _print_trimmed(console, _overview(report))
     if report.reference_faults:
         heading = f"The reference, {report.reference}, breaks the contract"
         _print_section(console, heading, list(_failures(report.reference_faults)))
@@ -46,7 +48,15 @@ def _print_section(console: Console, heading: str, lines: Sequence[RenderableTyp
         console.print()
         console.print(plain(heading, "bold"))
         for line in lines:
-            console.print(_indented(line))
+            _print_trimmed(console, _indented(line))
+
+
+def _print_trimmed(console: Console, block: RenderableType) -> None:
+    """Rich fills lines up with spaces, which would end up in logs."""
+    for segments in console.render_lines(block, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line)
 
 
 def _details(found: BackendFindings) -> Iterator[RenderableType]:
@@ -69,7 +79,8 @@ def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
             lines = [f'result "{name}"', *patterns]
             if op.fault:
                 first = op.fault.elements[0]
-                lines.append(f"inputs at {first.at}: {first.inputs}")
+                inputs = textwrap.shorten(first.inputs, _INPUTS_LENGTH, placeholder=" ...")
+                lines.append(f"inputs at {first.at}: {inputs}")
         for line in [*lines, *[f"repro: {op.repro}"] * bool(op.repro)]:
             yield _indented(plain(line))
     if rest := ops[1 + _BRIEF_FAILURES :]:
