@@ -61,7 +61,7 @@ def cos(x: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype:
     """The cosine of x radians."""
 def cumsum(x: Any, axis: Any, *, exclusive: bool = False, reverse: bool = False, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """Running sums along an axis: from its end if `reverse`, and one step behind if `exclusive`."""
-def convolution2dtransposebias(x: Any, weights: Any, bias: Any, *, padding: Literal['SAME', 'VALID'] = 'SAME', stride_w: int = 1, stride_h: int = 1, _STRUCT: ClassVar = <_struct.Struct object at 0x7f1c6a7cb100>, _PADDINGS: ClassVar = {1: 'SAME', 2: 'VALID'}, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
+def convolution2dtransposebias(x: Any, weights: Any, bias: Any, *, padding: Literal['SAME', 'VALID'] = 'SAME', stride_w: int = 1, stride_h: int = 1, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """MediaPipe's TRANSPOSE_CONV, which works out its own output shape."""
 def densify(x: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """The dense form of a sparse constant. The reader has expanded it, so this is a copy."""
@@ -74,7 +74,7 @@ def dequantize(x: Any, *, out_scale: Any = None, out_zero_point: Any = None, out
 def dilate(x: Any, dilations: Any, value: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """Put the elements `dilations[i]` apart along axis i, with a value between them."""
 def div(a: Any, b: Any, *, fused_activation_function: Literal['NONE', 'RELU', 'RELU_N1_TO_1', 'RELU6'] = 'NONE', out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
-    """a / b, broadcast. Integers round towards zero, and may not be divided by 0."""
+    """a / b, broadcast. Integers round towards zero, saturate, and may not be divided by 0."""
 def dynamic_update_slice(x: Any, update: Any, start: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """`x` with `update` written at `start`, which is first moved so that the update fits."""
 def elu(x: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
@@ -212,7 +212,7 @@ def reduce_max(x: Any, axis: Any, *, keep_dims: bool = False, out_scale: Any = N
 def reduce_min(x: Any, axis: Any, *, keep_dims: bool = False, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """The least value over the given axes. Of none, it is the type's greatest finite value."""
 def reduce_prod(x: Any, axis: Any, *, keep_dims: bool = False, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
-    """The product over the given axes. Integers wrap."""
+    """The product over the given axes. Integers wrap, and booleans are anded."""
 def reduce_window(x: Any, initial: Any, sizes: Any, strides: Any, dilations: Any, *, reduce_function: Literal['ADD', 'MUL', 'MINIMUM', 'MAXIMUM', 'ALL', 'ANY'] = 'ADD', out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """Combine an initial value with the elements under a window, wherever the window fits."""
 def relu(x: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
@@ -312,7 +312,7 @@ def strided_slice(x: Any, begin: Any, end: Any, strides: Any, *, begin_mask: int
 def sub(a: Any, b: Any, *, fused_activation_function: Literal['NONE', 'RELU', 'RELU_N1_TO_1', 'RELU6'] = 'NONE', pot_scale_int16: bool = True, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """a - b, broadcast. Integers wrap; quantized operands are brought to one scale first."""
 def sum(x: Any, axis: Any, *, keep_dims: bool = False, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
-    """The sum over the given axes. Integers wrap."""
+    """The sum over the given axes. Integers wrap, and booleans are ored."""
 def svdf(x: Any, feature_weights: Any, time_weights: Any, bias: Any, state: Any, *, asymmetric_quantize_inputs: bool = False, fused_activation_function: Literal['NONE', 'RELU', 'RELU_N1_TO_1', 'RELU6', 'TANH', 'SIGN_BIT'] = 'NONE', rank: int = 1, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:
     """Push `feature_weights · x` onto each filter's memory, and weigh the memory over time."""
 def tanh(x: Any, *, out_scale: Any = None, out_zero_point: Any = None, out_dtype: Any = None) -> Any:

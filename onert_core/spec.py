@@ -201,7 +201,9 @@ def option_types(spec: type[Op]) -> Mapping[str, Any]:
     for base in reversed(spec.__mro__):
         if base not in Op.__mro__:
             declared |= inspect.get_annotations(base, eval_str=True)
-    return {k: hint for k, hint in declared.items() if typing.get_origin(hint) is not ClassVar}
+    return {
+        k: hint for k, hint in declared.items() if ClassVar not in (hint, typing.get_origin(hint))
+    }
 
 
 @_per_spec

@@ -234,8 +234,8 @@ class Convolution2DTransposeBias(_Convolution):
     oracle = "definition"
 
     # The options are a C struct: the padding, as numbered below, then the two strides.
-    _STRUCT: ClassVar = struct.Struct("<3i")
-    _PADDINGS: ClassVar = {1: "SAME", 2: "VALID"}
+    _STRUCT: ClassVar[struct.Struct] = struct.Struct("<3i")
+    _PADDINGS: ClassVar[dict[int, Padding]] = {1: "SAME", 2: "VALID"}
 
     def infer(self, x: Value, weights: Value, bias: Value) -> list[Shape]:
         self._check_ranks(x, weights)
