@@ -1,6 +1,7 @@
 """Feed a plan's tasks to Dask, a few at a time, and store each result as it comes back."""
 
 import asyncio
+import faulthandler
 import threading
 import time
 import uuid
@@ -10,34 +11,37 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from distributed import Future, KilledWorker, get_client, get_worker
+from distributed import KilledWorker, get_client, get_worker
 
-from onert_core.campaign.fleet import POLL_SECONDS, Fleet
+from onert_core.campaign.fleet import MOST_DEATHS, POLL_SECONDS, Fleet
 from onert_core.campaign.results import Outcome, Result
+from onert_core.campaign.shipping import Shipper
 from onert_core.campaign.state import State
 from onert_core.campaign.tasks import Plan, Task
-from onert_core.campaign.zoo import Source
 from onert_core.errors import Error
 from onert_core.judge import Verdict
 
-MOST_DEATHS = 3
-"""One lost worker is an accident. So many on one task are that task's doing."""
-
 _TASKS_PER_WORKER = 2  # one runs while the next one's files arrive
 _MOST_SUBMISSIONS = 20
-_SOURCES_KEPT = 4
+_GRACE_SECONDS = 2.0  # for the driver to call it a timeout before it sees a death
+_STDERR = 2
 _TOPIC = "onert-core-started"
 
 _one_at_a_time = threading.Lock()
 
 
-def _announce_and_perform(ticket: str, task: Task, *contents: bytes) -> Outcome:
+def _announce_and_perform(ticket: str, limit: float, task: Task, *contents: bytes) -> Outcome:
     """Runs on a worker. Dask blames a death on all of a worker's tasks, even those that wait."""
     from onert_core.campaign.work import perform
 
     with _one_at_a_time:
         get_client().log_event(_TOPIC, [ticket, get_worker().address])
-        return perform(task, *contents)
+        # Only the end of its process stops a kernel that hangs. The stack goes to the log.
+        faulthandler.dump_traceback_later(limit + _GRACE_SECONDS, exit=True, file=_STDERR)
+        try:
+            return perform(task, *contents)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 @dataclass
@@ -54,10 +58,10 @@ class _Flight:
 class Dispatcher:
     def __init__(self, fleet: Fleet, state: State, plan: Plan) -> None:
         self._fleet, self._state, self._plan = fleet, state, plan
+        self._limit = plan.campaign.task_timeout
         self._flights: dict[str, _Flight] = {}
         self._starts: list[list[str]] = []
-        self._shipped: dict[Source, asyncio.Task[Future]] = {}
-        self._restarts: set[asyncio.Task[None]] = set()
+        self._shipper = Shipper(fleet)
 
     async def run(self, progress: Callable[[int, int], None]) -> int:
         """Bring the state up to date with the plan, and return how many tasks that took."""
@@ -81,11 +85,8 @@ class Dispatcher:
                     await land_until(lambda: _TASKS_PER_WORKER * max(len(self._fleet), 1) - 1)
                     running.add(asyncio.create_task(self._see_through(task)))
             await land_until(lambda: 0)
-            await asyncio.gather(*self._restarts)
         finally:
-            for job in (watch, *running):
-                job.cancel()
-            await asyncio.gather(watch, *running, return_exceptions=True)
+            await _cancel({watch, *running})
         progress(done, total)
         return needed
 
@@ -122,10 +123,12 @@ class Dispatcher:
                 outcome = Outcome(Result.of(task, Verdict.CRASHED, summary), lasting=False)
         finally:
             del self._flights[ticket]
+        if not outcome.lasting:
+            self._fleet.check_connection()  # its loss is no result of any task
         self._state.store(task, outcome)
 
     async def _attempt(self, ticket: str, flight: _Flight) -> Outcome | None:
-        """None if the task, its files or all the workers that it may go to were lost."""
+        """None if the task or its files were lost, and must be sent again."""
         task = flight.task
         workers = await self._fleet.workers_for(task.backend)
         if outcome := self._give_up(flight):
@@ -134,8 +137,8 @@ class Dispatcher:
 
         async def fly() -> Outcome:
             nonlocal future
-            files = [await self._ship(source, workers) for source in task.sources]
-            call = partial(_announce_and_perform, ticket, task)
+            files = [await self._shipper.ship(source, workers) for source in task.sources]
+            call = partial(_announce_and_perform, ticket, self._limit, task)
             future = self._fleet.submit(call, workers, *files)
             return await future
 
@@ -152,39 +155,20 @@ class Dispatcher:
                 future.release()
 
     def _give_up(self, flight: _Flight) -> Outcome | None:
-        limit = self._plan.campaign.task_timeout
         advice = "Set isolate = true to learn on which op."
         if flight.deaths >= MOST_DEATHS:
             summary = f"it killed {MOST_DEATHS} workers. {advice}"
             return Outcome(Result.of(flight.task, Verdict.CRASHED, summary))
-        if flight.worker and time.monotonic() - flight.since > limit:
-            self._restarts.add(asyncio.create_task(self._fleet.dismiss(flight.worker)))
-            summary = f"it ran for over {limit:g} s, the task_timeout. {advice}"
+        if flight.worker and time.monotonic() - flight.since > self._limit:
+            summary = f"it ran for over {self._limit:g} s, the task_timeout. {advice}"
             return Outcome(Result.of(flight.task, Verdict.TIMEOUT, summary), lasting=False)
         return None
 
-    async def _ship(self, source: Source, workers: list[str]) -> Future:
-        """Send a file to one worker. The others that need it get it from there."""
 
-        async def scatter() -> Future:
-            content = await asyncio.to_thread(source.content)
-            return await self._fleet.client.scatter(content, workers, direct=False, hash=False)
-
-        shipment = self._shipped.pop(source, None)
-        if shipment is None or _is_lost(shipment):
-            shipment = asyncio.create_task(scatter())
-        self._shipped[source] = shipment
-        if len(self._shipped) > _SOURCES_KEPT:  # a task in flight holds on to its own
-            del self._shipped[next(iter(self._shipped))]
-        return await asyncio.shield(shipment)
-
-
-def _is_lost(shipment: asyncio.Task[Future]) -> bool:
-    if not shipment.done():
-        return False
-    return (
-        shipment.cancelled() or bool(shipment.exception()) or shipment.result().status != "finished"
-    )
+async def _cancel(jobs: set[asyncio.Task[None]]) -> None:
+    """Again and again, as a job that is inside Dask's connection pool may swallow the request."""
+    while jobs := {job for job in jobs if job.cancel()}:
+        await asyncio.wait(jobs, timeout=POLL_SECONDS)
 
 
 def _outcome_of(answer: asyncio.Task[Any], task: Task) -> Outcome | None:

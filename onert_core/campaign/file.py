@@ -41,7 +41,7 @@ class Campaign:
     cases: int = DEFAULT_CASES
     graphs: int = 0
     seed: int = 0
-    task_timeout: float = 900.0
+    task_timeout: float = 1800.0
 
     @property
     def op_patterns(self) -> tuple[str, ...] | None:

@@ -1,15 +1,16 @@
 """Which of a cluster's workers can run which backend, as they come and go."""
 
 import asyncio
+import logging
 import pickle
 import time
 import uuid
 import warnings
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from distributed import Client, Future
 
@@ -17,28 +18,62 @@ from onert_core.campaign.builds import Offer, our_version, survey
 from onert_core.campaign.file import Campaign
 from onert_core.errors import ConfigError, Error, Unsupported
 
+Remote: TypeAlias = "Future[Any]"
+
 POLL_SECONDS = 0.2
+MOST_DEATHS = 3
+"""One lost worker is an accident. So many on one task are that task's doing."""
 
 _SILENCE_SECONDS = 60.0
+_CLOSING_SECONDS = 2.0
 _MOST_REASONS = 3
+_SCHEDULER_LOST = (
+    "the scheduler no longer answers. Finished tasks are stored: once it is back, run the same "
+    "command to go on."
+)
 
 
 @asynccontextmanager
-async def connected(address: str, patience: float) -> AsyncIterator[Client]:
+async def mustered(
+    campaign: Campaign, address: str, patience: float, more_may_join: bool
+) -> AsyncIterator["Fleet"]:
+    """The workers of the scheduler at `address`, once each backend has one."""
+    # Dask logs a traceback for each loss that the campaign makes good or reports by itself.
+    asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
     try:
-        client = Client(address, timeout=patience, asynchronous=True, set_as_default=False)
-        await asyncio.wait_for(client, patience + 1)
-    except (OSError, ValueError, TypeError) as error:
-        reason = "does not answer" if isinstance(error, OSError) else f"cannot be used: {error}"
-        raise ConfigError(
-            f"the scheduler at {address} {reason}. Give the address that `dask scheduler` "
-            "printed, such as tcp://HOST:8786, or use --workers N."
-        ) from None
-    try:
-        yield client
+        async with _connected(address, patience) as client:
+            fleet = Fleet(client, campaign, patience)
+            await fleet.muster(more_may_join)
+            yield fleet
     finally:
-        with suppress(OSError):
-            await asyncio.wait_for(client.close(), 2)
+        logger.setLevel(level)
+
+
+@asynccontextmanager
+async def _connected(address: str, patience: float) -> AsyncIterator[Client]:
+    async with AsyncExitStack() as stack:
+        try:
+            client = Client(address, timeout=patience, asynchronous=True, set_as_default=False)
+            stack.push_async_callback(_close, client)
+            async with asyncio.timeout(patience + 1):
+                await client
+        except (OSError, ValueError, TypeError) as error:
+            reason = "does not answer" if isinstance(error, OSError) else f"cannot be used: {error}"
+            raise ConfigError(
+                f"the scheduler at {address} {reason}. Give the address that `dask scheduler` "
+                "printed, such as tcp://HOST:8786, or use --workers N."
+            ) from None
+        yield client
+
+
+async def _close(client: Client) -> None:
+    with suppress(OSError):
+        async with asyncio.timeout(_CLOSING_SECONDS):
+            await client.close()
+    client.status = "closed"  # or its destructor would try again, with no event loop
 
 
 class Fleet:
@@ -50,7 +85,7 @@ class Fleet:
         """The build of each backend that this run tests."""
         self._campaign, self._patience = campaign, patience
         self._surveys: dict[str, asyncio.Task[dict[str, Offer | str]]] = {}
-        self._dismissed: set[str] = set()
+        self._lost_in_survey = 0
 
     def __contains__(self, worker: str) -> bool:
         return worker in self._surveys
@@ -58,7 +93,7 @@ class Fleet:
     def __len__(self) -> int:
         return len(self._surveys)
 
-    def submit(self, call: Callable[..., Any], workers: Sequence[str], *data: Future) -> Future:
+    def submit(self, call: Callable[..., Any], workers: Sequence[str], *data: Remote) -> Remote:
         """The scheduler unpickles what it is sent, and must not need onert-core to do so."""
         payload = pickle.dumps(call)
         key = "onert-core", uuid.uuid4().hex
@@ -68,32 +103,29 @@ class Fleet:
 
     async def muster(self, more_may_join: bool) -> None:
         """Wait until each backend has a worker, and settle on the build that most of them have."""
-        deadline, backends = time.monotonic() + self._patience, self._campaign.backends
-        while True:
-            await self.refresh()
-            late = time.monotonic() > deadline
-            answered = len(self._answers()) == len(self) > 0
-            staffed = all(map(self._offers_of, backends))
-            if (answered and (staffed or not more_may_join)) or late:
-                break
+        began = time.monotonic()
+        await self.refresh()
+        while not self._has_heard_enough(time.monotonic() - began, more_may_join):
             await asyncio.sleep(POLL_SECONDS / 4)
-        self.offers = {backend: self._commonest(backend) for backend in backends}
+            await self.refresh()
+        self.offers = {backend: self._commonest(backend) for backend in self._campaign.backends}
+
+    def check_connection(self) -> None:
+        if self.client.status != "running":
+            raise Error(_SCHEDULER_LOST)
 
     async def refresh(self) -> None:
         """Forget the workers that have left, and ask the new ones what they have."""
+        self.check_connection()
         try:
-            if self.client.status != "running":
-                raise ConnectionError
-            listed = await asyncio.wait_for(self.client.nthreads(), _SILENCE_SECONDS)
+            # Not wait_for: in Python 3.11 it can swallow a cancellation, and Ctrl-C with it.
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                present = await self.client.nthreads()
         except OSError:
-            raise Error(
-                "the scheduler no longer answers. Finished tasks are stored: once it is back, "
-                "run the same command to go on."
-            ) from None
-        present = listed.keys() - self._dismissed
-        for worker in self._surveys.keys() - present:
-            self._surveys.pop(worker).cancel()
-        for worker in present - self._surveys.keys():
+            raise Error(_SCHEDULER_LOST) from None
+        for worker in self._surveys.keys() - present.keys():
+            self._lost_in_survey += self._surveys.pop(worker).cancel()
+        for worker in present.keys() - self._surveys.keys():
             self._surveys[worker] = asyncio.create_task(self._survey(worker))
 
     async def workers_for(self, backend: str) -> list[str]:
@@ -107,11 +139,15 @@ class Fleet:
             await asyncio.sleep(POLL_SECONDS)
         return found
 
-    async def dismiss(self, worker: str) -> None:
-        """Give a worker that hangs no more tasks, and have its nanny, if any, replace it."""
-        self._dismissed.add(worker)
-        with suppress(ValueError, OSError):
-            await self.client.restart_workers([worker], timeout=30, raise_for_error=False)
+    def _has_heard_enough(self, waited: float, more_may_join: bool) -> bool:
+        all_answered, late = len(self._answers()) == len(self), waited > self._patience
+        if all(map(self._offers_of, self._campaign.backends)):
+            return all_answered or late
+        if self._lost_in_survey >= MOST_DEATHS:
+            return True
+        if not all_answered:  # one may still be at a task of an earlier driver
+            return late and waited > self._campaign.task_timeout
+        return late or (len(self) > 0 and not more_may_join)
 
     async def _survey(self, worker: str) -> dict[str, Offer | str]:
         try:
@@ -147,5 +183,8 @@ class Fleet:
         if reasons:
             lines = (f"  {count}: {why}" for why, count in reasons.most_common(_MOST_REASONS))
             return "\n".join([f"no worker can test {backend}. Workers, by reason:", *lines])
-        state = f"none of {len(self)} workers answered" if self else "no worker joined"
-        return f"{state} in {self._patience:g} s. Start some with `dask worker`, or raise --wait."
+        if self._lost_in_survey:
+            return "workers die as they load the backends. Set isolate = true to learn why."
+        if self:
+            return f"all {len(self)} workers are busy or stuck. Restart them."
+        return f"no worker joined in {self._patience:g} s. Run `dask worker`, or raise --wait."

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -23,14 +23,15 @@ _SETTINGS = {
     "distributed.scheduler.worker-ttl": None,
     # Dask's default has each large array mapped and faulted in anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.scheduler.work-stealing-interval": "100ms",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.limit": "1h",
 }
 
 
 @contextmanager
-def local_cluster(workers: int, log: Path) -> Iterator[str]:
-    """Start the cluster, and give its scheduler's address. All that it prints goes to `log`."""
+def local_cluster(workers: int, log: Path) -> Iterator[Callable[[], str]]:
+    """Start the cluster, and give a function that waits for its address. It prints to `log`."""
     with ExitStack() as stack:
         try:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="onert-core-"))
@@ -46,9 +47,12 @@ def local_cluster(workers: int, log: Path) -> Iterator[str]:
             raise Error(f"the local cluster cannot start: {error}.") from None
         stack.enter_context(process)
         stack.callback(_end_group, process.pid)
-        assert process.stdout is not None
-        if not (address := process.stdout.readline().decode().strip()):
+
+        def address() -> str:
+            if process.stdout and (line := process.stdout.readline()):
+                return line.decode().strip()
             raise Error(f"the local cluster did not start. See {log}.")
+
         yield address
 
 
@@ -82,7 +86,7 @@ async def _serve(workers: int, scratch: str) -> None:
         asynchronous=True,
     )
     print(cluster.scheduler_address, file=to_driver, flush=True)
-    await cluster.scheduler.finished()
+    await asyncio.Event().wait()
 
 
 if __name__ == "__main__":

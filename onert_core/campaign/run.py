@@ -1,10 +1,10 @@
 """A campaign from its file to its reports."""
 
 import asyncio
-import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
+from pathlib import Path
 
 from onert_core.campaign.baseline import Baseline
 from onert_core.campaign.file import Campaign
@@ -34,42 +34,28 @@ def run_campaign(
     """
     if find_spec("distributed") is None:
         raise Unsupported("campaigns run on Dask: pip install 'onert-core[dask]'.")
-    from onert_core.campaign.dispatch import Dispatcher
-    from onert_core.campaign.fleet import Fleet, connected
-
-    zoo = Zoo.of(campaign)
-    if joins := isinstance(cluster, str):
-        scheduler = nullcontext(cluster)
-    else:
-        scheduler = local_cluster(cluster or _cores(), campaign.out / "cluster.log")
-        patience = _LOCAL_PATIENCE
-
-    async def drive(address: str) -> tuple[Plan, int]:
-        async with connected(address, patience) as client:
-            fleet = Fleet(client, campaign, patience)
-            await fleet.muster(more_may_join=joins)
-            plan = Plan(campaign, zoo, fleet.offers)
-            return plan, await Dispatcher(fleet, state, plan).run(progress)
-
+    zoo, joins = Zoo.of(campaign), isinstance(cluster, str)
     with open_state(campaign.out) as state:
-        with scheduler as address, _quiet_client():
-            plan, ran = asyncio.run(drive(address))
+        with _scheduler(cluster, campaign.out) as address:
+            # Dask is slow to import, so that is done while a local cluster starts.
+            from onert_core.campaign.dispatch import Dispatcher
+            from onert_core.campaign.fleet import mustered
+
+            async def drive(address: str) -> tuple[Plan, int]:
+                seconds = patience if joins else _LOCAL_PATIENCE
+                async with mustered(campaign, address, seconds, more_may_join=joins) as fleet:
+                    plan = Plan(campaign, zoo, fleet.offers)
+                    return plan, await Dispatcher(fleet, state, plan).run(progress)
+
+            plan, ran = asyncio.run(drive(address()))
         return write_reports(plan, state, baseline), ran
 
 
-def _cores() -> int:
-    from dask.system import CPU_COUNT
+def _scheduler(cluster: int | str | None, out: Path) -> AbstractContextManager[Callable[[], str]]:
+    if isinstance(cluster, str):
+        return nullcontext(lambda: str(cluster))
+    if cluster is None:
+        from dask.system import CPU_COUNT  # it knows a container's share of the cores
 
-    return CPU_COUNT
-
-
-@contextmanager
-def _quiet_client() -> Iterator[None]:
-    """Dask logs a traceback for each loss that the campaign makes good or reports by itself."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
+        cluster = CPU_COUNT
+    return local_cluster(cluster, out / "cluster.log")

@@ -20,7 +20,7 @@ from onert_core.report.diff_page import diff_page
 from onert_core.runtime.isolation import renew_workers
 from onert_core.verify.conformance.suite import Suite
 from onert_core.verify.diff import diff
-from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding
+from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _PAGE = "diff.html"
 _MOST_FUSED_OPS_NAMED = 3
@@ -150,7 +150,8 @@ def _conclude(task: DiffTask, desk: _Desk, report: DiffReport) -> Result:
     failures = [*_op_failures(task.backend, found.ops, desk), *_run_failures(task, found, desk)]
     if not report.passed:
         failures += _op_failures(task.judging.reference, report.reference_faults, desk)
-    for finding in (*found.ops, *found.runs, *report.reference_faults):
+    findings: list[OpFinding | RunFinding] = [*found.ops, *found.runs, *report.reference_faults]
+    for finding in findings:
         finding.repro = finding.repro and desk.in_out(finding.repro)
     page = desk.produced / _PAGE
     page.write_text(diff_page(report), encoding="utf-8", errors="replace")

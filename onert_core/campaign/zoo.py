@@ -75,7 +75,7 @@ class Zoo:
 
 
 def _models(campaign: Campaign) -> list[Source]:
-    base, found = campaign.file.parent, dict[Path, str]()
+    base, found = campaign.file.parent, list[PurePath]()
     for pattern in campaign.models:
         literal = os.path.lexists(base / pattern)
         matches = [pattern] if literal else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
@@ -92,11 +92,12 @@ def _models(campaign: Campaign) -> list[Source]:
                 f'{campaign.file}, models: "{pattern}" matches no model. '
                 f"Patterns start from {base.absolute()}."
             )
-        for name in names:
-            found.setdefault(Path(os.path.realpath(base / name)), name.as_posix())
-    packages = {path for path in found if path.is_dir()}
-    names_kept = (name for path, name in found.items() if packages.isdisjoint(path.parents))
-    return [Source.at(base / name, name) for name in sorted(names_kept)]
+        found += names
+    packages = {name for name in found if os.path.isdir(base / name)}  # noqa: PTH112
+    once_each: dict[str, PurePath] = {}
+    for name in (name for name in found if packages.isdisjoint(name.parents)):
+        once_each.setdefault(os.path.realpath(base / name), name)
+    return [Source.at(base / name, name.as_posix()) for name in sorted(once_each.values())]
 
 
 def _models_at(base: Path, name: PurePath, by_suffix: bool) -> Iterator[PurePath]:

@@ -43,6 +43,7 @@ def campaign(
     if baseline and baseline.is_dir():
         baseline /= JSON_NAME
     earlier = Baseline.read(baseline) if baseline else None
+    common.keep_hypothesis_out_of_the_working_folder()
     with common.progress_bar("Running tasks") as progress:
         overview, ran = run_campaign(described, scheduler or workers, earlier, wait, progress)
     print_overview(overview, described.out, common.console())

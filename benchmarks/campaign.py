@@ -1,0 +1,83 @@
+"""Time a campaign on two workers against one, and weigh its driver at ten times the tasks.
+
+python benchmarks/campaign.py speed [--inputs 200]
+python benchmarks/campaign.py memory [--tasks 500]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+MOST_TIME_RATIO = 0.6
+MOST_MEMORY_RATIO = 1.1
+
+MODEL = str(files("onert_core.demo") / "cnn_int8.tflite")
+OPS = ["ADD", "CONV_2D", "FULLY_CONNECTED", "MAXIMUM", "SOFTMAX"]
+
+
+class Measured(NamedTuple):
+    tasks: int
+    seconds: float
+    peak_mib: float
+
+
+def measure(workers: int, **keys: object) -> Measured:
+    """The whole command, from the start of its cluster to its reports, on an empty `out`."""
+    with tempfile.TemporaryDirectory() as folder:
+        file, peak = Path(folder, "campaign.toml"), 0
+        keys |= {"out": "out", "models": [MODEL]}
+        file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+        command = [sys.executable, "-m", "onert_core", "campaign", file, "--workers", str(workers)]
+        started = time.perf_counter()
+        with psutil.Popen(command, stdout=subprocess.DEVNULL) as driver:
+            while driver.poll() is None:
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, driver.memory_info().rss)
+                time.sleep(0.05)
+        seconds = time.perf_counter() - started
+        if driver.returncode:
+            sys.exit(f"the campaign ended with status {driver.returncode}")
+        results = json.loads(Path(folder, "out", "report.json").read_text())["results"]
+    return Measured(len(results), seconds, peak / 2**20)
+
+
+def speed(inputs: int) -> bool:
+    work = {"backends": ["cpu_numpy"], "inputs": inputs, "ops": OPS, "cases": 2 * inputs}
+    one, two = (measure(workers, **work) for workers in (1, 2))
+    ratio = two.seconds / one.seconds
+    print(
+        f"{one.tasks} tasks: one worker {one.seconds:.1f} s, two {two.seconds:.1f} s, {ratio:.2f}"
+    )
+    return ratio <= MOST_TIME_RATIO
+
+
+def memory(tasks: int) -> bool:
+    few, many = (measure(2, backends=["cpu_numpy"], inputs=n) for n in (tasks, 10 * tasks))
+    for run in (few, many):
+        print(
+            f"{run.tasks} tasks in {run.seconds:.1f} s: the driver peaks at {run.peak_mib:.1f} MiB"
+        )
+    return many.peak_mib <= MOST_MEMORY_RATIO * few.peak_mib
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["speed", "memory"])
+    parser.add_argument("--inputs", type=int, default=200, help="scales the work of `speed`")
+    parser.add_argument("--tasks", type=int, default=500, help="the smaller run of `memory`")
+    arguments = parser.parse_args()
+    holds = speed(arguments.inputs) if arguments.what == "speed" else memory(arguments.tasks)
+    sys.exit(not holds)
+
+
+if __name__ == "__main__":
+    main()
