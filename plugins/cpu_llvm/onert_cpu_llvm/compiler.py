@@ -34,7 +34,7 @@ class Compiler:
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
         target, threads = host_target(), min(hints.threads, usable_cores(), MOST_THREADS)
         if hints.eager:
-            planned = _plan(graph, target, Hints(threads, eager=True))
+            planned = plan_graph(graph, target, Hints(threads, eager=True))
             functions = shared_functions(planned.layers, planned.schedule.calls, target)
             return load(planned.schedule, planned.constants, functions, graph)
         key = _fingerprint(graph) + repr((target, threads)).encode()
@@ -48,7 +48,7 @@ class Compiler:
 
 
 def build(graph: Graph, target: Target, threads: int) -> Program:
-    planned = _plan(graph, target, Hints(threads))
+    planned = plan_graph(graph, target, Hints(threads))
     objects = compile_layers(planned.layers, planned.schedule.calls, target)
     return Program(planned.schedule, planned.constants, objects)
 
@@ -58,7 +58,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _plan(graph: Graph, target: Target, hints: Hints) -> Plan:
+def plan_graph(graph: Graph, target: Target, hints: Hints) -> Plan:
     return plan(graph, [_lowering(node) for node in graph.nodes], target, hints)
 
 

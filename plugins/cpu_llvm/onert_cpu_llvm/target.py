@@ -82,10 +82,13 @@ def runnable_names() -> list[str]:
     return [target.name for target in _SETS if _host_runs(target)]
 
 
-def foreign_target(name: str) -> Target:
-    """A set as some other processor has it: code for it can be compiled here, but not run."""
+def foreign_target(name: str, family: str | None = None) -> Target:
+    """A set as some other processor has it: code for it can be compiled here, but not run.
+
+    `family` gives the processor for the portable set.
+    """
     target = _named(name)
-    triple = _TRIPLES.get(target.family) or llvm.get_process_triple()
+    triple = _TRIPLES.get(family or target.family) or llvm.get_process_triple()
     return replace(target, triple=triple, features=_enabling(target.needs))
 
 

@@ -58,7 +58,7 @@ def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
 
 def _folder() -> Path:
     chosen = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("onert-core")
-    return Path(chosen).expanduser() / "cpu_llvm"
+    return Path(os.path.expanduser(chosen), "cpu_llvm")  # noqa: PTH111  (Path's can raise)
 
 
 def _size_limit() -> int:
@@ -97,7 +97,7 @@ def _read(path: Path) -> Program:
     if _checksum(path, header[-16:], constants.data, index, code) != checksum:
         raise ValueError("its checksum is wrong")
     with contextlib.suppress(OSError):
-        path.touch()  # eviction goes by the time of last use
+        os.utime(path)  # eviction goes by the time of last use
     (calls, *rest), spans = json.loads(index)
     schedule = Schedule([Call(*call) for call in calls], *rest)
     return Program(schedule, constants, [code[start:stop] for start, stop in spans])

@@ -1,0 +1,172 @@
+"""No fault of the compile cache costs more than a warning and a recompile."""
+
+import errno
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import onert_core as oc
+from onert_cpu_llvm import compiler
+from onert_cpu_llvm.native import cache
+from onert_cpu_llvm.native.cache import CacheWarning
+from onert_cpu_llvm.native.entry import runtime
+from support import constant, fed, model_bytes, node
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def adding(number, size=4):
+    return model_bytes([node("ADD", fed("float32", (size,)), constant([number] * size))])
+
+
+def assert_adds(number, size=4):
+    runner = oc.Runner(adding(number, size), backends=["cpu_llvm"])
+    assert runner.run([np.ones(size, np.float32)])[0].tolist() == [number + 1] * size
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    runtime()  # so that only models' programs land here
+    monkeypatch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path))
+    return tmp_path / "cpu_llvm"
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    made, build = [], compiler.build
+    monkeypatch.setattr(compiler, "build", lambda *given: made.append(given) or build(*given))
+    return made
+
+
+def test_a_model_is_compiled_once_and_other_weights_anew(folder, builds):
+    for number in (1, 2, 1, 2):
+        assert_adds(number)
+    assert len(builds) == len(list(folder.iterdir())) == 2
+
+
+def test_code_for_another_instruction_set_is_not_reused(folder, builds, monkeypatch):
+    for name in ("plain", "avx2-emulated"):
+        monkeypatch.setenv("ONERT_CORE_ISA", name)
+        assert_adds(1)
+    assert len(builds) == 2
+
+
+DAMAGES = {
+    "empty": lambda data: b"",
+    "cut off": lambda data: data[: len(data) // 2],
+    "a bit of the code": lambda data: data[:-600] + bytes([data[-600] ^ 1]) + data[-599:],
+    "a bit of the weights": lambda data: data[:66] + bytes([data[66] ^ 1]) + data[67:],
+    "a vast size": lambda data: data[:48] + b"\xff" * 8 + data[56:],
+    "another version": lambda data: data[:15] + b"0" + data[16:],
+    "text": lambda data: b"<html>" * 100,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_program_is_compiled_and_stored_again(folder, builds, damage):
+    assert_adds(1)
+    (path,) = folder.iterdir()
+    path.write_bytes(DAMAGES[damage](path.read_bytes()))
+    with pytest.warns(CacheWarning, match=f"ignoring .*{path.name} and compiling again"):
+        assert_adds(1)
+    assert_adds(1)
+    assert len(builds) == 2
+
+
+def test_another_models_program_under_this_name_is_not_run(folder):
+    assert_adds(1)
+    (first,) = folder.iterdir()
+    assert_adds(2)
+    (second,) = set(folder.iterdir()) - {first}
+    second.replace(first)
+    with pytest.warns(CacheWarning, match="checksum"):
+        assert_adds(1)
+
+
+def test_a_file_in_the_place_of_the_folder_costs_a_warning(folder):
+    folder.write_text("mine")
+    with pytest.warns(CacheWarning, match="cannot store.*ONERT_CORE_CACHE_DIR"):
+        assert_adds(1)
+    assert folder.read_text() == "mine"
+
+
+def test_a_read_only_cache_serves_what_it_has_and_warns_of_the_rest(folder, builds, monkeypatch):
+    def refuse(*_, **__):  # permissions would not stop root
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    assert_adds(1)
+    monkeypatch.setattr(cache.tempfile, "mkstemp", refuse)
+    monkeypatch.setattr(cache.os, "utime", refuse)
+    assert_adds(1)
+    with pytest.warns(CacheWarning, match="Read-only"):
+        assert_adds(2)
+    assert len(builds) == 2
+
+
+def test_a_write_that_fails_midway_leaves_nothing_behind(folder):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.warns(CacheWarning, match="cannot store"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+        try:
+            assert_adds(1)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(folder.iterdir())
+
+
+def test_the_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago(
+    folder, builds, monkeypatch
+):
+    monkeypatch.setenv("ONERT_CORE_CACHE_MIB", "1")
+    for number in range(1, 7):
+        assert_adds(number, size=70_000)
+        for path in folder.iterdir():  # a clock may tick too slowly to tell these uses apart
+            os.utime(path, (path.stat().st_mtime - 60,) * 2)
+        assert_adds(1, size=70_000)
+        assert sum(path.stat().st_size for path in folder.iterdir()) <= 1 << 20
+    assert len(builds) == 6
+
+
+def test_a_size_that_is_no_number_costs_a_warning(folder, monkeypatch):
+    monkeypatch.setenv("ONERT_CORE_CACHE_MIB", "lots")
+    with pytest.warns(CacheWarning, match='"lots", not a whole number'):
+        assert_adds(1)
+
+
+_FILL_AT_ONCE = """
+import multiprocessing, sys
+import numpy as np
+import onert_core as oc
+import onert_cpu_llvm.compiler
+
+def fill(start):
+    start.wait()
+    for number, path in enumerate(sys.argv[1:]):
+        assert oc.Runner(path, ["cpu_llvm"]).run([np.zeros(4, np.float32)])[0][0] == number
+
+oc.Runner(sys.argv[1], ["cpu_numpy"])
+context = multiprocessing.get_context("fork")
+start = context.Barrier(8)
+processes = [context.Process(target=fill, args=[start]) for _ in range(8)]
+for process in processes:
+    process.start()
+for process in processes:
+    process.join()
+    assert process.exitcode == 0
+"""
+
+
+def test_eight_processes_fill_the_cache_at_once(folder, builds):
+    paths = [folder.parent / f"{number}.tflite" for number in range(3)]
+    for number, path in enumerate(paths):
+        path.write_bytes(adding(number))
+    command = [sys.executable, "-W", "error::UserWarning", "-c", _FILL_AT_ONCE, *paths]
+    subprocess.run(command, check=True, timeout=300)
+    for number in range(3):
+        assert_adds(number)
+    assert not builds
+    assert {path.suffix for path in folder.iterdir()} == {".program"}
