@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import constant, model_bytes, node
-from support.weighted import random_array, weighted_sum
 
 import onert_core as oc
 from onert_core.judge import judge
 from onert_core.quantization import Quantization
 from onert_cpu_llvm import compiler
 from onert_cpu_llvm.target import NAMES, host_target, runnable_names
+from support import constant, fed, model_bytes, node
+from support.weighted import random_array, weighted_sum
 
 SETS = [name if name in runnable_names() else f"{name}-emulated" for name in NAMES]
 DTYPES = ["float32", "qint8", "quint8", "qint16", "hybrid"]
@@ -50,16 +50,16 @@ def each_set(request, monkeypatch):
 
 
 def assert_right(layer, threads=1, arrays=None):
-    """Integers are exact, and floats within the op's contract."""
+    """Sums of integers are exact, and sums of floats within the op's contract."""
     rng, model = np.random.default_rng(1), model_bytes([layer])
-    fed = [value for value in layer.inputs if value and value.data is None]
-    arrays = arrays or [random_array(value, rng) for value in fed]
+    variables = [value for value in layer.inputs if value and value.data is None]
+    arrays = arrays or [random_array(value, rng) for value in variables]
     wanted = oc.Runner(model, backends=["cpu_numpy"]).run(arrays)
     got = oc.Runner(model, backends=["cpu_llvm"], threads=threads).run(arrays)
-    if layer.dtype != "float32":
+    if layer.dtype != "float32" and layer.inputs[1].kind != "qint4":
         np.testing.assert_array_equal(got[0], wanted[0])
         return
-    given = dict(zip(fed, arrays, strict=True))
+    given = dict(zip(variables, arrays, strict=True))
     operands = [value and given.get(value, value.data) for value in layer.inputs]
     judgement = judge(layer, operands, wanted, got)
     assert judgement.verdict.agreed, judgement
@@ -84,6 +84,27 @@ def test_sums_too_long_for_the_cache_are_right(each_set, dtype, monkeypatch):
 
 def test_weights_that_fit_float16_lose_nothing(each_set):
     assert_right(weighted_sum(FC, "float16", (1, 45), (35, 45)))
+
+
+@pytest.mark.parametrize(("rows", "units", "block_size"), [(1, 150, 32), (7, 21, 64)])
+def test_blockwise_weights_are_right(each_set, rows, units, block_size):
+    rng = np.random.default_rng(2)
+    scales = Quantization.of(rng.uniform(0.1, 1, (units, 3)).astype(np.float16), 0, 1, block_size)
+    codes = rng.integers(-8, 8, (units, 3 * block_size))
+    codes[0] = 7  # the greatest sums
+    x = fed("float32", (rows, 3 * block_size))
+    layer = node(FC, x, oc.Value.of("qint4", codes.shape, scales, codes), constant(np.ones(units)))
+    assert_right(layer)
+    assert_right(layer, arrays=[np.ones(x.shape, np.float32)])
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_volumes_are_convolved(is_constant):
+    shape = (2, 3, 2, 5, 19)
+    weights = constant(np.random.default_rng(2).normal(size=shape))
+    x, strides = fed("float32", (1, 4, 5, 6, 5)), {"stride_d": 1, "stride_h": 2, "stride_w": 1}
+    weights = weights if is_constant else fed("float32", shape)
+    assert_right(node("CONV_3D", x, weights, padding="SAME", **strides))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "qint8"])

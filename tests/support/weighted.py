@@ -37,7 +37,9 @@ def weighted_sum(op, dtype, x_shape, weights_shape, *, constant=True, **options)
         shape = np.array([x_shape[0], x_shape[1] * stride, x_shape[2] * stride, channels])
         inputs[:2] = [oc.Value.of("int32", (4,), data=shape), weights, x]
     terms = described.terms(weights)
-    result = codes and Quantization.of(_SCALE * terms**0.5 * (1 if constant else 2), codes.zero_point)
+    result = codes and Quantization.of(
+        _SCALE * terms**0.5 * (1 if constant else 2), codes.zero_point
+    )
     return make_node(described, inputs, None, result)
 
 
@@ -56,4 +58,6 @@ def _weights(rng, dtype, shape, axis):
         codes = (real * 40 + 110).clip(0, 255)
         return oc.Value.of("quint8", shape, Quantization.of(0.01, 110), codes)
     scales = 0.01 if axis is None else rng.uniform(0.01, 0.02, shape[axis])
-    return oc.Value.of("qint8", shape, Quantization.of(scales, 0, axis), (real * 40).clip(-127, 127))
+    return oc.Value.of(
+        "qint8", shape, Quantization.of(scales, 0, axis), (real * 40).clip(-127, 127)
+    )

@@ -1,4 +1,4 @@
-"""CONV_2D and DEPTHWISE_CONV_2D. Their input has a halo, so no kernel knows about padding."""
+"""Convolutions. Their input has a halo, so no kernel knows about padding."""
 
 import math
 from abc import abstractmethod
@@ -6,7 +6,7 @@ from abc import abstractmethod
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.dense.dots import Dot, Pairs, Quads
+from onert_cpu_llvm.dense.dots import Dot, Pairs, Quads, fits_bytes
 from onert_cpu_llvm.dense.product import Product, multiply
 from onert_cpu_llvm.dense.sliding import slide
 from onert_cpu_llvm.dense.views import (
@@ -14,12 +14,13 @@ from onert_cpu_llvm.dense.views import (
     axes_of,
     can_join,
     joined,
+    permuted,
     repacked,
     reshaped,
     strided,
 )
 from onert_cpu_llvm.dense.walk import Walk
-from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum, fits_bytes
+from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
 from onert_cpu_llvm.layer import Halo, Ref, Site, lowers
 from onert_cpu_llvm.target import Target
 
@@ -32,14 +33,14 @@ class ImageSum(WeightedSum):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.halo: Halo = ((0, 0), self.padding(0), self.padding(1), (0, 0))
+        self.halo: Halo = ((0, 0), *map(self.padding, range(self.x.rank - 2)), (0, 0))
         cells = math.prod(n + sum(pad) for n, pad in zip(self.x.shape, self.halo, strict=True))
         if cells > _MOST_HALO_CELLS + 4 * self.x.size:
             raise Decline("a window that lies almost wholly outside the image")
 
     @abstractmethod
     def padding(self, axis: int) -> tuple[int, int]:
-        """The cells that windows reach before and after the height (0) or the width (1)."""
+        """The cells that windows reach before and after one of the spatial axes, from 0."""
 
     def halos(self) -> dict[Value, Halo]:
         return {self.x: self.halo} if any(map(any, self.halo)) else {}
@@ -48,7 +49,7 @@ class ImageSum(WeightedSum):
         """The image with its halo, quantized for a hybrid op, and the results."""
         slack = slack or not self.is_float
         image = site.read(self.x, halo=self.halo, packed=self.is_hybrid, slack=slack)
-        if not Walk.along(image.buffer, 0, 4).ascends:
+        if not Walk.along(image.buffer, 0, self.x.rank).ascends:
             image = repacked(site, image)
         results = self.results(site)
         if not self.is_hybrid:
@@ -62,29 +63,29 @@ class ImageSum(WeightedSum):
 
 class _Convolution(ImageSum):
     def padding(self, axis: int) -> tuple[int, int]:
-        span = (self.weights.shape[1 + axis] - 1) * self.options.dilations[axis] + 1
+        span = (self.options.window(self.weights)[axis] - 1) * self.options.dilations[axis] + 1
         reach = (self.out.shape[1 + axis] - 1) * self.options.strides[axis] + span
         total = max(reach - self.x.shape[1 + axis], 0)
         return total // 2, total - total // 2
 
     def windows(self, image: Ref) -> Ref:
-        """The view [batch, height, width, window height, window width, channels]."""
-        batch, (_, down), (_, across), channels = axes_of(image)
+        """The view [batch, *axes of the result, *axes of the window, channels]."""
+        batch, *spatial, channels = axes_of(image)
         moves = (*self.options.strides, *self.options.dilations)
-        counts = (*self.out.shape[1:3], *self.weights.shape[1:3])
-        axes = zip(counts, moves, (down, across) * 2, strict=True)
+        counts = (*self.out.shape[1:-1], *self.options.window(self.weights))
+        axes = zip(counts, moves, [step for _, step in spatial] * 2, strict=True)
         return strided(image, batch, *((n, move * step) for n, move, step in axes), channels)
 
     def convolve(self, site: Site, weights: Array | Ref, groups: int) -> None:
         """With `weights` of shape [groups, channels of one group, terms]."""
-        dot = self.choose_dot(site.target, math.prod(self.out.shape[:3]))
+        dot = self.choose_dot(site.target, math.prod(self.out.shape[:-1]))
         image, results = self.operands(site, dot, slack=False)
         x = self.windows(image)
-        if groups == 1 and not isinstance(weights, Ref):
+        if groups == 1 and not (self.is_float or isinstance(weights, Ref)):
             x, weights, results = self._with_full_lanes(site.target, x, weights, results)
         x = _by_group(x, groups)
         results = results.viewed(lambda ref: _by_group(ref, groups), matrix_axes=1)
-        multiply(site, self, dot, Product(x, 2, weights, results, grouped=groups > 1))
+        multiply(site, self, dot, Product(x, self.x.rank - 2, weights, results, grouped=groups > 1))
 
     def _with_full_lanes(
         self, target: Target, x: Ref, weights: Array, results: Results
@@ -97,7 +98,7 @@ class _Convolution(ImageSum):
         _, channels, terms = weights.shape
         pixels = math.gcd(width, max(target.lanes // channels, 1))
         is_regular = self.options.dilation_w_factor == 1 and can_join(*results.refs)
-        if self.is_float or not (self.is_constant and is_regular and terms <= _SHORT_SUM):
+        if not (self.is_constant and is_regular and terms <= _SHORT_SUM):
             return x, weights, results
         step, own = self.options.stride_w, weights.reshape(channels, -1, taps, depth[0])
         margins = [(pixel * step, (pixels - 1 - pixel) * step) for pixel in range(pixels)]
@@ -148,6 +149,17 @@ class DepthwiseConv2D(_Convolution):
             return Dot()
         dot = self.choose_dot(target, self.out.size)
         return dot if isinstance(dot, Quads) and fits_bytes(self.centered_weights()) else Pairs()
+
+
+@lowers("CONV_3D", dtypes=["float32"])
+class Conv3D(_Convolution):
+    def lower(self, site: Site) -> None:
+        shape = (1, self.weights.size // self.out.shape[-1], self.out.shape[-1])
+        if self.weights.data is None:
+            weights = reshaped(site.read(self.weights, packed=True), shape)
+            self.convolve(site, permuted(weights, (0, 2, 1)), 1)
+        else:
+            self.convolve(site, self.weights.data.reshape(shape).swapaxes(1, 2), 1)
 
 
 def _by_group(ref: Ref, groups: int) -> Ref:

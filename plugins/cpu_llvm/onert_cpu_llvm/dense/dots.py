@@ -9,6 +9,9 @@ each channel has a lane for each of them.
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from onert_core import Array
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -16,6 +19,7 @@ from onert_cpu_llvm.emit import (
     I16,
     I32,
     I64,
+    U8,
     Expr,
     Pointer,
     Type,
@@ -130,3 +134,17 @@ class Quads(Dot):
 
     def spare_registers(self, target: Target) -> int:
         return 0
+
+
+def byte_dot(target: Target) -> Quads:
+    return Quads(I8 if target.byte_dot == "signed" else U8)
+
+
+def fits_bytes(weights: Array) -> bool:
+    return bool(weights.min() >= -128 and weights.max() <= 127)
+
+
+def fits_halves(weights: Array, target: Target) -> bool:
+    """Whether they lose nothing as float16, as when a model stores them so, and widen cheaply."""
+    with np.errstate(over="ignore"):
+        return target.family != "portable" and np.array_equal(weights.astype(np.float16), weights)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from onert_core import Array, Decline, Node
-from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense import blockwise
+from onert_cpu_llvm.dense.dots import Dot, byte_dot
 from onert_cpu_llvm.dense.product import Product, multiply
 from onert_cpu_llvm.dense.rules import RoundOnce, RoundTwice, RoundWide, Rule
 from onert_cpu_llvm.dense.views import Results, axes_of, repacked, reshaped, strided
@@ -44,6 +45,14 @@ class FullyConnected(_RowProduct):
             raise Decline("shuffled weights")
         if self.bias and self.bias.dtype == np.float16:
             self.require_constant()
+        self._is_blockwise = bool(
+            self.weights.quantization and self.weights.quantization.block_size
+        )
+        if self._is_blockwise:
+            self.require_constant()
+            self.asymmetric = True
+            if not blockwise.takes(self.weights):
+                raise Decline("blockwise weights, unless of 4 bits, symmetric and in whole blocks")
 
     def rounding(self) -> Rule:
         return RoundWide() if self.weights.dtype == np.int16 else RoundOnce(self.out.zero_point)
@@ -51,9 +60,12 @@ class FullyConnected(_RowProduct):
     def lower(self, site: Site) -> None:
         depth = self.weights.shape[1]
         rows, is_rows = self.x.size // depth, self.x.shape[-1:] == (depth,)
-        dot = self.choose_dot(site.target, rows)
+        dot = byte_dot(site.target) if self._is_blockwise else self.choose_dot(site.target, rows)
         x = site.read(self.x, packed=not is_rows, slack=not self.is_float)
         x, results = self.operands(site, dot, x if is_rows else reshaped(x, (rows, depth)))
+        if self._is_blockwise:
+            blockwise.multiply_blocks(site, self, dot, x, results)
+            return
         is_known = self.weights.data is not None
         weights = self.centered_weights() if is_known else site.find(self.weights)
         multiply(site, self, dot, Product(x, 0, weights, results))

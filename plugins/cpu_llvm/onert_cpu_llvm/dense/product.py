@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.dots import Dot, fits_bytes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.packing import PackWeights
 from onert_cpu_llvm.dense.tile import Terms, Tile, pack
 from onert_cpu_llvm.dense.tiling import Tiling, fastest
 from onert_cpu_llvm.dense.views import Results
-from onert_cpu_llvm.dense.walk import Grid, Walk
-from onert_cpu_llvm.dense.weighted import WeightedSum, fits_bytes
+from onert_cpu_llvm.dense.walk import NOWHERE, Grid, Walk
+from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
 from onert_cpu_llvm.layer import Buffer, Ref, Site
 
@@ -36,7 +36,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
     grid = Grid.of(x, results.matrix_axes, product.tap_axes + 1)
     terms = Terms.of(Walk.along(x, -product.tap_axes - 1, -1), x.shape[-1])
     known = None if isinstance(weights, Ref) else weights.reshape(-1, weights.shape[-1])
-    first_channels = Walk()
+    first_channels = NOWHERE
     if product.grouped or known is not None:
         first_channels = _starts(_shape(weights)[:-2], results.shape[-1], results)
     output, pointers = op.output(site, results, dot, known, first_channels)

@@ -202,6 +202,18 @@ class Dequantize(Rule):
         return real + super().start(channels, F32)
 
 
+@dataclass(frozen=True)
+class DequantizeBlocks(Rule):
+    """The same where the sum is a float that has met the weights' scales already."""
+
+    columns = (F32,)
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        assert row is not None
+        centered = total - channels[0] * row.cast(I32)[1].to(F32)
+        return centered * row[0] + self.start(channels, F32)
+
+
 def round_half_away(x: Expr) -> Expr:
     """The nearest I32, which must exist. Adding a whole half would carry 0.49999997 up."""
     almost_half = float(np.nextafter(np.array(0.5, x.type.dtype), 0))

@@ -13,7 +13,7 @@ import numpy as np
 
 from onert_core import Array
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.walk import Walk, round_up
+from onert_cpu_llvm.dense.walk import NOWHERE, Walk, round_up
 from onert_cpu_llvm.emit import Expr, Pointer, Var, chunks, const, loop
 from onert_cpu_llvm.emit.simd import add_neighbours
 
@@ -26,14 +26,14 @@ class Terms:
     """Where the terms of one sum lie in the input: a contiguous run at each of the taps."""
 
     run: int
-    taps: Walk = Walk()  # noqa: RUF009 (it is immutable)
+    taps: Walk = NOWHERE
 
     @classmethod
     def of(cls, taps: Walk, run: int) -> "Terms":
         """With taps that follow on from one another joined into one run."""
         *outer, (extent, stride) = taps.axes
         if stride == run:
-            return cls(extent * run, Walk(tuple(outer)) if outer else Walk())
+            return cls(extent * run, Walk(tuple(outer)) if outer else NOWHERE)
         return cls(run, taps)
 
     def words(self, dot: Dot) -> int:

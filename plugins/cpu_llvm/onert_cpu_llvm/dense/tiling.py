@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.tile import Terms, Tile, count_ways
-from onert_cpu_llvm.dense.walk import Split, Walk, count_up, round_up
+from onert_cpu_llvm.dense.walk import NOWHERE, Split, Walk, count_up, round_up
 from onert_cpu_llvm.target import Target
 
 NEAR_BYTES = 16 << 10
@@ -64,7 +63,7 @@ class Tiling:
         step_bytes = tile.width * self.dot.depth * self.dot.weight.size
         most_steps = self.target.cache_bytes // 8 // step_bytes
         if self.rows.count < 2 * tile.height or self.terms.steps(self.dot) <= 2 * most_steps:
-            return Walk(), self.terms
+            return NOWHERE, self.terms
         return self.terms.in_passes(self.dot, most_steps)
 
     def splits(self, tile: Tile, matrices: int, threads: int, staged: bool) -> tuple[Split, Split]:

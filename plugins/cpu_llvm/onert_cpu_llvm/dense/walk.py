@@ -79,6 +79,10 @@ class Walk:
         return [origin + n * stride for n, origin in enumerate(origins)]
 
 
+NOWHERE = Walk()
+"""Every index is at offset 0."""
+
+
 @dataclass(frozen=True)
 class Grid:
     """A tensor seen as a series of matrices, whose last axis is left to the reader."""

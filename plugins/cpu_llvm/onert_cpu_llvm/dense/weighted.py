@@ -6,12 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, Quads
+from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, fits_halves
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
 from onert_cpu_llvm.dense.rules import Dequantize, RoundTwice, RoundTwiceFast, RoundWide, Rule
 from onert_cpu_llvm.dense.views import Results
-from onert_cpu_llvm.dense.walk import Grid, Walk, round_up
+from onert_cpu_llvm.dense.walk import NOWHERE, Grid, Walk, round_up
 from onert_cpu_llvm.emit import F16, F32, I8, I16, I32, U8, Type
 from onert_cpu_llvm.layer import Lowering, Ref, Site
 from onert_cpu_llvm.target import Target
@@ -42,8 +42,6 @@ class WeightedSum(Lowering):
         self.is_float = self.x.dtype.kind == "f" and not self.is_hybrid
         if not self.weights.size:
             raise Decline("sums of no terms")
-        if self.weights.quantization and self.weights.quantization.block_size:
-            raise Decline("blockwise scales")
 
     @property
     def is_constant(self) -> bool:
@@ -75,12 +73,14 @@ class WeightedSum(Lowering):
         few_rows = 2 if self.weights.size < _MANY_WEIGHTS else 8 if self.is_float else 16
         narrow = self.is_constant and rows <= few_rows
         if self.is_float:
-            return Dot(weight=F16 if narrow and self._fits_halves(target) else F32)
+            return Dot(
+                weight=F16 if narrow and fits_halves(self.centered_weights(), target) else F32
+            )
         if self.x.dtype == np.int16:
             kind = Pairs if self.sums_fit_32_bits() else LongPairs
             return kind(weight=I8 if narrow and fits_bytes(self.centered_weights()) else I16)
         if self.is_constant and target.byte_dot:
-            return Quads(U8 if target.byte_dot == "unsigned" else I8)
+            return byte_dot(target)
         return Pairs(weight=I8 if narrow else I16)
 
     def sums_fit_32_bits(self) -> bool:
@@ -119,23 +119,37 @@ class WeightedSum(Lowering):
         results: Results,
         dot: Dot,
         weights: Array | None,
-        first_channels: Walk = Walk(),  # noqa: B008 (it is immutable)
+        first_channels: Walk = NOWHERE,
     ) -> tuple[Output, list[Ref]]:
         """How a call's sums become `results`, and the pointers for that.
 
         Constant `weights` are [channels, terms]. There may be several times the op's channels.
         """
         count = self.out.shape[-1] if weights is None else len(weights)
-        bias = np.resize(self._constant_bias(), count)
-        rule: Rule = Rule()
-        columns: Sequence[Array] = ()
+        if self.is_float:
+            return self.output_by(site, results, Rule(), (), count, first_channels)
         if self.is_hybrid:
-            rule = Dequantize(self.scale_twice, centered=dot.element == I16)
+            rule: Rule = Dequantize(self.scale_twice, centered=dot.element == I16)
             sums = np.zeros(count) if weights is None else weights.sum(axis=1, dtype=np.int32)
-            columns = np.resize(self.weights.scale, count), sums
-        elif not self.is_float:
-            rule, bias, columns = self._integer_rule(dot, weights, bias)
+            scales = np.resize(self.weights.scale, count)
+            return self.output_by(site, results, rule, (scales, sums), count, first_channels)
+        rule, bias, columns = self._integer_rule(
+            dot, weights, np.resize(self._constant_bias(), count)
+        )
+        return self.output_by(site, results, rule, columns, count, first_channels, bias)
 
+    def output_by(
+        self,
+        site: Site,
+        results: Results,
+        rule: Rule,
+        columns: Sequence[Array],
+        count: int,
+        first_channels: Walk = NOWHERE,
+        bias: Array | None = None,
+    ) -> tuple[Output, list[Ref]]:
+        """The same for a given rule, with its table and perhaps a bias for `count` channels."""
+        bias = np.resize(self._constant_bias(), count) if bias is None else bias
         rows = round_up(count, _TABLE_ROWS)
         table = [
             np.pad(column.astype(type.dtype), (0, rows - count)).view(np.uint8)
@@ -171,14 +185,6 @@ class WeightedSum(Lowering):
     def multipliers(self) -> Array:
         """Output steps per unit of the sum."""
         return np.atleast_1d(self.x.scale * self.weights.scale / self.out.scale)
-
-    def _fits_halves(self, target: Target) -> bool:
-        """Whether the weights lose nothing as float16, as when the model stores them so."""
-        weights = self.centered_weights()
-        with np.errstate(over="ignore"):
-            return target.family != "portable" and np.array_equal(
-                weights.astype(np.float16), weights
-            )
 
     @property
     def _zero_point(self) -> int:
@@ -227,7 +233,3 @@ class WeightedSum(Lowering):
             steps = (np.float32([low, high]) / np.float32(self.out.scale or 1)).astype(np.float64)
         codes = np.trunc(steps + np.copysign(0.5, steps)) + (self.out.zero_point or 0)
         return int(max(codes[0], limits.min)), int(min(codes[1], limits.max))
-
-
-def fits_bytes(weights: Array) -> bool:
-    return bool(weights.min() >= -128 and weights.max() <= 127)

@@ -1,10 +1,12 @@
 """Operations that some instruction sets have an instruction for. Each has a portable form too."""
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from onert_cpu_llvm.emit.expr import Expr, concat, instruction
+from onert_cpu_llvm.emit.expr import Expr, concat, const, instruction
 from onert_cpu_llvm.emit.functions import absolute, call, clamp, intrinsic, select
 from onert_cpu_llvm.emit.types import F32, I8, I16, I32, U8, U32, U64, Type
 from onert_cpu_llvm.emit.writer import current_target
@@ -40,6 +42,18 @@ def dot_quads(total: Expr, a: Expr, b: Expr) -> Expr:
     for shift in (24, 16, 8, 0):
         total += (a << shift >> 24).to(I32) * (b << shift >> 24)
     return total
+
+
+def dot_nibbles(total: Expr, words: Sequence[Expr], nibbles: Sequence[Expr]) -> Expr:
+    """`dot_quads` for up to four pairs of operands, where each byte of `nibbles` is 0 to 15."""
+    pairs = list(zip(words, nibbles, strict=True))
+    if current_target().byte_dot or not _is_x86_register(total):
+        return reduce(lambda so_far, pair: dot_quads(so_far, *pair), pairs, total)
+    # These sums of two products saturate at 16 bits, which 8 * 15 * 255 stays within.
+    name = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
+    shorts, symbol = I16.vector(2 * total.lanes), f"llvm.x86.{name[total.type.size]}"
+    sums = [call(symbol, shorts, a.bitcast(U8), b.bitcast(I8)) for a, b in pairs]
+    return dot_pairs(total, reduce(operator.add, sums), const(1, shorts))
 
 
 def interleave(parts: Sequence[Expr]) -> list[Expr]:

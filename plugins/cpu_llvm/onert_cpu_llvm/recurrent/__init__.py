@@ -1,3 +1,5 @@
 """Recurrent cells, each as one layer that loops over time."""
 
-from onert_cpu_llvm.recurrent import lstm  # noqa: F401  (it registers lowerings)
+from onert_cpu_llvm.recurrent import lstm, rnn, svdf
+
+__all__ = ["lstm", "rnn", "svdf"]

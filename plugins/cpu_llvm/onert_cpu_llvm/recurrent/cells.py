@@ -1,43 +1,91 @@
-"""The arithmetic of an LSTM cell on a vector of units, in floats and in fixed point."""
-
-from __future__ import annotations
+"""The arithmetic of recurrent cells on a vector of units, in floats and in fixed point."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from onert_core import Array, Node
+from onert_core import Array, Node, Value
 from onert_cpu_llvm.elementwise import real_math
 from onert_cpu_llvm.elementwise.codes import RANGES
-from onert_cpu_llvm.emit import I16, I32, I64, Expr, Pointer, clamp, concat
-from onert_cpu_llvm.emit.fixed_point import rescale, rounding_shift_right, split_multiplier
+from onert_cpu_llvm.emit import (
+    F32,
+    I16,
+    I32,
+    I64,
+    Expr,
+    Index,
+    Pointer,
+    clamp,
+    concat,
+    const,
+    select,
+)
+from onert_cpu_llvm.emit.fixed_point import (
+    doubling_high_multiply,
+    rescale,
+    rounding_shift_right,
+    split_multiplier,
+)
 from onert_cpu_llvm.ops.fixed_math import logistic_table, tanh_table
+from onert_cpu_llvm.recurrent.norms import FloatNorm, IntegerNorm
 
-if TYPE_CHECKING:
-    from onert_core.specs.lstm_layer import Layer as Operands
+_Q3, _Q0 = 2.0**-12, 2.0**-15
+_BEYOND_ANY_CODE = 2**17
+_PEEPHOLE_BLOCK = 16
 
-Multiplier: TypeAlias = tuple[int, int]
 
-Gates: TypeAlias = Mapping[str, Callable[[Expr], Expr]]
-"""Each gate's sum, given the cell state that its peephole sees. "input" is absent if coupled."""
+def activated(activation: str, x: Expr) -> Expr:
+    if activation == "SIGN_BIT":
+        return (x.bitcast(I32) < 0).to(F32)
+    return real_math.tanh(x) if activation == "TANH" else clamp(x, *RANGES[activation])
+
+
+def as_floats(weights: Value) -> Array:
+    """Constant weights. Old converters kept signed codes in uint8 tensors."""
+    assert weights.data is not None
+    if weights.quantization:
+        return weights.data.view(np.int8) * np.float32(weights.scale)
+    return weights.data
+
+
+@dataclass(frozen=True)
+class Requantizer:
+    """Turns sums of products into codes, which are yet to be clamped."""
+
+    q: int
+    exponent: int
+    zero_point: int
+
+    @classmethod
+    def of(cls, first: float, second: float, result: float, zero_point: int = 0) -> "Requantizer":
+        """From three scales, which LiteRT's recurrent ops combine in float32."""
+        ratio = np.float32(first) * np.float32(second) / np.float32(result)
+        return cls(*split_multiplier(float(ratio)), zero_point)
+
+    def __call__(self, total: Expr) -> Expr:
+        steps = rescale(total, self.q, self.exponent)
+        return clamp(steps, -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE) + self.zero_point
 
 
 @dataclass(frozen=True)
 class FloatCell:
+    """An LSTM's arithmetic. Gates are numbered in the order of the op's weights."""
+
     activation: str
     cell_clip: float
     output_clip: float
+    norms: tuple[FloatNorm, ...]
 
     @classmethod
-    def of(cls, node: Node, operands: Operands) -> FloatCell:
-        options = node.options
-        return cls(options.fused_activation_function, options.cell_clip, options.proj_clip)
+    def of(cls, node: Node, layer: Any) -> "FloatCell":
+        options, norms = node.options, tuple(FloatNorm() for norm in layer.each.norm if norm)
+        return cls(options.fused_activation_function, options.cell_clip, options.proj_clip, norms)
 
-    def tables(self) -> Array:
-        return np.empty(0, np.int16)
+    def tables(self) -> dict[str, Array]:
+        return {}
 
     def driven(self, gate: int, total: Expr) -> Expr:
         return total
@@ -45,76 +93,116 @@ class FloatCell:
     def fed_back(self, gate: int, driven: Expr, total: Expr) -> Expr:
         return driven + total
 
-    def update(self, gates: Gates, cell: Expr, tables: Pointer) -> tuple[Expr, Expr]:
-        """The hidden values and the next cell state."""
-        keep = real_math.logistic(gates["forget"](cell))
-        admit = real_math.logistic(gates["input"](cell)) if "input" in gates else 1.0 - keep
-        cell = _clipped(keep * cell + admit * self._activated(gates["cell"](cell)), self.cell_clip)
-        return real_math.logistic(gates["output"](cell)) * self._activated(cell), cell
+    def peeped(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
+        return total + weights * cell
+
+    def next_cell(self, sums: Mapping[str, Expr], cell: Expr, _: Mapping[str, Pointer]) -> Expr:
+        keep = real_math.logistic(sums["forget"])
+        admit = real_math.logistic(sums["input"]) if "input" in sums else 1.0 - keep
+        cell = keep * cell + admit * activated(self.activation, sums["cell"])
+        return _clipped(cell, self.cell_clip)
+
+    def hidden(self, total: Expr, cell: Expr, _: Mapping[str, Pointer]) -> Expr:
+        return real_math.logistic(total) * activated(self.activation, cell)
 
     def projected(self, total: Expr) -> Expr:
         return _clipped(total, self.output_clip)
 
-    def _activated(self, x: Expr) -> Expr:
-        return (
-            real_math.tanh(x) if self.activation == "TANH" else clamp(x, *RANGES[self.activation])
-        )
-
 
 @dataclass(frozen=True)
 class IntegerCell:
-    """Gates are 16-bit: Q3 before their activations, and Q0 after."""
+    """The same with 16-bit gates: Q3 before their activations, and Q0 after."""
 
-    from_input: tuple[Multiplier, ...]
-    from_state: tuple[Multiplier, ...]
-    to_hidden: Multiplier
-    hidden_zero_point: int
+    from_input: tuple[Requantizer, ...]
+    from_state: tuple[Requantizer, ...]
+    from_cell: tuple[Requantizer | None, ...]
+    norms: tuple[IntegerNorm, ...]
+    to_hidden: Requantizer
+    to_output: Requantizer | None
+    cells: int
     cell_bits: int
     """Those of the cell state that lie before the point."""
     cell_clip: int
+    output_clip: int
 
     @classmethod
-    def of(cls, node: Node, operands: Operands) -> IntegerCell:
-        each, hidden, cell_scale = operands.each, node.intermediates[4], operands.cell_state.scale
+    def of(cls, node: Node, layer: Any) -> "IntegerCell":
+        options, hidden, state = node.options, node.intermediates[4], layer.output_state
+        cell_bits = 15 + round(math.log2(layer.cell_state.scale))
+        units = [options.gate_scale(node, n) if g.norm else _Q3 for n, g in layer.gates.items()]
+
+        def to_gates(weights: tuple[Value | None, ...], scale: float) -> tuple[Any, ...]:
+            pairs = zip(weights, units, strict=True)
+            return tuple(each and Requantizer.of(each.scale, scale, unit) for each, unit in pairs)
+
         return cls(
-            tuple(_multiplier(w.scale, operands.x.scale, 2**-12) for w in each.weights),
-            tuple(
-                _multiplier(w.scale, operands.output_state.scale, 2**-12) for w in each.recurrent
+            to_gates(layer.each.weights, layer.x.scale),
+            to_gates(layer.each.recurrent, state.scale),
+            to_gates(layer.each.peephole, 2.0 ** (cell_bits - 15)),
+            tuple(IntegerNorm.of(norm.scale) for norm in layer.each.norm if norm),
+            # Before a projection LiteRT negates the zero point.
+            Requantizer.of(
+                _Q0, _Q0, hidden.scale, hidden.zero_point * (-1) ** bool(layer.projection)
             ),
-            _multiplier(2**-15, 2**-15, hidden.scale),
-            hidden.zero_point,
-            15 + round(math.log2(cell_scale)),
-            int(min(np.float32(node.options.cell_clip) / np.float32(cell_scale), 32767)),
+            layer.projection
+            and Requantizer.of(layer.projection.scale, hidden.scale, state.scale, state.zero_point),
+            layer.gates["forget"].weights.shape[0],
+            cell_bits,
+            _clip_code(options.cell_clip, layer.cell_state),
+            _clip_code(options.proj_clip, node.outputs[0]),
         )
 
-    def tables(self) -> Array:
-        return np.concatenate([logistic_table(), tanh_table(3), tanh_table(self.cell_bits)])
+    def tables(self) -> dict[str, Array]:
+        return {
+            "logistic": logistic_table(),
+            "tanh": tanh_table(3),
+            "cell_tanh": tanh_table(self.cell_bits),
+        }
 
     def driven(self, gate: int, total: Expr) -> Expr:
-        return _short(rescale(total, *self.from_input[gate]))
+        return _short(self.from_input[gate](total))
 
     def fed_back(self, gate: int, driven: Expr, total: Expr) -> Expr:
-        return _short(driven + clamp(rescale(total, *self.from_state[gate]), -(2**16), 2**16))
+        return _short(driven + self.from_state[gate](total))
 
-    def update(self, gates: Gates, cell: Expr, tables: Pointer) -> tuple[Expr, Expr]:
-        def function(number: int) -> Callable[[Expr], Expr]:
-            middle = tables.cast(I16) + (2 * number + 1) * 2**15
-            return lambda x: concat([middle[x[n].to(I64)] for n in range(x.lanes)]).to(I32)
+    def peeped(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
+        """In whole blocks of cells, LiteRT's reference sends the last tie upward."""
+        scale, product = self.from_cell[gate], weights.to(I32) * cell.to(I32)
+        assert scale is not None
+        steps = scale(product)
+        if scale.exponent < 0:
+            upward = (doubling_high_multiply(product, scale.q) >> -scale.exponent - 1) + 1 >> 1
+            in_block = const(self.cells - self.cells % _PEEPHOLE_BLOCK, I64) > unit
+            steps = select(in_block, upward, steps)
+        return _short(total + steps)
 
-        logistic, tanh, cell_tanh = map(function, range(3))
-        keep = logistic(gates["forget"](cell))
-        admit = logistic(gates["input"](cell)) if "input" in gates else 32767 - keep
-        added = rounding_shift_right(admit * tanh(gates["cell"](cell)), 15 + self.cell_bits)
-        cell = _short(rounding_shift_right(keep * cell.to(I32), 15) + added)
-        cell = _clipped(cell, self.cell_clip)
-        shown = rescale(logistic(gates["output"](cell)) * cell_tanh(cell), *self.to_hidden)
-        zero_point = self.hidden_zero_point
-        return clamp(shown, -128 - zero_point, 127 - zero_point) + zero_point, cell
+    def next_cell(
+        self, sums: Mapping[str, Expr], cell: Expr, tables: Mapping[str, Pointer]
+    ) -> Expr:
+        keep = _look_up(tables["logistic"], sums["forget"])
+        admit = _look_up(tables["logistic"], sums["input"]) if "input" in sums else 32767 - keep
+        added = admit * _look_up(tables["tanh"], sums["cell"])
+        kept = rounding_shift_right(keep * cell.to(I32), 15)
+        cell = _short(kept + rounding_shift_right(added, 15 + self.cell_bits))
+        return _clipped(cell, self.cell_clip)
+
+    def hidden(self, total: Expr, cell: Expr, tables: Mapping[str, Pointer]) -> Expr:
+        gate = _look_up(tables["logistic"], total)
+        return self.to_hidden(gate * _look_up(tables["cell_tanh"], cell))
+
+    def projected(self, total: Expr) -> Expr:
+        assert self.to_output is not None
+        return _clipped(self.to_output(total), self.output_clip)
 
 
-def _multiplier(a: float, b: float, divisor: float) -> Multiplier:
-    """LiteRT works these out in float32."""
-    return split_multiplier(float(np.float32(a) * np.float32(b) / np.float32(divisor)))
+def _look_up(table: Pointer, x: Expr) -> Expr:
+    middle = table.cast(I16) + 2**15
+    return concat([middle[x[lane].to(I64)] for lane in range(x.lanes)]).to(I32)
+
+
+def _clip_code(bound: float, value: Value) -> int:
+    most = np.iinfo(value.dtype.name).max
+    return int(min(np.float32(bound) / np.float32(value.scale), most))
 
 
 def _short(x: Expr) -> Expr:

@@ -1,191 +1,149 @@
 """LSTMs of one step or of a sequence, with float, hybrid or integer arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.elementwise.formula import resized
-from onert_cpu_llvm.elementwise.walk import typed
-from onert_cpu_llvm.emit import F32, I16, I32, U8, Expr, Index, Pointer, const, loop
-from onert_cpu_llvm.layer import ALIGNMENT, Buffer, Layer, Lowering, Ref, Site, lowers
-from onert_cpu_llvm.ops.views import permute, reshape
-from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell
+from onert_cpu_llvm.emit import Pointer, loop
+from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell, as_floats
 from onert_cpu_llvm.recurrent.product import GateProduct
+from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
 
-
-class _Constants(NamedTuple):
-    input_weights: Pointer
-    state_weights: Pointer
-    biases: Pointer
-    peepholes: Pointer
-    tables: Pointer
-    projection: Pointer
-    projection_bias: Pointer
-
-
-class _Scratch(NamedTuple):
-    sums: Pointer
-    cell: Pointer
-    hidden: Pointer
-    output: Pointer
-    staging: Pointer
+_ROWS = 5  # in scratch: the sums of four gates, and the hidden values
 
 
 @dataclass(frozen=True)
-class _Lstm(Layer):
-    """Its pointers: x and the result as [batch, time, depth], both states before, both states
-    after, and the `_Constants`.
-    """
-
-    x: Buffer
-    result: Buffer
+class _LstmStep:
     gates: tuple[str, ...]
+    """Without "input", that gate is one minus the forget gate."""
     cell: FloatCell | IntegerCell
     of_input: GateProduct
     of_state: GateProduct
     of_hidden: GateProduct | None
-    has_peepholes: bool
-
-    @property
-    def work(self) -> int:
-        return self.x.shape[0]
 
     @property
     def cycles(self) -> float:
-        step = sum(product.cycles for product in self._products) + 10 * self.of_input.units
-        return self.x.shape[0] * self.x.shape[1] * step
+        return sum(product.cycles for product in self._products) + 10 * self.of_input.units
 
     @property
     def scratch(self) -> int:
-        return 7 * self._row_bytes + max(product.staging_bytes for product in self._products)
+        staging = max(product.staging_bytes for product in self._products)
+        return _ROWS * row_bytes(self.of_input.units) + staging
 
-    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        x, result = typed(pointers, self.x, self.result)
-        constants, areas = _Constants(*pointers[6:]), self._areas(scratch, x)
-        states = (areas.output, self.result.shape[2]), (areas.cell, self.of_input.units)
-        with loop(begin, end) as batch:
-            last_cells = areas.cell + (self.of_input.padded_units - self.of_input.lanes)
-            last_cells.store(const(0, areas.cell.element.vector(self.of_input.lanes)))
-            for (area, size), before in zip(states, pointers[2:4], strict=True):
-                area.copy_from(before.cast(area.element) + batch * size, size)
-            with loop(self.x.shape[1]) as time:
-                self._step(
-                    x + batch * self.x.strides[0] + time * self.x.strides[1], constants, areas
-                )
-                out = result + batch * self.result.strides[0] + time * self.result.strides[1]
-                out.copy_from(*states[0])
-            for (area, size), after in zip(states, pointers[4:6], strict=True):
-                (after.cast(area.element) + batch * size).copy_from(area, size)
+    def emit(
+        self,
+        x: Pointer,
+        states: Sequence[Pointer],
+        constants: Mapping[str, Pointer],
+        scratch: Pointer,
+    ) -> Pointer:
+        (output, cell), lanes, cells = states, self.of_input.lanes, self.of_input.units
+        *rows, spare, staging = (scratch + n * row_bytes(cells) for n in range(_ROWS + 1))
+        biases = constants["biases"]
+        sums = {name: row.cast(biases.element) for name, row in zip(self.gates, rows, strict=False)}
 
-    def _step(self, x: Pointer, constants: _Constants, areas: _Scratch) -> None:
-        lanes, cells, sums = self.of_input.lanes, self.of_input.padded_units, areas.sums
-        for unit, totals in self.of_input.emit(x, constants.input_weights, areas.staging):
-            for gate, total in enumerate(totals):
-                bias = (constants.biases.cast(sums.element) + gate * cells + unit).load(lanes)
-                (sums + gate * cells + unit).store(self.cell.driven(gate, total + bias))
-        for unit, totals in self.of_state.emit(
-            areas.output, constants.state_weights, areas.staging
-        ):
-            for gate, total in enumerate(totals):
-                place = sums + gate * cells + unit
-                place.store(self.cell.fed_back(gate, place.load(lanes), total))
+        for unit, totals in self.of_input.emit(x, constants["input"], staging):
+            for gate, (row, total) in enumerate(zip(sums.values(), totals, strict=True)):
+                if not self.cell.norms:  # with layer norm, the bias comes after it
+                    total += (self._of_gate(biases, gate) + unit).load(lanes)
+                (row + unit).store(self.cell.driven(gate, total))
+        for unit, totals in self.of_state.emit(output, constants["state"], staging):
+            for gate, (row, total) in enumerate(zip(sums.values(), totals, strict=True)):
+                (row + unit).store(self.cell.fed_back(gate, (row + unit).load(lanes), total))
 
-        def gate_sum(offset: Index, sees_cell: bool, cell: Expr) -> Expr:
-            total = (sums + offset).load(lanes)
-            if sees_cell:
-                total += (constants.peepholes.cast(F32) + offset).load(lanes) * cell
-            return total
-
+        # The output gate comes last, since its peephole sees the new cell state.
+        for name in self.gates[:-1]:
+            self._finish_gate(name, sums[name], cell, constants)
         with loop(0, cells, lanes) as unit:
-            gates = {
-                name: partial(gate_sum, gate * cells + unit, self.has_peepholes and name != "cell")
-                for gate, name in enumerate(self.gates)
-            }
-            results = self.cell.update(gates, (areas.cell + unit).load(lanes), constants.tables)
-            for area, vector in zip((areas.hidden, areas.cell), results, strict=True):
-                (area + unit).store(resized(vector, area.element))
-        if self.of_hidden and isinstance(self.cell, FloatCell):
-            for unit, totals in self.of_hidden.emit(
-                areas.hidden, constants.projection, areas.staging
-            ):
-                bias = (constants.projection_bias.cast(F32) + unit).load(lanes)
-                (areas.output + unit).store(self.cell.projected(totals[0] + bias))
+            gates = {name: (sums[name] + unit).load(lanes) for name in self.gates[:-1]}
+            updated = self.cell.next_cell(gates, (cell + unit).load(lanes), constants)
+            (cell + unit).store(resized(updated, cell.element))
+        self._finish_gate("output", sums["output"], cell, constants)
+        hidden = spare.cast(output.element) if self.of_hidden else output
+        with loop(0, cells, lanes) as unit:
+            gate_sum, kept = ((row + unit).load(lanes) for row in (sums["output"], cell))
+            (hidden + unit).store(
+                resized(self.cell.hidden(gate_sum, kept, constants), hidden.element)
+            )
 
-    def _areas(self, scratch: Pointer, x: Pointer) -> _Scratch:
-        sums, cell = (F32, F32) if x.element.is_float else (I32, I16)
-        rows = (0, 4, 5 if self.of_hidden else 6, 6, 7)
-        elements = zip(rows, (sums, cell, x.element, x.element, U8), strict=True)
-        return _Scratch(*((scratch + row * self._row_bytes).cast(kind) for row, kind in elements))
+        if self.of_hidden:
+            for unit, (total,) in self.of_hidden.emit(hidden, constants["projection"], staging):
+                total += (constants["projection_bias"] + unit).load(lanes)
+                (output + unit).store(resized(self.cell.projected(total), output.element))
+        return output
+
+    def _finish_gate(
+        self, name: str, sums: Pointer, cell: Pointer, constants: Mapping[str, Pointer]
+    ) -> None:
+        gate, lanes, cells = self.gates.index(name), self.of_input.lanes, self.of_input.units
+        if "peepholes" in constants and name != "cell":
+            rows = sums, self._of_gate(constants["peepholes"], gate), cell
+            with loop(0, cells, lanes) as unit:
+                total, weights, kept = ((row + unit).load(lanes) for row in rows)
+                (sums + unit).store(self.cell.peeped(gate, total, weights, kept, unit))
+        if self.cell.norms:
+            weights_row, bias_row = (self._of_gate(constants[n], gate) for n in ("norms", "biases"))
+            self.cell.norms[gate].emit(sums, cells, weights_row, bias_row)
+
+    def _of_gate(self, stacked: Pointer, gate: int) -> Pointer:
+        return stacked + gate * self.of_input.padded_units
 
     @property
     def _products(self) -> list[GateProduct]:
         return [product for product in (self.of_input, self.of_state, self.of_hidden) if product]
 
-    @property
-    def _row_bytes(self) -> int:
-        return -(-4 * max(p.padded_units for p in self._products) // ALIGNMENT) * ALIGNMENT
-
 
 @lowers("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", dtypes=["float32", "hybrid", "qint8"])
-class Lstm(Lowering):
+@lowers("BIDIRECTIONAL_SEQUENCE_LSTM", dtypes=["float32", "hybrid"])
+class Lstm(Recurrence):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         if getattr(node.options, "kernel_type", None) == "BASIC":
-            raise Decline("it has the BASIC kernel")
-        (self._operands,) = node.options.layers(node.inputs)
-        forget, is_integer = self._operands.gates["forget"], node.dtype == "qint8"
-        lacking = {
-            "layer norm": forget.norm,
-            "diagonal weights": forget.recurrent.rank == 1,
-            "weights that are not constant": any(v and v.data is None for v in node.inputs[1:18]),
-            "peepholes in integers": is_integer and forget.peephole,
-            "a projection in integers": is_integer and self._operands.projection,
-            "the activation SIGN_BIT": node.options.fused_activation_function == "SIGN_BIT",
-            "an empty input": not self._operands.x.size,
+            raise Decline("the BASIC kernel")
+        self._layers = node.options.layers(node.inputs)
+        for layer in self._layers:
+            if layer.gates["forget"].aux or layer.gates["forget"].recurrent.rank == 1:
+                raise Decline("aux weights, or diagonal recurrent ones")
+            by_gate = (operand for gate in layer.gates.values() for operand in gate)
+            self.require_constant(*by_gate, layer.projection, layer.projection_bias)
+
+    def directions(self, lanes: int) -> list[Direction]:
+        return [self._direction(layer, lanes) for layer in self._layers]
+
+    def _direction(self, layer: Any, lanes: int) -> Direction:
+        node, each, state = self.node, layer.each, layer.output_state
+        cell = (IntegerCell if node.dtype == "qint8" else FloatCell).of(node, layer)
+        of_input = GateProduct.of(node, each.weights, lanes, layer.x.zero_point or 0)
+        of_state = GateProduct.of(node, each.recurrent, lanes, state.zero_point or 0)
+        constants = {
+            "input": of_input.packed(each.weights),
+            "state": of_state.packed(each.recurrent),
+            "biases": of_input.padded([bias.data for bias in each.bias]),
+            **cell.tables(),
         }
-        if feature := next((name for name, present in lacking.items() if present), None):
-            raise Decline(f"it has {feature}")
+        for name, vectors in (("peepholes", each.peephole), ("norms", each.norm)):
+            if any(vectors):
+                constants[name] = of_input.padded(self._numbers(vectors))
 
-    def lower(self, site: Site) -> None:
-        node, operands, each = self.node, self._operands, self._operands.each
-        product = partial(GateProduct.of, node, lanes=site.target.lanes)
-        of_input = product(each.weights, zero_point=operands.x.zero_point or 0)
-        of_state = product(each.recurrent, zero_point=operands.output_state.zero_point or 0)
-        of_hidden = operands.projection and product([operands.projection], zero_point=0)
-        cell = (IntegerCell if node.dtype == "qint8" else FloatCell).of(node, operands)
-        has_peepholes, nothing = bool(operands.gates["forget"].peephole), np.empty(0)
-        constants = [
-            of_input.packed(each.weights),
-            of_state.packed(each.recurrent),
-            of_input.padded([bias.data for bias in each.bias]),
-            of_input.padded([_floats(v, of_input) for v in each.peephole])
-            if has_peepholes
-            else nothing,
-            cell.tables(),
-            of_hidden.packed([operands.projection]) if of_hidden else nothing,
-            of_hidden.padded([_floats(operands.projection_bias, of_hidden)])
-            if of_hidden
-            else nothing,
-        ]
-        x, result = map(self._by_batch, (site.read(operands.x), site.write(node.outputs[0])))
-        before = [site.read(value, packed=True, slack=False) for value in node.inputs[18:20]]
-        after = [site.write(value, packed=True) for value in node.outputs[1:]]
-        products = of_input, of_state, of_hidden
-        layer = _Lstm(x.buffer, result.buffer, (*operands.gates,), cell, *products, has_peepholes)
-        site.call(layer, x, result, *before, *after, *map(site.constant, constants))
+        of_hidden = None
+        if layer.projection:
+            zero_point = cell.to_hidden.zero_point if isinstance(cell, IntegerCell) else 0
+            of_hidden = GateProduct.of(node, [layer.projection], lanes, zero_point)
+            no_bias = np.zeros(of_hidden.units, constants["biases"].dtype)
+            bias = layer.projection_bias.data if layer.projection_bias else no_bias
+            constants["projection"] = of_hidden.packed([layer.projection])
+            constants["projection_bias"] = of_hidden.padded([bias])
+        step = _LstmStep(tuple(layer.gates), cell, of_input, of_state, of_hidden)
+        return Direction(step, layer.x, of_state.depth, [state, layer.cell_state], constants)
 
-    def _by_batch(self, ref: Ref) -> Ref:
-        if self.node.op == "LSTM":
-            return reshape(ref, (ref.buffer.shape[0], 1, ref.buffer.shape[1]))
-        return permute(ref, (1, 0, 2)) if self.node.options.time_major else ref
-
-
-def _floats(value: Value | None, product: GateProduct) -> Array:
-    """A vector with a float for each of the product's units."""
-    if value is None or value.data is None:
-        return np.zeros(product.units, np.float32)
-    return value.data.view(np.int8) * np.float32(value.scale) if value.quantization else value.data
+    def _numbers(self, vectors: Sequence[Value | None]) -> list[Array]:
+        """In the cell's arithmetic, with zeros for a gate that has none."""
+        is_integer = self.node.dtype == "qint8"
+        arrays = {v: v.data if is_integer else as_floats(v) for v in vectors if v}
+        zeros = np.zeros_like(next(iter(arrays.values())))
+        return [arrays[vector] if vector else zeros for vector in vectors]

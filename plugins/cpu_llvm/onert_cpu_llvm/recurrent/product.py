@@ -9,6 +9,7 @@ from onert_core import Array, Node, Value
 from onert_cpu_llvm.dense.dots import Dot, Pairs
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
 from onert_cpu_llvm.dense.tile import Terms, Tile, accumulate, pack
+from onert_cpu_llvm.dense.walk import round_up
 from onert_cpu_llvm.emit import F32, I8, I16, Expr, Index, Pointer, const, loop
 
 _SCALE_BYTES = 64  # staging begins with a hybrid row's scale
@@ -28,14 +29,16 @@ class GateProduct:
     asymmetric: bool
 
     @classmethod
-    def of(cls, node: Node, weights: Sequence[Value], lanes: int, zero_point: int) -> "GateProduct":
+    def of(
+        cls, node: Node, weights: Sequence[Value], lanes: int, zero_point: int = 0
+    ) -> "GateProduct":
         scales = tuple(value.scale or 1.0 for value in weights)
         asymmetric = node.options.asymmetric_quantize_inputs
         return cls(node.dtype, *weights[0].shape, lanes, scales, zero_point, asymmetric)
 
     @property
     def padded_units(self) -> int:
-        return -(-self.units // self.lanes) * self.lanes
+        return round_up(self.units, self.lanes)
 
     @property
     def staging_bytes(self) -> int:

@@ -1,0 +1,141 @@
+"""The loop over sequences and time that all recurrent ops share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from onert_core import Array, Decline, Node, Value
+from onert_cpu_llvm.dense.walk import round_up
+from onert_cpu_llvm.elementwise.walk import typed
+from onert_cpu_llvm.emit import U8, Index, Pointer, Type, const, loop
+from onert_cpu_llvm.layer import ALIGNMENT, Buffer, Layer, Lowering, Ref, Site
+from onert_cpu_llvm.ops.views import along, permute, reshape
+
+
+class Step(Protocol):
+    """One step of one sequence. It is hashable."""
+
+    @property
+    def cycles(self) -> float: ...
+
+    @property
+    def scratch(self) -> int: ...
+
+    def emit(
+        self,
+        x: Pointer,
+        states: Sequence[Pointer],
+        constants: Mapping[str, Pointer],
+        scratch: Pointer,
+    ) -> Pointer:
+        """Update the states, which have room for whole vectors, and say where the result is."""
+
+
+def row_bytes(count: int) -> int:
+    """Room for whole vectors of so many 32-bit values."""
+    return round_up(4 * count, ALIGNMENT)
+
+
+@dataclass(frozen=True)
+class _Scan(Layer):
+    """The pointers: x and the result, the states before, the states after, and the constants."""
+
+    step: Step
+    x: Buffer
+    """Like the result, it is [batch, time, depth]."""
+    result: Buffer
+    states: tuple[tuple[Type, int], ...]
+    """The type and the length of each, for one sequence."""
+    constants: tuple[tuple[str, Type], ...]
+
+    @property
+    def work(self) -> int:
+        return self.x.shape[0]
+
+    @property
+    def cycles(self) -> float:
+        return self.x.shape[0] * self.x.shape[1] * self.step.cycles
+
+    @property
+    def scratch(self) -> int:
+        return sum(row_bytes(length) for _, length in self.states) + self.step.scratch
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        (x, result), rest = typed(pointers, self.x, self.result), iter(pointers[2:])
+        before, after = ([next(rest).cast(type) for type, _ in self.states] for _ in range(2))
+        constants = {name: next(rest).cast(type) for name, type in self.constants}
+        states, lengths = [], [length for _, length in self.states]
+        for type, length in self.states:
+            states.append(scratch.cast(type))
+            scratch += row_bytes(length)
+
+        with loop(begin, end) as batch:
+            for state, source, length in zip(states, before, lengths, strict=True):
+                # Stale bytes in the spare lanes could be denormals, which are slow.
+                last_line = state.cast(U8) + (row_bytes(length) - ALIGNMENT)
+                last_line.store(const(0, U8.vector(ALIGNMENT)))
+                state.copy_from(source + batch * length, length)
+            with loop(self.x.shape[1]) as time:
+                row = x + batch * self.x.strides[0] + time * self.x.strides[1]
+                place = result + batch * self.result.strides[0] + time * self.result.strides[1]
+                place.copy_from(
+                    self.step.emit(row, states, constants, scratch), self.result.shape[2]
+                )
+            for state, destination, length in zip(states, after, lengths, strict=True):
+                (destination + batch * length).copy_from(state, length)
+
+
+@dataclass(frozen=True)
+class Direction:
+    """What an op does on its way forward, or backward, through time."""
+
+    step: Step
+    x: Value
+    width: int
+    """Of its result."""
+    states: Sequence[Value]
+    constants: Mapping[str, Array]
+
+
+class Recurrence(Lowering):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        if not all(value.size for value in node.inputs if value):
+            raise Decline("an empty operand")
+
+    @abstractmethod
+    def directions(self, lanes: int) -> list[Direction]: ...
+
+    def require_constant(self, *weights: Value | None) -> None:
+        if any(value and value.data is None for value in weights):
+            raise Decline("weights that are not constant")
+
+    def lower(self, site: Site) -> None:
+        directions, outputs = self.directions(site.target.lanes), self.node.outputs
+        new_states = iter(outputs[-len(self.node.options.state_operands) :])
+        is_merged = getattr(self.node.options, "merge_outputs", False)
+        for backward, each in enumerate(directions):
+            x = self._by_batch(site.read(each.x))
+            result = self._by_batch(site.write(outputs[0 if is_merged else backward]))
+            first = directions[0].width * (backward and is_merged)
+            result = along(result, 2, range(first, first + each.width))
+            batch, time, _ = x.buffer.shape
+            if backward:
+                x, result = (along(ref, 1, range(time)[::-1]) for ref in (x, result))
+            before = [site.read(state, packed=True, slack=False) for state in each.states]
+            after = [site.write(next(new_states), packed=True) for _ in each.states]
+            layer = _Scan(
+                each.step,
+                x.buffer,
+                result.buffer,
+                tuple((Type.of(state.dtype), state.size // batch) for state in each.states),
+                tuple((name, Type.of(data.dtype)) for name, data in each.constants.items()),
+            )
+            constants = map(site.constant, each.constants.values())
+            site.call(layer, x, result, *before, *after, *constants)
+
+    def _by_batch(self, ref: Ref) -> Ref:
+        if len(ref.buffer.shape) == 2:
+            return reshape(ref, (ref.buffer.shape[0], 1, ref.buffer.shape[1]))
+        return permute(ref, (1, 0, 2)) if self.node.options.time_major else ref
