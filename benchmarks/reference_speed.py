@@ -78,6 +78,8 @@ def main() -> None:
                 with ProcessPoolExecutor(1) as process:  # some models crash LiteRT
                     job = process.submit(measure, model, arguments.backend, arguments.rounds)
                     times = job.result()
+            except oc.Error:
+                raise
             except (BrokenProcessPool, RuntimeError, ValueError):
                 print(f"{model.name}: LiteRT's reference cannot run it", file=sys.stderr)
                 continue

@@ -154,7 +154,7 @@ class _Lstm(Recurrent):
 
     @classmethod
     def _drawn(cls, draw: Draw, kind: str, **options: Any) -> "_Lstm":
-        activation = draw_activation(draw) if kind == "float32" else "TANH"
+        activation: Any = draw_activation(draw) if kind == "float32" else "TANH"
         return cls(
             # Given NONE, LiteRT reads a buffer that it has not written.
             fused_activation_function="TANH" if activation == "NONE" else activation,

@@ -20,7 +20,7 @@ class PerTensor(Op):
     def validate(self, node: Node) -> None:
         for value in (*node.inputs, *node.outputs):
             require(
-                value.kind not in QUANTIZED_KINDS or value.quantization.axis is None,
+                value.kind not in QUANTIZED_KINDS or np.ndim(value.scale) == 0,
                 f"{value!r} has {np.size(value.scale)} scales, but {self.name} takes only one",
             )
 

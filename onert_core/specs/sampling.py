@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -172,7 +172,7 @@ class RngBitGenerator(Op):
 
     @classmethod
     def example(cls, draw: Draw, state: str) -> Example:
-        algorithm = draw.choice(("DEFAULT", "PHILOX", "THREEFRY"))
+        algorithm: Any = draw.choice(("DEFAULT", "PHILOX", "THREEFRY"))
         length = 2 if algorithm == "THREEFRY" else draw.integer(2, 3)
         options = cls(algorithm=algorithm, shape=draw.shape(0, 4, empty=False, most=256))
         return options, [draw.tensor(state, (length,))]

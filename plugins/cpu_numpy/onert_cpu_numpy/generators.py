@@ -31,7 +31,8 @@ def threefry(key: int, counter: int, blocks: int) -> Array:
     """Threefry 2x32 with twenty rounds."""
     keys = key & _WORD, key >> 32, (key & _WORD) ^ (key >> 32) ^ _THREEFRY_PARITY
     counters = np.arange(blocks, dtype=np.uint64) + np.uint64(counter)
-    a, b = counters.astype(np.uint32) + keys[0], (counters >> 32).astype(np.uint32) + keys[1]
+    a: Array = counters.astype(np.uint32) + keys[0]
+    b: Array = (counters >> 32).astype(np.uint32) + keys[1]
     for turn in range(1, 6):
         for bits in _THREEFRY_ROTATIONS[(turn - 1) % 2]:
             a = a + b

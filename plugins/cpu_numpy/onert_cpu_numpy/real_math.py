@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,14 @@ _ERFC_UNDERFLOWS = 26.0
 
 def rounded_once(function: Callable[..., Array]) -> Callable[..., Array]:
     """`function` in float64, rounded to its operands' dtype: the same result on every CPU."""
-    return lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype)
+    if not isinstance(function, np.ufunc):
+        return lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype)
+
+    def in_blocks(*xs: Array) -> Array:  # a ufunc converts a block at a time, in cache
+        result = np.empty(np.broadcast(*xs).shape, xs[0].dtype)
+        return function(*xs, out=result, dtype=np.float64, casting="unsafe")
+
+    return in_blocks
 
 
 def widened(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -46,7 +54,7 @@ def erf(x: Array) -> Array:
 def _scaled_erfc() -> Callable[[Array], Array]:
     """exp(x^2) erfc(x) as a polynomial in t = 2 / (2 + x), in which it is smooth."""
 
-    def sample(ts: Array) -> list[float]:
+    def sample(ts: Any) -> Any:
         return [math.exp(x * x) * math.erfc(x) for x in 2 / ts - 2]
 
     return np.polynomial.Chebyshev.interpolate(sample, 22, (2 / (2 + _ERFC_UNDERFLOWS), 1))

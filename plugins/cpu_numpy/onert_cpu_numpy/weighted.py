@@ -109,9 +109,9 @@ def exact_product(
 
 def once(value: Value, prepare: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """`prepare`, which for a constant operand runs on the first call only."""
-    if value.data is None:
+    if (data := value.data) is None:
         return prepare
-    prepared = cache(lambda: prepare(value.data))
+    prepared = cache(lambda: prepare(data))
     return lambda _: prepared()
 
 

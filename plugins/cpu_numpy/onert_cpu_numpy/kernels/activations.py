@@ -35,7 +35,7 @@ _FUNCTIONS: dict[str, Function] = {
     "RELU_N1_TO_1": lambda x: np.clip(x, -1, 1),
     "RELU_0_TO_1": lambda x: np.clip(x, 0, 1),
     "HARD_SWISH": lambda x: x * np.clip(x + 3, 0, 6) / 6,
-    "ELU": lambda x: np.where(x < 0, real_math.expm1(x), x),
+    "ELU": lambda x: np.maximum(x, 0) + real_math.expm1(np.minimum(x, 0)),
     "LOGISTIC": lambda x: 1 / (1 + real_math.exp(-x)),
     "TANH": real_math.tanh,
     "GELU": _gelu,

@@ -1,6 +1,7 @@
 """Convolutions."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,9 +42,9 @@ def depthwise_conv_2d(node: Node) -> Kernel:
         total = np.zeros(out.shape, image.dtype)
         # With the weights repeated along a line of the image, NumPy takes that line as one row.
         lines = rows.reshape(-1, width, 1, channels).repeat(out.shape[2], axis=2)
-        for tap, places, cells in taps:
+        for (row, column), places, cells in taps:
             covered = total[places]
-            covered += image[cells] * lines[*tap, places[2]]
+            covered += image[cells] * lines[row, column, places[2]]
         return total
 
     return _kernel(node, Product(x, weights, lambda w: w.reshape(-1, channels), multiply))
@@ -79,7 +80,8 @@ def _gathering(node: Node, groups: int) -> Product:
         grouped = image.reshape(*x.shape[:-1], groups, depth)
         patches = np.zeros((*out.shape[:-1], groups, *window, depth), image.dtype)
         for tap, places, cells in taps:
-            patches[*places, :, *tap] = grouped[cells]
+            index: tuple[Any, ...] = (*places, slice(None), *tap)
+            patches[index] = grouped[cells]
         return patches
 
     def multiply(image: Array, matrices: Array) -> Array:

@@ -97,7 +97,7 @@ def non_max_suppression(node: Node) -> Kernel:
             raise InputError(f"sigma is {sigma}, but may not be negative.")
         boxes = np.sort(corners.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
         waiting = np.flatnonzero(scores > least_score)
-        current, picked, picked_scores = scores[waiting], [], []
+        current, picked, picked_scores = scores[waiting], list[int](), list[float]()
         while waiting.size and len(picked) < limit:
             best = current.argmax()
             picked.append(waiting[best])
@@ -108,7 +108,7 @@ def non_max_suppression(node: Node) -> Kernel:
             stays = ~(overlaps >= most_overlap) & (current > least_score)
             stays[best] = False
             waiting, current = waiting[stays], current[stays]
-        lists = [picked, picked_scores] if len(node.outputs) == 3 else [picked]
+        lists: list[Any] = [picked, picked_scores] if len(node.outputs) == 3 else [picked]
         return tuple(map(_padded, map(np.asarray, [*lists, len(picked)]), node.outputs))
 
     return run

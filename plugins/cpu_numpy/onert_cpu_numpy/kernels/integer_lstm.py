@@ -75,7 +75,7 @@ def _layer_norm(coefficients: Value) -> Callable[[Array, Gate], Array]:
 
 def _clip(bound: float, value: Value) -> Callable[[Array], Array]:
     """Clips codes, whatever their zero point."""
-    most = int(min(np.float32(bound) / np.float32(value.scale), np.iinfo(value.dtype).max))
+    most = int(np.minimum(np.float32(bound) / np.float32(value.scale), np.iinfo(value.dtype).max))
     return lambda codes: np.minimum(np.maximum(codes, -most), most) if most else codes
 
 
@@ -99,7 +99,8 @@ def integer_lstm(node: Node) -> Kernel:
     }
     to_hidden = float32_multiplier(2.0**-15, 2.0**-15, hidden.scale)
     of_hidden = values.projection and Product(node, [values.projection])
-    to_output = of_hidden and float32_multiplier(values.projection.scale, hidden.scale, state.scale)
+    if of_hidden:
+        to_output = float32_multiplier(values.projection.scale, hidden.scale, state.scale)
     clip_cell = _clip(node.options.cell_clip, values.cell_state)
     clip_output = _clip(node.options.proj_clip, node.outputs[0])
     sigmoid, tanh = _table(fixed_math.logistic, 3), _table(fixed_math.tanh, 3)

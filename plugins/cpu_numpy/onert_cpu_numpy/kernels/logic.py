@@ -42,6 +42,6 @@ def quantized_comparison(node: Node) -> Kernel:
 
 
 def _in_256ths(value: Value) -> Function:
-    q, exponent = quantize_multiplier(value.scale)
+    q, exponent = map(int, quantize_multiplier(value.scale))
     gain = 2.0 ** max(exponent, 0)  # applied last, so that no scale overflows
     return on_steps(value, lambda steps: rescale(steps << 8, q, min(exponent, 0)) * gain)

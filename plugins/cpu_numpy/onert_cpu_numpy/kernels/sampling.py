@@ -13,7 +13,8 @@ class _Stream:
     def __init__(self, node: Node) -> None:
         # LiteRT keeps the low 32 bits of each seed, and extends their sign.
         seeds = [((n + 2**31) % 2**32 - 2**31) % 2**64 for n in node.options.as_dict().values()]
-        self._key, self._upper = seeds if any(seeds) else (secrets.randbits(64), 0)
+        self._key: int = seeds[0] if any(seeds) else secrets.randbits(64)
+        self._upper: int = seeds[1]
         self._counter = 0
 
     def take(self, count: int, advance: int | None = None) -> Array:

@@ -20,7 +20,11 @@ def minimum(node: Node) -> Kernel:
 def select(node: Node) -> Kernel:
     condition, (out,) = node.inputs[0], node.outputs
     leading_axes = (*condition.shape, *[1] * (out.rank - condition.rank))
-    return lambda mask, x, y: np.where(mask.reshape(leading_axes), x, y).reshape(out.shape)
+
+    def run(mask: Array, x: Array, y: Array) -> Array:
+        return np.where(mask.reshape(leading_axes), x, y).reshape(out.shape)
+
+    return run
 
 
 @backend.kernel("SELECT_V2")

@@ -86,7 +86,7 @@ def _logits_and_powers(scale: float) -> tuple[Array, Array]:
     """For each gap below a row's maximum: the logit in Q5, and its exponential in Q0."""
     q, exponent = quantize_multiplier(min(scale * 2**26, INT32_MAX))
     gaps = np.arange(256)
-    fits = gaps <= (31 << 26) >> max(exponent, 0)
+    fits = gaps <= (31 << 26) >> max(int(exponent), 0)
     logits = np.where(fits, rescale(-gaps, q, exponent), -(2**31))
     return logits, np.where(fits, fixed_math.exp_on_negative(logits, 5), 0)
 

@@ -90,7 +90,7 @@ def quantized_squared_difference(node: Node) -> TorchKernel:
 
 @kernel("MUL", dtypes=QUANTIZED)
 def quantized_product(node: Node) -> TorchKernel:
-    first, second, out = *node.inputs, *node.outputs
+    (first, second), (out,) = node.inputs, node.outputs
     if out.kind != first.kind:  # from Q0 in 16 bits to Q0 in 8
         return _on_steps(node, lambda a, b: rounding_shift_right(fixed_math.multiply(a, b, 16), 8))
     q, e = quantize_multiplier(first.scale * second.scale / out.scale)
@@ -99,7 +99,7 @@ def quantized_product(node: Node) -> TorchKernel:
 
 @kernel("DIV", dtypes=QUANTIZED)
 def quantized_quotient(node: Node) -> TorchKernel:
-    first, second, out = *node.inputs, *node.outputs
+    (first, second), (out,) = node.inputs, node.outputs
     q, e = quantize_multiplier(first.scale / (second.scale * out.scale))
 
     def divide(a: Tensor, b: Tensor) -> Tensor:

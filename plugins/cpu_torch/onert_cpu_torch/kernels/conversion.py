@@ -18,7 +18,7 @@ def quantize(node: Node) -> TorchKernel:
 
 @kernel("QUANTIZE")
 def requantize(node: Node) -> TorchKernel:
-    x, out = *node.inputs, *node.outputs
+    (x,), (out,) = node.inputs, node.outputs
     q, e = quantize_multiplier(x.scale / out.scale)
     return lambda codes: _held(rescale(codes.long() - x.zero_point, q, e) + out.zero_point, out)
 

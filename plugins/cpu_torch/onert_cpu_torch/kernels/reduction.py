@@ -63,7 +63,10 @@ def quantized_product(node: Node) -> TorchKernel:
 
     def multiply(rows: Tensor) -> Tensor:
         product, *rest = rows.unbind(1)
-        for factor in [*rest, 1]:  # every factor but the first is followed by its rescaling
+        for factor in [
+            *rest,
+            torch.tensor(1),
+        ]:  # every factor but the first is followed by its rescaling
             product = rescale_wide(product * factor, q, e).clamp(INT32_MIN, INT32_MAX)
         return product
 

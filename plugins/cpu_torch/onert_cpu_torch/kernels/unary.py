@@ -67,7 +67,7 @@ def quantized_sqrt(node: Node) -> TorchKernel:
 
 @kernel("RSQRT", dtypes=QUANTIZED)
 def quantized_rsqrt(node: Node) -> TorchKernel:
-    x, out = *node.inputs, *node.outputs
+    (x,), (out,) = node.inputs, node.outputs
     q, e = quantize_multiplier(1 / single(single(math.sqrt(x.scale)) * out.scale))
 
     def in_floats(real: Tensor) -> Tensor:
