@@ -8,7 +8,7 @@ from rich.text import Text
 from onert_core.judge import Verdict
 from onert_core.report.conform_matrix import MARKS, Matrix, mark, short_name
 from onert_core.report.style import plain, styled
-from onert_core.verify.conformance.results import CellResult, ConformReport
+from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformReport
 
 _MOST_DECLINES_EXPLAINED = 8
 _MOST_CASES_SHOWN = 12
@@ -77,9 +77,10 @@ def _failures(report: ConformReport) -> list[list[Text]]:
     for result in report.failures:
         reason, *printed = result.summary.splitlines() or [""]
         heading = (plain(result.label, "bold"), styled(result.verdict), plain(reason))
-        is_shown = result.op not in paragraphs and len(paragraphs) < _MOST_CASES_SHOWN
+        group = result.label if result.op == GRAPHS else result.op
+        is_shown = group not in paragraphs and len(paragraphs) < _MOST_CASES_SHOWN
         more = [*printed, *(result.case or "").splitlines()] if is_shown else []
         more += [f"repro: {result.repro}"] if result.repro else []
-        lines = paragraphs.setdefault(result.op, [])
+        lines = paragraphs.setdefault(group, [])
         lines += [Text("  ").join(heading), *(plain(f"  {line}") for line in more)]
     return list(paragraphs.values())

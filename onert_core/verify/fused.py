@@ -103,8 +103,9 @@ class RunJudge:
 
     def _legal_replays(self, calls: Sequence[Call], graph: Graph) -> list[dict[Value, Array]]:
         random = np.random.default_rng(0)
-        runs = [partial(self._pushed, random, share) for share in _SHARES_PUSHED_UP]
-        replays = (chain(calls, run) for run in (self._reference, *runs))
+        runs = [self._reference]
+        runs += [partial(self._pushed, random, share) for share in _SHARES_PUSHED_UP]
+        replays = (chain(calls, run) for run in runs)
         return [{value: replay[value] for value in graph.outputs} for replay in replays]
 
     def _pushed(

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from random import Random
+from typing import Any
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity, given, settings, strategies
@@ -59,7 +60,8 @@ class Search:
             if failed:
                 raise _Failed
 
-        self._test, self._random = test, Random(seed)
+        self._test: Any = test
+        self._random = Random(seed)
 
     def next_fails(self) -> bool:
         """Try a new case."""

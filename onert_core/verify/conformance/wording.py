@@ -45,7 +45,7 @@ def _describe_operand(value: Any, array: Any) -> str:
 
 
 def _listed(numbers: Any) -> str:
-    text = np.array2string(
-        np.asarray(numbers), sys.maxsize, separator=", ", threshold=_MOST_VALUES_SHOWN, edgeitems=2
-    )
-    return " ".join(text.split()).replace("[ ", "[")[:400]
+    array = np.asarray(numbers)
+    shown = array.ravel() if array.size > _MOST_VALUES_SHOWN else array
+    text = np.array2string(shown, sys.maxsize, separator=", ", threshold=_MOST_VALUES_SHOWN)
+    return " ".join(text.split()).replace("[ ", "[")
