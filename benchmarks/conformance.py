@@ -1,8 +1,9 @@
 """Measure the conformance kit: what it catches, how soon, and what a cell costs.
 
-python benchmarks/conformance.py [SEEDS]
+python benchmarks/conformance.py [--seeds N] [--only catches|cost]
 """
 
+import argparse
 import statistics
 import sys
 import time
@@ -23,7 +24,7 @@ def outcome(planted, seed):
     return result
 
 
-def main(seeds=1):
+def print_catches(seeds):
     by_kind = defaultdict(list)
     for seed in range(seeds):
         for bug in BUGS:
@@ -38,17 +39,34 @@ def main(seeds=1):
         values = statistics.median(result.values for result in caught)
         print(f"{kind:22} {len(caught):3}/{len(results):<3} {cases:12g} {values:14g}")
 
+
+def print_false_alarms(seeds):
     legal = [(variant, outcome(variant, seed)) for seed in range(seeds) for variant in LEGAL]
     alarms = [(variant, result) for variant, result in legal if not result.verdict.agreed]
     for variant, result in alarms:
         print(f"false alarm: {variant.cell} {variant.name}: {result.details}")
     print(f"false alarms: {len(alarms)} of {len(legal)}")
 
+
+def print_costs():
+    oc.conform("cpu_numpy", TIMED, cases=1)  # imports
     for cell in TIMED:
         start = time.process_time()
         oc.conform("cpu_numpy", cell)
         print(f"{cell} on cpu_numpy: {time.process_time() - start:.2f} s")
 
 
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--only", choices=["catches", "cost"])
+    arguments = parser.parse_args()
+    if arguments.only != "cost":
+        print_catches(arguments.seeds)
+        print_false_alarms(arguments.seeds)
+    if arguments.only != "catches":
+        print_costs()
+
+
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()
