@@ -78,6 +78,16 @@ def test_one_tensor_serves_windows_of_several_sizes(kind):
     assert_agrees(net.model(*outputs))
 
 
+@KINDS
+def test_elementwise_ops_between_two_transposes_move_nothing(kind):
+    net = Net()
+    planes = net("TRANSPOSE", net.conv(tensor(kind, 1, 5, 6, 8), 16), [0, 3, 1, 2])
+    scaled = net("MUL", planes, net.known(tensor(kind, 16, 1, 1)))
+    net.conv(net("TRANSPOSE", net("ADD", scaled, planes), [0, 2, 3, 1]), 4)
+    assert inner_moves(net) == ["Sweep"]
+    assert_agrees(net.model(net.nodes[-1].outputs[0], scaled))
+
+
 def test_equal_layers_share_their_code_and_equal_weights_their_memory():
     def repeated(count):
         net, x = Net(), tensor("float32", 4, 64)

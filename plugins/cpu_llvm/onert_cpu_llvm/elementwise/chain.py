@@ -9,7 +9,7 @@ from typing import NamedTuple
 from onert_core import Value
 from onert_cpu_llvm.elementwise.formula import Formula, Step, as_data, resized
 from onert_cpu_llvm.elementwise.passes import Recipe, is_worth_a_table, sweep, sweep_by_table
-from onert_cpu_llvm.elementwise.walk import load_strided, typed
+from onert_cpu_llvm.elementwise.walk import load_strided, pick_axes, typed
 from onert_cpu_llvm.emit import Expr, Pointer
 from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site
 
@@ -65,12 +65,38 @@ def lower_chain(site: Site, chain: Sequence[Elementwise], results: Sequence[Valu
     steps, positions, data = _link(site, chain, operands)
     wanted = tuple(positions[Operand(value, value.shape)] for value in results)
     recipe = Recipe(steps, wanted, sum(member.cost for member in chain))
-    sources = [_broadcast(site, operand, shape, slack=False) for operand in operands]
-    outputs = [site.write(value) for value in results]
+    found = [_spread(site.find(operand.value), operand, shape) for operand in operands]
+    if order := _transposed_order(found):
+        sources = [ref.viewed(pick_axes(ref.buffer, order)) for ref in found]
+        outputs = [site.temporary(value.dtype, sources[0].buffer.shape) for value in results]
+    else:
+        sources = [_broadcast(site, operand, shape, slack=False) for operand in operands]
+        outputs = [site.write(value) for value in results]
     if is_worth_a_table(recipe, sources, outputs):
         sweep_by_table(site, recipe, sources, outputs[0], data)
     else:
         sweep(site, recipe, sources, outputs, data)
+    for value, output in zip(results, outputs, strict=True) if order else ():
+        back = [order.index(axis) for axis in range(len(shape))]
+        site.place(value, output.viewed(pick_axes(output.buffer, back)))
+
+
+def _transposed_order(sources: Sequence[Ref]) -> list[int]:
+    """The order in memory of the axes, if the operands are all views through one transpose.
+
+    The results then take that order too, so a transpose back costs nothing either.
+    """
+    shape = sources[0].buffer.shape
+    axes = [axis for axis, extent in enumerate(shape) if extent > 1]
+    strides = next(
+        (r.buffer.strides for r in sources if all(r.buffer.strides[n] for n in axes)), ()
+    )
+    if not axes or not strides or strides[axes[-1]] == 1:
+        return []
+    axes.sort(key=lambda axis: -strides[axis])
+    if any(ref.buffer.strides[axes[-1]] not in (0, 1) for ref in sources):
+        return []
+    return [*(axis for axis in range(len(shape)) if axis not in axes), *axes]
 
 
 def apply_formula(
@@ -115,7 +141,10 @@ def _link(
 
 
 def _broadcast(site: Site, operand: Operand, shape: Sequence[int], *, slack: bool) -> Ref:
-    ref = site.read(operand.value, slack=slack and operand.value.size > 1)
+    return _spread(site.read(operand.value, slack=slack and operand.value.size > 1), operand, shape)
+
+
+def _spread(ref: Ref, operand: Operand, shape: Sequence[int]) -> Ref:
     aligned = ref.buffer.reshaped(operand.shape)
     assert aligned is not None
     return ref.viewed(aligned.broadcast(shape))

@@ -12,6 +12,7 @@ LONGEST_VECTOR = 64
 """In elements."""
 
 _LONGEST_UNROLL = 4
+_FEWEST_JOINED_ROWS = 100  # joining takes a call of its own
 _LONGEST_JOINED_ROW = 2048  # elements: one such row has to stay in the first-level cache
 
 
@@ -67,6 +68,9 @@ def fitting_lanes(extent: int, most: int, least: int = 0) -> int:
 
 def rows_to_join(rows: int, length: int, most: int) -> int:
     """A divisor of `rows`, up to `most`, such that so many short rows make whole vectors."""
+
+    if rows < _FEWEST_JOINED_ROWS:
+        return 1
 
     def vectors_per_row(count: int) -> float:
         return -(-count * length // LONGEST_VECTOR) / count
