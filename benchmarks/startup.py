@@ -16,12 +16,14 @@ import numpy as np
 
 REPEATS = 3
 
+Cost = tuple[float, float]
+
 
 def resident_mib(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def cost(action: Callable[[], object]) -> tuple[float, float]:
+def cost(action: Callable[[], object]) -> Cost:
     """Its seconds, and the most memory that the process held beyond what it had before."""
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before, started = resident_mib("VmRSS"), time.perf_counter()
@@ -29,7 +31,7 @@ def cost(action: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - started, resident_mib("VmHWM") - before
 
 
-def ours(model: Path) -> tuple[float, float]:
+def ours(model: Path) -> Cost:
     import onert_core as oc
 
     def first_result() -> None:
@@ -39,8 +41,8 @@ def ours(model: Path) -> tuple[float, float]:
     return cost(first_result)
 
 
-def ours_after_imports(model: Path) -> tuple[float, float]:
-    """The first Runner of a process imports LLVM, the op specs and the file schema."""
+def ours_after_imports(model: Path) -> Cost:
+    """The first Runner of a process loads LLVM, the op specs and the file schema."""
     import onert_core as oc
     from onert_core.demo import MODEL
 
@@ -48,7 +50,7 @@ def ours_after_imports(model: Path) -> tuple[float, float]:
     return ours(model)
 
 
-def litert(model: Path) -> tuple[float, float]:
+def litert(model: Path) -> Cost:
     from ai_edge_litert.interpreter import Interpreter
 
     def first_result() -> None:
@@ -61,9 +63,13 @@ def litert(model: Path) -> tuple[float, float]:
     return cost(first_result)
 
 
-def in_new_process(function: Callable[[Path], tuple[float, float]], model: Path) -> list[float]:
-    with multiprocessing.get_context("spawn").Pool(1) as process:
-        return list(process.apply(function, (model,)))
+def show(label: str, function: Callable[[Path], Cost], model: Path, repeats: int) -> None:
+    costs = []
+    for _ in range(repeats):
+        with multiprocessing.get_context("spawn").Pool(1) as process:
+            costs.append(process.apply(function, [model]))
+    seconds, mib = np.min(costs, axis=0)
+    print(f"| `{model.stem}` | {label} | {seconds:.2f} | {mib:.0f} |", flush=True)
 
 
 def main() -> None:
@@ -71,17 +77,12 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path)
     print("| Model | Start | Seconds | Peak MiB |\n|---|---|--:|--:|")
     for model in parser.parse_args().models:
-        for label, function, repeats, is_cold in (
-            ("cold", ours, 1, True),
-            ("cached", ours, REPEATS, False),
-            ("cached, after imports", ours_after_imports, REPEATS, False),
-            ("LiteRT, after imports", litert, REPEATS, False),
-        ):
-            if is_cold:
-                cache = tempfile.TemporaryDirectory()
-                os.environ["ONERT_CORE_CACHE_DIR"] = cache.name
-            seconds, mib = np.min([in_new_process(function, model) for _ in range(repeats)], axis=0)
-            print(f"| `{model.stem}` | {label} | {seconds:.3f} | {mib:.1f} |", flush=True)
+        for label, function in (("with imports", ours), ("after imports", ours_after_imports)):
+            with tempfile.TemporaryDirectory() as cache:
+                os.environ["ONERT_CORE_CACHE_DIR"] = cache
+                show(f"cold, {label}", function, model, repeats=1)
+                show(f"cached, {label}", function, model, REPEATS)
+        show("LiteRT, after imports", litert, model, REPEATS)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from onert_core import Decline, Node, Value
+from onert_core import Decline, Node, Quantization, Value
 from onert_cpu_llvm.elementwise.chain import Elementwise, Operand
 from onert_cpu_llvm.elementwise.formula import Formula
 from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Type, call, clamp, intrinsic, select
@@ -20,15 +20,16 @@ class _Affine(Elementwise):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         x, out = node.inputs[0], self.result
-        self._codes, real = (out, x) if node.op == "QUANTIZE" else (x, out)
-        if self._codes.kind not in CODES or real.kind != "float32":
+        codes, real = (out, x) if node.op == "QUANTIZE" else (x, out)
+        if codes.kind not in CODES or real.kind != "float32" or not codes.quantization:
             raise Decline(f"it converts {x.kind} to {out.kind}")
-        if self._codes.quantization.block_size:
+        self._quantization: Quantization = codes.quantization
+        if self._quantization.block_size:
             raise Decline("its scales are blockwise")
 
     @cached_property
     def operands(self) -> list[Operand]:
-        scale, zero_point = map(np.asarray, self._codes.quantization.broadcast(self.result.shape))
+        scale, zero_point = map(np.asarray, self._quantization.broadcast(self.result.shape))
         values = [
             self.node.inputs[0],
             Value.of("float32", scale.shape, data=scale),

@@ -118,15 +118,13 @@ def _wave(x: Expr, name: str, phase: float) -> Expr:
 
 
 def _tail_coefficients() -> list[float]:
-    def scaled_tail(ts: Array) -> list[float]:
+    def scaled_tail(ts: Array) -> Array:
         xs = (1 / ts - 1) / _TAIL_RATE
-        return [
-            math.erfc(x / 2**0.5) * math.exp(x * x / 2) / 2 / t for x, t in zip(xs, ts, strict=True)
-        ]
+        return np.array([math.erfc(x / 2**0.5) * math.exp(x * x / 2) for x in xs]) / 2 / ts
 
     domain = 1 / (1 + 14 * _TAIL_RATE), 1  # beyond 14 the tail underflows
     fit = np.polynomial.Chebyshev.interpolate(scaled_tail, 9, domain)
-    return fit.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return fit.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
 def _reduced(x: Expr) -> tuple[Expr, Expr]:

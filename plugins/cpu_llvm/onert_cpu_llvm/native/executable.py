@@ -64,7 +64,7 @@ class _Image:
             pool=runtime().pool,
             threads=threads,
         )
-        self.handle = np.frombuffer(self.record, np.uint8)
+        self.handle = np.frombuffer(memoryview(self.record), np.uint8)
 
     def profile(
         self, run: Compiled, inputs: Sequence[Array]
@@ -103,9 +103,8 @@ class _Image:
 
     def _table(self, items: Sequence[int] | Sequence[ctypes.Structure]) -> int:
         """The address of a lasting array of words or of records."""
-        table = np.array(
-            [np.frombuffer(x, np.int64) if not isinstance(x, int) else x for x in items], np.int64
-        )
+        rows = [x if isinstance(x, int) else np.frombuffer(bytes(x), np.int64) for x in items]
+        table = np.array(rows, np.int64)
         self._kept.append(table)
         return table.ctypes.data
 

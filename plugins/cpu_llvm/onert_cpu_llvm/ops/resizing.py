@@ -120,7 +120,7 @@ class _Separable(_Resize):
             with nest([*map(leading, buffers)], [stretched, out]) as (upper, target):
                 for start in vectors(extent, lanes):
                     pair = [(upper + start + offset).load(lanes) for offset in (0, wide.size)]
-                    result = self._rounded(_blend(*pair, weight, self.bits[0]))
+                    result = self._rounded(_blend(pair, weight, self.bits[0]))
                     (target + start * buffers[1].strides[-1]).store(resized(result, out.element))
 
     def _stretch(self, pointers: Sequence[Pointer], source: Pointer, out: Pointer) -> None:
@@ -134,7 +134,7 @@ class _Separable(_Resize):
             )
             for start in vectors(channels, lanes, unroll=True):
                 pair = [(cell + start).load(lanes).to(self.element) for cell in cells]
-                (out + column * channels + start).store(_blend(*pair, weight, self.bits[1]))
+                (out + column * channels + start).store(_blend(pair, weight, self.bits[1]))
 
     def _rounded(self, total: Expr) -> Expr:
         """With ties away from zero."""
@@ -144,7 +144,8 @@ class _Separable(_Resize):
         return total + (1 << bits - 1) + toward_zero >> bits
 
 
-def _blend(first: Expr, second: Expr, weight: Expr, bits: int) -> Expr:
+def _blend(pair: Sequence[Expr], weight: Expr, bits: int) -> Expr:
+    first, second = pair
     if first.type.is_float:
         return fma(second, weight, first * (1.0 - weight))
     return (first << bits) + (second - first) * weight

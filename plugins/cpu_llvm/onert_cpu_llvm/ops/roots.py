@@ -31,7 +31,7 @@ class Root(Lowering):
         fold, widened = Fold(minimum, Type.of(x.dtype)), Formula(unchanged, codes=True)
         reduce_axes(site, site.read(x, slack=False), range(x.rank), least, fold, widened)
         fault = site.fault("the code {} is of a negative number, and no code stands for NaN")
-        site.call(_RequireAtLeast(), least, site.constant(np.int32([x.zero_point])), fault)
+        site.call(_RequireAtLeast(), least, site.constant(np.array(x.zero_point, np.int32)), fault)
         self._table.lower(site)
 
 
