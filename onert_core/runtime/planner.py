@@ -14,7 +14,7 @@ from onert_core.nodes import specialise, within_limits
 from onert_core.runtime.inlining import INLINED_OPS, Opaque, require_alike
 from onert_core.runtime.placement import Placer
 from onert_core.runtime.state import Slot, State, number_of, require_dtype
-from onert_core.runtime.steps import Placed, Schedule, Step, compile_step, make_steps
+from onert_core.runtime.steps import Placed, Schedule, Step, compile_step, make_steps, rearranged
 from onert_core.spec import NeedsData
 
 Observer: TypeAlias = Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]
@@ -223,9 +223,12 @@ class StageBuilder:
         inputs = (*self._imports.values(), *self._loads.values())
         outputs = (*map(self._lookup, self._graph.outputs), *self._stores.values())
         cut = Graph.cut([item.node for item in placed], set(outputs))
-        if len(cut.inputs) != len(inputs) or len(cut.outputs) != len(outputs) or not outputs:
+        if not cut.outputs:
             return None
-        return compile_step(first.backend, Graph(cut.nodes, inputs, outputs), first.hints)
+        wanted = Graph(cut.nodes, inputs, outputs)
+        if len(cut.inputs) == len(inputs) and len(cut.outputs) == len(outputs):
+            return compile_step(first.backend, wanted, first.hints)
+        return rearranged(compile_step(first.backend, cut, first.hints), wanted)
 
 
 def _contents(value: Value | None) -> Array | None:

@@ -54,6 +54,7 @@ class Runner:
         self._lock = threading.Lock()
         plain = all(value.dtype != STRING and not value.bits for value in self.inputs)
         self._direct = self._session.direct if plain else None
+        self._names = list(dict.fromkeys(value.name for value in self.inputs))
         self._layouts = [(value.shape, value.dtype) for value in self.inputs]
 
     @property
@@ -65,19 +66,21 @@ class Runner:
         """Run on a list of arrays, or a dict of them by name. The caller owns the results."""
         # The smallest models take microseconds, so arrays that fit exactly skip all else.
         direct, layouts = self._direct, self._layouts
-        if direct is not None and type(inputs) is list and len(inputs) == len(layouts):
+        arrays = inputs if type(inputs) is list else self._listed(inputs)
+        if direct is not None and len(arrays) == len(layouts):
             position = 0
-            for array in inputs:
+            for array in arrays:
                 shape, dtype = layouts[position]
                 if type(array) is not ndarray or array.dtype is not dtype:
                     break
-                if array.shape != shape or not array.flags.carray:
+                flags = array.flags
+                if array.shape != shape or not (flags.c_contiguous and flags.aligned):
                     break
                 position += 1  # noqa: SIM113  (enumerate is slower)
             else:
                 try:
                     with self._lock:
-                        return [*direct(*inputs)]
+                        return [*direct(*arrays)]
                 except Exception as error:
                     raise self._blame(error)  # noqa: B904  (blame sets the cause)
         with located(self._source), self._lock:
@@ -107,6 +110,14 @@ class Runner:
 
     def __repr__(self) -> str:
         return f"<Runner of {self._source}: {self.inputs} -> {self.outputs}>"
+
+    def _listed(self, inputs: Any) -> Sequence[Any]:
+        """The items of a tuple or a dict, in order. For all else, a list that fits no model."""
+        if type(inputs) is tuple:
+            return inputs
+        if type(inputs) is dict and len(inputs) == len(self._names):
+            return [inputs.get(name) for name in self._names]
+        return [None]
 
     def _open_session(self) -> Session:
         if self._session is None:

@@ -101,6 +101,26 @@ def compile_step(backend: Backend, graph: Graph, hints: Hints) -> Step:
         return Step(backend.compiler.compile(graph, hints), graph, backend)
 
 
+def rearranged(step: Step, graph: Graph) -> Step:
+    """`step` with the ends of `graph`, which may have idle inputs, and outputs that no node gives
+    or that come twice, as when a result is also kept as state. Those are copies.
+    """
+    constants = [value for value in graph.outputs if value.data is not None]
+    data, compiled = [value.data for value in constants], step.run
+    places = {v: place for place, v in enumerate((*graph.inputs, *constants, *step.graph.outputs))}
+    fed, unclaimed = [places[value] for value in step.graph.inputs], set(step.graph.outputs)
+    picks = []
+    for value in graph.outputs:
+        picks.append((places[value], value in unclaimed))
+        unclaimed.discard(value)
+
+    def run(*arrays: Array) -> list[Array]:
+        found: list[Any] = [*arrays, *data, *compiled(*[arrays[place] for place in fed])]
+        return [found[place] if is_new else found[place].copy() for place, is_new in picks]
+
+    return Step(run, graph, step.backend)
+
+
 class Schedule:
     """Steps in order, each with the values that are not needed after it."""
 

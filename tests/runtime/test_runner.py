@@ -168,3 +168,15 @@ def test_a_signature_names_the_inputs_and_picks_the_subgraph():
         assert runner.run({"x": x})[0].tolist() == expected.tolist()
     with pytest.raises(oc.ConfigError, match='Did you mean "add"'):
         oc.Runner(path, signature="ad")
+
+
+def test_outputs_that_repeat_pass_through_or_are_constant_belong_to_the_caller():
+    x, idle, fixed = fed("float32", (2,), "x"), fed("int32", (1,), "idle"), constant([7, 8])
+    negate = node("NEG", x)
+    runner = oc.Runner(model_bytes([negate], [idle, x], [*negate.outputs * 2, x, fixed]))
+    given = {"x": np.float32([1, 2]), "idle": np.int32([0])}
+    for _ in range(2):
+        results = runner.run(given)
+        for wanted, result in zip([[-1, -2], [-1, -2], [1, 2], [7, 8]], results, strict=True):
+            assert result.tolist() == wanted
+            result[:] = 0
