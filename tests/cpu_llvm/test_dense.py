@@ -49,6 +49,12 @@ def each_set(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture
+def small_cache(each_set, monkeypatch):
+    small = replace(host_target(), cache_bytes=16 << 10)
+    monkeypatch.setattr(compiler, "host_target", lambda: small)
+
+
 def assert_right(layer, threads=1, arrays=None):
     """Sums of integers are exact, and sums of floats within the op's contract."""
     rng, model = np.random.default_rng(1), model_bytes([layer])
@@ -56,7 +62,7 @@ def assert_right(layer, threads=1, arrays=None):
     arrays = arrays or [random_array(value, rng) for value in variables]
     wanted = oc.Runner(model, backends=["cpu_numpy"]).run(arrays)
     got = oc.Runner(model, backends=["cpu_llvm"], threads=threads).run(arrays)
-    if layer.dtype != "float32" and layer.inputs[1].kind != "qint4":
+    if layer.dtype != "float32" and not layer.inputs[1].quantization.block_size:
         np.testing.assert_array_equal(got[0], wanted[0])
         return
     given = dict(zip(variables, arrays, strict=True))
@@ -75,9 +81,7 @@ def test_layers_are_right(each_set, name):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "qint8", "quint8", "qint16"])
-def test_sums_too_long_for_the_cache_are_right(each_set, dtype, monkeypatch):
-    small = replace(host_target(), cache_bytes=16 << 10)
-    monkeypatch.setattr(compiler, "host_target", lambda: small)
+def test_sums_too_long_for_the_cache_are_right(each_set, small_cache, dtype):
     assert_right(weighted_sum(FC, dtype, (33, 1024), (21, 1024)))
     assert_right(weighted_sum(CONV, dtype, (1, 6, 6, 35), (16, 3, 3, 35)))
 
@@ -96,6 +100,15 @@ def test_blockwise_weights_are_right(each_set, rows, units, block_size):
     layer = node(FC, x, oc.Value.of("qint4", codes.shape, scales, codes), constant(np.ones(units)))
     assert_right(layer)
     assert_right(layer, arrays=[np.ones(x.shape, np.float32)])
+
+
+@pytest.mark.parametrize("dtype", ["qint8", "hybrid"])
+def test_four_bit_weights_are_right(each_set, small_cache, dtype):
+    for rows in (1, 5):
+        layer = weighted_sum(FC, dtype, (rows, 77), (70, 77))
+        x, weights, bias = layer.inputs
+        weights = replace(weights, bits=4, data=weights.data >> 4)
+        assert_right(replace(layer, inputs=(x, weights, bias)))
 
 
 @pytest.mark.parametrize("is_constant", [True, False])
@@ -138,7 +151,7 @@ def test_a_nan_reaches_only_the_windows_that_hold_it(each_set):
     np.testing.assert_array_equal(np.isnan(got), wanted)
 
 
-@pytest.mark.parametrize("scale", [2**-1, 2**-3, 3 * 2**-5, 0.0123])
+@pytest.mark.parametrize("scale", [2**-1, 2**-3, 3 * 2**-5, 0.0123, 1, 2.5])
 def test_ties_round_as_the_reference_does(each_set, scale):
     unit = Quantization.of(1, 0)
     x = oc.Value.of("qint8", (1, 16, 16, 1), unit)

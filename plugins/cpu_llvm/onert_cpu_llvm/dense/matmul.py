@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from onert_core import Array, Decline, Node
-from onert_cpu_llvm.dense import blockwise
+from onert_cpu_llvm.dense import nibbles
 from onert_cpu_llvm.dense.dots import Dot, byte_dot
 from onert_cpu_llvm.dense.product import Product, multiply
 from onert_cpu_llvm.dense.rules import RoundOnce, RoundTwice, RoundWide, Rule
@@ -13,6 +13,7 @@ from onert_cpu_llvm.dense.views import Results, axes_of, repacked, reshaped, str
 from onert_cpu_llvm.dense.walk import Walk
 from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
 from onert_cpu_llvm.layer import Buffer, Ref, Site, lowers
+from onert_cpu_llvm.target import Target
 
 
 class _RowProduct(WeightedSum):
@@ -45,13 +46,10 @@ class FullyConnected(_RowProduct):
             raise Decline("shuffled weights")
         if self.bias and self.bias.dtype == np.float16:
             self.require_constant()
-        self._is_blockwise = bool(
-            self.weights.quantization and self.weights.quantization.block_size
-        )
-        if self._is_blockwise:
+        if nibbles.block_size(self.weights):
             self.require_constant()
             self.asymmetric = True
-            if not blockwise.takes(self.weights):
+            if not nibbles.takes(self.weights):
                 raise Decline("blockwise weights, unless of 4 bits, symmetric and in whole blocks")
 
     def rounding(self) -> Rule:
@@ -60,15 +58,23 @@ class FullyConnected(_RowProduct):
     def lower(self, site: Site) -> None:
         depth = self.weights.shape[1]
         rows, is_rows = self.x.size // depth, self.x.shape[-1:] == (depth,)
-        dot = byte_dot(site.target) if self._is_blockwise else self.choose_dot(site.target, rows)
+        in_nibbles = self._prefers_nibbles(site.target, rows)
+        dot = byte_dot(site.target) if in_nibbles else self.choose_dot(site.target, rows)
         x = site.read(self.x, packed=not is_rows, slack=not self.is_float)
         x, results = self.operands(site, dot, x if is_rows else reshaped(x, (rows, depth)))
-        if self._is_blockwise:
-            blockwise.multiply_blocks(site, self, dot, x, results)
+        if in_nibbles:
+            nibbles.multiply_nibbles(site, self, dot, x, results)
             return
         is_known = self.weights.data is not None
         weights = self.centered_weights() if is_known else site.find(self.weights)
         multiply(site, self, dot, Product(x, 0, weights, results))
+
+    def _prefers_nibbles(self, target: Target, rows: int) -> bool:
+        """They halve the traffic, and x86 without a dot product multiplies them faster too."""
+        if self.x.dtype == np.int16 or not (self.is_constant and nibbles.takes(self.weights)):
+            return False
+        streams = rows <= 2 and self.weights.size > target.cache_bytes // 4
+        return streams or not target.byte_dot or bool(nibbles.block_size(self.weights))
 
 
 @lowers("BATCH_MATMUL", dtypes=(*DTYPES, "int8"))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.tile import Terms, Tile
-from onert_cpu_llvm.dense.walk import Grid, round_up
-from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, chunks, concat, const, loop
+from onert_cpu_llvm.dense.walk import Grid, count_up, round_up
+from onert_cpu_llvm.emit import I32, Expr, Index, Pointer, Type, chunks, concat, const, loop
+from onert_cpu_llvm.emit.simd import interleave
 from onert_cpu_llvm.layer import Layer
 
 
@@ -37,23 +38,41 @@ class PackWeights(Layer):
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         grid, terms, depth, lanes = self.weights, self.terms, self.dot.depth, self.tile.lanes
+        together = depth * lanes if grid.step == 1 else depth
         with loop(begin, end) as matrix:
             source = pointers[0].cast(self.source) + grid.matrices.offset(matrix)
             packed = pointers[1].cast(self.dot.weight) + matrix * self.matrix_size
             for channel, width in chunks(grid.rows.count, self.tile.width):
-                block = packed + channel * (terms.steps(self.dot) * depth)
+                block, pitch = (
+                    packed + channel * (terms.steps(self.dot) * depth),
+                    round_up(width, lanes),
+                )
                 with loop(terms.taps.count) as tap:
-                    for term, count in chunks(terms.run, depth):
-                        step = block + (tap * terms.words(self.dot) * depth + term) * round_up(
-                            width, lanes
-                        )
+                    for term, count in chunks(terms.run, together):
+                        step = block + (tap * terms.words(self.dot) * depth + term) * pitch
                         column = source + (tap * terms.run + term) * grid.step
                         for lane, present in chunks(width, lanes):
                             first = column + grid.rows.offset(channel + lane)
-                            (step + lane * depth).store(self._factors(first, present, count))
+                            for n, factors in enumerate(self._steps(first, present, count)):
+                                (step + (n * pitch + lane) * depth).store(factors)
+
+    def _steps(self, first: Pointer, channels: int, terms: int) -> list[Expr]:
+        """A vector for each step, with zeros beyond the given numbers of channels and terms."""
+        if self.weights.step != 1:
+            return [self._factors(first, channels, terms)]
+        # Each channel's terms lie together: transpose a square of words.
+        lanes, depth, element = self.tile.lanes, self.dot.depth, self.dot.weight
+        square = [const(0, I32.vector(lanes))] * lanes
+        zero_points = const([self.zero_point * (n < terms) for n in range(lanes * depth)], element)
+        for channel in range(channels):
+            run = (first + self.weights.rows.offset(channel)).load(lanes * depth, terms).to(element)
+            square[channel] = (run - zero_points if self.zero_point else run).bitcast(I32)
+        for _ in range(lanes.bit_length() - 1):
+            pairs = zip(square[: lanes // 2], square[lanes // 2 :], strict=True)
+            square = [half for pair in pairs for half in interleave(pair)]
+        return [words.bitcast(element) for words in square[: count_up(terms, depth)]]
 
     def _factors(self, first: Pointer, channels: int, terms: int) -> Expr:
-        """The vector for one step, with zeros beyond the given numbers of channels and terms."""
         lanes, depth, element = self.tile.lanes, self.dot.depth, self.dot.weight
         parts = [self._channels(first + n * self.weights.step, channels) for n in range(terms)]
         if not element.is_float:

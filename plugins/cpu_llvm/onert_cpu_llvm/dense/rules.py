@@ -27,6 +27,7 @@ from onert_cpu_llvm.emit import (
     multiply_high,
 )
 from onert_cpu_llvm.emit.fixed_point import rescale, rounding_offset, split_multipliers
+from onert_cpu_llvm.emit.simd import decrement
 
 _INT32 = np.iinfo(np.int32)
 _BEYOND_ANY_CODE = 2**20
@@ -95,21 +96,22 @@ class RoundTwiceFast(Rule):
 
     signed: bool
     """Whether results below the zero point survive the clamp, so that their ties matter."""
+    amplifies: bool
+    """Whether some multiplier is 1 or more. Sums are then shifted left before they are offset."""
 
-    columns = (U32, U32, I32, I32, I32)
+    columns = (U32, U32, I32, I32, I32, I32, I32)
     cycles = 2.25
 
-    @staticmethod
+    @classmethod
     def fit(
-        multiplier: Array, least: Array, most: Array, zero_point: int
-    ) -> tuple[Array, Sequence[Array]] | None:
-        """What to add to the bias, and the table, if the sums' bounds prove that all will fit."""
-        if least.min() < _INT32.min or most.max() > _INT32.max:
-            return None
+        cls, multiplier: Array, least: Array, most: Array, zero_point: int, signed: bool
+    ) -> tuple[Rule, Array, Sequence[Array]] | None:
+        """The rule, what to add to the bias, and the table, if the sums' bounds prove them right."""
         q, exponent = split_multipliers(multiplier)
-        if exponent.max() > 0:
+        gain, shift = np.clip(exponent, 0, 31), np.maximum(-exponent, 0)
+        if np.any((least < _INT32.min >> gain) | (most > _INT32.max >> gain)) or gain.max() == 31:
             return None
-        shift = -exponent
+        least, most = least << gain, most << gain
         first, last = (_round_twice(total, q, shift) + zero_point for total in (least, most))
         varies = first != last  # dead channels have multipliers too small for the addend
         offset, excess = rounding_offset(np.maximum(q, 1), least)
@@ -118,18 +120,27 @@ class RoundTwiceFast(Rule):
         if np.any(varies & ((most + offset >= 2**32) | (reach >= _INT32.max))):
             return None
         factor = np.where(varies, 2 * q, 0)
-        return offset, (
-            factor,
-            np.append(factor[1:], 0),
-            np.where(varies, half + zero - excess, first),
-            shift * varies,
-            np.where(varies & (shift > 0), zero + 1, _INT32.min),
+        rule = cls(signed, amplifies=bool(gain.any()))
+        return (
+            rule,
+            offset * (not rule.amplifies),
+            (
+                factor,
+                np.append(factor[1:], 0),
+                np.where(varies, half + zero - excess, first),
+                shift * varies,
+                np.where(varies & (shift > 0), zero + 1, _INT32.min),
+                gain,
+                offset,
+            ),
         )
 
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        if self.amplifies:
+            total = (total << channels[5]) + channels[6]
         scaled = multiply_high(total.to(U32), channels[0], channels[1]).to(I32) + channels[2]
         if self.signed:
-            scaled -= (scaled < channels[4]).to(I32)
+            scaled = decrement(scaled, scaled < channels[4])
         return scaled >> channels[3]
 
 

@@ -216,9 +216,10 @@ class WeightedSum(Lowering):
             gains = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
             least = bias + gains * low + (sums - gains) * high
             most = bias + gains * high + (sums - gains) * low
-            if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point):
-                fast = RoundTwiceFast(signed=self._bounds[0] < rule.zero_point)
-                return fast, (start + fit[0]).astype(np.int32), fit[1]
+            signed = self._bounds[0] < rule.zero_point
+            if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
+                fast, offset, table = fit
+                return fast, (start + offset).astype(np.int32), table
         return rule, start.astype(bias.dtype), rule.table(multipliers)
 
     @property

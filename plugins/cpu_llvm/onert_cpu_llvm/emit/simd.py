@@ -23,6 +23,7 @@ def dot_pairs(total: Expr, a: Expr, b: Expr) -> Expr:
     if current_target().byte_dot:
         return call(f"llvm.x86.avx512.vpdpwssd.{bits}", total.type, total, a, b)
     name = {128: "sse2.pmadd.wd", 256: "avx2.pmadd.wd", 512: "avx512.pmaddw.d.512"}[bits]
+    # Unpinned, a chain of these sums is regrouped into a tree, which spills.
     return _pinned(total + call(f"llvm.x86.{name}", total.type, a, b))
 
 
@@ -90,6 +91,13 @@ def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:
     return even.shuffle([(lane | 1) + lane % 2 * a.lanes for lane in range(a.lanes)], odd)
 
 
+def decrement(x: Expr, condition: Expr) -> Expr:
+    """I32 lanes, less 1 where the condition holds."""
+    if _is_x86_register(x) and x.type.size == 64:  # one masked addition
+        return select(condition, x + _pinned(const(-1, x.type)), x)
+    return x - condition.to(I32)
+
+
 def round_to_int(x: Expr) -> Expr:
     """The nearest I32 to each F32, with ties to even. It must lie within range."""
     if _is_x86_register(x) and x.type.element == F32 and x.type.size < 64:
@@ -128,7 +136,7 @@ def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
 
 
 def _pinned(x: Expr) -> Expr:
-    """`x`, hidden from LLVM, which would regroup a chain of sums into a tree and so spill them."""
+    """`x`, hidden from LLVM's algebra, which would choose slower instructions around it."""
     return instruction(x.type, f'call {x.type} asm "", "=v,0"({x})')
 
 

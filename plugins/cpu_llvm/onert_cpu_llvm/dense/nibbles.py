@@ -1,0 +1,193 @@
+"""FULLY_CONNECTED with 4-bit weights, which stay two to a byte as the numbers from 0 to 15.
+
+Where each block of terms has a scale of its own, its integer sum then joins a float total.
+"""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from onert_core import Array, Value
+from onert_cpu_llvm.dense.dots import Dot, fits_halves
+from onert_cpu_llvm.dense.output import Output
+from onert_cpu_llvm.dense.rules import DequantizeBlocks
+from onert_cpu_llvm.dense.tile import Tile
+from onert_cpu_llvm.dense.views import Results
+from onert_cpu_llvm.dense.walk import Split, Walk, count_up, round_up
+from onert_cpu_llvm.dense.weighted import WeightedSum
+from onert_cpu_llvm.emit import (
+    F32,
+    I32,
+    U8,
+    U32,
+    Expr,
+    Index,
+    Pointer,
+    Type,
+    Var,
+    chunks,
+    const,
+    fma,
+    loop,
+    reduce_lanes,
+)
+from onert_cpu_llvm.emit.simd import dot_nibbles
+from onert_cpu_llvm.layer import Layer, Ref, Site
+
+_OFFSET = 8  # what makes the weights unsigned
+_STEP_TERMS = 16  # of one channel, in two vectors of weights
+
+_Totals: TypeAlias = list[list[Var[Expr]]]
+
+
+@dataclass(frozen=True)
+class NibbleProduct(Layer):
+    """The pointers are the rows of codes, the weights, their scales and then the output's."""
+
+    dot: Dot
+    lift: int
+    """What is added to the input's codes on their way to the dot's type."""
+    rows: Walk
+    blocks: int
+    block_size: int
+    """In whole steps. If there is just one block, it may end in terms that have no weight."""
+    scale: Type | None
+    """Of each block's weights, if they have one."""
+    output: Output
+    tile: Tile
+    slices: Split
+
+    @property
+    def work(self) -> int:
+        return self.slices.parts
+
+    @property
+    def cycles(self) -> float:
+        return self.rows.count * self._depth * self.output.channels / self.tile.lanes / 4
+
+    @property
+    def scratch(self) -> int:
+        return self.rows.count * (self._depth + self.blocks * I32.size)
+
+    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        tile, x = self.tile, scratch.cast(self.dot.element)
+        starts = (scratch + self.rows.count * self._depth).cast(I32)
+        self._stage(pointers[0].cast(self.dot.element), x, starts)
+        sink = self.output.at(pointers[3:], 0, tile.lanes, tile.height)
+        with loop(begin, end) as part:
+            for channel, width in self.slices.tiles(part):
+                weights = pointers[1].cast(U8) + channel * (self._depth // 2)
+                channels = sink.channels(channel, width)
+                for row, height in chunks(self.rows.count, tile.height):
+                    first = [
+                        const(0, F32.vector(tile.lanes))
+                        if self.scale
+                        else self.output.rule.start(vector, I32)
+                        for vector in channels
+                    ]
+                    totals = [list(map(Var, first)) for _ in range(height)]
+                    with loop(self.blocks) as block:
+                        numbers = [(row + n) * self.blocks + block for n in range(height)]
+                        sums = [
+                            [Var(starts[n].splat(tile.lanes)) for _ in channels] for n in numbers
+                        ]
+                        own = weights + block * (tile.width * self.block_size // 2)
+                        self._multiply(sums, [x + n * self.block_size for n in numbers], own)
+                        self._add(
+                            totals, sums, pointers[2], channel * self.blocks + block * tile.width
+                        )
+                    values = [[total.value for total in each] for each in totals]
+                    sink.store(values, sink.rows(row, height, channel), channels, width)
+
+    def _stage(self, source: Pointer, x: Pointer, starts: Pointer) -> None:
+        """Pack the rows, and find for each block what takes the weights' offset back."""
+        with loop(self.rows.count) as row, loop(self.blocks) as block:
+            number, total = row * self.blocks + block, Var(const(0, I32.vector(_STEP_TERMS)))
+            first = source + self.rows.offset(row) + block * self.block_size
+            with loop(0, self.block_size, _STEP_TERMS) as term:
+                codes = (first + term).load(_STEP_TERMS) + self.lift
+                (x + number * self.block_size + term).store(codes)
+                total.value += codes.to(I32)
+            starts[number] = reduce_lanes(total.value, operator.add) * -_OFFSET
+
+    def _multiply(self, sums: _Totals, rows: Sequence[Pointer], weights: Pointer) -> None:
+        lanes, size = self.tile.lanes, 4 * self.tile.lanes
+        with loop(0, self.block_size, _STEP_TERMS) as term:
+            for vector, column in enumerate(zip(*sums, strict=True)):
+                first = weights + term * (self.tile.width // 2) + 2 * vector * size
+                packed = [(first + n * size).cast(U32).load(lanes) for n in range(2)]
+                nibbles = [both >> shift & 0x0F0F0F0F for both in packed for shift in (0, 4)]
+                for total, row in zip(column, rows, strict=True):
+                    words = [self.dot.word(row + term + 4 * n, lanes, 4) for n in range(4)]
+                    total.value = dot_nibbles(total.value, words, nibbles)
+
+    def _add(self, totals: _Totals, sums: _Totals, scales: Pointer, first: Index) -> None:
+        lanes = self.tile.lanes
+        for row, own in zip(totals, sums, strict=True):
+            for vector, (total, block) in enumerate(zip(row, own, strict=True)):
+                if self.scale:
+                    scale = (scales.cast(self.scale) + first + vector * lanes).load(lanes)
+                    total.value = fma(block.value.to(F32), scale.to(F32), total.value)
+                else:
+                    total.value += block.value
+
+    @property
+    def _depth(self) -> int:
+        return self.blocks * self.block_size
+
+
+def block_size(weights: Value) -> int | None:
+    return weights.quantization.block_size if weights.quantization else None
+
+
+def takes(weights: Value) -> bool:
+    """Whether weights have the form that `multiply_nibbles` needs."""
+    size = block_size(weights)
+    whole_steps = not size or (size % _STEP_TERMS == 0 and weights.shape[1] % size == 0)
+    return whole_steps and weights.bits is not None and not np.any(weights.zero_point)
+
+
+def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Results) -> None:
+    target, weights, rows = site.target, op.centered_weights(), Walk.along(x.buffer, 0, -1)
+    channels, depth = weights.shape
+    height = min(rows.count, target.registers // 8)
+    tile = Tile(
+        height, min(4 if height == 1 else 2, count_up(channels, target.lanes)), target.lanes
+    )
+    packed = scales = site.constant(_pack(weights, tile))
+    if size := block_size(op.weights):
+        real = op.weights.scale
+        sums = (weights.reshape(channels, -1, size).sum(axis=2) * real).sum(axis=1)
+        output, pointers = op.output_by(site, results, DequantizeBlocks(), [sums], channels)
+        narrow = real.astype(np.float16 if fits_halves(real, target) else np.float32)
+        scales = site.constant(_by_tile(narrow, tile, 1).swapaxes(1, 2))
+    else:
+        output, pointers = op.output(site, results, dot, weights)
+    layer = NibbleProduct(
+        dot,
+        op.lift(dot),
+        rows,
+        depth // size if size else 1,
+        size or round_up(depth, _STEP_TERMS),
+        Type.of(scales.buffer.dtype) if size else None,
+        output,
+        tile,
+        Split(channels, tile.width, max(channels // tile.width, 1)),
+    )
+    site.call(layer, x, packed, scales, *pointers)
+
+
+def _pack(weights: Array, tile: Tile) -> Array:
+    """As [tile, step, vector, half of the step, lane, 4]. A byte holds terms that are 4 apart."""
+    unsigned = (_by_tile(weights, tile, _STEP_TERMS) + _OFFSET).view(np.uint8)
+    nibbles = unsigned.reshape(len(unsigned), tile.vectors, tile.lanes, -1, 2, 2, 4)
+    return (nibbles[..., 0, :] | nibbles[..., 1, :] << 4).transpose(0, 3, 1, 4, 2, 5)
+
+
+def _by_tile(matrix: Array, tile: Tile, step: int) -> Array:
+    """As [tile, channel, column], padded with zeros to whole tiles and steps of columns."""
+    padded = np.pad(matrix, ((0, -len(matrix) % tile.width), (0, -matrix.shape[1] % step)))
+    return padded.reshape(-1, tile.width, padded.shape[1])
