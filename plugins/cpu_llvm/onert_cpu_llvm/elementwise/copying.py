@@ -1,4 +1,4 @@
-"""Copies between any strides, and fills of halos. They move bits, whatever the dtype."""
+"""Copies between any strides. They move bits, whatever the dtype."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from onert_cpu_llvm.elementwise.walk import (
     vectors,
 )
 from onert_cpu_llvm.emit import I64, Expr, Index, Pointer, concat, current_target
-from onert_cpu_llvm.layer import Buffer, Halo, Layer, Ref, Site
+from onert_cpu_llvm.layer import Buffer, Layer, Ref, Site
 
 _BLOCK_BYTES = 16  # shuffles within such blocks are the cheap ones
 _MOST_PLANES = 4
@@ -43,11 +43,6 @@ def copy_block(old: Buffer, new: Buffer, source: Pointer, destination: Pointer) 
     old, new = coalesce([old, new])
     sweep = Sweep((old,), (new,))
     sweep.emit([source, destination], source, 0, sweep.work)
-
-
-def fill_halo(site: Site, whole: Ref, halo: Halo, value: Ref) -> None:
-    """Write one value into the cells of `whole` that are within `halo` of its edges."""
-    site.call(_Border(as_bits(whole.buffer), halo), whole, value)
 
 
 def as_bits(buffer: Buffer) -> Buffer:
@@ -139,31 +134,3 @@ def _transposed_blocks(tile: list[Expr]) -> list[Expr]:
         pairs = zip(tile[: side // 2], tile[side // 2 :], strict=True)
         tile = [a.shuffle(picks, b) for a, b in pairs for picks in (low, high)]
     return tile
-
-
-@dataclass(frozen=True)
-class _Border(Layer):
-    whole: Buffer
-    halo: Halo
-
-    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        corner, source = typed(pointers, self.whole, self.whole)
-        value, shape = source.load(), list(self.whole.shape)
-        for axis, (before, after) in enumerate(self.halo):
-            extent, stride = shape[axis], self.whole.strides[axis]
-            for start, thickness in ((0, before), (extent - after, after)):
-                shape[axis] = thickness
-                if all(shape):
-                    _fill(corner + start * stride, replace(self.whole, shape=tuple(shape)), value)
-            shape[axis] = extent - before - after
-            corner += before * stride
-
-
-def _fill(pointer: Pointer, slab: Buffer, value: Expr) -> None:
-    (slab,) = coalesce([slab])
-    extent, stride = slab.shape[-1], slab.strides[-1]
-    most = 2 * current_target().vector_bytes // slab.itemsize if stride == 1 else 1
-    vector = value.splat(fitting_lanes(extent, most))
-    with nest([leading(slab)], [pointer]) as (row,):
-        for start in vectors(extent, vector.lanes, unroll=True):
-            (row + start * stride).store(vector)

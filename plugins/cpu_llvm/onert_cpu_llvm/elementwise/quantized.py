@@ -17,7 +17,7 @@ from onert_cpu_llvm.elementwise.codes import (
     scaler,
 )
 from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.emit import Expr, Pointer, clamp, select
+from onert_cpu_llvm.emit import F32, I32, Expr, Pointer, clamp, intrinsic, select
 from onert_cpu_llvm.emit.fixed_point import split_multiplier
 from onert_cpu_llvm.kinds import BYTE_CODES, CODES
 from onert_cpu_llvm.layer import lowers
@@ -113,7 +113,28 @@ class Product(_Binary):
     def formula(self) -> Formula:
         a, b = self.node.inputs
         ratio = a.scale * b.scale / self.result.scale
+        if self.node.dtype in BYTE_CODES and (real := self._in_floats(ratio)):
+            return real
         return self._formula(_product, [scaler(*split_multiplier(ratio), self.span**2)])
+
+    def _in_floats(self, ratio: float) -> Formula | None:
+        """`trunc(product * gain + lift)`, if some such line is right for every product."""
+        if not 2**-20 < ratio < 1:
+            return None
+        reach = min(int(self.span / ratio) + 2, self.span**2)  # the rest saturate
+        products = np.arange(-reach, reach + 1)
+        wanted, real = scaled(products, ratio), products.astype(np.float32)
+        # The first of the two roundings moves the second one's ties by half of its own step.
+        bits = -split_multiplier(ratio)[1]
+        for gain_steps, lift_steps in _NUDGES[:9]:
+            gain = np.float32(ratio * (1 + gain_steps * 2.0**-23))
+            lift = np.float32(0.5 + (bits > 0) * 0.5 ** (bits + 1) + lift_steps * 2.0**-17)
+            if np.array_equal(np.trunc(real * gain + np.copysign(lift, real)), wanted):
+                a, b, out = (np.int32(v.zero_point) for v in (*self.node.inputs, self.result))
+                low, high = np.array(code_limits(fused_activation(self.node), self.result), "i4")
+                numbers = {"a_zero": a, "b_zero": b, "zero": out, "low": low, "high": high}
+                return Formula(_real_product, codes=True, gain=gain, lift=lift, **numbers)
+        return None
 
 
 @lowers("PRELU", dtypes=BYTE_CODES)
@@ -177,6 +198,12 @@ def _aligned(a: Expr, b: Expr, *scales: Callable[[Expr], Expr], bits: int, op: s
 
 def _product(a: Expr, b: Expr, scale: Callable[[Expr], Expr]) -> Expr:
     return scale(a * b)
+
+
+def _real_product(a: Expr, b: Expr, gain: Expr, lift: Expr, **codes: Expr) -> Expr:
+    product = (a - codes["a_zero"]).to(F32) * (b - codes["b_zero"]).to(F32)
+    steps = (product * gain + intrinsic("copysign", lift, product)).to(I32)
+    return clamp(steps + codes["zero"], codes["low"], codes["high"])
 
 
 def _prelu(x: Expr, alpha: Expr, *scales: Callable[[Expr], Expr]) -> Expr:

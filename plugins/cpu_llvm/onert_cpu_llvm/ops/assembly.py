@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from onert_core import Array, Value
+from onert_cpu_llvm.elementwise.border import fill_halo
 from onert_cpu_llvm.elementwise.chain import apply_formula
 from onert_cpu_llvm.elementwise.codes import nearest
-from onert_cpu_llvm.elementwise.copying import fill_halo
 from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, lookup
 from onert_cpu_llvm.kinds import MOVABLE
 from onert_cpu_llvm.layer import Halo, Lowering, Ref, Site, lowers

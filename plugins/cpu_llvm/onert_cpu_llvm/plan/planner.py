@@ -9,8 +9,9 @@ import numpy as np
 
 from onert_core import Array, Graph, Hints, Value
 from onert_cpu_llvm.elementwise.any_shape import AnySweep
+from onert_cpu_llvm.elementwise.border import fill_halo
 from onert_cpu_llvm.elementwise.chain import Tail, lower_chain, lower_tail
-from onert_cpu_llvm.elementwise.copying import copy, fill_halo
+from onert_cpu_llvm.elementwise.copying import copy
 from onert_cpu_llvm.elementwise.sweep import Sweep
 from onert_cpu_llvm.layer import SLACK, Halo, Layer, Lowering, Ref
 from onert_cpu_llvm.plan.banding import in_bands
