@@ -65,6 +65,10 @@ def read_campaign(file: Path) -> Campaign:
             raise ConfigError(f'{file}: "{key}" has no effect without "{other}". Add "{other}".')
     if not any(map(values.get, ("models", "ops", "graphs"))):
         raise ConfigError(f'{file} names no work. Add models = ["zoo/*.tflite"] or ops = "all".')
+    inputs = values.get("inputs")
+    if isinstance(inputs, str) and inputs.isdecimal() and not (file.parent / inputs).is_dir():
+        with located(f"{file}, inputs"):
+            values["inputs"] = _whole(1)(inputs)
     for key in ("out", "inputs"):
         if isinstance(values.get(key), str):
             values[key] = file.parent / values[key]

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from onert_core.errors import Error
@@ -21,6 +21,8 @@ _LOOPBACK = "127.0.0.1"
 _SETTINGS = {
     # A kernel may hold the GIL for long. The driver's own deadline deals with hangs.
     "distributed.scheduler.worker-ttl": None,
+    # Dask would close a nanny for good if it found it between two workers after 15 s.
+    "distributed.deploy.lost-worker-timeout": "365d",
     # Dask's default has each large array mapped and faulted in anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.scheduler.work-stealing-interval": "100ms",
@@ -34,19 +36,20 @@ def local_cluster(workers: int, log: Path) -> Iterator[Callable[[], str]]:
     """Start the cluster, and give a function that waits for its address. It prints to `log`."""
     with ExitStack() as stack:
         try:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="onert-core-"))
+            scratch = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="onert-core-", ignore_cleanup_errors=True)
+            )
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(workers), scratch],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stack.enter_context(log.open("wb")),
                 env=os.environ | {"TMPDIR": scratch},
-                start_new_session=True,
+                process_group=0,
             )
         except OSError as error:
             raise Error(f"the local cluster cannot start: {error}.") from None
-        stack.enter_context(process)
-        stack.callback(_end_group, process.pid)
+        stack.enter_context(process)  # leaving it closes the cluster's stdin, and waits
 
         def address() -> str:
             if process.stdout and (line := process.stdout.readline()):
@@ -56,16 +59,13 @@ def local_cluster(workers: int, log: Path) -> Iterator[Callable[[], str]]:
         yield address
 
 
-def _end_group(leader: int) -> None:
-    # Not SIGKILL: multiprocessing's resource tracker outlives this to remove its semaphores.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGTERM)
-
-
 def _end_with_driver(scratch: str) -> None:
     sys.stdin.buffer.read()
+    # Not SIGKILL: multiprocessing's resource tracker outlives this to remove its semaphores.
+    os.killpg(os.getpid(), signal.SIGTERM)
     shutil.rmtree(scratch, ignore_errors=True)
-    _end_group(os.getpid())
+    os.killpg(os.getpid(), signal.SIGTERM)  # a nanny may have replaced its worker meanwhile
+    os._exit(0)
 
 
 async def _serve(workers: int, scratch: str) -> None:
@@ -90,5 +90,6 @@ async def _serve(workers: int, scratch: str) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: None)  # unlike SIG_IGN, workers don't inherit this
     threading.Thread(target=_end_with_driver, args=[sys.argv[2]], daemon=True).start()
     asyncio.run(_serve(int(sys.argv[1]), sys.argv[2]))

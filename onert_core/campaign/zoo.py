@@ -127,7 +127,7 @@ def _inputs(campaign: Campaign) -> list[Source]:
         problem = "holds no arrays, pictures or sound" if folder.is_dir() else "is no folder"
         raise ConfigError(
             f"{campaign.file}, inputs: {folder} {problem}. "
-            "Name a folder of inputs, or a count of seeded ones without quotes: inputs = 3."
+            "Name a folder of inputs, or a count of seeded ones: inputs = 3."
         )
     return files
 

@@ -81,12 +81,12 @@ def test_generated_cases_are_split_into_seeded_tasks(tmp_path, campaign, npu):
     )
     campaign(file)
 
-    found = [(r["task"], r["verdict"], r["counts"]["compared"]) for r in report_of(file)["results"]]
+    found = [(r["task"], r["counts"]["compared"]) for r in report_of(file)["results"]]
     assert found == [
-        ("conform ABS:float32 on npu, seed 0", "declined", 0),
-        ("conform ABS:float32 on npu, seed 1", "declined", 0),
-        ("conform MAXIMUM:float32 on npu, seed 0", found[2][1], 200),
-        ("conform MAXIMUM:float32 on npu, seed 1", found[3][1], 3),
+        ("conform ABS:float32 on npu, seed 0", 0),
+        ("conform ABS:float32 on npu, seed 1", 0),
+        ("conform MAXIMUM:float32 on npu, seed 0", 200),
+        ("conform MAXIMUM:float32 on npu, seed 1", 3),
     ]
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from support import command, needs
+from support import command
 from support.campaigns import (
     HANGS,
     KILLS,
@@ -20,6 +20,7 @@ from support.campaigns import (
     until,
     verdicts_of,
     waiting_process,
+    without_onert_core,
     write_campaign,
 )
 
@@ -28,6 +29,11 @@ distributed = pytest.importorskip("distributed")
 
 ZOO = RIGHT, WRONG, RIGHT, WAITS, WRONG, RIGHT
 VERDICTS = ["identical", "wrong", "identical", "identical", "wrong", "identical"]
+DIES_ON_LOADING = """
+@oc.hookimpl
+def register_kernels(backend):
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
 
 
 def stored(file):
@@ -78,6 +84,7 @@ def test_a_killed_driver_takes_its_workers_along_and_the_same_command_resumes(tm
     family = psutil.Process(driver.pid).children(recursive=True)
     driver.kill()
     assert have_ended(family)
+    assert not list(tmp_path.glob("process-*/onert-core-*"))
     finished = stored(file)
     (site / "gate").unlink()
 
@@ -107,9 +114,13 @@ def test_ctrl_c_ends_a_local_cluster_that_listens_on_loopback_alone(tmp_path, pr
 def test_a_task_that_keeps_killing_workers_or_hangs_costs_only_itself(tmp_path, processes):
     sizes = RIGHT, KILLS, RIGHT, HANGS, WRONG
     file = write_campaign(tmp_path, sizes, backends=["npu"], task_timeout=8)
-    driver = processes.driver(file, "--workers", 1, env=install_plugin(tmp_path / "site"))
+    # As on a machine so slow that Dask loses patience with a nanny before its new worker is up.
+    impatient = {"DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "1ms"}
+    driver = processes.driver(
+        file, "--workers", 1, env=install_plugin(tmp_path / "site") | impatient
+    )
 
-    printed, complaints = driver.communicate(timeout=400)
+    printed, complaints = driver.communicate(timeout=280)
 
     assert (driver.returncode, complaints) == (1, "")
     assert verdicts_of(file) == ["identical", "crashed", "identical", "timeout", "wrong"]
@@ -121,8 +132,9 @@ def test_tasks_go_only_to_workers_with_the_backend_and_results_only_hold_for_its
 ):
     scheduler, address = processes.scheduler()
     processes.worker(address)
+    processes.worker(address, without_onert_core(tmp_path / "bare"))
     old = processes.worker(address, install_plugin(tmp_path / "old", "1.0"))
-    wait_for_workers(address, 2)
+    wait_for_workers(address, 3)
     file = write_campaign(
         tmp_path, [RIGHT, WRONG, KILLS], backends=["npu", "cpu_numpy"], timeout=60
     )
@@ -144,9 +156,15 @@ def test_tasks_go_only_to_workers_with_the_backend_and_results_only_hold_for_its
     assert driver.returncode == 2
 
 
+def test_a_plugin_that_kills_each_worker_as_it_loads_is_no_endless_loop(tmp_path, processes):
+    env = install_plugin(tmp_path / "site", more_code=DIES_ON_LOADING)
+    driver = processes.driver(write_campaign(tmp_path, backends=["npu"]), "--workers", 1, env=env)
+    assert "workers die as they load the backends" in driver.communicate(timeout=280)[1]
+    assert driver.returncode == 2
+
+
 @pytest.mark.parametrize("listens", [False, True])
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, listens):
-    needs("distributed")
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if listens:

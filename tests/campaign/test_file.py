@@ -67,6 +67,12 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     assert message in str(raised.value)
 
 
+def test_a_quoted_number_of_inputs_is_a_count_unless_a_folder_has_that_name(tmp_path):
+    assert read(tmp_path, TEXT.replace("data", "3")).inputs == 3
+    (tmp_path / "3").mkdir()
+    assert read(tmp_path, TEXT.replace("data", "3")).inputs == tmp_path / "3"
+
+
 def test_patterns_find_each_model_once_and_neither_other_files_nor_repros(tmp_path):
     file = write_campaign(tmp_path, [2], models=["zoo/*", "**/*.tflite", "odd[1].bin"])
     (tmp_path / "out" / "tasks").mkdir(parents=True)
@@ -80,7 +86,7 @@ def test_patterns_find_each_model_once_and_neither_other_files_nor_repros(tmp_pa
     ("keys", "message"),
     [
         ({"models": ["zoo/*", "zo/*"]}, '"zo/*" matches no model'),
-        ({"inputs": "3"}, "3 is no folder"),
+        ({"inputs": "data"}, "data is no folder"),
         ({"inputs": "zoo"}, "holds no arrays, pictures or sound"),
     ],
 )

@@ -55,6 +55,13 @@ def install_plugin(site, version="1.0", more_code=""):
     return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
+def without_onert_core(site):
+    """The environment of a process that has Dask alone."""
+    site.mkdir(exist_ok=True)
+    (site / "onert_core.py").write_text("raise ModuleNotFoundError('No module named onert_core')")
+    return os.environ | {"PYTHONPATH": str(site)}
+
+
 def write_campaign(folder, sizes=(RIGHT,), **keys):
     """A campaign over one model for each of the sizes, with `keys` in place of the usual ones."""
     (folder / "zoo").mkdir(parents=True, exist_ok=True)
@@ -110,10 +117,10 @@ class Processes:
         return self.start("onert_core", "campaign", *arguments, env=env, **streams)
 
     def scheduler(self):
-        file = self._root / "scheduler.json"
+        file, env = self._root / "scheduler.json", without_onert_core(self._root / "bare")
         ports = "--host", "127.0.0.1", "--port", 0, "--dashboard-address", "127.0.0.1:0"
         process = self.start(
-            "dask", "scheduler", *ports, "--no-dashboard", "--scheduler-file", file
+            "dask", "scheduler", *ports, "--no-dashboard", "--scheduler-file", file, env=env
         )
 
         def address():
