@@ -21,11 +21,11 @@ from onert_cpu_llvm.emit import (
     Var,
     chunks,
     current_target,
+    interleave,
     loop,
     minimum,
     table,
 )
-from onert_cpu_llvm.emit.simd import interleave
 from onert_cpu_llvm.layer import ALIGNMENT, Layer
 
 HELD_COLUMNS = 5

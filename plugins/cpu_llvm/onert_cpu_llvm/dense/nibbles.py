@@ -13,7 +13,7 @@ import numpy as np
 from onert_core import Array, Value
 from onert_cpu_llvm.dense.dots import Dot, fits_halves
 from onert_cpu_llvm.dense.output import Output
-from onert_cpu_llvm.dense.rules import DequantizeBlocks
+from onert_cpu_llvm.dense.rules import Channels, DequantizeBlocks, Finishing
 from onert_cpu_llvm.dense.tile import Tile
 from onert_cpu_llvm.dense.views import Results
 from onert_cpu_llvm.dense.walk import Split, Walk, count_up, round_up
@@ -30,11 +30,11 @@ from onert_cpu_llvm.emit import (
     Var,
     chunks,
     const,
+    dot_nibbles,
     fma,
     loop,
     reduce_lanes,
 )
-from onert_cpu_llvm.emit.simd import dot_nibbles
 from onert_cpu_llvm.layer import Layer, Ref, Site
 
 _OFFSET = 8  # what makes the weights unsigned
@@ -80,27 +80,22 @@ class NibbleProduct(Layer):
         with loop(begin, end) as part:
             for channel, width in self.slices.tiles(part):
                 weights = pointers[1].cast(U8) + channel * (self._depth // 2)
+                scales = pointers[2].cast(self.scale or F32) + channel * self.blocks
                 channels = sink.channels(channel, width)
                 for row, height in chunks(self.rows.count, tile.height):
-                    first = [
-                        const(0, F32.vector(tile.lanes))
-                        if self.scale
-                        else self.output.rule.start(vector, I32)
-                        for vector in channels
-                    ]
-                    totals = [list(map(Var, first)) for _ in range(height)]
+                    totals = [[Var(self._start(each)) for each in channels] for _ in range(height)]
                     with loop(self.blocks) as block:
                         numbers = [(row + n) * self.blocks + block for n in range(height)]
-                        sums = [
-                            [Var(starts[n].splat(tile.lanes)) for _ in channels] for n in numbers
-                        ]
+                        firsts = [starts[n].splat(tile.lanes) for n in numbers]
+                        sums = [[Var(first) for _ in channels] for first in firsts]
                         own = weights + block * (tile.width * self.block_size // 2)
                         self._multiply(sums, [x + n * self.block_size for n in numbers], own)
-                        self._add(
-                            totals, sums, pointers[2], channel * self.blocks + block * tile.width
-                        )
+                        self._add(totals, sums, scales + block * tile.width)
                     values = [[total.value for total in each] for each in totals]
                     sink.store(values, sink.rows(row, height, channel), channels, width)
+
+    def _start(self, channels: Channels) -> Expr:
+        return self.output.rule.start(channels, F32 if self.scale else I32)
 
     def _stage(self, source: Pointer, x: Pointer, starts: Pointer) -> None:
         """Pack the rows, and find for each block what takes the weights' offset back."""
@@ -124,12 +119,12 @@ class NibbleProduct(Layer):
                     words = [self.dot.word(row + term + 4 * n, lanes, 4) for n in range(4)]
                     total.value = dot_nibbles(total.value, words, nibbles)
 
-    def _add(self, totals: _Totals, sums: _Totals, scales: Pointer, first: Index) -> None:
+    def _add(self, totals: _Totals, sums: _Totals, scales: Pointer) -> None:
         lanes = self.tile.lanes
         for row, own in zip(totals, sums, strict=True):
             for vector, (total, block) in enumerate(zip(row, own, strict=True)):
                 if self.scale:
-                    scale = (scales.cast(self.scale) + first + vector * lanes).load(lanes)
+                    scale = (scales + vector * lanes).load(lanes)
                     total.value = fma(block.value.to(F32), scale.to(F32), total.value)
                 else:
                     total.value += block.value
@@ -161,11 +156,12 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     if size := block_size(op.weights):
         real = op.weights.scale
         sums = (weights.reshape(channels, -1, size).sum(axis=2) * real).sum(axis=1)
-        output, pointers = op.output_by(site, results, DequantizeBlocks(), [sums], channels)
+        finishing = Finishing(DequantizeBlocks(), np.resize(op.constant_bias(), channels), [sums])
         narrow = real.astype(np.float16 if fits_halves(real, target) else np.float32)
         scales = site.constant(_by_tile(narrow, tile, 1).swapaxes(1, 2))
     else:
-        output, pointers = op.output(site, results, dot, weights)
+        finishing = op.finishing(dot, weights)
+    output, pointers = op.output(site, results, finishing)
     layer = NibbleProduct(
         dot,
         op.lift(dot),

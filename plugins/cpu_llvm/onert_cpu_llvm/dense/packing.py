@@ -6,8 +6,18 @@ from dataclasses import dataclass
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.tile import Terms, Tile
 from onert_cpu_llvm.dense.walk import Grid, count_up, round_up
-from onert_cpu_llvm.emit import I32, Expr, Index, Pointer, Type, chunks, concat, const, loop
-from onert_cpu_llvm.emit.simd import interleave
+from onert_cpu_llvm.emit import (
+    I32,
+    Expr,
+    Index,
+    Pointer,
+    Type,
+    chunks,
+    concat,
+    const,
+    interleave,
+    loop,
+)
 from onert_cpu_llvm.layer import Layer
 
 

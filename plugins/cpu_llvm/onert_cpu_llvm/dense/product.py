@@ -39,7 +39,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
     first_channels = NOWHERE
     if product.grouped or known is not None:
         first_channels = _starts(_shape(weights)[:-2], results.shape[-1], results)
-    output, pointers = op.output(site, results, dot, known, first_channels)
+    output, pointers = op.output(site, results, op.finishing(dot, known), first_channels)
 
     tiling, tile = fastest(Tiling(site.target, dot, grid.rows, terms, output), known is not None)
     dot, source, lift = tiling.dot, Type.of(x.dtype), op.lift(dot)

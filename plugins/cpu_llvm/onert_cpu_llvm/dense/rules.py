@@ -7,7 +7,7 @@ may be a tensor that is only known when the code runs.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,11 +23,11 @@ from onert_cpu_llvm.emit import (
     Type,
     clamp,
     const,
+    decrement,
     intrinsic,
     multiply_high,
 )
 from onert_cpu_llvm.emit.fixed_point import rescale, rounding_offset, split_multipliers
-from onert_cpu_llvm.emit.simd import decrement
 
 _INT32 = np.iinfo(np.int32)
 _BEYOND_ANY_CODE = 2**20
@@ -64,6 +64,14 @@ class Rule:
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
         """F32 results, or I32 codes that are yet to be clamped. `row` is for `Dequantize`."""
         return total if total.type.is_float else total.to(I32)
+
+
+class Finishing(NamedTuple):
+    """A rule with the numbers of one layer: an entry for each channel in each array."""
+
+    rule: Rule
+    bias: Array
+    columns: Sequence[Array] = ()
 
 
 @dataclass(frozen=True)
@@ -105,8 +113,8 @@ class RoundTwiceFast(Rule):
     @classmethod
     def fit(
         cls, multiplier: Array, least: Array, most: Array, zero_point: int, signed: bool
-    ) -> tuple[Rule, Array, Sequence[Array]] | None:
-        """The rule, what to add to the bias, and the table, if the sums' bounds prove them right."""
+    ) -> Finishing | None:
+        """With a bias to add to the layer's own, if the sums' bounds prove that all will fit."""
         q, exponent = split_multipliers(multiplier)
         gain, shift = np.clip(exponent, 0, 31), np.maximum(-exponent, 0)
         if np.any((least < _INT32.min >> gain) | (most > _INT32.max >> gain)) or gain.max() == 31:
@@ -120,28 +128,27 @@ class RoundTwiceFast(Rule):
         if np.any(varies & ((most + offset >= 2**32) | (reach >= _INT32.max))):
             return None
         factor = np.where(varies, 2 * q, 0)
-        rule = cls(signed, amplifies=bool(gain.any()))
-        return (
-            rule,
-            offset * (not rule.amplifies),
-            (
-                factor,
-                np.append(factor[1:], 0),
-                np.where(varies, half + zero - excess, first),
-                shift * varies,
-                np.where(varies & (shift > 0), zero + 1, _INT32.min),
-                gain,
-                offset,
-            ),
+        columns = (
+            factor,
+            np.append(factor[1:], 0),
+            np.where(varies, half + zero - excess, first),
+            shift * varies,
+            np.where(varies & (shift > 0), zero + 1, _INT32.min),
+            gain,
+            offset,
         )
+        amplifies = bool(gain.any())
+        return Finishing(cls(signed, amplifies), offset * (not amplifies), columns)
 
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        factor, odd_factor, addend, shift, least_positive, gain, offset = range(len(self.columns))
         if self.amplifies:
-            total = (total << channels[5]) + channels[6]
-        scaled = multiply_high(total.to(U32), channels[0], channels[1]).to(I32) + channels[2]
+            total = (total << channels[gain]) + channels[offset]
+        product = multiply_high(total.to(U32), channels[factor], channels[odd_factor])
+        scaled = product.to(I32) + channels[addend]
         if self.signed:
-            scaled = decrement(scaled, scaled < channels[4])
-        return scaled >> channels[3]
+            scaled = decrement(scaled, scaled < channels[least_positive])
+        return scaled >> channels[shift]
 
 
 @dataclass(frozen=True)
@@ -219,10 +226,13 @@ class DequantizeBlocks(Rule):
 
     columns = (F32,)
 
+    def start(self, channels: Channels, total: Type) -> Expr:
+        return const(0, total.vector(channels.lanes))
+
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
         assert row is not None
         centered = total - channels[0] * row.cast(I32)[1].to(F32)
-        return centered * row[0] + self.start(channels, F32)
+        return centered * row[0] + super().start(channels, F32)
 
 
 def round_half_away(x: Expr) -> Expr:

@@ -14,8 +14,7 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.walk import NOWHERE, Walk, round_up
-from onert_cpu_llvm.emit import Expr, Pointer, Var, chunks, const, loop
-from onert_cpu_llvm.emit.simd import add_neighbours
+from onert_cpu_llvm.emit import Expr, Pointer, Var, add_neighbours, chunks, const, loop
 
 CACHE_LINE = 64
 _BUSY_TOTALS = 8  # two additions begin in each cycle, and take four

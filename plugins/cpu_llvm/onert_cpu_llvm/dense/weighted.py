@@ -1,6 +1,5 @@
 """What the lowerings of all weighted sums share: their arithmetic, whatever their geometry."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +8,14 @@ from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, fits_halves
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
-from onert_cpu_llvm.dense.rules import Dequantize, RoundTwice, RoundTwiceFast, RoundWide, Rule
+from onert_cpu_llvm.dense.rules import (
+    Dequantize,
+    Finishing,
+    RoundTwice,
+    RoundTwiceFast,
+    RoundWide,
+    Rule,
+)
 from onert_cpu_llvm.dense.views import Results
 from onert_cpu_llvm.dense.walk import NOWHERE, Grid, Walk, round_up
 from onert_cpu_llvm.emit import F16, F32, I8, I16, I32, U8, Type
@@ -67,15 +73,21 @@ class WeightedSum(Lowering):
             return data.astype(np.int16) - self.weight_zero_point
         return data
 
+    def constant_bias(self) -> Array:
+        kind = self.bias.dtype if self.bias else np.int32
+        dtype = np.float32 if self.out.dtype.kind == "f" else kind
+        if self.bias is None or self.bias.data is None:
+            return np.zeros(1, dtype)
+        return self.bias.data.astype(dtype).ravel()
+
     def choose_dot(self, target: Target, rows: int) -> Dot:
         """The fastest exact step for a product in which each weight meets `rows` rows."""
         # Keeping weights narrow halves their traffic, and costs an instruction each time.
         few_rows = 2 if self.weights.size < _MANY_WEIGHTS else 8 if self.is_float else 16
         narrow = self.is_constant and rows <= few_rows
         if self.is_float:
-            return Dot(
-                weight=F16 if narrow and fits_halves(self.centered_weights(), target) else F32
-            )
+            halves = narrow and fits_halves(self.centered_weights(), target)
+            return Dot(weight=F16 if halves else F32)
         if self.x.dtype == np.int16:
             kind = Pairs if self.sums_fit_32_bits() else LongPairs
             return kind(weight=I8 if narrow and fits_bytes(self.centered_weights()) else I16)
@@ -89,7 +101,7 @@ class WeightedSum(Lowering):
             return False
         axis = self.options.channel_axis(self.weights)
         terms = np.moveaxis(np.abs(self.centered_weights(), dtype=np.int64), axis, 0)
-        bias = np.abs(self._constant_bias().astype(np.float64)).max()
+        bias = np.abs(self.constant_bias().astype(np.float64)).max()
         return bool(terms.reshape(len(terms), -1).sum(axis=1).max() * 2.0**15 + bias < 2**31)
 
     def lift(self, dot: Dot) -> int:
@@ -113,43 +125,23 @@ class WeightedSum(Lowering):
         site.call(layer, x, codes, scales)
         return codes, scales
 
-    def output(
-        self,
-        site: Site,
-        results: Results,
-        dot: Dot,
-        weights: Array | None,
-        first_channels: Walk = NOWHERE,
-    ) -> tuple[Output, list[Ref]]:
-        """How a call's sums become `results`, and the pointers for that.
-
-        Constant `weights` are [channels, terms]. There may be several times the op's channels.
-        """
+    def finishing(self, dot: Dot, weights: Array | None) -> Finishing:
+        """Constant `weights` are [channels, terms]. There may be several times the op's channels."""
         count = self.out.shape[-1] if weights is None else len(weights)
+        bias = np.resize(self.constant_bias(), count)
         if self.is_float:
-            return self.output_by(site, results, Rule(), (), count, first_channels)
-        if self.is_hybrid:
-            rule: Rule = Dequantize(self.scale_twice, centered=dot.element == I16)
-            sums = np.zeros(count) if weights is None else weights.sum(axis=1, dtype=np.int32)
-            scales = np.resize(self.weights.scale, count)
-            return self.output_by(site, results, rule, (scales, sums), count, first_channels)
-        rule, bias, columns = self._integer_rule(
-            dot, weights, np.resize(self._constant_bias(), count)
-        )
-        return self.output_by(site, results, rule, columns, count, first_channels, bias)
+            return Finishing(Rule(), bias)
+        if not self.is_hybrid:
+            return self._integer_finishing(dot, weights, bias)
+        sums = np.zeros(count) if weights is None else weights.sum(axis=1, dtype=np.int32)
+        rule = Dequantize(self.scale_twice, centered=dot.element == I16)
+        return Finishing(rule, bias, (np.resize(self.weights.scale, count), sums))
 
-    def output_by(
-        self,
-        site: Site,
-        results: Results,
-        rule: Rule,
-        columns: Sequence[Array],
-        count: int,
-        first_channels: Walk = NOWHERE,
-        bias: Array | None = None,
+    def output(
+        self, site: Site, results: Results, finishing: Finishing, first_channels: Walk = NOWHERE
     ) -> tuple[Output, list[Ref]]:
-        """The same for a given rule, with its table and perhaps a bias for `count` channels."""
-        bias = np.resize(self._constant_bias(), count) if bias is None else bias
+        """How a call's sums become `results`, and the pointers for that."""
+        (rule, bias, columns), count = finishing, len(finishing.bias)
         rows = round_up(count, _TABLE_ROWS)
         table = [
             np.pad(column.astype(type.dtype), (0, rows - count)).view(np.uint8)
@@ -190,23 +182,14 @@ class WeightedSum(Lowering):
     def _zero_point(self) -> int:
         return self.x.zero_point if self.out.quantization else 0
 
-    def _constant_bias(self) -> Array:
-        kind = self.bias.dtype if self.bias else np.int32
-        dtype = np.float32 if self.out.dtype.kind == "f" else kind
-        if self.bias is None or self.bias.data is None:
-            return np.zeros(1, dtype)
-        return self.bias.data.astype(dtype).ravel()
-
-    def _integer_rule(
-        self, dot: Dot, weights: Array | None, bias: Array
-    ) -> tuple[Rule, Array, Sequence[Array]]:
+    def _integer_finishing(self, dot: Dot, weights: Array | None, bias: Array) -> Finishing:
         if not self.out.quantization:
             rule, multipliers = Rule(), np.ones(1)
         else:
             rule, multipliers = self.rounding(), self.multipliers
         multipliers = np.resize(multipliers, len(bias))
         if weights is None or not self.is_constant:
-            return rule, bias, rule.table(multipliers)
+            return Finishing(rule, bias, rule.table(multipliers))
 
         sums = weights.sum(axis=1, dtype=np.int64)
         start = bias - (self._zero_point + self.lift(dot)) * sums
@@ -218,9 +201,8 @@ class WeightedSum(Lowering):
             most = bias + gains * high + (sums - gains) * low
             signed = self._bounds[0] < rule.zero_point
             if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
-                fast, offset, table = fit
-                return fast, (start + offset).astype(np.int32), table
-        return rule, start.astype(bias.dtype), rule.table(multipliers)
+                return fit._replace(bias=(start + fit.bias).astype(np.int32))
+        return Finishing(rule, start.astype(bias.dtype), rule.table(multipliers))
 
     @property
     def _bounds(self) -> tuple[float, float]:
@@ -231,6 +213,7 @@ class WeightedSum(Lowering):
             return low, high
         limits = np.iinfo(self.out.dtype)
         with np.errstate(over="ignore"):
-            steps = (np.float32([low, high]) / np.float32(self.out.scale or 1)).astype(np.float64)
+            ends = np.array([low, high], np.float32)
+            steps = (ends / np.float32(self.out.scale or 1)).astype(np.float64)
         codes = np.trunc(steps + np.copysign(0.5, steps)) + (self.out.zero_point or 0)
         return int(max(codes[0], limits.min)), int(min(codes[1], limits.max))

@@ -33,7 +33,17 @@ from onert_cpu_llvm.emit.functions import (
 )
 from onert_cpu_llvm.emit.memory import Pointer, stack, table
 from onert_cpu_llvm.emit.module import Module, give
-from onert_cpu_llvm.emit.simd import dot_pairs, dot_quads, multiply_high, round_to_int, saturate
+from onert_cpu_llvm.emit.simd import (
+    add_neighbours,
+    decrement,
+    dot_nibbles,
+    dot_pairs,
+    dot_quads,
+    interleave,
+    multiply_high,
+    round_to_int,
+    saturate,
+)
 from onert_cpu_llvm.emit.types import (
     BOOL,
     F16,
@@ -72,6 +82,7 @@ __all__ = [
     "Type",
     "Var",
     "absolute",
+    "add_neighbours",
     "as_expr",
     "call",
     "call_void",
@@ -80,11 +91,14 @@ __all__ = [
     "concat",
     "const",
     "current_target",
+    "decrement",
+    "dot_nibbles",
     "dot_pairs",
     "dot_quads",
     "fma",
     "give",
     "instruction",
+    "interleave",
     "intrinsic",
     "loop",
     "maximum",

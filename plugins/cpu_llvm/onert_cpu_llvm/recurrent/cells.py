@@ -43,14 +43,6 @@ def activated(activation: str, x: Expr) -> Expr:
     return real_math.tanh(x) if activation == "TANH" else clamp(x, *RANGES[activation])
 
 
-def as_floats(weights: Value) -> Array:
-    """Constant weights. Old converters kept signed codes in uint8 tensors."""
-    assert weights.data is not None
-    if weights.quantization:
-        return weights.data.view(np.int8) * np.float32(weights.scale)
-    return weights.data
-
-
 @dataclass(frozen=True)
 class Requantizer:
     """Turns sums of products into codes, which are yet to be clamped."""
@@ -202,7 +194,7 @@ def _look_up(table: Pointer, x: Expr) -> Expr:
 
 def _clip_code(bound: float, value: Value) -> int:
     most = np.iinfo(value.dtype.name).max
-    return int(min(np.float32(bound) / np.float32(value.scale), most))
+    return int(np.minimum(np.float32(bound) / np.float32(value.scale), most))
 
 
 def _short(x: Expr) -> Expr:

@@ -10,8 +10,8 @@ from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.elementwise.formula import resized
 from onert_cpu_llvm.emit import Pointer, loop
 from onert_cpu_llvm.layer import lowers
-from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell, as_floats
-from onert_cpu_llvm.recurrent.product import GateProduct
+from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell
+from onert_cpu_llvm.recurrent.product import GateProduct, as_floats, stored
 from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
 
 _ROWS = 5  # in scratch: the sums of four gates, and the hidden values
@@ -144,6 +144,6 @@ class Lstm(Recurrence):
     def _numbers(self, vectors: Sequence[Value | None]) -> list[Array]:
         """In the cell's arithmetic, with zeros for a gate that has none."""
         is_integer = self.node.dtype == "qint8"
-        arrays = {v: v.data if is_integer else as_floats(v) for v in vectors if v}
+        arrays = {v: stored(v) if is_integer else as_floats(v) for v in vectors if v}
         zeros = np.zeros_like(next(iter(arrays.values())))
         return [arrays[vector] if vector else zeros for vector in vectors]

@@ -15,6 +15,16 @@ from onert_cpu_llvm.emit import F32, I8, I16, Expr, Index, Pointer, const, loop
 _SCALE_BYTES = 64  # staging begins with a hybrid row's scale
 
 
+def stored(weights: Value) -> Array:
+    """The contents of a constant. Old converters kept signed codes in uint8 tensors."""
+    assert weights.data is not None
+    return weights.data.view(np.int8) if weights.dtype == np.uint8 else weights.data
+
+
+def as_floats(weights: Value) -> Array:
+    return stored(weights) * np.float32(weights.scale) if weights.quantization else stored(weights)
+
+
 @dataclass(frozen=True)
 class GateProduct:
     dtype: str
@@ -34,7 +44,8 @@ class GateProduct:
     ) -> "GateProduct":
         scales = tuple(value.scale or 1.0 for value in weights)
         asymmetric = node.options.asymmetric_quantize_inputs
-        return cls(node.dtype, *weights[0].shape, lanes, scales, zero_point, asymmetric)
+        units, depth = weights[0].shape
+        return cls(node.dtype, units, depth, lanes, scales, zero_point, asymmetric)
 
     @property
     def padded_units(self) -> int:
@@ -55,8 +66,7 @@ class GateProduct:
         return np.pad(stacked, spare)
 
     def packed(self, weights: Sequence[Value]) -> Array:
-        # Old converters kept signed codes in uint8 tensors.
-        arrays = [v.data.view(np.int8) if v.quantization else v.data for v in weights]
+        arrays = [stored(value) for value in weights]
         blocks = self.padded(arrays).reshape(len(weights), -1, self.lanes, self.depth)
         tile = Tile(1, len(weights), self.lanes)
         return pack(blocks.swapaxes(0, 1).reshape(1, -1, self.depth), self._terms, self._dot, tile)

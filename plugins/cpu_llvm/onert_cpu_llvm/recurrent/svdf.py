@@ -25,8 +25,8 @@ from onert_cpu_llvm.emit import (
     reduce_lanes,
 )
 from onert_cpu_llvm.layer import lowers
-from onert_cpu_llvm.recurrent.cells import Requantizer, activated, as_floats
-from onert_cpu_llvm.recurrent.product import GateProduct
+from onert_cpu_llvm.recurrent.cells import Requantizer, activated
+from onert_cpu_llvm.recurrent.product import GateProduct, as_floats
 from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
 
 
