@@ -181,8 +181,8 @@ class _GraphReader:
             )
         try:
             return spec.from_custom(raw)
-        except (*_DAMAGE, RecursionError) as error:
-            raise ModelError(f"its custom options cannot be read: {error}.") from error
+        except (*_DAMAGE, RecursionError, AssertionError) as error:
+            raise ModelError("its custom options are damaged, or are no flexbuffer map.") from error
 
     def _declared(self, index: int) -> Value:
         count = len(self.tensors)

@@ -32,6 +32,13 @@ def densify(sparsity: Any, raw: Array, dtype: DType, bits: int | None, shape: Sh
         extents[axis] //= block
         strides[axis] *= block
 
+    for axis, level in levels.items():
+        require(
+            not _is_dense(level) or level.DenseSize() == extents[axis],
+            f"its sparsity parameters give an axis {level.DenseSize():,} values, "
+            f"but its shape gives it {extents[axis]:,}",
+        )
+
     offsets = np.zeros(1, np.int64)
     for axis, level in levels.items():
         offsets = _descend(offsets, level, extents[axis], strides[axis])
@@ -47,9 +54,13 @@ def all_dense(shape: Shape) -> Any:
     return schema.new("SparsityParameters", traversalOrder=order, dimMetadata=levels)
 
 
+def _is_dense(level: Any) -> bool:
+    return level.Format() == schema.codes("DimensionType")["DENSE"]
+
+
 def _descend(offsets: Array, level: Any, extent: int, stride: int) -> Array:
     """The offset of each child of the tree's nodes at `offsets`."""
-    if level.Format() == schema.codes("DimensionType")["DENSE"]:
+    if _is_dense(level):
         return (offsets[:, None] + np.arange(extent) * stride).ravel()
     segments = _index_vector(level.ArraySegmentsType(), level.ArraySegments())
     indices = _index_vector(level.ArrayIndicesType(), level.ArrayIndices())

@@ -132,7 +132,7 @@ def test_a_large_buffer_outside_the_flatbuffer_is_mapped(tmp_path):
     assert np.array_equal(data.ravel(), weights)
 
 
-def test_a_sparse_constant_is_made_dense():
+def sparse_model(shape):
     def sparse(model, tensors, operators):
         columns = fb.DimensionMetadataT(format=fb.DimensionType.SPARSE_CSR)
         columns.arraySegmentsType = columns.arrayIndicesType = fb.SparseIndexVector.Uint8Vector
@@ -142,13 +142,22 @@ def test_a_sparse_constant_is_made_dense():
         )
         levels = [fb.DimensionMetadataT(denseSize=2), columns, fb.DimensionMetadataT(denseSize=2)]
         tensors[1].shape, tensors[1].sparsity = (
-            [2, 4],
+            shape,
             fb.SparsityParametersT([0, 1, 2], [1], levels),
         )
         model.buffers[1].data = np.array([1, 2, 3, 4], np.float32).view(np.uint8)
 
-    dense = read_model(edited(add_then_maximum(), sparse)).main.nodes[0].inputs[1].data
+    return edited(add_then_maximum(), sparse)
+
+
+def test_a_sparse_constant_is_made_dense():
+    dense = read_model(sparse_model([2, 4])).main.nodes[0].inputs[1].data
     assert dense.tolist() == [[0, 0, 1, 2], [3, 4, 0, 0]]
+
+
+def test_a_sparse_constant_of_a_vast_false_shape_is_refused_unbuilt():
+    with pytest.raises(oc.ModelError, match="an axis 2 values, but its shape gives it 134,217,728"):
+        read_model(sparse_model([2**27, 4]))
 
 
 def test_four_bit_values_are_packed_low_bits_first():
