@@ -54,8 +54,9 @@ def in_bands(
         _, length, bands = best[stop]
         runs.append((_members(groups[stop - length : stop]), bands))
         stop -= length
+    foreign = {*graph.inputs, *graph.outputs}
     for run, bands in reversed(runs):
-        yield from repeated(run, bands) if bands else ((member, member.node) for member in run)
+        yield from repeated(run, bands, foreign) if bands else ((each, each.node) for each in run)
 
 
 def _best_cut(run: Sequence[Group], target: Target, cache: int) -> tuple[float, list[Band] | None]:

@@ -4,7 +4,7 @@ The run's nodes are repeated for each band, on smaller tensors. Bands share noth
 that windows of two bands both cover are computed twice.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -55,8 +55,13 @@ def _trace_back(run: Sequence[Lowering], band: Band) -> bool:
     return True
 
 
-def repeated(run: Sequence[Lowering], bands: Sequence[Band]) -> Iterator[tuple[Lowering, Node]]:
-    """What takes the place of the run, each with the node that it works for."""
+def repeated(
+    run: Sequence[Lowering], bands: Sequence[Band], foreign: Container[Value]
+) -> Iterator[tuple[Lowering, Node]]:
+    """What takes the place of the run, each with the node that it works for.
+
+    A `foreign` tensor is the caller's. It has no room for a halo, so each band copies its rows.
+    """
     last, parts = run[-1].node, []
     for band in bands:
         pieces = {value: _piece(value, rows) for value, rows in band.rows.items()}
@@ -64,15 +69,17 @@ def repeated(run: Sequence[Lowering], bands: Sequence[Band]) -> Iterator[tuple[L
             node, inputs = member.node, list(member.node.inputs)
             for position, reach in band.needs[member].items():
                 whole = inputs[position]
-                held = band.rows.get(whole, range(row_count(whole)))
-                inputs[position] = source = pieces.get(whole, whole)
-                if reach != Reach(held):
-                    inputs[position] = _piece(whole, reach.rows, sum(reach.columns))
-                    cut = replace(node, inputs=(source,), outputs=(inputs[position],))
-                    if inputs[position].data is None:
-                        yield _Rows(cut, row_axis(whole), held, reach), node
-            result = pieces[node.outputs[0]]
-            small = replace(node, inputs=tuple(inputs), outputs=(result,))
+                source, held = pieces.get(whole, whole), band.rows.get(whole, _all_rows(whole))
+                steps = [Reach(_within(reach.rows, whole))] if whole in foreign else []
+                for step in (*steps, reach):
+                    if step != Reach(held):
+                        view = _piece(whole, step.rows, sum(step.columns))
+                        if view.data is None:
+                            cut = replace(node, inputs=(source,), outputs=(view,))
+                            yield _Rows(cut, row_axis(whole), held, step), node
+                        source, held = view, step.rows
+                inputs[position] = source
+            small = replace(node, inputs=tuple(inputs), outputs=(pieces[node.outputs[0]],))
             yield type(member)(_unpadded(small) if row_axis(node.outputs[0]) else small), node
         parts.append(pieces[last.outputs[0]])
     places = [band.rows[last.outputs[0]] for band in bands]
@@ -116,6 +123,10 @@ class _Stack(Lowering):
     def lower(self, site: Site) -> None:
         for part, place in self.parts(site.write(self.node.outputs[0])):
             site.copy(site.find(part), place)
+
+
+def _all_rows(value: Value) -> range:
+    return range(row_count(value))
 
 
 def _within(rows: range, value: Value) -> range:
