@@ -43,6 +43,12 @@ def renew_workers() -> None:
         proxy.renew()
 
 
+def settle(backend: Backend) -> None:
+    """Have its worker, if any, free now what is no longer used: a hurt heap often shows then."""
+    if isinstance(backend.compiler, _Proxy):
+        backend.compiler.settle()
+
+
 @cache
 def _stand_in(name: str, timeout: float) -> Backend:
     backend = Backend(name, f"{name} in a worker process")
@@ -180,6 +186,10 @@ class _Proxy:
         with self._lock:
             send()
         return run
+
+    def settle(self) -> None:
+        if self._worker and self._released:
+            self._ask("settle")
 
     def renew(self) -> None:
         with self._lock:

@@ -57,6 +57,9 @@ class _Host:
         # Copies, because an array that was read-only here would be read-only for the caller too.
         return [result.copy() for result in results]
 
+    def settle(self) -> None:
+        """Nothing beyond the releases that come with every request."""
+
     def serve(self, request: bytes) -> Any:
         released, method, payload = pickle.loads(request)
         for handle in released:

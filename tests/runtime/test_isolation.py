@@ -111,6 +111,11 @@ def test_a_reused_buffer_is_seen_behind_a_worker(backend):
     assert "reuses an output buffer" in result.summary
 
 
+def test_a_crash_on_freeing_a_kernel_is_blamed_on_its_own_case(backend):
+    (result,) = oc.conform(backend, "SIGN").results
+    assert (result.summary, result.values <= 4) == ("unruly exited with status 9.", True)
+
+
 def test_a_crash_is_shrunk_and_its_repro_fails_without_killing_pytest(site, tmp_path):
     arguments = ["conform", "unruly", "--op", "NEG,ABS", "--cases", 20, "--isolate"]
     status, printed = run_python(site, "-m", "onert_core", *arguments, "--repro", tmp_path)

@@ -50,6 +50,20 @@ def reuse_buffer(node):
     return lambda x: np.rint(x, out=buffer)
 
 
+@backend.kernel("SIGN", dtypes="float32")
+class CrashWhenFreed:
+    def __init__(self, node):
+        self.hurt = False
+
+    def __call__(self, x):
+        self.hurt = x.size > 2
+        return np.sign(x)
+
+    def __del__(self):
+        if self.hurt:
+            os._exit(9)
+
+
 @oc.hookimpl
 def register_backends(register):
     register(backend)

@@ -15,6 +15,7 @@ from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge, audit_reference
 from onert_core.judge.real import DEFINITION
 from onert_core.runtime.backends import resolve
+from onert_core.runtime.isolation import settle
 from onert_core.runtime.replay import STRICT, Replayer
 from onert_core.runtime.steps import place, run_node
 from onert_core.runtime.watch import prepare_watched, with_own_constants
@@ -86,13 +87,19 @@ class Examiner:
 
     def __call__(self, subject: Subject) -> Outcome:
         try:
-            run = prepare_watched(self.backend, subject.graph, STRICT)
-            results = run(*subject.feeds)
-            outcome = self._judge(subject, results)
-            if outcome.verdict.agreed and not any(c.node.options.random for c in subject.calls):
-                self._call_again(subject, run, results)
+            outcome = self._examine(subject)
+            if not outcome.verdict.failed:
+                settle(self.backend)  # or the next case would take the blame
         except Error as error:
             return Outcome(Verdict.of_error(error), _without_place(error, self.backend))
+        return outcome
+
+    def _examine(self, subject: Subject) -> Outcome:
+        run = prepare_watched(self.backend, subject.graph, STRICT)
+        results = run(*subject.feeds)
+        outcome = self._judge(subject, results)
+        if outcome.verdict.agreed and not any(c.node.options.random for c in subject.calls):
+            self._call_again(subject, run, results)
         return outcome
 
     def _right_results(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
