@@ -63,16 +63,21 @@ class ImageSum(WeightedSum):
 
 class _Convolution(ImageSum):
     def padding(self, axis: int) -> tuple[int, int]:
-        span = (self.options.window(self.weights)[axis] - 1) * self.options.dilations[axis] + 1
-        reach = (self.out.shape[1 + axis] - 1) * self.options.strides[axis] + span
-        total = max(reach - self.x.shape[1 + axis], 0)
-        return total // 2, total - total // 2
+        (before, after), taps = self._overhang(axis), self._taps(axis)
+        size, dilation = self.options.window(self.weights)[axis], self.options.dilations[axis]
+        return before - taps.start * dilation, after - (size - taps.stop) * dilation
+
+    def centered_weights(self) -> Array:
+        """Those of the taps that matter."""
+        kept = [slice(taps.start, taps.stop) for taps in map(self._taps, range(self.x.rank - 2))]
+        weights = super().centered_weights()
+        return weights[:, *kept] if self.x.rank == 4 else weights[*kept]
 
     def windows(self, image: Ref) -> Ref:
         """The view [batch, *axes of the result, *axes of the window, channels]."""
         batch, *spatial, channels = axes_of(image)
         moves = (*self.options.strides, *self.options.dilations)
-        counts = (*self.out.shape[1:-1], *self.options.window(self.weights))
+        counts = (*self.out.shape[1:-1], *(len(self._taps(axis)) for axis in range(len(spatial))))
         axes = zip(counts, moves, [step for _, step in spatial] * 2, strict=True)
         return strided(image, batch, *((n, move * step) for n, move, step in axes), channels)
 
@@ -86,6 +91,21 @@ class _Convolution(ImageSum):
         x = _by_group(x, groups)
         results = results.viewed(lambda ref: _by_group(ref, groups), matrix_axes=1)
         multiply(site, self, dot, Product(x, self.x.rank - 2, weights, results, grouped=groups > 1))
+
+    def _overhang(self, axis: int) -> tuple[int, int]:
+        span = (self.options.window(self.weights)[axis] - 1) * self.options.dilations[axis] + 1
+        total = max(self._travel(axis) + span - self.x.shape[1 + axis], 0)
+        return total // 2, total - total // 2
+
+    def _travel(self, axis: int) -> int:
+        return (self.out.shape[1 + axis] - 1) * self.options.strides[axis]
+
+    def _taps(self, axis: int) -> range:
+        """Without those at either end that see nothing but padding, as on a tiny image."""
+        size, dilation = self.options.window(self.weights)[axis], self.options.dilations[axis]
+        outside = [max(cells - self._travel(axis), 0) // dilation for cells in self._overhang(axis)]
+        is_known = self.weights.data is not None
+        return (is_known and range(outside[0], size - outside[1])) or range(size)
 
     def _with_full_lanes(
         self, target: Target, x: Ref, weights: Array, results: Results
@@ -118,7 +138,7 @@ class Conv2D(_Convolution):
         if self.weights.data is None:
             self.convolve(site, reshaped(site.read(self.weights, packed=True), shape), groups)
         else:
-            self.convolve(site, self.centered_weights().reshape(shape), groups)
+            self.convolve(site, self.centered_weights().reshape(*shape[:2], -1), groups)
 
 
 @lowers("DEPTHWISE_CONV_2D", dtypes=DTYPES)
@@ -154,12 +174,13 @@ class DepthwiseConv2D(_Convolution):
 @lowers("CONV_3D", dtypes=["float32"])
 class Conv3D(_Convolution):
     def lower(self, site: Site) -> None:
-        shape = (1, self.weights.size // self.out.shape[-1], self.out.shape[-1])
+        channels = self.out.shape[-1]
         if self.weights.data is None:
+            shape = (1, self.weights.size // channels, channels)
             weights = reshaped(site.read(self.weights, packed=True), shape)
             self.convolve(site, permuted(weights, (0, 2, 1)), 1)
         else:
-            self.convolve(site, self.weights.data.reshape(shape).swapaxes(1, 2), 1)
+            self.convolve(site, self.centered_weights().reshape(1, -1, channels).swapaxes(1, 2), 1)
 
 
 def _by_group(ref: Ref, groups: int) -> Ref:

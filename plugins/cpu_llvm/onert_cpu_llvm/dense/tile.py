@@ -14,10 +14,19 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.walk import NOWHERE, Walk, round_up
-from onert_cpu_llvm.emit import Expr, Pointer, Var, add_neighbours, chunks, const, loop
+from onert_cpu_llvm.emit import (
+    Expr,
+    Pointer,
+    Var,
+    add_neighbours,
+    chunks,
+    const,
+    current_target,
+    loop,
+)
+from onert_cpu_llvm.target import Target
 
 CACHE_LINE = 64
-_BUSY_TOTALS = 8  # two additions begin in each cycle, and take four
 
 
 @dataclass(frozen=True)
@@ -114,7 +123,7 @@ def accumulate(
     vectors, type = len(starts[0]), starts[0][0].type
     vector_size = type.lanes // dot.spread * dot.depth
     # A small tile would wait for its own additions, so alternate steps go to separate totals.
-    ways = count_ways(min(unroll, terms.words(dot)), len(rows) * vectors)
+    ways = count_ways(current_target(), min(unroll, terms.words(dot)), len(rows) * vectors)
     totals = [
         [[Var(const(0, type) if way else start) for start in row] for row in starts]
         for way in range(ways)
@@ -136,9 +145,9 @@ def accumulate(
     ]
 
 
-def count_ways(unroll: int, totals: int) -> int:
+def count_ways(target: Target, unroll: int, totals: int) -> int:
     """How many sets of totals `accumulate` keeps."""
-    return max(1, min(unroll, _BUSY_TOTALS // totals))
+    return max(1, min(unroll, target.registers // 2 // totals))
 
 
 def gather_spread(totals: Sequence[Expr], spread: int, lanes: int) -> list[Expr]:

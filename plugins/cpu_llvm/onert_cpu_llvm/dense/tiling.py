@@ -107,7 +107,7 @@ class Tiling:
         dot, totals, loads = self.dot, height * vectors, height + vectors
         arithmetic = totals * dot.cycles(self.target) + vectors * dot.widens / 2
         issue = (2 * arithmetic + loads + 3 / tile.unroll) / _INSTRUCTIONS_PER_CYCLE
-        latency = dot.latency(self.target) / count_ways(tile.unroll, totals)
+        latency = dot.latency(self.target) / count_ways(self.target, tile.unroll, totals)
         # No limit is quite hidden behind another, so the lesser ones count for a little.
         limits = (arithmetic, loads / _LOADS_PER_CYCLE, issue, latency)
         step = max(limits) + 0.1 * sum(limits) + 0.1 * vectors

@@ -126,7 +126,7 @@ class WeightedSum(Lowering):
         return codes, scales
 
     def finishing(self, dot: Dot, weights: Array | None) -> Finishing:
-        """Constant `weights` are [channels, terms]. There may be several times the op's channels."""
+        """Constant `weights` are [channels, terms], perhaps for several times the op's channels."""
         count = self.out.shape[-1] if weights is None else len(weights)
         bias = np.resize(self.constant_bias(), count)
         if self.is_float:
