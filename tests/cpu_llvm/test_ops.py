@@ -54,6 +54,14 @@ def test_resizes_up_down_and_by_odd_ratios(kind):
     assert_agrees(net.model())
 
 
+@pytest.mark.parametrize(("rows", "samples", "length"), [(19, 50, 64), (1, 9, 8), (3, 2, 2)])
+def test_a_fourier_transform_pads_or_crops_its_rows(rows, samples, length):
+    net, x = Net(), np.random.default_rng(0).normal(size=(rows, 1, samples)).astype(np.float32)
+    net("RFFT2D", tensor("float32", *x.shape), [1, length])
+    (bins,) = oc.Runner(net.model(), backends=["cpu_llvm"]).run([x])
+    np.testing.assert_allclose(bins, np.fft.rfft(x.astype(np.float64), length), rtol=0, atol=1e-5)
+
+
 def test_top_k_puts_the_lowest_position_first_on_a_tie():
     net = Net()
     net("TOPK_V2", tensor("float32", 2, 5), 3)

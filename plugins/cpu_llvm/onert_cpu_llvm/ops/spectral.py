@@ -9,7 +9,7 @@ from onert_core import Decline, Node, Value
 from onert_cpu_llvm.elementwise.chain import apply_formula
 from onert_cpu_llvm.elementwise.copying import as_bits
 from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.elementwise.walk import fitting_lanes, load_strided, store_strided, vectors
+from onert_cpu_llvm.elementwise.walk import fitting_lanes, store_strided, vectors
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -19,7 +19,7 @@ from onert_cpu_llvm.emit import (
     Index,
     Pointer,
     absolute,
-    const,
+    concat,
     fma,
     intrinsic,
     loop,
@@ -30,7 +30,10 @@ from onert_cpu_llvm.layer import Halo, Layer, Lowering, Site, lowers
 
 @dataclass(frozen=True)
 class _RealFft(Layer):
-    """Radix 2, with one row in each lane. Its tables: bit-reversed positions, and the roots."""
+    """Radix 2, with one row in each lane, on pairs of samples taken as complex numbers.
+
+    Its tables are the pairs' bit-reversed positions, and the roots of unity.
+    """
 
     rows: int
     row_stride: int
@@ -43,43 +46,52 @@ class _RealFft(Layer):
 
     @property
     def cycles(self) -> float:
-        return self.work * self.length * (2 * self.length.bit_length() + 2 * self.lanes)
+        return self.work * self.length * (self.length.bit_length() + self.lanes)
 
     @property
     def scratch(self) -> int:
-        return 2 * self.length * self.lanes * F32.size
+        return self.length * self.lanes * F32.size
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         x, result, order, roots = map(Pointer.cast, pointers, (F32, U64, I64, F32))
-        lanes, bins, points = self.lanes, self.length // 2 + 1, scratch.cast(F32)
+        lanes, count, points = self.lanes, self.length // 2, scratch.cast(F32)
         for row in vectors(self.rows, lanes, (begin, end)):
-            with loop(self.length) as n:
-                real = load_strided(x + row * self.row_stride + n, self.row_stride, lanes)
-                point = points + order[n] * 2 * lanes
-                point.store(real)
-                (point + lanes).store(const(0, real.type))
-            with loop(self.length.bit_length() - 1) as stage:
+            with loop(count) as n:
+                first = x + row * self.row_stride + 2 * n
+                pairs = concat([(first + lane * self.row_stride).load(2) for lane in range(lanes)])
+                (points + order[n] * 2 * lanes).store(concat([pairs[0::2], pairs[1::2]]))
+            with loop(count.bit_length() - 1) as stage:
                 self._butterflies(points, roots, 1 << stage)
-            with loop(bins) as n:
-                pairs = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
-                numbers = (points + n * 2 * lanes).load(2 * lanes).shuffle(pairs)
-                store_strided(result + row * bins + n, bins, numbers.bitcast(U64))
+            with loop(count + 1) as n:
+                woven = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
+                numbers = concat(self._untangled(points, roots, n)).shuffle(woven)
+                store_strided(result + row * (count + 1) + n, count + 1, numbers.bitcast(U64))
+
+    def _point(self, points: Pointer, position: Index) -> tuple[Expr, Expr]:
+        real = points + position * 2 * self.lanes
+        return real.load(self.lanes), (real + self.lanes).load(self.lanes)
 
     def _butterflies(self, points: Pointer, roots: Pointer, half: Index) -> None:
-        lanes, spacing = self.lanes, self.length // 2 // half
-        with loop(self.length // 2) as number:
+        spacing = self.length // 2 // half
+        with loop(self.length // 4) as number:
             turn = number & half - 1
-            first = points + (2 * number - turn) * 2 * lanes
-            second, root = first + half * 2 * lanes, roots + 2 * turn * spacing
-            real, imaginary = second.load(lanes), (second + lanes).load(lanes)
-            turned = (
-                fma(real, root[0], -(imaginary * root[1])),
-                fma(real, root[1], imaginary * root[0]),
-            )
-            for offset, part in zip((0, lanes), turned, strict=True):
-                kept = (first + offset).load(lanes)
-                (first + offset).store(kept + part)
-                (second + offset).store(kept - part)
+            first = 2 * number - turn
+            kept = concat(self._point(points, first))
+            turned = concat(_turned(*self._point(points, first + half), roots + 2 * turn * spacing))
+            (points + first * 2 * self.lanes).store(kept + turned)
+            (points + (first + half) * 2 * self.lanes).store(kept - turned)
+
+    def _untangled(self, points: Pointer, roots: Pointer, n: Index) -> list[Expr]:
+        """Bin `n`, from the transforms of the even and the odd samples, which lie mixed."""
+        last = self.length // 2 - 1
+        a, b = (part * 0.5 for part in self._point(points, n & last))
+        c, d = (part * 0.5 for part in self._point(points, -n & last))
+        odd = _turned(b + d, c - a, roots + 2 * n)
+        return [a + c + odd[0], b - d + odd[1]]
+
+
+def _turned(real: Expr, imaginary: Expr, root: Pointer) -> tuple[Expr, Expr]:
+    return fma(real, root[0], -(imaginary * root[1])), fma(real, root[1], imaginary * root[0])
 
 
 @lowers("RFFT2D", dtypes=["float32"])
@@ -87,8 +99,10 @@ class Rfft(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         height, self._length = node.inputs[1].data.tolist()
-        if height != 1 or node.inputs[0].shape[-2] != 1 or self._length.bit_count() != 1:
-            raise Decline("it transforms only single rows, at a length that is a power of two")
+        if height != 1 or node.inputs[0].shape[-2] != 1:
+            raise Decline("it transforms only single rows")
+        if self._length < 2 or self._length.bit_count() != 1:
+            raise Decline("its length must be a power of two, from 2 up")
 
     def halos(self) -> dict[Value, Halo]:
         x = self.node.inputs[0]
@@ -97,8 +111,8 @@ class Rfft(Lowering):
     def lower(self, site: Site) -> None:
         ((x, halo),), (out,), length = self.halos().items(), self.node.outputs, self._length
         source, rows = site.read(x, halo=halo, packed=True), out.size // out.shape[-1]
-        order = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel()
-        roots = np.exp(-2j * np.pi * np.arange(length // 2) / length).astype(np.complex64)
+        order = np.arange(length // 2).reshape([2] * (length.bit_length() - 2)).T.ravel()
+        roots = np.exp(-2j * np.pi * np.arange(length // 2 + 1) / length).astype(np.complex64)
         layer = _RealFft(
             rows, source.buffer.shape[-1], length, fitting_lanes(rows, site.target.lanes)
         )
