@@ -108,23 +108,29 @@ class Square(Unary):
     accuracy = Rounded(0.5)
 
 
-class _Wave(Unary):
-    signatures = each("T -> T", FLOATS)
-    accuracy = Rounded(
+def _wave(phase: float) -> Rounded:
+    """For a sine of x + `phase`, whose argument may lose a last bit."""
+    return Rounded(
         4,
-        magnitude=lambda probe: input_magnitude(probe) / 4,
+        magnitude=lambda probe: (input_magnitude(probe) + phase) / 4,
         unspecified=lambda probe: input_magnitude(probe) >= 2.0**23,  # floats are a radian apart
     )
 
 
 @builtin("SIN")
-class Sin(_Wave):
+class Sin(Unary):
     """The sine of x radians."""
+
+    signatures = each("T -> T", FLOATS)
+    accuracy = _wave(0)
 
 
 @builtin("COS", "CosOptions")
-class Cos(_Wave):
+class Cos(Unary):
     """The cosine of x radians."""
+
+    signatures = Sin.signatures
+    accuracy = _wave(np.pi / 2)
 
 
 @builtin("EXP", "ExpOptions")
