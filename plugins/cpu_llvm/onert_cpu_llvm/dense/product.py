@@ -16,6 +16,8 @@ from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
 from onert_cpu_llvm.layer import Buffer, Ref, Site
 
+_BYTES_PER_CYCLE = 24  # from the second-level cache
+
 
 @dataclass(frozen=True)
 class Product:
@@ -52,7 +54,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
         zero_point = op.weight_zero_point - 128 * (op.weights.dtype == np.uint8) if row_sums else 0
         packed = site.constant(_pack_now(matrices, zero_point, terms, dot, tile))
 
-    count = grid.matrices.count
+    count, weight_bytes = grid.matrices.count, packed.buffer.size * packed.buffer.itemsize
     splits = tiling.splits(tile, count, site.threads, staged=source != dot.element or lift != 0)
     layer = MatrixProduct(
         dot,
@@ -65,7 +67,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
         output,
         tile,
         *splits,
-        estimate=count * tiling.cycles(tile),
+        estimate=max(count * tiling.cycles(tile), weight_bytes / _BYTES_PER_CYCLE),
     )
     site.call(layer, product.x, packed, *pointers)
 
