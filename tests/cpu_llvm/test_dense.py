@@ -35,6 +35,7 @@ LAYERS = {
     "depthwise, doubling": (DEPTHWISE, (1, 3, 3, 5), (1, 2, 7, 10), {}),
     "depthwise, many per input": (DEPTHWISE, (1, 4, 4, 2), (1, 3, 2, 24), {}),
     "transposed": (TRANSPOSED, (1, 3, 4, 6), (5, 3, 3, 6), {"stride": 2}),
+    "transposed, with gaps": (TRANSPOSED, (1, 2, 3, 4), (3, 2, 1, 4), {"stride": 3}),
     "one row": (FC, (1, 131), (50, 131), {"fused_activation_function": "RELU"}),
     "one result": (FC, (3, 203), (1, 203), {}),
 }
@@ -126,6 +127,52 @@ def test_volumes_are_convolved(is_constant):
 def test_weights_may_be_computed(each_set, dtype):
     assert_right(weighted_sum(MATMUL, dtype, (2, 5, 19), (2, 19, 21), constant=False))
     assert_right(weighted_sum(MATMUL, dtype, (2, 1, 35), (2, 37, 35), constant=False, adj_y=True))
+
+
+def test_computed_weights_may_be_float16_and_lie_with_any_strides(each_set):
+    x, stored = fed("float32", (2, 9)), fed("float16", (9, 5))
+    turned = node("TRANSPOSE", stored, constant([1, 0], "int32"))
+    rows, columns = np.arange(18, dtype=np.float32), np.arange(45, dtype=np.float16)
+    rows, columns = rows.reshape(x.shape), columns.reshape(stored.shape)
+    for nodes, weights in (
+        ([node(FC, x, fed("float16", (5, 9)))], columns.T),
+        ([turned, node(FC, x, *turned.outputs)], columns),
+    ):
+        model = model_bytes(nodes, inputs=[x, nodes[0].inputs[len(nodes) == 1]])
+        (got,) = oc.Runner(model, backends=["cpu_llvm"]).run([rows, weights])
+        np.testing.assert_array_equal(got, rows @ columns.astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", ["qint8", "qint16"])
+def test_sums_near_and_beyond_32_bits_are_right(each_set, dtype):
+    layer = weighted_sum(CONV, dtype, (1, 2, 2, 600), (5, 1, 1, 600))
+    x, weights, bias = layer.inputs
+    weights = weights.holding(np.full_like(weights.data, 127))
+    bias = bias.holding(np.full_like(bias.data, 2**31 - 2**24))
+    out = replace(layer.outputs[0], quantization=Quantization.of(2**14 if x.dtype == "i1" else 128))
+    layer = replace(layer, inputs=(x, weights, bias), outputs=(out,))
+    assert_right(layer, arrays=[np.full(x.shape, np.iinfo(x.dtype).max, x.dtype)])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "qint8"])
+@pytest.mark.parametrize("operand", [(1, 4, 8, 8), (8,), (4, 1, 1), ()], ids=str)
+def test_fused_operands_stay_with_their_results_when_pixels_are_joined(dtype, operand):
+    for op, weights in ((CONV, (8, 1, 1, 8)), (DEPTHWISE, (1, 3, 3, 8))):
+        layer = weighted_sum(op, dtype, (1, 4, 8, 8), weights)
+        other = replace(layer.outputs[0], shape=operand, name="other")
+        model = model_bytes([layer, node("ADD", *layer.outputs, other)])
+        rng = np.random.default_rng(3)
+        arrays = [random_array(value, rng) for value in (layer.inputs[0], other)]
+        got, wanted = (
+            oc.Runner(model, backends=[b]).run(arrays) for b in ("cpu_llvm", "cpu_numpy")
+        )
+        np.testing.assert_allclose(got[0], wanted[0], atol=1e-4)
+
+
+def test_a_decline_gives_its_reason():
+    layer = weighted_sum(TRANSPOSED, "float32", (1, 4, 4, 8), (2, 3, 3, 8), constant=False)
+    with pytest.raises(oc.Error, match="weights or a bias that are not constant"):
+        oc.Runner(model_bytes([layer]), backends=["cpu_llvm"])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "qint8", "hybrid"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.tile import Terms, Tile
 from onert_cpu_llvm.dense.walk import Grid, count_up, round_up
+from onert_cpu_llvm.elementwise.formula import resized
 from onert_cpu_llvm.emit import (
     I32,
     Expr,
@@ -53,10 +54,8 @@ class PackWeights(Layer):
             source = pointers[0].cast(self.source) + grid.matrices.offset(matrix)
             packed = pointers[1].cast(self.dot.weight) + matrix * self.matrix_size
             for channel, width in chunks(grid.rows.count, self.tile.width):
-                block, pitch = (
-                    packed + channel * (terms.steps(self.dot) * depth),
-                    round_up(width, lanes),
-                )
+                block = packed + channel * (terms.steps(self.dot) * depth)
+                pitch = round_up(width, lanes)
                 with loop(terms.taps.count) as tap:
                     for term, count in chunks(terms.run, together):
                         step = block + (tap * terms.words(self.dot) * depth + term) * pitch
@@ -75,7 +74,8 @@ class PackWeights(Layer):
         square = [const(0, I32.vector(lanes))] * lanes
         zero_points = const([self.zero_point * (n < terms) for n in range(lanes * depth)], element)
         for channel in range(channels):
-            run = (first + self.weights.rows.offset(channel)).load(lanes * depth, terms).to(element)
+            codes = (first + self.weights.rows.offset(channel)).load(lanes * depth, terms)
+            run = resized(codes, element)
             square[channel] = (run - zero_points if self.zero_point else run).bitcast(I32)
         for _ in range(lanes.bit_length() - 1):
             pairs = zip(square[: lanes // 2], square[lanes // 2 :], strict=True)
@@ -85,11 +85,12 @@ class PackWeights(Layer):
     def _factors(self, first: Pointer, channels: int, terms: int) -> Expr:
         lanes, depth, element = self.tile.lanes, self.dot.depth, self.dot.weight
         parts = [self._channels(first + n * self.weights.step, channels) for n in range(terms)]
-        if not element.is_float:
-            parts = [part.to(element) - self.zero_point for part in parts]
+        parts = [resized(part, element) for part in parts]
+        if self.zero_point:
+            parts = [part - self.zero_point for part in parts]
         parts += [const(0, element.vector(lanes))] * (depth - terms)
         picks = [part * lanes + lane for lane in range(lanes) for part in range(depth)]
-        return concat(parts).shuffle(picks).to(element)
+        return concat(parts).shuffle(picks)
 
     def _channels(self, first: Pointer, count: int) -> Expr:
         stride = self.weights.rows.offset(1)
