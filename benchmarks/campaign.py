@@ -1,6 +1,6 @@
 """Time a campaign on two workers against one, and weigh its driver at ten times the tasks.
 
-python benchmarks/campaign.py speed [--inputs 200]
+python benchmarks/campaign.py speed [--models GLOB ...] [--inputs N]
 python benchmarks/campaign.py memory [--tasks 500]
 """
 
@@ -11,16 +11,16 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from onert_core.demo import MODEL
+
 MOST_TIME_RATIO = 0.6
 MOST_MEMORY_RATIO = 1.1
 
-MODEL = str(files("onert_core.demo") / "cnn_int8.tflite")
 OPS = ["ADD", "CONV_2D", "FULLY_CONNECTED", "MAXIMUM", "SOFTMAX"]
 
 
@@ -34,7 +34,7 @@ def measure(workers: int, **keys: object) -> Measured:
     """The whole command, from the start of its cluster to its reports, on an empty `out`."""
     with tempfile.TemporaryDirectory() as folder:
         file, peak = Path(folder, "campaign.toml"), 0
-        keys |= {"out": "out", "models": [MODEL]}
+        keys = {"backends": ["cpu_numpy"], "out": "out", "models": [str(MODEL)]} | keys
         file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
         command = [sys.executable, "-m", "onert_core", "campaign", file, "--workers", str(workers)]
         started = time.perf_counter()
@@ -50,8 +50,12 @@ def measure(workers: int, **keys: object) -> Measured:
     return Measured(len(results), seconds, peak / 2**20)
 
 
-def speed(inputs: int) -> bool:
-    work = {"backends": ["cpu_numpy"], "inputs": inputs, "ops": OPS, "cases": 2 * inputs}
+def speed(models: list[str] | None, inputs: int) -> bool:
+    if models:
+        zoo = [str(Path(pattern).absolute()) for pattern in models]
+        work = {"backends": ["litert"], "models": zoo, "inputs": inputs}
+    else:
+        work = {"inputs": inputs, "ops": OPS, "cases": 400}
     one, two = (measure(workers, **work) for workers in (1, 2))
     ratio = two.seconds / one.seconds
     print(
@@ -61,7 +65,7 @@ def speed(inputs: int) -> bool:
 
 
 def memory(tasks: int) -> bool:
-    few, many = (measure(2, backends=["cpu_numpy"], inputs=n) for n in (tasks, 10 * tasks))
+    few, many = (measure(2, inputs=n) for n in (tasks, 10 * tasks))
     for run in (few, many):
         print(
             f"{run.tasks} tasks in {run.seconds:.1f} s: the driver peaks at {run.peak_mib:.1f} MiB"
@@ -72,11 +76,13 @@ def memory(tasks: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=["speed", "memory"])
-    parser.add_argument("--inputs", type=int, default=200, help="scales the work of `speed`")
+    parser.add_argument("--models", nargs="+", help="for `speed`: diff these on litert instead")
+    parser.add_argument("--inputs", type=int, default=10, help="for `speed`: of each model")
     parser.add_argument("--tasks", type=int, default=500, help="the smaller run of `memory`")
     arguments = parser.parse_args()
-    holds = speed(arguments.inputs) if arguments.what == "speed" else memory(arguments.tasks)
-    sys.exit(not holds)
+    if arguments.what == "memory":
+        sys.exit(not memory(arguments.tasks))
+    sys.exit(not speed(arguments.models, arguments.inputs))
 
 
 if __name__ == "__main__":

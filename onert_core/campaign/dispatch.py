@@ -21,8 +21,8 @@ from onert_core.campaign.tasks import Plan, Task
 from onert_core.errors import Error
 from onert_core.judge import Verdict
 
-_TASKS_PER_WORKER = 2  # one runs while the next one's files arrive
-_MOST_SUBMISSIONS = 20
+_TASKS_PER_WORKER = 4  # so that a worker that is done finds others to take, their files at hand
+_MOST_SUBMISSIONS = 50
 _GRACE_SECONDS = 2.0  # for the driver to call it a timeout before it sees a death
 _STDERR = 2
 _TOPIC = "onert-core-started"

@@ -157,6 +157,10 @@ def _conclude(task: DiffTask, desk: _Desk, report: DiffReport) -> Result:
     page.write_text(diff_page(report), encoding="utf-8", errors="replace")
     counts = {verdict.value: count for verdict, count in found.counts.items()}
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "no ops"
+    if fused := sum(run.verdict.failed for run in found.runs):
+        summary += f"; {fused} of {len(found.runs)} fused runs failed"
+    if any(failure.backend != task.backend for failure in failures):
+        summary += "; the reference breaks a contract"
     verdict = worst([found.verdict, *(failure.verdict for failure in failures)])
     return Result.of(
         task, verdict, summary, counts=counts, failures=tuple(failures), page=desk.in_out(page)

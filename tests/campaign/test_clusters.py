@@ -27,8 +27,8 @@ from support.campaigns import (
 psutil = pytest.importorskip("psutil")
 distributed = pytest.importorskip("distributed")
 
-ZOO = RIGHT, WRONG, RIGHT, WAITS, WRONG, RIGHT
-VERDICTS = ["identical", "wrong", "identical", "identical", "wrong", "identical"]
+ZOO = RIGHT, WRONG, RIGHT, RIGHT, RIGHT, WAITS, WRONG, RIGHT
+VERDICTS = ["wrong" if size == WRONG else "identical" for size in ZOO]
 DIES_ON_LOADING = """
 @oc.hookimpl
 def register_kernels(backend):
