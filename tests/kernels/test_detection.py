@@ -1,9 +1,12 @@
+import itertools
+
 import numpy as np
 import pytest
 from numpy import float32 as f32
 
 import onert_core as oc
-from onert_core import ops
+from onert_core import ops, registry
+from onert_core.verify.conformance.suite import conform
 
 pytestmark = pytest.mark.usefixtures("each_cpu_backend")
 
@@ -51,3 +54,21 @@ def test_soft_suppression_decays_scores_and_so_reorders():
 def test_an_overlap_threshold_above_one_is_refused():
     with pytest.raises(oc.InputError, match="from 0 to 1"):
         ops.non_max_suppression_v4(BOXES, f32([1, 1, 1]), 3, 1.5, 0.0)
+
+
+def test_slots_beyond_the_count_may_differ_from_call_to_call():
+    op, untidy, stale = "TFLite_Detection_PostProcess", oc.Backend("untidy"), itertools.count(1)
+
+    @untidy.kernel(op)
+    def detect(node):
+        tidy = registry.get_backend("cpu_numpy").find_kernel(op, node.dtype)(node)
+
+        def run(*arrays):
+            boxes, classes, scores, count = tidy(*arrays)
+            scores[0, int(count[0]) * node.options.max_classes_per_detection :] = next(stale)
+            return boxes, classes, scores, count
+
+        return run
+
+    (result,) = conform(untidy, f"{op}:float32", cases=10).results
+    assert result.verdict.value == "unspecified"

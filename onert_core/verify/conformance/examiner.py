@@ -11,7 +11,7 @@ from onert_core.dtypes import Array
 from onert_core.errors import BackendError, Decline, Error, InputError, Misbehaved
 from onert_core.graph import Graph, Node, Value
 from onert_core.judge import Verdict
-from onert_core.judge.compare import identical
+from onert_core.judge.compare import equal, identical
 from onert_core.judge.judgement import Judge, audit_reference
 from onert_core.judge.real import DEFINITION
 from onert_core.runtime.backends import resolve
@@ -138,7 +138,7 @@ class Examiner:
         """Call it on other data, then on the first data again."""
         if shifted := _shifted_input(subject):
             self._call_on_other_data(subject, shifted, run, first)
-        if not all(map(identical, run(*subject.feeds), first)):
+        if not _repeats(subject, first, run(*subject.feeds)):
             raise Misbehaved("two calls on the same inputs gave different results")
 
     def _call_on_other_data(
@@ -163,6 +163,20 @@ class Examiner:
             return
         if all(map(identical, results, first)) and self._judge(other, results).verdict.failed:
             raise Misbehaved("a second call, on other inputs, returned the first call's result")
+
+
+def _repeats(subject: Subject, first: Sequence[Array], again: Sequence[Array]) -> bool:
+    """Whether two calls agree wherever the op's definition gives a value."""
+    if all(map(identical, first, again)):
+        return True
+    if len(subject.calls) > 1 or [a.shape for a in first] != [a.shape for a in again]:
+        return False
+    (call,) = subject.calls
+    allowed = Judge(call.node, call.inputs, call.outputs).allowed
+    return all(
+        np.all(equal(a, b) | (False if legal.unspecified is None else legal.unspecified))
+        for a, b, legal in zip(first, again, allowed, strict=True)
+    )
 
 
 def _shifted_input(subject: Subject) -> dict[Value, Array]:
