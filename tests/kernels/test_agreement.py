@@ -29,28 +29,33 @@ def out_scale(node):
     return node.outputs[0].scale
 
 
+def has_a_fine_result(node, a, b):
+    return node.dtype == "qint16" and max(v.scale for v in node.inputs) >= out_scale(node) * 2**14
+
+
 # The cases that meet a fault of docs/known-faults.md, by op.
 LITERT_FAULTS = {
+    "ADD": has_a_fine_result,
     "HARD_SWISH": lambda node, x: node.dtype != "float32" and node.inputs[0].scale < 2**-21,
     "NOT_EQUAL": lambda node, a, b: node.dtype == "int16",
     "ONE_HOT": lambda node, indices, *_: np.any(indices != indices.astype(np.int32)),
+    "POW": lambda node, a, b: b.size == 1 and np.any(np.abs(a) > 2 ** (127 / max(b.item(), 1))),
     "QUANTIZE": lambda node, x: (
         not np.all(np.abs(x, dtype=float) < np.min(out_scale(node)) * 2**30)
     ),
     "RELU6": lambda node, x: node.dtype.startswith("q") and out_scale(node) < 6 * 2**-31,
-    "SUB": lambda node, a, b: (
-        node.dtype == "qint16" and max(v.scale for v in node.inputs) >= out_scale(node) * 2**14
-    ),
+    "REVERSE_SEQUENCE": lambda node, x, lengths: not x.size,
+    "SUB": has_a_fine_result,
     "SVDF": lambda node, *_: node.inputs[4].kind == "qint8",
 }
 
 
 def meets_a_fault(case):
     node = case.node
-    if (
-        getattr(node.options, "fused_activation_function", None) == "RELU_N1_TO_1"
-        and out_scale(node) == 2**-31
-    ):
+    bound = {"RELU6": 6, "RELU_N1_TO_1": 1}.get(
+        getattr(node.options, "fused_activation_function", "")
+    )
+    if bound and out_scale(node) and bound / out_scale(node) >= 2**31:
         return True
     return node.op in LITERT_FAULTS and LITERT_FAULTS[node.op](node, *case.arrays)
 

@@ -125,6 +125,9 @@ FAULTS = {
     "LESS with a scale above 1": Fault(
         "LESS", [i8([1], 2), i8([2], 2)], truth([True]), litert=[False]
     ),
+    "POW of infinity": Fault(
+        "POW", [f32([2, -np.inf]), f32([2])], f32([4, np.inf]), litert=[4, np.finfo("float32").max]
+    ),
     "RELU6 with a tiny scale": Fault("RELU6", [i16([5], 2**-30)], i16([5], 2**-30), litert=[0]),
 }
 
