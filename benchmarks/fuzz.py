@@ -6,6 +6,7 @@ python benchmarks/fuzz.py [--files 100000] [--seed 0] [--backends cpu_llvm,cpu_n
 import argparse
 import faulthandler
 import random
+import signal
 import sys
 import tempfile
 import time
@@ -17,7 +18,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support.mutations import mutate, outcome, seed_models
 
-HANG_SECONDS = 60
+HANG_CPU_SECONDS = 30
+BLOCKED_SECONDS = 600
 
 
 def main() -> int:
@@ -33,12 +35,14 @@ def main() -> int:
 
     models, counts, slowest = seed_models(), Counter[str](), 0.0
     faulthandler.enable()
+    faulthandler.register(signal.SIGPROF, chain=True)  # a traceback, and then the end
     for number in range(arguments.files):
         rng = random.Random(f"{arguments.seed} {number}")
         content = mutate(rng.choice(models), rng)
         (folder / "current").write_bytes(content)
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        started = time.perf_counter()
+        signal.setitimer(signal.ITIMER_PROF, HANG_CPU_SECONDS)
+        faulthandler.dump_traceback_later(BLOCKED_SECONDS, exit=True)
+        started = time.process_time()
         try:
             counts[outcome(content, arguments.backends)] += 1
         except Exception as error:
@@ -49,7 +53,10 @@ def main() -> int:
                 f"{number}: {error!r:.200} at {Path(frame.filename).name}:{frame.lineno}",
                 flush=True,
             )
-        slowest = max(slowest, time.perf_counter() - started)
+        slowest = max(slowest, time.process_time() - started)
+        if number % 10_000 == 9_999:
+            print(f"{number + 1:,} files: {dict(counts)}", flush=True)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     faulthandler.cancel_dump_traceback_later()
     print(f"{len(models)} seed models: {dict(counts)}; the slowest file took {slowest:.1f} s")
     return int("finding" in counts)

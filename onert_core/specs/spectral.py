@@ -42,7 +42,10 @@ class Rfft2d(Op):
         require(x.rank >= 2, f"x is {x!r}, but needs at least two axes")
         require(fft_length.shape == (2,), f"fft_length is {fft_length!r}, but must hold two values")
         height, width = known(fft_length).tolist()
-        require(height > 0 and width > 0, f"fft_length is {[height, width]}, but must be positive")
+        require(
+            all(length > 0 and length.bit_count() == 1 for length in (height, width)),
+            f"fft_length is {[height, width]}, but each must be a power of two",
+        )
         return [(*x.shape[:-2], height, width // 2 + 1)]
 
     @classmethod
