@@ -12,11 +12,7 @@ def test_rfft2d_crops_rows_and_pads_columns():
     assert spectrum.ravel() == pytest.approx([3, 1 - 2j, -1])
 
 
-def test_rfft2d_needs_positive_lengths():
-    with pytest.raises(oc.Error, match=r"\[0, 4\], but must be positive"):
-        ops.rfft2d(np.float32([[1, 2]]), [0, 4])
-
-
-def test_a_length_that_litert_refuses_is_refused():
-    with pytest.raises(oc.ModelError, match="power of two"):
-        oc.ops.rfft2d(np.ones((1, 4), np.float32), [1, 2**27 + 32])
+@pytest.mark.parametrize("lengths", [[0, 4], [1, -4], [1, 2**27 + 32]])
+def test_rfft2d_needs_powers_of_two(lengths):
+    with pytest.raises(oc.Error, match="must be a power of two"):
+        ops.rfft2d(np.float32([[1, 2]]), lengths)
