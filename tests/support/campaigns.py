@@ -114,7 +114,12 @@ class Processes:
 
     def driver(self, *arguments, env=None):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return self.start("onert_core", "campaign", *arguments, env=env, **streams)
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            return self.start("onert_core", "campaign", *arguments, env=env, **streams)
+        finally:
+            signal.signal(signal.SIGINT, before)
 
     def scheduler(self):
         file, env = self._root / "scheduler.json", without_onert_core(self._root / "bare")
