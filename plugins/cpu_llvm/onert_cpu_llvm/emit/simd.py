@@ -64,9 +64,10 @@ def interleave(parts: Sequence[Expr]) -> list[Expr]:
     blocks = max(parts[0].type.size // 16, 1)
     order = np.arange(lanes).reshape(count, blocks, -1).swapaxes(0, 1).ravel().tolist()
     parts = [part.shuffle(order) for part in parts]
+    zipped = _zip(parts[0], parts[1], blocks, 1)
     if count == 2:
-        return _zip(*parts, blocks, 1)
-    halves = zip(_zip(*parts[:2], blocks, 1), _zip(*parts[2:], blocks, 1), strict=True)
+        return zipped
+    halves = zip(zipped, _zip(parts[2], parts[3], blocks, 1), strict=True)
     return [quarter for first, second in halves for quarter in _zip(first, second, blocks, 2)]
 
 
