@@ -69,6 +69,18 @@ def located(where: object) -> Iterator[None]:
         raise
 
 
+def raised(error: BaseException) -> str:
+    """Words for a backend's exception, with the last line of its own package that it passed."""
+    from traceback import walk_tb
+
+    lines: dict[str, str] = {}
+    for frame, line in walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package not in ("onert_core", "contextlib", "__main__"):
+            lines[package] = f" (line {line} of {frame.f_globals.get('__name__')})"
+    return f"it raised {type(error).__name__}: {error}{next(iter(lines.values()), '')}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them if they are few."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
@@ -79,6 +91,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         nearest = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0)
         return f"The nearest are {', '.join(by_folded[match] for match in nearest)}."
     return f"Choose from {', '.join(by_folded.values())}."
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 op`, or `1,200 ops`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def printable(text: str) -> str:

@@ -9,6 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from onert_core.errors import counted
 from onert_core.report import diff_wording
 from onert_core.report.style import plain, styled
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
@@ -18,7 +19,7 @@ _MESSAGE_LENGTH, _NAME_LENGTH, _INPUTS_LENGTH = 400, 70, 140
 
 
 def print_diff(report: DiffReport, console: Console) -> None:
-    inputs = f"{report.samples} input{'s' * (report.samples != 1)}"
+    inputs = counted(report.samples, "input")
     name = Path(report.model).name
     console.print(plain(f"{name}: each op alone against {report.reference}, on {inputs}", "bold"))
     console.print()

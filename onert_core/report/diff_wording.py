@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from onert_core.errors import counted
 from onert_core.judge import Verdict
 from onert_core.verify.findings import BackendFindings, OpFinding
 
@@ -35,7 +36,7 @@ def rule_or_reason(op: OpFinding) -> str:
 def remarks(found: BackendFindings) -> Iterator[str]:
     """What there is to say of a backend apart from its failures."""
     if rules := found.rules:
-        named = (f"{rule or _NO_RULE} ({_count(n, 'op')})" for rule, n in rules.most_common())
+        named = (f"{rule or _NO_RULE} ({counted(n, 'op')})" for rule, n in rules.most_common())
         yield f"Rounding rules: {'; '.join(named)}."
     if found.runs:
         verdicts = Counter(run.verdict for run in found.runs).most_common()
@@ -45,9 +46,5 @@ def remarks(found: BackendFindings) -> Iterator[str]:
     for (op, reason), count in reasons.most_common(_MOST_REASONS):
         yield f"Declined {count} {op}: {reason}."
     if others := reasons.total() - sum(n for _, n in reasons.most_common(_MOST_REASONS)):
-        yield f"Declined {_count(others, 'other op')}."
+        yield f"Declined {counted(others, 'other op')}."
     yield from found.notes
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -18,7 +18,7 @@ from typing import Any
 from onert_core import registry
 from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array, read_only
-from onert_core.errors import BackendError, Error
+from onert_core.errors import BackendError, Error, raised
 from onert_core.formats import schema
 from onert_core.graph import Graph, Node
 from onert_core.runtime.steps import prepare
@@ -77,7 +77,7 @@ def _answer(name: str, host: _Host, request: bytes) -> bytes:
         unlocated = str(error).split(f" on {name}: ", 1)[-1]  # the parent says where
         return pickle.dumps((None, ours(unlocated)))
     except Exception as error:
-        return pickle.dumps((None, BackendError(f"it raised {type(error).__name__}: {error}")))
+        return pickle.dumps((None, BackendError(raised(error))))
 
 
 def _work(name: str, descriptor: int) -> None:

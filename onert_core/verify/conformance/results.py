@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from onert_core.errors import counted
 from onert_core.judge import Verdict, worst
 
 GRAPHS = "graphs"
@@ -94,7 +95,7 @@ class ConformReport:
         compared = sum(result.compared for result in self.results)
         return (
             f"{self.backend} {state[self.exit_status]}: {tally or 'it claims no op'} "
-            f"({compared:,} cases compared with {self.reference}, seed {self.seed})"
+            f"({counted(compared, 'case')} compared with {self.reference}, seed {self.seed})"
         )
 
     @property
