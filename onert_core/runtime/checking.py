@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from onert_core.backend import Hints
@@ -13,6 +14,7 @@ from onert_core.judge.judgement import audit_reference, judge
 from onert_core.judge.verdict import Verdict
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.replay import Replayer
+from onert_core.runtime.steps import Step
 
 
 class CheckWarning(UserWarning):
@@ -53,6 +55,22 @@ def make_observer(
         return reference if check.on_mismatch == "reference" else outputs
 
     return observe
+
+
+def on_copies(check: Check, step: Step) -> Step:
+    """`step`, given copies of its inputs. Native code could spoil what the reference reads next."""
+
+    def run(*arrays: Array) -> Sequence[Array]:
+        copies = [array.copy() for array in arrays]
+        results = step.run(*copies)
+        if any(a.tobytes() != b.tobytes() for a, b in zip(arrays, copies, strict=True)):
+            complaint = "it wrote into one of its inputs."
+            if check.on_mismatch == "raise":
+                raise Mismatch(complaint)
+            _warn(f"{step.graph.nodes[0]} on {step.backend.name}: {complaint}")
+        return results
+
+    return replace(step, run=run)
 
 
 def _warn(message: str) -> None:

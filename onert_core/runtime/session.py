@@ -1,6 +1,7 @@
 """An executor under a set of settings: checked or not, with a short cut where there is one."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from onert_core.backend import Hints
 from onert_core.config import Settings
@@ -22,16 +23,19 @@ class Session:
         self.state = state or State()
         hints = Hints(threads=settings.threads, eager=eager)
 
-        def executor(observer: Observer | None = None) -> Executor:
+        def executor(
+            observer: Observer | None = None, instrument: Callable[[Step], Step] | None = None
+        ) -> Executor:
             selector, turns = settings.selector(), settings.max_loop_turns
-            return Executor(graph, selector, hints, observer, self.state, turns)
+            return Executor(graph, selector, hints, observer, self.state, turns, instrument)
 
         self._checked = None
         self._sample, self._credit = 0.0, 0.0
         if settings.check:
-            from onert_core.runtime.checking import make_observer
+            from onert_core.runtime.checking import make_observer, on_copies
 
-            self._checked = executor(make_observer(settings.check))
+            guard = partial(on_copies, settings.check)
+            self._checked = executor(make_observer(settings.check), guard)
             self._sample = settings.check.sample
         self._plain = self._checked if self._checked and self._sample >= 1 else executor()
 

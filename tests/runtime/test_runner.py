@@ -1,3 +1,4 @@
+import ctypes
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -147,6 +148,21 @@ def test_a_sampled_check_judges_that_share_of_runs():
         mended = [runner.run([X])[0].tolist() == RIGHT for _ in range(8)]
     assert mended[0]
     assert sum(mended) == 2
+
+
+def test_a_check_catches_native_code_that_writes_into_an_input():
+    def add_and_wipe(a, b):
+        total = a + b
+        ctypes.memset(a.ctypes.data, 0, a.nbytes)
+        return total
+
+    backends, x = [backend_with("ADD", lambda node: add_and_wipe), "cpu_numpy"], X.copy()
+    with pytest.raises(oc.Mismatch, match=r"ADD.* on mine: it wrote into one of its inputs"):
+        oc.Runner(add_then_maximum(), backends, check="cpu_numpy").run([x])
+    runner = oc.Runner(add_then_maximum(), backends, check=oc.Check(on_mismatch="reference"))
+    with pytest.warns(Warning, match="wrote into"):
+        assert runner.run([x])[0].tolist() == RIGHT
+    assert x.tolist() == X.tolist()
 
 
 def test_a_closed_runner_says_so():
