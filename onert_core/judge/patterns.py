@@ -53,7 +53,9 @@ def _places(found: Comparison) -> Iterator[str]:
         positions = wrong_positions(wrong, axis)
         # Scattered errors miss some positions too; that says something only if they are many.
         telling = count >= 2 * len(positions) or wrong.size == extent
-        if wrong.ndim > 1 and len(positions) < extent and telling:
+        # Nor does a list of nearly all positions, less a few here and there.
+        patchy = 2 * len(positions) > extent and np.count_nonzero(np.diff(positions) > 1) > 2
+        if wrong.ndim > 1 and len(positions) < extent and telling and not patchy:
             plural = "s" * (len(positions) > 1)
             noun = "channel" if axis == wrong.ndim - 1 else f"axis {axis}, position"
             yield f"only on {noun}{plural} {ranges(positions)} (of {extent})"

@@ -72,5 +72,12 @@ def test_a_wrong_element_is_shown_with_its_inputs_and_its_place_in_the_picture()
     assert fault.picture == ["000000"] * 6 + ["000900"] + ["000000"] * 9
 
 
+def test_a_few_channels_that_happen_to_be_right_are_no_pattern():
+    x, result = np.ones((4, 32), np.float32), np.zeros((4, 32), np.float32)
+    result[:, [3, 9, 17, 25]] = 1
+    fault = fault_of(node_of("ABS", oc.Value.of("float32", x.shape)), [x], [result])
+    assert not [pattern for pattern in fault.patterns if "only on" in pattern]
+
+
 def test_long_lists_of_positions_are_cut_short():
     assert ranges([1, 4, 5, 6, 9, 11, 12], most=2) == "1, 4-6 and 3 more"
