@@ -1,5 +1,6 @@
 """Reading and writing the user's files, so that a failure loses nothing."""
 
+import errno
 import io
 import os
 import re
@@ -34,7 +35,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.partial")
     try:
-        if Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout
+        if _is_stream(Path(path)):
             with Path(path).open("wb") as file:
                 yield file
             return
@@ -45,13 +46,26 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
-        raise Error(
-            f"cannot write {path}: {error.strerror or error}. Any earlier file is unchanged; "
-            "free some space or choose another path."
-        ) from None
+        raise _unwritable(path, error) from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def require_writable(path: Path, *, is_folder: bool = False) -> None:
+    """Raise now, and not after the work, if nothing can be written there. It leaves nothing."""
+    import tempfile
+
+    try:
+        if not is_folder and _is_stream(path):
+            return
+        if not is_folder and path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        target = Path(os.path.realpath(path))
+        folders = (target, *target.parents) if is_folder else target.parents
+        tempfile.TemporaryFile(dir=next(filter(Path.exists, folders))).close()
+    except OSError as error:
+        raise _unwritable(path, error) from None
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
@@ -121,6 +135,17 @@ def reading(path: str | os.PathLike[str], what: str) -> Iterator[None]:
     except Exception as error:
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"cannot read {path} as {what}: {reason}.") from None
+
+
+def _is_stream(path: Path) -> bool:
+    """Such as /dev/stdout, which is written to and never replaced."""
+    return path.is_char_device() or path.is_fifo()
+
+
+def _unwritable(path: str | os.PathLike[str], error: OSError) -> Error:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    advice = "Any earlier file is unchanged; free some space or choose" if full else "Choose"
+    return Error(f"cannot write {path}: {error.strerror or error}. {advice} another path.")
 
 
 def _member_name(name: str) -> str:

@@ -26,6 +26,10 @@ class Plugin:
     distribution: str
     version: str
 
+    @property
+    def is_bundled(self) -> bool:
+        return self.distribution == _OUR_DISTRIBUTION
+
     def __str__(self) -> str:
         return f"{self.name} ({self.distribution} {self.version})"
 
@@ -58,13 +62,15 @@ class Registry:
             metadata = entry.dist.metadata if entry.dist else {"Name": "?", "Version": "?"}
             found.append((Plugin(entry.name, metadata["Name"], metadata["Version"]), entry))
         # Ours come first, so that a newcomer cannot take a bundled backend's name.
-        found.sort(key=lambda pair: (pair[0].distribution != _OUR_DISTRIBUTION, str(pair[0])))
+        found.sort(key=lambda pair: (not pair[0].is_bundled, str(pair[0])))
         for plugin, entry in found:
             with self._guarded(plugin):
                 self.add(plugin, entry.load())
 
     def add(self, plugin: Plugin, namespace: object) -> None:
         key = str(plugin)
+        if earlier := self._manager.get_name(namespace):
+            raise Error(f"its module is also that of {earlier}. Uninstall one of the two.")
         self._manager.register(namespace, key)
         self._plugins[key] = plugin
         offered: list[Any] = []
@@ -102,6 +108,12 @@ class Registry:
             raise Unsupported(f"the backend {backend.name} cannot be used: {problem}")
         return backend
 
+    def warn_of_unknown_ops(self, backend: Backend) -> None:
+        """They are no error: the plugin that declares one may just not be installed."""
+        for op in sorted(backend.kernels.keys() - self.specs.keys()):
+            problem = f'{backend.name} has a kernel for "{op}", which is no op.'
+            warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
+
     def _register_kernels(self, backend: Backend) -> str | None:
         provider = self.providers.get(backend.name.casefold())
         # The provider goes first, so that other plugins can replace its kernels.
@@ -112,10 +124,7 @@ class Registry:
                 if plugin == provider:
                     return _reason(error)
                 self.broken.append(Broken(plugin, _reason(error)))
-        # An unknown op is no error: the plugin that declares it may just not be installed.
-        for op in sorted(backend.kernels.keys() - self.specs.keys()):
-            problem = f'{backend.name} has a kernel for "{op}", which is no op.'
-            warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
+        self.warn_of_unknown_ops(backend)
         return self._misspelt_dtype(backend)
 
     def _misspelt_dtype(self, backend: Backend) -> str | None:

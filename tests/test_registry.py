@@ -1,8 +1,12 @@
 import os
 import subprocess
 import sys
+from types import ModuleType
 
 import pytest
+
+import onert_core as oc
+from onert_core.registry import Plugin, Registry
 
 GOOD = """
 import numpy as np
@@ -32,6 +36,7 @@ PLUGINS = {
     "d_hookless": "",
     "e_misspelt": GOOD.format(name="e").replace("register_backends", "register_backend"),
     "f_extends": EXTENDER,
+    "g_typo": GOOD.format(name="typo").replace("MAXIMUM", "MAXIMUN"),
     "z_fine": GOOD.format(name="fine"),
 }
 
@@ -82,3 +87,17 @@ def test_the_other_plugins_work_and_may_extend_one_another(installed):
     finished = installed("-c", code)
     assert finished.stdout.strip() == "-2.0"
     assert "a_raises (dist-a_raises 1.0) is broken" in finished.stderr
+
+
+def test_a_module_that_two_distributions_name_is_registered_once():
+    plugins, module = Registry(), ModuleType("renamed")
+    module.register_backends = oc.hookimpl(lambda register: register(oc.Backend("npu")))
+    plugins.add(Plugin("npu", "old-name", "1"), module)
+    with pytest.raises(oc.Error, match=r"also that of npu \(old-name 1\)"):
+        plugins.add(Plugin("npu", "new-name", "2"), module)
+    assert list(plugins.backends) == ["npu"]
+
+
+def test_a_kernel_for_a_misspelt_op_is_pointed_out_though_its_backend_is_isolated(installed):
+    finished = installed("-m", "onert_core", "conform", "typo")
+    assert (finished.returncode, 'Did you mean "MAXIMUM"' in finished.stderr) == (3, True)

@@ -1,6 +1,5 @@
 """The `onert-core` command."""
 
-import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -20,6 +19,7 @@ from onert_core.cli import (
     run,
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
+from onert_core.cli.streams import forgiving_streams
 from onert_core.errors import BackendError, Error, Mismatch
 
 app = typer.Typer(
@@ -67,14 +67,28 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    with warnings.catch_warnings():
+    words = _with_a_flag_per_input(sys.argv[1:] if arguments is None else arguments)
+    with warnings.catch_warnings(), forgiving_streams():
         warnings.showwarning = lambda message, *_, **__: complain("warning", message)
         try:
-            app(arguments, prog_name="onert-core")
+            app(words, prog_name="onert-core")
         except Error as error:
             complain("error", error)
             sys.exit(Exit.FAILED if isinstance(error, BackendError | Mismatch) else Exit.BAD_INPUT)
         except KeyboardInterrupt:
             sys.exit(Exit.INTERRUPTED)
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _with_a_flag_per_input(words: Sequence[str]) -> list[str]:
+    """Spell `-i a b`, as a shell makes of `-i *.png`, as `-i a -i b`, which the parser wants.
+
+    Only where the model comes first: otherwise a word after the input may be the model.
+    """
+    if any(word.startswith("-") for word in words[:2]):
+        return list(words)
+    spelt: list[str] = []
+    for word in words:
+        if len(spelt) > 2 and spelt[-2] in ("-i", "--input") and not word.startswith("-"):
+            spelt.append("-i")
+        spelt.append(word)
+    return spelt

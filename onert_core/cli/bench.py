@@ -41,6 +41,7 @@ def bench(
     config_file: common.ConfigFile = None,
 ) -> None:
     """Measure latency, spread, start-up and memory per backend, with a per-op profile."""
+    common.check_destinations([json], [model, *(inputs or ())])
     opened = read_model(model)
     graph, values, _ = entry_point(opened, signature)
     orders = [backend_list(order) for order in backends or ()]
@@ -83,22 +84,15 @@ def tune(
     config_file: common.ConfigFile = None,
 ) -> None:
     """Time each op on each backend, and write the fastest placement as a config file."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    common.refuse_to_overwrite([output], [model, Path("pyproject.toml")])
+    common.check_destinations([output], [model, "pyproject.toml", *(inputs or ())])
     opened = read_model(model)
     graph, values, _ = entry_point(opened, signature)
     arguments = Layer.of({"backends": backends, "threads": threads}, "the arguments")
     settings = config.resolve(arguments, opened.settings)
     names = [str(name) for name in settings.backends]
     arrays = common.gather_inputs(values, graph, inputs, seed, common.preparation(model))[0]
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-        task = progress.add_task("timing ops", total=len(graph.nodes))
-        plans = search(
-            opened, signature, names, arrays, settings.threads, lambda: progress.advance(task)
-        )
+    with common.progress_bar("Timing ops") as progress:
+        plans = search(opened, signature, names, arrays, settings.threads, progress)
     rows = [(plan.title, duration(plan.seconds), len(plan.select)) for plan in plans]
     common.print_table(("placement", "time", "rules"), rows, numeric="time,rules")
     write_atomically(output, plans[0].to_toml(model.name, settings.threads))

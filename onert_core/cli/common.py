@@ -1,5 +1,6 @@
 """What the commands share: options, exit statuses and printing."""
 
+import faulthandler
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from onert_core import registry
 from onert_core.config import CONFIG_VARIABLE
 from onert_core.dtypes import Array
 from onert_core.errors import ConfigError, InputError, printable
+from onert_core.files import require_writable
 from onert_core.formats import metadata
 from onert_core.graph import Graph, Value
 from onert_core.inputs import Preparation, load_inputs, random_inputs
@@ -63,6 +66,10 @@ Threads = Annotated[int | None, _option("--threads", metavar="N", help="Threads 
 Isolate = Annotated[
     list[str] | None,
     _option("--isolate", metavar="NAME", help="Run this backend in a worker process."),
+]
+InProcess = Annotated[
+    bool,
+    _option("--in-process", help="Keep outside plugins in this process, for prints or a debugger."),
 ]
 SignatureName = Annotated[
     str | None, _option("--signature", metavar="NAME", help="Run this signature of the model.")
@@ -176,10 +183,32 @@ def gather_inputs(
     return loaded.runs
 
 
-def refuse_to_overwrite(written: Sequence[Path | None], read: Sequence[Path]) -> None:
-    for path in written:
-        if path and path.resolve() in [source.resolve() for source in read]:
-            raise InputError(f"{path} is also read by this command. Write to another file.")
+def check_destinations(
+    written: Sequence[Path | None], read: Sequence[Path | str | None], repro: Path | None = None
+) -> None:
+    """Refuse, before any work, files that cannot be written or would replace one that is needed."""
+    taken = {os.path.realpath(path): "read" for path in read if path}
+    for path in filter(None, written):
+        if use := taken.get(os.path.realpath(path)):
+            raise InputError(f"{path} is also {use} by this command. Write to another file.")
+        require_writable(path)
+        if not path.is_char_device():
+            taken[os.path.realpath(path)] = "written"
+    if repro:
+        require_writable(repro, is_folder=True)
+
+
+def is_outside(backend: str) -> bool:
+    """Whether it comes from another distribution. Under test, such a one is isolated unasked."""
+    plugins = registry.current()
+    return not plugins.providers[plugins.find(backend).name.casefold()].is_bundled
+
+
+def trace_crashes() -> None:
+    """Have a crash in an outside plugin name its line, where a shell would only name the signal."""
+    outside = any(not plugin.is_bundled for plugin in registry.current().providers.values())
+    if outside and sys.__stderr__ and not faulthandler.is_enabled():
+        faulthandler.enable(sys.__stderr__, all_threads=False)
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:

@@ -32,8 +32,9 @@ def conform(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     repro: common.ReproFolder = None,
     isolate: Annotated[
-        bool, typer.Option("--isolate", help="Use a worker process, to survive crashes and hangs.")
+        bool, typer.Option("--isolate", help="Use a worker process, even for a bundled backend.")
     ] = False,
+    in_process: common.InProcess = False,
     timeout: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Isolate it, and give each case this long."),
@@ -45,7 +46,8 @@ def conform(
     from onert_core.report.json_file import write_json
     from onert_core.verify.conformance.suite import conform as run_suite
 
-    common.refuse_to_overwrite([json, html, junit], [known_failures] if known_failures else [])
+    common.check_destinations([json, html, junit], [known_failures], repro)
+    common.trace_crashes()
     common.keep_hypothesis_out_of_the_working_folder()
     with common.progress_bar("Testing") as progress:
         report = run_suite(
@@ -57,7 +59,7 @@ def conform(
             reference=reference,
             known_failures=known_failures,
             repro=repro,
-            isolate=isolate,
+            isolate=isolate or (common.is_outside(backend) and not in_process),
             timeout=timeout,
             progress=progress,
         )

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from onert_core import config
 from onert_core.cli import common
 from onert_core.errors import ConfigError
 from onert_core.files import write_atomically
@@ -36,6 +37,7 @@ def diff(
     repro: common.ReproFolder = None,
     signature: common.SignatureName = None,
     isolate: common.Isolate = None,
+    in_process: common.InProcess = False,
     timeout: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Isolate every backend, and give each op this long."),
@@ -57,8 +59,10 @@ def diff(
         raise ConfigError("name what to judge: -b NAME, or --dump FILE.npz.")
     if inputs and samples:
         raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
-    read = [model, *map(Path, inputs or ()), *filter(None, [dump])]
-    common.refuse_to_overwrite([json, html], read)
+    common.check_destinations([json, html], [model, dump, *(inputs or ())], repro)
+    common.trace_crashes()
+    isolated = [*(common.split_names(isolate) or config.resolve().isolate)]
+    isolated += [name for name in names if common.is_outside(name) and not in_process]
     opened = read_model(model)
     given: Any = samples
     if inputs:
@@ -76,7 +80,7 @@ def diff(
             signature=signature,
             dump=dump,
             repro=repro,
-            isolate=common.split_names(isolate),
+            isolate=isolated,
             timeout=timeout,
             progress=progress,
         )

@@ -7,7 +7,7 @@ from onert_core import config, registry
 from onert_core.backend import Backend
 from onert_core.cli.common import Backends, ConfigFile, print_table
 from onert_core.config.layer import KEYS, backend_list
-from onert_core.errors import Error, printable
+from onert_core.errors import Error, counted, printable
 from onert_core.judge.check import Check
 from onert_core.runtime.backends import resolve
 from onert_core.spec import Op, signatures_by_dtype
@@ -16,13 +16,18 @@ from onert_core.spec import Op, signatures_by_dtype
 def backends(config_file: ConfigFile = None) -> None:
     """List the installed backends, and the plugins that are broken."""
     plugins = registry.current()
-    rows = [
-        (backend.name, _status(backend), _origin(plugins.providers[key]), backend.description)
-        for key, backend in plugins.backends.items()
-    ]
+    rows, problems = [], []
+    for key, backend in plugins.backends.items():
+        try:
+            status = _status(backend)
+        except Error as error:
+            status = "unavailable"
+            problems.append(f"{backend.name}: {str(error).rpartition('cannot be used: ')[2]}")
+        rows.append((backend.name, status, _origin(plugins.providers[key]), backend.description))
     print_table(("backend", "status", "from", "description"), rows)
-    for broken in plugins.broken:
-        print(printable(f"broken: the plugin {broken.plugin}: {broken.reason}"))
+    problems += [f"broken: the plugin {item.plugin}: {item.reason}" for item in plugins.broken]
+    if problems:
+        print("", *map(printable, problems), sep="\n")
 
 
 def ops(backends: Backends = None, config_file: ConfigFile = None) -> None:
@@ -72,12 +77,9 @@ def _origin(plugin: registry.Plugin) -> str:
 
 
 def _status(backend: Backend) -> str:
-    try:
-        usable = resolve(backend.name)
-        count = sum(bool(_claimed(spec, usable)) for spec in registry.all_specs().values())
-    except Error as error:
-        return f"unavailable: {str(error).rpartition('cannot be used: ')[2]}"
-    return f"{count} ops" + ", isolated" * backend.isolated
+    usable = resolve(backend.name)
+    count = sum(bool(_claimed(spec, usable)) for spec in registry.all_specs().values())
+    return counted(count, "op") + ", isolated" * backend.isolated
 
 
 def _claimed(spec: type[Op], backend: Backend) -> list[str]:

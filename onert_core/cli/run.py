@@ -46,7 +46,8 @@ def run(
     config_file: common.ConfigFile = None,
 ) -> None:
     """Run a model and summarise its outputs."""
-    common.refuse_to_overwrite([output, dump], [model, *map(Path, inputs or ())])
+    common.check_destinations([output, dump], [model, labels, *(inputs or ())])
+    common.trace_crashes()
     opened = read_model(model)
     graph, input_values, output_values = entry_point(opened, signature)
     class_names = outputs.find_labels(model, labels, output_values)

@@ -88,9 +88,8 @@ class _Loader:
         with located(f"{path}, as {label(value, position)}"):
             if position in self._run:
                 raise InputError("that input has been given already.")
-            if content_kind := isinstance(content, str) and content:
-                content = self._read(path, content_kind, position, notes)
-            assert not isinstance(content, str)
+            if isinstance(content, str):  # the kind of a file that is still to be read
+                content = self._read(path, content, position, notes)
             array = fit(value, arrays.converted(content, value, self._preparation, notes))
         self._loaded.notes.append(f"{label(value, position)}: {'; '.join([str(path), *notes])}")
         self._run[position] = array

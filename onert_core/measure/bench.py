@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -87,7 +88,9 @@ def serve() -> None:
 
 def _measure_here(job: Job) -> Measurement:
     before, started = _peak_memory(), time.perf_counter()
-    runner, arrays = Runner(job.model, signature=job.signature, **job.settings), list(job.arrays)
+    runner = Runner(job.model, signature=job.signature, **job.settings)
+    # Unpickling gave each array a dtype object of its own, which a caller's would not have.
+    arrays = [a.astype(value.dtype) for a, value in zip(job.arrays, runner.inputs, strict=True)]
     runner.run(arrays)
     start_up = time.perf_counter() - started
     after = _peak_memory()
@@ -106,13 +109,15 @@ def _measure_here(job: Job) -> Measurement:
 
 
 def _peak_memory() -> int:
-    """Of this process and its children, in bytes; 0 where the system does not tell."""
-    total, own = 0, str(os.getpid())
+    """Of this process and its workers, in bytes; 0 where the system does not tell."""
+    peaks, children = {}, defaultdict(list)
     for status in Path("/proc").glob("[0-9]*/status"):
         try:
             fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
         except (OSError, ValueError):
             continue
-        if own in (fields["Pid"].strip(), fields["PPid"].strip()):
-            total += int(fields.get("VmHWM", "0").split()[0]) << 10
-    return total
+        peaks[int(fields["Pid"])] = int(fields.get("VmHWM", "0").split()[0]) << 10
+        children[int(fields["PPid"])].append(int(fields["Pid"]))
+    # A worker is forked from a launcher, whose pages it shares.
+    workers = [pid for child in children[os.getpid()] for pid in children[child] or [child]]
+    return sum(peaks.get(pid, 0) for pid in (os.getpid(), *workers))

@@ -64,14 +64,14 @@ def tune(
     backends: Sequence[str],
     arrays: Sequence[Array],
     threads: int,
-    advance: Callable[[], None],
+    progress: Callable[[int, int], None],
 ) -> list[Plan]:
     """Candidate placements, each timed whole, the fastest first.
 
     Ops timed alone miss what fusion gains, so each backend's greedy placement is a candidate too.
     A backend whose result for an op is wrong does not get that op.
     """
-    costs = _measure_ops(entry_point(model, signature)[0], backends, arrays, threads, advance)
+    costs = _measure_ops(entry_point(model, signature)[0], backends, arrays, threads, progress)
     candidates = {
         f"{name} wherever it can": [
             name if name in row else _fastest(row) for row in costs.values()
@@ -86,7 +86,8 @@ def tune(
         select = {key: name for key, name in zip(costs, chosen, strict=True) if name != order[0]}
         if any((plan.backends[0], plan.select) == (order[0], select) for plan in plans):
             continue
-        with Runner(model, order, select, False, threads, signature) as runner:
+        # "*" overrides the rules of a config file, such as one from an earlier tuning.
+        with Runner(model, order, {**select, "*": order}, False, threads, signature) as runner:
             seconds = clock.best(partial(runner.run, list(arrays)), _SECONDS_PER_PLAN)
         plans.append(Plan(title, order, select, seconds))
     return sorted(plans, key=lambda plan: plan.seconds)
@@ -122,11 +123,12 @@ def _measure_ops(
     backends: Sequence[str],
     arrays: Sequence[Array],
     threads: int,
-    advance: Callable[[], None],
+    progress: Callable[[int, int], None],
 ) -> dict[str, dict[str, Cost]]:
     """By `select` key, what each node costs on each backend that gets it right."""
     resolved, hints = [resolve(name) for name in backends], Hints(threads=threads)
     costs: dict[str, dict[str, Cost]] = {}
+    count = sum(len(part.nodes) for part in graph.with_bodies())
 
     def observe(node: Node, _: str, inputs: Sequence[Any], results: Sequence[Array]) -> Any:
         key = str(Pattern(node=(node.subgraph, node.index)))
@@ -137,7 +139,7 @@ def _measure_ops(
                 raise Unsupported(
                     f"{node}: none of {', '.join(backends)} runs it rightly. Add -b {DEFINITION}."
                 )
-            advance()
+            progress(len(costs), count)
         return results
 
     Executor(graph, Selector([DEFINITION, *backends]), Hints(), observe).run(arrays)

@@ -23,4 +23,6 @@ def resolve(backend: str | Backend, isolate: bool = False) -> Backend:
 def _proxy(name: str) -> Backend:
     from onert_core.runtime.isolation import isolate
 
+    plugins = registry.current()
+    plugins.warn_of_unknown_ops(plugins.find(name))  # a worker's warnings go unseen
     return isolate(name)

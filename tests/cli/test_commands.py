@@ -36,6 +36,14 @@ def test_run_saves_the_outputs_and_shows_the_placement():
     assert "1 on cpu_numpy, 1 on cpu_llvm" in finished.out
 
 
+def test_one_flag_takes_several_inputs_in_their_order():
+    np.save("z.npy", np.full((1, 4), 20, np.float32))
+    inputs = ["-i", "x.npy", "z.npy", "x.npy", "-i", "z.npy"]
+    assert command("run", "m.tflite", *inputs, "-o", "y.npz", "-b", "cpu_numpy").status == 0
+    assert [array[0, 0] for array in read_npz("y.npz").values()] == [2, 21, 2, 21]
+    assert command("run", "-i", "x.npy", "m.tflite", "-b", "cpu_numpy").status == 0
+
+
 def test_run_uses_labels_that_are_packed_in_the_model():
     with zipfile.ZipFile("m.tflite", "a") as archive:
         archive.writestr("labels.txt", "ant\nbee\ncat\ndog\n")
@@ -71,6 +79,39 @@ def test_bad_input_exits_2_with_one_line(arguments, message):
     assert finished.status == 2
     assert message in finished.err
     assert finished.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "m.tflite", "-o", "x.npy/y.npz"], "Not a directory"),
+        (["diff", "m.tflite", "-b", "cpu_numpy", "--html", "."], "Is a directory"),
+        (["diff", "m.tflite", "-b", "cpu_numpy", "--html", "r", "--json", "r"], "also written"),
+        (["conform", "cpu_numpy", "--op", "ABS", "--repro", "x.npy"], "Not a directory"),
+        (["bench", "m.tflite", "--json", "m.tflite"], "also read"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_any_work(arguments, message):
+    finished = command(*arguments)
+    assert (finished.status, finished.out) == (2, "")
+    assert message in finished.err
+
+
+def test_a_closed_pipe_and_a_narrow_locale_cost_neither_the_file_nor_the_status(folder):
+    x = fed("float32", (1, 4), "\uc785\ub825")
+    (folder / "m.tflite").write_bytes(model_bytes([node("NEG", x)]))
+    arguments = ["diff", "m.tflite", "-i", "x.npy", "-b", "cpu_numpy", "--json", "r.json"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        finished = subprocess.run(
+            [sys.executable, "-m", "onert_core", *arguments],
+            env=os.environ | {"PYTHONIOENCODING": "ascii"},
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+        )
+    assert (finished.returncode, finished.stderr) == (0, b"")
+    assert json.loads((folder / "r.json").read_text())["samples"] == 1
 
 
 def test_explain_gives_a_reason_per_op():

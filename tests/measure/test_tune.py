@@ -1,4 +1,9 @@
-from onert_core.measure.tune import Cost, cheapest_path
+import numpy as np
+
+import onert_core as oc
+from onert_core.formats import read_model
+from onert_core.measure.tune import Cost, cheapest_path, tune
+from support import add_then_maximum
 
 
 def path(crossing):
@@ -9,3 +14,12 @@ def path(crossing):
 def test_a_faster_backend_is_used_only_where_it_repays_the_crossing():
     assert path(crossing=3) == ["a", "b", "b", "a"]
     assert path(crossing=5) == ["a", "a", "a", "a"]
+
+
+def test_the_rules_of_an_earlier_tuning_do_not_steer_the_candidates():
+    only_adds = oc.Backend("only_adds")
+    only_adds.kernel("ADD")(lambda node: np.add)
+    model, arrays = read_model(add_then_maximum()), [np.ones((1, 4), np.float32)]
+    with oc.use(select={"@1": only_adds}):  # it would decline op 1
+        (plan,) = tune(model, None, ["cpu_numpy"], arrays, 1, lambda done, total: None)
+    assert (plan.backends, plan.select) == (["cpu_numpy"], {})

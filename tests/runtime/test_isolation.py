@@ -117,7 +117,7 @@ def test_a_crash_on_freeing_a_kernel_is_blamed_on_its_own_case(backend):
 
 
 def test_a_crash_is_shrunk_and_its_repro_fails_without_killing_pytest(site, tmp_path):
-    arguments = ["conform", "unruly", "--op", "NEG,ABS", "--cases", 20, "--isolate"]
+    arguments = ["conform", "unruly", "--op", "NEG,ABS", "--cases", 20]
     status, printed = run_python(site, "-m", "onert_core", *arguments, "--repro", tmp_path)
     assert status == 1
     assert "input 0: float32[5]" in printed
@@ -125,6 +125,15 @@ def test_a_crash_is_shrunk_and_its_repro_fails_without_killing_pytest(site, tmp_
     status, printed = run_python(site, "-m", "pytest", cwd=tmp_path)
     assert status == 1
     assert "crashed: unruly was killed by SIGSEGV" in printed
+
+
+def test_diff_isolates_an_outside_plugin_unless_told_not_to(site, tmp_path):
+    (tmp_path / "model.tflite").write_bytes(chain("NEG"))
+    arguments = ["-m", "onert_core", "diff", "model.tflite", "-b", "unruly"]
+    status, printed = run_python(site, *arguments, cwd=tmp_path)
+    assert (status, "crashed op 0 NEG" in printed) == (1, True)
+    status, printed = run_python(site, *arguments, "--in-process", cwd=tmp_path)
+    assert (status, "in crash_on_long_rows" in printed) == (-signal.SIGSEGV, True)
 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])

@@ -26,7 +26,7 @@ def register_kernels(backend: oc.Backend) -> None:
     if backend not in _RESOLVERS:
         return
     if find_spec("ai_edge_litert") is None:
-        raise oc.Unsupported(f"{backend.name} needs LiteRT: pip install 'onert-core[litert]'.")
+        raise oc.Unsupported("LiteRT is not installed: pip install 'onert-core[litert]'.")
     from onert_litert.compiler import LiteRT
 
     backend.compiler = LiteRT(_RESOLVERS[backend])
