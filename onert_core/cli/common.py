@@ -187,7 +187,8 @@ def check_destinations(
     written: Sequence[Path | None], read: Sequence[Path | str | None], repro: Path | None = None
 ) -> None:
     """Refuse, before any work, files that cannot be written or would replace one that is needed."""
-    taken = {os.path.realpath(path): "read" for path in read if path}
+    named = (source.partition("=")[2] for source in read if isinstance(source, str))  # NAME=FILE
+    taken = {os.path.realpath(path): "read" for path in (*read, *named) if path}
     for path in filter(None, written):
         if use := taken.get(os.path.realpath(path)):
             raise InputError(f"{path} is also {use} by this command. Write to another file.")

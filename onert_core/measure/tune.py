@@ -87,7 +87,8 @@ def tune(
         if any((plan.backends[0], plan.select) == (order[0], select) for plan in plans):
             continue
         # "*" overrides the rules of a config file, such as one from an earlier tuning.
-        with Runner(model, order, {**select, "*": order}, False, threads, signature) as runner:
+        rules = select | {"*": ",".join(order)}
+        with Runner(model, order, rules, False, threads, signature) as runner:
             seconds = clock.best(partial(runner.run, list(arrays)), _SECONDS_PER_PLAN)
         plans.append(Plan(title, order, select, seconds))
     return sorted(plans, key=lambda plan: plan.seconds)

@@ -88,6 +88,7 @@ def test_bad_input_exits_2_with_one_line(arguments, message):
         (["diff", "m.tflite", "-b", "cpu_numpy", "--html", "."], "Is a directory"),
         (["diff", "m.tflite", "-b", "cpu_numpy", "--html", "r", "--json", "r"], "also written"),
         (["conform", "cpu_numpy", "--op", "ABS", "--repro", "x.npy"], "Not a directory"),
+        (["run", "m.tflite", "-i", "0=x.npy", "-o", "x.npy"], "also read"),
         (["bench", "m.tflite", "--json", "m.tflite"], "also read"),
     ],
 )
