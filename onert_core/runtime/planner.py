@@ -250,7 +250,7 @@ def _observed(step: Step, observer: Observer) -> Step:
         operands = [value and given.get(value, value.data) for value in node.inputs]
         try:
             results = step.run(*arrays)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise step.blame(error)  # noqa: B904  (blame sets the cause)
         return observer(node, step.backend.name, operands, results)
 

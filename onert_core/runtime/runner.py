@@ -71,7 +71,9 @@ class Runner:
             position = 0
             for array in arrays:
                 shape, dtype = layouts[position]
-                if type(array) is not ndarray or array.dtype is not dtype:
+                if type(array) is not ndarray:
+                    break
+                if array.dtype is not dtype and array.dtype != dtype:  # the first test is quicker
                     break
                 flags = array.flags
                 if array.shape != shape or not (flags.c_contiguous and flags.aligned):

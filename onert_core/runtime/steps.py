@@ -10,7 +10,7 @@ import numpy as np
 
 from onert_core.backend import Backend, Compiled, Hints, Kernel
 from onert_core.dtypes import STRING, Array, canonical, read_only
-from onert_core.errors import BackendError, Decline, Error, InputError, Misbehaved
+from onert_core.errors import BackendError, Decline, Error, InputError, Misbehaved, raised
 from onert_core.graph import UNKNOWN, Graph, Node, Value
 
 
@@ -33,20 +33,20 @@ class Step:
     backend: Backend
     blames_itself: bool = False
 
-    def blame(self, error: Exception) -> Error:
+    def blame(self, error: BaseException) -> Error:
         nodes = self.graph.nodes
         where = str(nodes[0]) if len(nodes) == 1 else f"ops {nodes[0].index} to {nodes[-1].index}"
         return blame(error, f"{where} on {self.backend.name}")
 
 
-def blame(error: Exception, where: str) -> Error:
+def blame(error: BaseException, where: str) -> Error:
     """What to raise for an exception that came out of a backend."""
     if isinstance(error, Error):
         error.locate(where)
         return error
     if isinstance(error, MemoryError):
         return InputError(f"{where}: there is not enough memory for tensors of this size.")
-    failure = BackendError(f"{where}: it raised {type(error).__name__}: {error}")
+    failure = BackendError(f"{where}: {raised(error)}")
     failure.__cause__ = error
     return failure
 
@@ -58,7 +58,7 @@ def blamed(where: Callable[[], str]) -> Iterator[None]:
             yield
     except Decline:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise blame(error, where())  # noqa: B904  (blame sets the cause)
 
 
@@ -140,7 +140,7 @@ class Schedule:
             try:
                 results = step.run(*[arrays[value] for value in step.graph.inputs])
                 arrays.update(zip(step.graph.outputs, results, strict=True))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if step.blames_itself:
                     raise
                 raise step.blame(error)  # noqa: B904  (blame sets the cause)

@@ -196,3 +196,10 @@ def test_outputs_that_repeat_pass_through_or_are_constant_belong_to_the_caller()
         for wanted, result in zip([[-1, -2], [-1, -2], [1, 2], [7, 8]], results, strict=True):
             assert result.tolist() == wanted
             result[:] = 0
+
+
+def test_a_kernel_that_exits_is_an_error_with_its_line():
+    quitter = oc.Backend("quitter")
+    quitter.kernel("ADD", "MAXIMUM")(lambda node: lambda a, b: sys.exit(0))
+    with pytest.raises(oc.BackendError, match=r"ADD.* on quitter: it raised SystemExit: 0 \(line"):
+        oc.Runner(add_then_maximum(), [quitter]).run([np.zeros((1, 4), np.float32)])
