@@ -27,6 +27,7 @@ MOST_DEATHS = 3
 _SILENCE_SECONDS = 60.0
 _CLOSING_SECONDS = 2.0
 _MOST_REASONS = 3
+_DASK_LOGGERS = ("distributed", "distributed.client")  # each has a level of its own
 _SCHEDULER_LOST = (
     "the scheduler no longer answers. Finished tasks are stored: once it is back, run the same "
     "command to go on."
@@ -40,16 +41,17 @@ async def mustered(
     """The workers of the scheduler at `address`, once each backend has one."""
     # Dask logs a traceback for each loss that the campaign makes good or reports by itself.
     asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    levels = {logger: logger.level for logger in map(logging.getLogger, _DASK_LOGGERS)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         async with _connected(address, patience) as client:
             fleet = Fleet(client, campaign, patience)
             await fleet.muster(more_may_join)
             yield fleet
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 @asynccontextmanager

@@ -67,7 +67,9 @@ def test_like_failures_form_one_group_with_the_smallest_repro(tmp_path, campaign
     (group,) = report["groups"]
     assert (group["op"], group["dtype"], group["symptom"]) == ("MAXIMUM", "float32", "wrong values")
     assert (group["count"], group["task"]) == (3, "diff zoo/m1.tflite on npu, seed 0")
-    again = command("diff", tmp_path / "out" / group["repro"] / "model.tflite", "-b", "npu")
+    again = command(
+        "diff", tmp_path / "out" / group["repro"] / "model.tflite", "-b", "npu", "--in-process"
+    )
     assert again.status == 1
     collect = [sys.executable, "-m", "pytest", "--collect-only", "-q", "--disable-plugin-autoload"]
     listed = subprocess.run(collect, cwd=tmp_path / "out", capture_output=True, text=True)

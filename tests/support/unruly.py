@@ -22,7 +22,7 @@ def runs(op):
 
 
 runs("ABS")(np.abs)
-runs("FLOOR")(lambda x: sys.exit(7))
+runs("FLOOR")(lambda x: os._exit(7))
 runs("CEIL")(lambda x: 1 / 0)
 runs("SQUARE")(lambda x: np.full_like(x, os.getpid()))
 
