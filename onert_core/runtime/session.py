@@ -44,7 +44,10 @@ class Session:
         self.step: Step | None = None
         self.direct: Callable[..., Sequence[Array]] | None = None
         """Runs canonical arrays of the declared shapes in one compiled call, made by `step`."""
-        if first and first.whole and not self._checked and state is None:
+        self._shapes = [value.shape for value in graph.inputs]
+        # Another session that shares the state could give it shapes that were not compiled for.
+        shares_state = state is not None and first and (first.loads or first.stores)
+        if first and first.whole and not self._checked and not shares_state:
             self.step, self.direct = first.whole, _short_cut(first, self.state, len(graph.outputs))
 
     @property
@@ -52,7 +55,12 @@ class Session:
         return self._plain.placements
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
-        """Results that the caller owns."""
+        """Takes canonical arrays, and gives results that the caller owns."""
+        if self.direct and self.step and [array.shape for array in arrays] == self._shapes:
+            try:
+                return [*self.direct(*arrays)]
+            except Exception as error:
+                raise self.step.blame(error)  # noqa: B904  (blame sets the cause)
         return [result.copy() for result in self._next_executor().run(arrays)]
 
     def result_shapes(self, shapes: Sequence[Shape]) -> dict[Value, Shape]:
