@@ -10,7 +10,7 @@ from onert_cpu_llvm import compiler
 from onert_cpu_llvm.plan import banding
 from onert_cpu_llvm.plan.storage import Storage, share_arena
 from onert_cpu_llvm.program import ARENA
-from onert_cpu_llvm.target import host_target
+from onert_cpu_llvm.target import foreign_target, host_target
 from support.compiled import Net, assert_agrees, tensor
 
 KINDS = pytest.mark.parametrize("kind", ["float32", "qint8"])
@@ -127,7 +127,7 @@ def inverted_residual(kind, side, stride=1, batch=1, **options):
 
 
 def test_large_tensors_are_taken_in_bands_and_small_ones_whole(monkeypatch):
-    target = replace(host_target(), cache_bytes=1 << 20)
+    target = replace(foreign_target("avx512vnni"), cache_bytes=1 << 20)  # the choice follows both
     monkeypatch.setattr("support.compiled.host_target", lambda: target)
     assert inverted_residual("float32", 112).plan().schedule.arena_size < 112 * 112 * 96 * 4 / 2
     assert inverted_residual("float32", 14).layers().count("MatrixProduct") <= 3
