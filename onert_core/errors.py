@@ -81,12 +81,23 @@ def raised(error: BaseException) -> str:
     return f"it raised {type(error).__name__}: {error}{next(iter(lines.values()), '')}"
 
 
+def reason_of(error: BaseException) -> str:
+    """Our own errors explain themselves. Any other needs its type too."""
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+
+
+def near_miss(name: str, known: Iterable[str], likeness: float) -> str | None:
+    """The known name that is most like `name` in any letter case, if it is at least this alike."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=likeness)
+    return by_folded[nearest[0]] if nearest else None
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them if they are few."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.6)
-    if nearest:
-        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    if (meant := near_miss(name, by_folded.values(), 0.6)) is not None:
+        return f'Did you mean "{meant}"?'
     if len(by_folded) > 16:
         nearest = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0)
         return f"The nearest are {', '.join(by_folded[match] for match in nearest)}."

@@ -13,7 +13,7 @@ import pluggy
 from onert_core import hooks
 from onert_core.backend import ANY_DTYPE, Backend
 from onert_core.dtypes import KINDS
-from onert_core.errors import ConfigError, Error, Unsupported, suggestion
+from onert_core.errors import ConfigError, Error, Unsupported, reason_of, suggestion
 from onert_core.spec import Op, signatures_by_dtype
 from onert_core.specs import builtin_specs
 
@@ -122,8 +122,8 @@ class Registry:
                 self._call("register_kernels", key, backend=backend)
             except (Exception, SystemExit) as error:
                 if plugin == provider:
-                    return _reason(error)
-                self.broken.append(Broken(plugin, _reason(error)))
+                    return reason_of(error)
+                self.broken.append(Broken(plugin, reason_of(error)))
         self.warn_of_unknown_ops(backend)
         return self._misspelt_dtype(backend)
 
@@ -162,11 +162,7 @@ class Registry:
         try:
             yield
         except (Exception, SystemExit) as error:
-            self.broken.append(Broken(plugin, _reason(error)))
-
-
-def _reason(error: BaseException) -> str:
-    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+            self.broken.append(Broken(plugin, reason_of(error)))
 
 
 _discovery = threading.RLock()

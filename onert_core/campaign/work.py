@@ -11,7 +11,7 @@ from onert_core.campaign.builds import cpu_name
 from onert_core.campaign.results import Failure, Outcome, Result
 from onert_core.campaign.tasks import ConformTask, DiffTask, InputFile, Task
 from onert_core.dtypes import Array
-from onert_core.errors import BackendError, Error, InputError, ModelError, Unsupported
+from onert_core.errors import BackendError, Error, InputError, ModelError, Unsupported, reason_of
 from onert_core.formats import metadata, read_model
 from onert_core.graph import Model
 from onert_core.inputs import load_inputs
@@ -38,8 +38,7 @@ def perform(task: Task, *contents: bytes) -> Outcome:
                 result = _conform(task, desk)
             outcome = Outcome(result, desk.zipped())
     except (Exception, SystemExit) as error:
-        reason = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-        outcome = Outcome(Result.of(task, Verdict.ERROR, reason), lasting=False)
+        outcome = Outcome(Result.of(task, Verdict.ERROR, reason_of(error)), lasting=False)
     if outcome.result.failures:  # a faulty kernel's overrun must not crash the next task
         renew_workers()
     return replace(outcome, result=replace(outcome.result, cpu=cpu_name()))

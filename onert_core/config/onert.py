@@ -1,13 +1,12 @@
 """onert's own settings, from the environment or an nnpackage's config file."""
 
-import difflib
 import os
 import warnings
 from collections.abc import Mapping
 
 from onert_core import registry
 from onert_core.config.layer import Layer, backend_list, split_list
-from onert_core.errors import ConfigError, located, suggestion
+from onert_core.errors import ConfigError, located, near_miss, suggestion
 from onert_core.select import Pattern, Rule
 
 _PREFIX = "OP_BACKEND_"
@@ -50,11 +49,8 @@ def from_file(lines: Mapping[str, str], name: str) -> Layer:
         if key.upper() in _KEYS or key.upper().startswith(_PREFIX):
             continue
         known = [*_KEYS, _PREFIX + key.rpartition("_")[2]] if key.count("_") > 1 else _KEYS
-        by_upper = {candidate.upper(): candidate for candidate in known}
-        for nearest in difflib.get_close_matches(key.upper(), by_upper, n=1, cutoff=0.85):
-            raise ConfigError(
-                f'{name}: no setting is called "{key}". Did you mean "{by_upper[nearest]}"?'
-            )
+        if meant := near_miss(key, known, 0.85):
+            raise ConfigError(f'{name}: no setting is called "{key}". Did you mean "{meant}"?')
         layer.ignored.append(f"{key} in {name}: only onert has this setting.")
     return layer
 
@@ -82,7 +78,7 @@ def _read_backends(layer: Layer, value: str, source: str, shared: bool) -> None:
     ours = [name for name in names if name.lower() in known]
     for name in (name for name in names if name not in ours):
         layer.ignored.append(f'{source}: no backend is called "{name}". {suggestion(name, known)}')
-        misspelt = difflib.get_close_matches(name.lower(), known, cutoff=0.8)
+        misspelt = near_miss(name, known, 0.8)
         if ours or misspelt or not shared or name.lower() in _ONERT_ONLY_BACKENDS:
             warnings.warn(f"{layer.ignored[-1]} It is skipped.", stacklevel=1)
     if ours and "backends" not in layer.values:

@@ -1,13 +1,12 @@
 """An nnpackage's `MANIFEST` and config files."""
 
-import difflib
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from onert_core.errors import ModelError, Unsupported, printable
+from onert_core.errors import ModelError, Unsupported, near_miss, printable
 from onert_core.files import syntax_problem
 from onert_core.spec import require
 
@@ -45,7 +44,7 @@ def parse_manifest(text: str) -> Manifest:
         raise ModelError(f"it is not valid JSON: {syntax_problem(text, error, advice)}") from None
     require(isinstance(stored, dict), 'it must be a JSON object with a "models" list')
     for key in stored.keys() - set(_KEYS):  # other tools may add keys of their own
-        for nearest in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75):
+        if nearest := near_miss(key, _KEYS, 0.75):
             raise ModelError(f'no key is called "{printable(key)}". Did you mean "{nearest}"?')
     if (major := str(stored.get("major-version", 1)).strip()) not in ("0", "1"):
         raise Unsupported(f'its major-version is "{printable(major)}", but only 1 can be read.')
