@@ -89,8 +89,7 @@ def serve() -> None:
 def _measure_here(job: Job) -> Measurement:
     before, started = _peak_memory(), time.perf_counter()
     runner = Runner(job.model, signature=job.signature, **job.settings)
-    # Unpickling gave each array a dtype object of its own, which a caller's would not have.
-    arrays = [a.astype(value.dtype) for a, value in zip(job.arrays, runner.inputs, strict=True)]
+    arrays = list(job.arrays)
     runner.run(arrays)
     start_up = time.perf_counter() - started
     after = _peak_memory()

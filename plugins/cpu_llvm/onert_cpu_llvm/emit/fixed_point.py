@@ -7,8 +7,7 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.emit.expr import Expr, Index, unify
 from onert_cpu_llvm.emit.functions import clamp, minimum, select
-from onert_cpu_llvm.emit.simd import multiply_high
-from onert_cpu_llvm.emit.types import I32, I64, U32
+from onert_cpu_llvm.emit.types import I32, I64
 
 _LEAST, _GREATEST = -(2**31), 2**31 - 1
 
@@ -67,19 +66,6 @@ def rescale(x: Expr, q: Index, exponent: Index) -> Expr:
         )
     x = saturating_shift_left(x, max(exponent, 0))
     return rounding_shift_right(doubling_high_multiply(x, q), max(-exponent, 0))
-
-
-def rescale_small(x: Expr, q: int, exponent: int) -> Expr:
-    """`rescale` in 7 instructions, where |x| * 2^max(exponent, 0) is known to be below 2^30."""
-    if q == 0 or exponent < -30:
-        return rescale(x, q, exponent)
-    offset, excess = map(int, rounding_offset(np.int64(q), np.int64(-(2**30))))
-    bits = max(-exponent, 0)
-    lifted, factor = unify(((x << max(exponent, 0)) + offset).to(U32), 2 * q)
-    product = multiply_high(lifted, factor, factor).to(I32)
-    if bits == 0:
-        return product - excess
-    return (product + ((1 << bits - 1) - excess) + (x >> 31)) >> bits
 
 
 def rounding_offset(q: Any, least: Any) -> tuple[Array, Array]:
