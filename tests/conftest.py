@@ -3,6 +3,7 @@ import os
 import pytest
 
 import onert_core as oc
+from onert_cpu_llvm.target import runnable_names
 
 
 def pytest_configure():
@@ -31,3 +32,15 @@ def each_cpu_backend(request):
         pytest.importorskip("torch")
     with oc.use(backends=[request.param]):
         yield request.param
+
+
+@pytest.fixture
+def guards(monkeypatch):
+    """Make cpu_llvm fail a run that writes outside its memory."""
+    monkeypatch.setenv("ONERT_CORE_GUARD", "1")
+
+
+@pytest.fixture(params=runnable_names())
+def each_set(request, monkeypatch, guards):
+    """Run the test under each instruction set that this processor has."""
+    monkeypatch.setenv("ONERT_CORE_ISA", request.param)

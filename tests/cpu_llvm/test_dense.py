@@ -40,10 +40,7 @@ LAYERS = {
     "one result": (FC, (3, 203), (1, 203), {}),
 }
 
-
-@pytest.fixture(autouse=True)
-def _guards(monkeypatch):
-    monkeypatch.setenv("ONERT_CORE_GUARD", "1")
+pytestmark = pytest.mark.usefixtures("guards")
 
 
 @pytest.fixture(params=SETS)

@@ -6,7 +6,7 @@ import pytest
 import onert_core as oc
 from onert_cpu_llvm.native import library
 from support import constant, needs
-from support.compiled import SETS, Net, assert_agrees, tensor
+from support.compiled import Net, assert_agrees, tensor
 
 EXACT = {
     "EXP": np.exp,
@@ -17,12 +17,6 @@ EXACT = {
     "LOGISTIC": lambda x: 1 / (1 + np.exp(-x)),
     "ELU": lambda x: np.where(x < 0, np.expm1(x), x),
 }
-
-
-@pytest.fixture(params=SETS)
-def each_set(request, monkeypatch):
-    monkeypatch.setenv("ONERT_CORE_ISA", request.param)
-    monkeypatch.setenv("ONERT_CORE_GUARD", "1")
 
 
 def run(net, *arrays):

@@ -4,20 +4,12 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from support.compiled import SETS, Net, assert_agrees, tensor
+from support.compiled import Net, assert_agrees, tensor
 
 KINDS = pytest.mark.parametrize("kind", ["float32", "qint8"])
 WILD = [-1, 5, 2**31 - 1, -(2**31)]
 
-
-@pytest.fixture(autouse=True)
-def _guards(monkeypatch):
-    monkeypatch.setenv("ONERT_CORE_GUARD", "1")
-
-
-@pytest.fixture(params=SETS)
-def each_set(request, monkeypatch):
-    monkeypatch.setenv("ONERT_CORE_ISA", request.param)
+pytestmark = pytest.mark.usefixtures("guards")
 
 
 @KINDS

@@ -16,10 +16,7 @@ from support.compiled import Net, assert_agrees, tensor
 KINDS = pytest.mark.parametrize("kind", ["float32", "qint8"])
 MOVES = {"Sweep", "Move", "Transpose", "Weave"}
 
-
-@pytest.fixture(autouse=True)
-def _guards(monkeypatch):
-    monkeypatch.setenv("ONERT_CORE_GUARD", "1")
+pytestmark = pytest.mark.usefixtures("guards")
 
 
 @pytest.fixture
