@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 import onert_core as oc
-from onert_core import registry
 from onert_core.demo import MODEL
 from onert_core.formats import write_model
 from onert_core.inputs import random_inputs
-from onert_core.nodes import make_node
+from onert_core.plugin import registry
+from onert_core.spec.nodes import make_node
 
 
 def resident_mib() -> float:

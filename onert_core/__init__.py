@@ -3,9 +3,19 @@
 from typing import TYPE_CHECKING
 
 from onert_core import ops
-from onert_core.backend import Backend, Compiled, Compiler, Hints, Kernel
 from onert_core.dtypes import Array
-from onert_core.errors import (
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.ir.tensor import Tensor
+from onert_core.judge.check import Check
+from onert_core.litert_api.interpreter import Interpreter
+from onert_core.plugin.backend import Backend, Compiled, Compiler, Hints, Kernel
+from onert_core.plugin.hooks import hookimpl
+from onert_core.runtime.placement import Placement
+from onert_core.runtime.runner import Runner
+from onert_core.runtime.scope import use
+from onert_core.spec.op import Op
+from onert_core.util.errors import (
     BackendError,
     ConfigError,
     Decline,
@@ -15,20 +25,10 @@ from onert_core.errors import (
     ModelError,
     Unsupported,
 )
-from onert_core.graph import Graph, Node, Value
-from onert_core.hooks import hookimpl
-from onert_core.interpreter import Interpreter
-from onert_core.judge.check import Check
-from onert_core.quantization import Quantization
-from onert_core.runtime.placement import Placement
-from onert_core.runtime.runner import Runner
-from onert_core.runtime.scope import use
-from onert_core.spec import Op
-from onert_core.tensor import Tensor
 
 if TYPE_CHECKING:
     from onert_core.verify.conformance.suite import conform
-    from onert_core.verify.diff import diff
+    from onert_core.verify.diff.api import diff
 
     __version__: str
 
@@ -69,7 +69,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Most programs never compare backends, so they don't pay for importing the means."""
         if name == "diff":
-            from onert_core.verify.diff import diff
+            from onert_core.verify.diff.api import diff
 
             return diff
         if name == "conform":

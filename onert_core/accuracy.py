@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from onert_core.dtypes import Array, DType, code_range
-from onert_core.graph import Node, Value
+from onert_core.ir.graph import Node, Value
 
 _ACTIVATION_RANGES = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 

@@ -6,10 +6,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from onert_core import registry
-from onert_core.errors import Unsupported, suggestion
-from onert_core.runtime.eager import function_name, make_function
-from onert_core.spec import Op
+from onert_core.plugin import registry
+from onert_core.runtime.eager.calls import function_name, make_function
+from onert_core.spec.op import Op
+from onert_core.util.errors import Unsupported
+from onert_core.util.wording import suggestion
 
 
 class _NoSuchOp(Unsupported, AttributeError):

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from onert_core import Graph, Node, Quantization, Value, registry
+from onert_core import Graph, Node, Quantization, Value
 from onert_core.demo import MODEL
 from onert_core.formats import write_model
-from onert_core.nodes import make_node
+from onert_core.plugin import registry
+from onert_core.spec.nodes import make_node
 
 ACTIVATIONS = Quantization.of(6 / 255, -128)
 

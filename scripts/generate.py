@@ -5,10 +5,10 @@ import typing
 from pathlib import Path
 from typing import Any
 
-from onert_core import registry
-from onert_core.backend import Backend
-from onert_core.runtime.eager import RESULT_KEYWORDS, eager_signature, function_name
-from onert_core.spec import Op, option_types, schema_enum, signatures_by_dtype
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend
+from onert_core.runtime.eager.calls import RESULT_KEYWORDS, eager_signature, function_name
+from onert_core.spec.op import Op, option_types, schema_enum, signatures_by_dtype
 from onert_core.specs import builtin_specs
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from onert_core.campaign.results import Failure, Result
 from onert_core.config.file import check_format
-from onert_core.errors import InputError
-from onert_core.files import decode_text, reading
+from onert_core.util.errors import InputError
+from onert_core.util.files import decode_text, reading
 
 REPORT_FORMAT = 1
 

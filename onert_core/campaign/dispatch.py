@@ -18,8 +18,8 @@ from onert_core.campaign.results import Outcome, Result
 from onert_core.campaign.shipping import Shipper
 from onert_core.campaign.state import State
 from onert_core.campaign.tasks import Plan, Task
-from onert_core.errors import Error
 from onert_core.judge import Verdict
+from onert_core.util.errors import Error
 
 _TASKS_PER_WORKER = 4  # so that a worker that is done finds others to take, their files at hand
 _MOST_SUBMISSIONS = 50

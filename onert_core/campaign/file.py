@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from onert_core.config.file import check_format, read_toml
-from onert_core.config.layer import split_list
-from onert_core.errors import ConfigError, located, suggestion
+from onert_core.config.source import split_list
 from onert_core.inputs import Preparation
 from onert_core.inputs.preparation import Resize
 from onert_core.judge.real import DEFINITION
+from onert_core.util.errors import ConfigError, located
+from onert_core.util.wording import suggestion
 from onert_core.verify.conformance.suite import DEFAULT_CASES
 
 FORMAT = 1

@@ -16,7 +16,7 @@ from distributed import Client, Future
 
 from onert_core.campaign.builds import Offer, our_version, survey
 from onert_core.campaign.file import Campaign
-from onert_core.errors import ConfigError, Error, Unsupported
+from onert_core.util.errors import ConfigError, Error, Unsupported
 
 Remote: TypeAlias = "Future[Any]"
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from onert_core.errors import Error
+from onert_core.util.errors import Error
 
 _LOOPBACK = "127.0.0.1"
 _SETTINGS = {

@@ -16,10 +16,10 @@ from onert_core.campaign.overview import Overview
 from onert_core.campaign.results import Result
 from onert_core.campaign.state import State
 from onert_core.campaign.tasks import FOLDER_PATTERN, Plan
-from onert_core.errors import Error
-from onert_core.files import replacing, write_atomically
 from onert_core.report.html import render
 from onert_core.report.junit import Test, junit_parts
+from onert_core.util.errors import Error
+from onert_core.util.files import replacing, write_atomically
 
 JSON_NAME, HTML_NAME, JUNIT_NAME = "report.json", "report.html", "junit.xml"
 

@@ -14,7 +14,7 @@ from onert_core.campaign.reports import write_reports
 from onert_core.campaign.state import open_state
 from onert_core.campaign.tasks import Plan
 from onert_core.campaign.zoo import Zoo
-from onert_core.errors import Unsupported
+from onert_core.util.errors import Unsupported
 
 _LOCAL_PATIENCE = 300.0  # a nanny replaces a worker without fail, but slowly on a busy machine
 

@@ -14,7 +14,7 @@ from typing import Any
 from onert_core.campaign.results import Outcome, Result
 from onert_core.campaign.tasks import Task
 from onert_core.config.file import check_format
-from onert_core.errors import ConfigError, Error
+from onert_core.util.errors import ConfigError, Error
 
 FILE_NAME = "state.sqlite"
 FORMAT = 1

@@ -11,15 +11,23 @@ from onert_core.campaign.builds import cpu_name
 from onert_core.campaign.results import Failure, Outcome, Result
 from onert_core.campaign.tasks import ConformTask, DiffTask, InputFile, Task
 from onert_core.dtypes import Array
-from onert_core.errors import BackendError, Error, InputError, ModelError, Unsupported, reason_of
-from onert_core.formats import metadata, read_model
-from onert_core.graph import Model
+from onert_core.formats import read_model
+from onert_core.formats.tflite import metadata
 from onert_core.inputs import load_inputs
+from onert_core.ir.graph import Model
 from onert_core.judge import Verdict, worst
 from onert_core.report.diff_page import diff_page
-from onert_core.runtime.isolation import renew_workers
+from onert_core.runtime.isolation.proxy import renew_workers
+from onert_core.util.errors import (
+    BackendError,
+    Error,
+    InputError,
+    ModelError,
+    Unsupported,
+    reason_of,
+)
 from onert_core.verify.conformance.suite import Suite
-from onert_core.verify.diff import diff
+from onert_core.verify.diff.api import diff
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _PAGE = "diff.html"

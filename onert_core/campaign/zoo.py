@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from onert_core.campaign.file import Campaign
-from onert_core.errors import ConfigError, InputError, printable
-from onert_core.files import reading
-from onert_core.formats.manifest import MANIFEST
+from onert_core.formats.nnpackage.manifest import MANIFEST
 from onert_core.inputs.loading import SUFFIXES
+from onert_core.util.errors import ConfigError, InputError
+from onert_core.util.files import reading
+from onert_core.util.wording import printable
 
 _MODEL_SUFFIXES = (".tflite", ".circle", ".zip")
 _INPUT_SUFFIXES = " ".join(SUFFIXES.values()).split()

@@ -20,7 +20,7 @@ from onert_core.cli import (
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
 from onert_core.cli.streams import forgiving_streams
-from onert_core.errors import BackendError, Error, Mismatch
+from onert_core.util.errors import BackendError, Error, Mismatch
 
 app = typer.Typer(
     no_args_is_help=True,

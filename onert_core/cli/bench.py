@@ -11,15 +11,15 @@ from onert_core import config
 from onert_core.cli import common
 from onert_core.cli.common import duration
 from onert_core.cli.explain import tally
-from onert_core.config.layer import Layer, backend_list
-from onert_core.errors import BackendError, Unsupported
-from onert_core.files import write_atomically
+from onert_core.config.source import SettingsSource, backend_list
 from onert_core.formats import read_model
 from onert_core.measure.bench import Job, Measurement, measure
 from onert_core.measure.profile import Row
 from onert_core.measure.tune import tune as search
 from onert_core.report.json_file import write_json
 from onert_core.runtime.runner import entry_point
+from onert_core.util.errors import BackendError, Unsupported
+from onert_core.util.files import write_atomically
 
 _MOST_PROFILE_ROWS = 25
 
@@ -87,7 +87,7 @@ def tune(
     common.check_destinations([output], [model, "pyproject.toml", *(inputs or ())])
     opened = read_model(model)
     graph, values, _ = entry_point(opened, signature)
-    arguments = Layer.of({"backends": backends, "threads": threads}, "the arguments")
+    arguments = SettingsSource.of({"backends": backends, "threads": threads}, "the arguments")
     settings = config.resolve(arguments, opened.settings)
     names = [str(name) for name in settings.backends]
     arrays = common.gather_inputs(values, graph, inputs, seed, common.preparation(model))[0]

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from onert_core.cli import common
-from onert_core.errors import ConfigError, printable
+from onert_core.util.errors import ConfigError
+from onert_core.util.wording import printable
 
 
 def campaign(

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from onert_core import registry
 from onert_core.config import CONFIG_VARIABLE
 from onert_core.dtypes import Array
-from onert_core.errors import ConfigError, InputError, printable
-from onert_core.files import require_writable
-from onert_core.formats import metadata
-from onert_core.graph import Graph, Value
+from onert_core.formats.tflite import metadata
 from onert_core.inputs import Preparation, load_inputs, random_inputs
 from onert_core.inputs.preparation import Resize
+from onert_core.ir.graph import Graph, Value
+from onert_core.plugin import registry
+from onert_core.util.errors import ConfigError, InputError
+from onert_core.util.files import require_writable
+from onert_core.util.wording import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

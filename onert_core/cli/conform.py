@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from onert_core.cli import common
-from onert_core.files import write_atomically
 from onert_core.judge.real import DEFINITION
+from onert_core.util.files import write_atomically
 
 
 def conform(

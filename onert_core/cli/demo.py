@@ -9,14 +9,14 @@ import typer
 from onert_core import ops
 from onert_core.cli import common
 from onert_core.cli.explain import print_placement
+from onert_core.config.select import DEFAULT_ORDER
 from onert_core.demo import MODEL, faulty
-from onert_core.errors import Mismatch
 from onert_core.inputs import random_inputs
 from onert_core.judge.real import DEFINITION
 from onert_core.measure import clock
 from onert_core.runtime.runner import Runner
 from onert_core.runtime.scope import use
-from onert_core.select import DEFAULT_ORDER
+from onert_core.util.errors import Mismatch
 
 _OPTIONAL = {"cpu_torch": ("torch", "torch"), "litert": ("ai_edge_litert", "litert")}
 """Backends with the module that each needs and the extra that installs it."""
@@ -65,7 +65,7 @@ def _print_times(backends: list[str]) -> None:
 
 def _print_comparison(backends: list[str]) -> bool:
     from onert_core.report.style import styled
-    from onert_core.verify.diff import diff
+    from onert_core.verify.diff.api import diff
 
     report = diff(MODEL, backends)
     rows = [

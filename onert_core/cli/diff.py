@@ -7,11 +7,11 @@ import typer
 
 from onert_core import config
 from onert_core.cli import common
-from onert_core.errors import ConfigError
-from onert_core.files import write_atomically
 from onert_core.formats import read_model
 from onert_core.judge.real import DEFINITION
 from onert_core.runtime.runner import entry_point
+from onert_core.util.errors import ConfigError
+from onert_core.util.files import write_atomically
 
 
 def diff(
@@ -52,7 +52,7 @@ def diff(
     """Judge backends op by op, and tell faults from legal rounding."""
     from onert_core.report.diff_terminal import print_diff
     from onert_core.report.json_file import write_json
-    from onert_core.verify.diff import diff as run_diff
+    from onert_core.verify.diff.api import diff as run_diff
 
     names = common.split_names(backends)
     if not names and dump is None:

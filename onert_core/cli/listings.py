@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from onert_core import config, registry
-from onert_core.backend import Backend
+from onert_core import config
 from onert_core.cli.common import Backends, ConfigFile, print_table
-from onert_core.config.layer import KEYS, backend_list
-from onert_core.errors import Error, counted, printable
+from onert_core.config.source import KEYS, backend_list
 from onert_core.judge.check import Check
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend
 from onert_core.runtime.backends import resolve
-from onert_core.spec import Op, signatures_by_dtype
+from onert_core.spec.op import Op, signatures_by_dtype
+from onert_core.util.errors import Error
+from onert_core.util.wording import counted, printable
 
 
 def backends(config_file: ConfigFile = None) -> None:

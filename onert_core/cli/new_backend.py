@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from onert_core import registry
 from onert_core.cli import common
-from onert_core.errors import ConfigError
-from onert_core.files import reading, write_atomically
+from onert_core.plugin import registry
+from onert_core.util.errors import ConfigError
+from onert_core.util.files import reading, write_atomically
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from onert_core.dtypes import Array
-from onert_core.errors import InputError, printable
-from onert_core.files import decode_text, reading
-from onert_core.formats import metadata
-from onert_core.graph import Value
+from onert_core.formats.tflite import metadata
+from onert_core.ir.graph import Value
+from onert_core.util.errors import InputError
+from onert_core.util.files import decode_text, reading
+from onert_core.util.wording import printable
 
 _SHOWN_WHOLE = 12
 

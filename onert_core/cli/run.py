@@ -10,12 +10,12 @@ import typer
 from onert_core import config
 from onert_core.cli import common, outputs
 from onert_core.cli.explain import tally
-from onert_core.config.layer import Layer
+from onert_core.config.source import SettingsSource
 from onert_core.dtypes import Array
-from onert_core.files import write_npz
 from onert_core.formats import read_model
-from onert_core.graph import Value
+from onert_core.ir.graph import Value
 from onert_core.runtime.runner import Runner, entry_point
+from onert_core.util.files import write_npz
 
 
 def run(
@@ -72,10 +72,10 @@ def run(
         write_npz(output, saved)
         print(f"wrote {output}")
     if dump:
-        from onert_core.verify.dump import write_dump
+        from onert_core.verify.diff.dump import write_dump
 
         arguments = {"backends": backends, "select": select, "isolate": isolate}
-        settings = config.resolve(Layer.of(arguments, "the arguments"), opened.settings)
+        settings = config.resolve(SettingsSource.of(arguments, "the arguments"), opened.settings)
         write_dump(dump, graph, settings.selector(), runs[0])
         print(f"wrote {dump}" + ", with the tensors of the first run" * (len(runs) > 1))
 

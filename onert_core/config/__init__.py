@@ -7,20 +7,20 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onert_core import limits
-from onert_core.backend import Backend
 from onert_core.config import file, onert
-from onert_core.config.layer import KEYS, Layer
-from onert_core.errors import suggestion
+from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
+from onert_core.config.source import KEYS, SettingsSource
 from onert_core.judge.check import Check
-from onert_core.select import DEFAULT_ORDER, Rule, Selector
+from onert_core.plugin.backend import Backend
+from onert_core.util import limits
+from onert_core.util.wording import suggestion
 
 _PREFIX = "ONERT_CORE_"
 CONFIG_VARIABLE = f"{_PREFIX}CONFIG"
 BACKEND_VARIABLES = tuple(f"{_PREFIX}{name}" for name in ("CACHE_DIR", "CACHE_MIB", "GUARD", "ISA"))
 """Variables that the bundled backends read for themselves."""
 
-enclosing: ContextVar[tuple[Layer, ...]] = ContextVar("enclosing", default=())
+enclosing: ContextVar[tuple[SettingsSource, ...]] = ContextVar("enclosing", default=())
 """The layers of the enclosing `oc.use` blocks, the innermost first."""
 
 
@@ -40,17 +40,17 @@ class Settings:
 
 
 def resolve(
-    arguments: Layer | None = None, package: Mapping[str, Mapping[str, str]] | None = None
+    arguments: SettingsSource | None = None, package: Mapping[str, Mapping[str, str]] | None = None
 ) -> Settings:
     """`package` holds the lines of an nnpackage's config files, of which the last counts most."""
     package_files = reversed([*(package or {}).items()])
     return _merge(
         [
-            arguments or Layer(),
+            arguments or SettingsSource(),
             *enclosing.get(),
             _from_environment(),
             onert.from_environment(),
-            file.read(path) if (path := config_path()) else Layer(),
+            file.read(path) if (path := config_path()) else SettingsSource(),
             *(onert.from_file(lines, name) for name, lines in package_files),
         ]
     )
@@ -65,8 +65,8 @@ def config_path() -> Path | None:
         return None
 
 
-def _from_environment() -> Layer:
-    layer = Layer()
+def _from_environment() -> SettingsSource:
+    layer = SettingsSource()
     for variable, value in os.environ.items():
         key = variable[len(_PREFIX) :].lower()
         if not variable.upper().startswith(_PREFIX) or not value.strip():
@@ -80,7 +80,7 @@ def _from_environment() -> Layer:
     return layer
 
 
-def _merge(layers: Sequence[Layer]) -> Settings:
+def _merge(layers: Sequence[SettingsSource]) -> Settings:
     return Settings(
         **{key: value for layer in reversed(layers) for key, value in layer.values.items()},
         rules=tuple(tuple(layer.rules) for layer in layers if layer.rules),

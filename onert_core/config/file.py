@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from onert_core.config.layer import Layer
-from onert_core.errors import ConfigError
-from onert_core.files import decode_text, syntax_problem
+from onert_core.config.source import SettingsSource
+from onert_core.util.errors import ConfigError
+from onert_core.util.files import decode_text, syntax_problem
 
 FILE_NAME = "onert-core.toml"
 FORMAT = 1
@@ -31,7 +31,7 @@ def find(start: Path) -> Path | None:
     return None
 
 
-def read(path: Path) -> Layer:
+def read(path: Path) -> SettingsSource:
     table = read_toml(path)
     tools = next((value for key, value in table.items() if key.lower() == "tool"), None)
     if isinstance(tools, dict) or path.name == "pyproject.toml":
@@ -40,7 +40,7 @@ def read(path: Path) -> Layer:
             raise ConfigError(f"{path} has no [tool.onert-core] table.")
         table = ours[0]
     check_format(table.pop("format", FORMAT), FORMAT, path)
-    return Layer.of(table, str(path))
+    return SettingsSource.of(table, str(path))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

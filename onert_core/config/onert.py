@@ -4,10 +4,11 @@ import os
 import warnings
 from collections.abc import Mapping
 
-from onert_core import registry
-from onert_core.config.layer import Layer, backend_list, split_list
-from onert_core.errors import ConfigError, located, near_miss, suggestion
-from onert_core.select import Pattern, Rule
+from onert_core.config.select import Pattern, Rule
+from onert_core.config.source import SettingsSource, backend_list, split_list
+from onert_core.plugin import registry
+from onert_core.util.errors import ConfigError, located
+from onert_core.util.wording import near_miss, suggestion
 
 _PREFIX = "OP_BACKEND_"
 _KEYS = ("BACKENDS", "NUM_THREADS", f"{_PREFIX}ALLOPS", f"{_PREFIX}MAP")
@@ -36,13 +37,13 @@ _OPS = {
 }
 
 
-def from_environment() -> Layer:
+def from_environment() -> SettingsSource:
     # Lower-case variables such as `backends` are a script's own, not onert's.
     variables = {key: value for key, value in os.environ.items() if key.split("_")[0].isupper()}
     return _read(variables, "the environment", shared=True)
 
 
-def from_file(lines: Mapping[str, str], name: str) -> Layer:
+def from_file(lines: Mapping[str, str], name: str) -> SettingsSource:
     """onert has many settings that mean nothing here, so only a near miss is an error."""
     layer = _read(lines, name, shared=False)
     for key in lines:
@@ -55,9 +56,9 @@ def from_file(lines: Mapping[str, str], name: str) -> Layer:
     return layer
 
 
-def _read(variables: Mapping[str, str], origin: str, *, shared: bool) -> Layer:
+def _read(variables: Mapping[str, str], origin: str, *, shared: bool) -> SettingsSource:
     """`shared` variables may be another program's, so what makes no sense is passed over."""
-    layer = Layer()
+    layer = SettingsSource()
     for key, value in variables.items():
         name, source = key.upper(), f"{key} in {origin}"
         if not value.strip():
@@ -73,7 +74,7 @@ def _read(variables: Mapping[str, str], origin: str, *, shared: bool) -> Layer:
     return layer
 
 
-def _read_backends(layer: Layer, value: str, source: str, shared: bool) -> None:
+def _read_backends(layer: SettingsSource, value: str, source: str, shared: bool) -> None:
     known, names = ["cpu", *registry.current().backends], split_list(value)
     ours = [name for name in names if name.lower() in known]
     for name in (name for name in names if name not in ours):
@@ -85,7 +86,7 @@ def _read_backends(layer: Layer, value: str, source: str, shared: bool) -> None:
         layer.set("backends", ours, source)
 
 
-def _read_threads(layer: Layer, value: str, source: str, shared: bool) -> None:
+def _read_threads(layer: SettingsSource, value: str, source: str, shared: bool) -> None:
     try:
         layer.set("threads", value, source)
     except ConfigError as error:
@@ -115,7 +116,7 @@ def _ops_called(name: str) -> list[str]:
     raise ConfigError(f'no op is called "{name}". {suggestion(name, groups)}')
 
 
-def _add_rule(layer: Layer, pattern: Pattern, backend: str, source: str) -> None:
+def _add_rule(layer: SettingsSource, pattern: Pattern, backend: str, source: str) -> None:
     if (
         backend.lower() in _ONERT_ONLY_BACKENDS
         and backend.lower() not in registry.current().backends

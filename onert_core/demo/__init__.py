@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from onert_core.backend import Backend, Kernel
 from onert_core.dtypes import Array
-from onert_core.graph import Node
+from onert_core.ir.graph import Node
+from onert_core.plugin.backend import Backend, Kernel
 
 MODEL = Path(__file__).with_name("cnn_int8.tflite")
 """Built by `scripts/build_demo_model.py`."""

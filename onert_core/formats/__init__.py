@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from onert_core.errors import ModelError, located
-from onert_core.formats.single import file_content, read_single
-from onert_core.formats.writer import native_format, write_model
-from onert_core.graph import Model
+from onert_core.formats.tflite.single import file_content, read_single
+from onert_core.formats.tflite.writer import native_format, write_model
+from onert_core.ir.graph import Model
+from onert_core.util.errors import ModelError, located
 
 __all__ = ["ModelSource", "native_format", "read_model", "write_model"]
 
@@ -29,13 +29,13 @@ def read_model(model: ModelSource) -> Model:
         if not isinstance(model, str | os.PathLike):
             content = np.frombuffer(bytes(model), np.uint8)
         elif os.path.isdir(source):  # noqa: PTH112  (Path.is_dir raises on an overlong name)
-            from onert_core.formats import nnpackage
+            from onert_core.formats.nnpackage import package
 
-            return nnpackage.read_folder(Path(source), source)
+            return package.read_folder(Path(source), source)
         else:
             content = file_content(Path(source))
         if content[:4].tobytes() == _ZIP_MAGIC:
-            from onert_core.formats import nnpackage
+            from onert_core.formats.nnpackage import package
 
-            return nnpackage.read_zip(content, source)
+            return package.read_zip(content, source)
         return read_single(content, source)

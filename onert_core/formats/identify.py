@@ -1,7 +1,7 @@
 """Tell a model file from the other things that end up under a model's name."""
 
-from onert_core.errors import ModelError
-from onert_core.formats import schema
+from onert_core.formats.tflite import schema
+from onert_core.util.errors import ModelError
 
 _NOT_MODELS = {
     b"version https://git-lfs": "a Git LFS pointer, not the model itself. Run `git lfs pull`",

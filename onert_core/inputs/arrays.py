@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import STRING, Array, canonical, is_float
-from onert_core.errors import InputError, Unsupported
-from onert_core.files import read_array, reading
-from onert_core.graph import Value
 from onert_core.inputs.preparation import Preparation, encode
+from onert_core.ir.graph import Value
+from onert_core.util.errors import InputError, Unsupported
+from onert_core.util.files import read_array, reading
 
 
 def load_npy(path: Path) -> Array:

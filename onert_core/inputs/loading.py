@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onert_core.dtypes import Array
-from onert_core.errors import InputError, located, printable, suggestion
-from onert_core.files import read_npz, reading
-from onert_core.graph import Value
 from onert_core.inputs import arrays
 from onert_core.inputs.pictures import load_picture
 from onert_core.inputs.preparation import Preparation
 from onert_core.inputs.sound import load_sound
+from onert_core.ir.graph import Value
 from onert_core.runtime.feeds import fit, label
+from onert_core.util.errors import InputError, located
+from onert_core.util.files import read_npz, reading
+from onert_core.util.wording import printable, suggestion
 
 _MAGIC = {
     "npy": rb"\x93NUMPY",

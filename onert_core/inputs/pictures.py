@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import Array, code_range
-from onert_core.errors import InputError
-from onert_core.files import reading
-from onert_core.graph import Value
 from onert_core.inputs.preparation import Preparation, Resize, encode
+from onert_core.ir.graph import Value
+from onert_core.util.errors import InputError
+from onert_core.util.files import reading
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _DEFAULT_MEAN = _DEFAULT_STD = 127.5

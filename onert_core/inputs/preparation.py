@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from onert_core.dtypes import Array, code_range, is_float
-from onert_core.errors import InputError
-from onert_core.graph import Value
+from onert_core.ir.graph import Value
+from onert_core.util.errors import InputError
 
 Resize: TypeAlias = Literal["stretch", "crop", "pad", "none"]
 

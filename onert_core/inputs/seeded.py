@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import STRING, Array, code_range, is_float
-from onert_core.graph import Graph, Node, Value
+from onert_core.ir.graph import Graph, Node, Value
 
 _WORDS = (b"a", b"fine", b"dull", b"film")
 _DEFINED_ABOVE_ZERO = ("SQRT", "RSQRT", "LOG")

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from onert_core.dtypes import Array
-from onert_core.errors import InputError
-from onert_core.files import reading
-from onert_core.graph import Value
 from onert_core.inputs.preparation import Preparation, encode
+from onert_core.ir.graph import Value
+from onert_core.util.errors import InputError
+from onert_core.util.files import reading
 
 
 def load_sound(path: Path, value: Value, preparation: Preparation, notes: list[str]) -> Array:

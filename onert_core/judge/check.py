@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from onert_core.errors import ConfigError, suggestion
+from onert_core.util.errors import ConfigError
+from onert_core.util.wording import suggestion
 
 OnMismatch: TypeAlias = Literal["raise", "warn", "reference"]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from onert_core.accuracy import Allowed, float_info
 from onert_core.dtypes import Array, is_float
-from onert_core.graph import Value
+from onert_core.ir.graph import Value
 
 
 @dataclass(frozen=True, eq=False)

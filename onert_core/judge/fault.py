@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core.dtypes import Array, is_float
-from onert_core.graph import Value
+from onert_core.ir.graph import Value
 from onert_core.judge.compare import Comparison
 from onert_core.judge.judgement import Judgement, show
 from onert_core.judge.patterns import channel_multipliers, find_patterns, wrong_positions

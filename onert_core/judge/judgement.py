@@ -9,11 +9,12 @@ import numpy as np
 
 from onert_core.accuracy import Allowed, Contract
 from onert_core.dtypes import Array, is_float, kind_of, read_only
-from onert_core.errors import Error, Unsupported, printable
-from onert_core.graph import Node
+from onert_core.ir.graph import Node
 from onert_core.judge.compare import Comparison, compare, identical, is_denormal
 from onert_core.judge.real import DEFINITION, RealProbe, run_definition
 from onert_core.judge.verdict import Verdict
+from onert_core.util.errors import Error, Unsupported
+from onert_core.util.wording import printable
 
 
 @dataclass(frozen=True, eq=False)

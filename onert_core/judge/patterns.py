@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from onert_core.dtypes import QUANTIZED_KINDS, Array, code_range, is_float
-from onert_core.graph import Node
+from onert_core.ir.graph import Node
 from onert_core.judge.compare import Comparison, equal
 from onert_core.judge.judgement import show
 from onert_core.judge.real import RealProbe, accumulator_scale

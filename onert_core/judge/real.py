@@ -9,10 +9,10 @@ import numpy as np
 
 from onert_core.accuracy import is_exact
 from onert_core.dtypes import Array, DType, is_float, read_only
-from onert_core.errors import Unsupported
-from onert_core.graph import Node, Value
-from onert_core.registry import get_backend
-from onert_core.spec import operands
+from onert_core.ir.graph import Node, Value
+from onert_core.plugin.registry import get_backend
+from onert_core.spec.op import operands
+from onert_core.util.errors import Unsupported
 
 DEFINITION = "cpu_numpy"
 """The backend whose kernels define the ops."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import QUANTIZED_KINDS, Array
-from onert_core.graph import Node
+from onert_core.ir.graph import Node
 from onert_core.judge.compare import Comparison
 from onert_core.judge.real import RealProbe
 

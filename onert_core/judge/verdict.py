@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from onert_core.errors import Crashed, Decline, Error, Misbehaved, TimedOut
+from onert_core.util.errors import Crashed, Decline, Error, Misbehaved, TimedOut
 
 
 class Verdict(StrEnum):

@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 
 from onert_core import config
-from onert_core.config.layer import Layer
+from onert_core.config.source import SettingsSource
 from onert_core.dtypes import Array
-from onert_core.errors import Crashed, Error
 from onert_core.formats import read_model
 from onert_core.measure import clock
 from onert_core.measure.profile import Row, profile
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.runner import Runner, entry_point
+from onert_core.util.errors import Crashed, Error
 
 _INTERRUPTED = 130
 
@@ -98,7 +98,7 @@ def _measure_here(job: Job) -> Measurement:
     rows = []
     if job.with_profile:
         model = read_model(job.model)
-        settings = config.resolve(Layer.of(job.settings, "the arguments"), model.settings)
+        settings = config.resolve(SettingsSource.of(job.settings, "the arguments"), model.settings)
         rows = profile(entry_point(model, job.signature)[0], settings, arrays, job.seconds)
     memory = after - before if before else None
     spread = (high - low) / median

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from onert_core import registry
-from onert_core.backend import Hints
 from onert_core.config import Settings
 from onert_core.dtypes import Array
-from onert_core.graph import Graph, Node
+from onert_core.ir.graph import Graph, Node
 from onert_core.measure import clock
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.steps import Step
 

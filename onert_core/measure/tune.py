@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from onert_core import registry
-from onert_core.backend import Backend, Hints
 from onert_core.config.file import FORMAT
+from onert_core.config.select import Pattern, Selector
 from onert_core.dtypes import Array
-from onert_core.errors import Error, Unsupported
-from onert_core.graph import Graph, Model, Node, Value
+from onert_core.ir.graph import Graph, Model, Node, Value
 from onert_core.judge import judge
 from onert_core.judge.real import DEFINITION
 from onert_core.measure import clock
-from onert_core.nodes import make_node
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend, Hints
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.runtime.steps import place, prepare
-from onert_core.select import Pattern, Selector
+from onert_core.spec.nodes import make_node
+from onert_core.util.errors import Error, Unsupported
 
 _SECONDS_PER_OP = 0.003
 _SECONDS_PER_PLAN = 0.2

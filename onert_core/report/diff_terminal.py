@@ -9,9 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from onert_core.errors import counted
 from onert_core.report import diff_wording
 from onert_core.report.style import plain, styled
+from onert_core.util.wording import counted
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _BRIEF_FAILURES = 3

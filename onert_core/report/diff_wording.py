@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from onert_core.errors import counted
 from onert_core.judge import Verdict
+from onert_core.util.wording import counted
 from onert_core.verify.findings import BackendFindings, OpFinding
 
 _NO_RULE = "no known rule"

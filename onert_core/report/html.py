@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from onert_core.errors import printable
+from onert_core.util.wording import printable
 
 
 def render(template: str, **context: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from onert_core.files import write_atomically
+from onert_core.util.files import write_atomically
 
 
 def write_json(path: Path, contents: Mapping[str, Any]) -> None:

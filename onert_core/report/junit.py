@@ -7,8 +7,8 @@ from typing import Literal
 from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 
-from onert_core.errors import printable
 from onert_core.judge import Verdict
+from onert_core.util.wording import printable
 
 Problem = Literal["failure", "skipped"]
 

@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from onert_core.errors import printable
 from onert_core.judge import Verdict
+from onert_core.util.wording import printable
 
 _STYLES = {
     Verdict.DECLINED: "dim",

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from onert_core import registry
-from onert_core.backend import Backend
-from onert_core.errors import ConfigError
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend
+from onert_core.util.errors import ConfigError
 
 
 def resolve(backend: str | Backend, isolate: bool = False) -> Backend:
@@ -21,7 +21,7 @@ def resolve(backend: str | Backend, isolate: bool = False) -> Backend:
 
 @cache
 def _proxy(name: str) -> Backend:
-    from onert_core.runtime.isolation import isolate
+    from onert_core.runtime.isolation.proxy import isolate
 
     plugins = registry.current()
     plugins.warn_of_unknown_ops(plugins.find(name))  # a worker's warnings go unseen

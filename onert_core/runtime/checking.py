@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from onert_core.backend import Hints
 from onert_core.dtypes import Array
-from onert_core.errors import Decline, Mismatch
-from onert_core.graph import Node
+from onert_core.ir.graph import Node
 from onert_core.judge.check import Check
 from onert_core.judge.judgement import audit_reference, judge
 from onert_core.judge.verdict import Verdict
+from onert_core.plugin.backend import Hints
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import Step
+from onert_core.util.errors import Decline, Mismatch
 
 
 class CheckWarning(UserWarning):

@@ -6,10 +6,10 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from onert_core.dtypes import Array
-from onert_core.errors import InputError
-from onert_core.graph import Graph, Node
+from onert_core.ir.graph import Graph, Node
 from onert_core.runtime.state import State, number_of
-from onert_core.spec import require
+from onert_core.spec.op import require
+from onert_core.util.errors import InputError
 
 
 class Host(Protocol):

@@ -7,20 +7,20 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from onert_core import limits
-from onert_core.backend import Hints
+from onert_core.config.select import Selector
 from onert_core.dtypes import Array, Shape
-from onert_core.errors import InputError, ModelError, located
-from onert_core.graph import UNKNOWN, Graph, Node, Value
-from onert_core.nodes import specialise
+from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.plugin.backend import Hints
 from onert_core.runtime.cache import Recent, contents_key
 from onert_core.runtime.control import CORE_OPS
 from onert_core.runtime.placement import Placement, Placer
 from onert_core.runtime.planner import Observer, Planner, Stage, StageBuilder, last_uses
 from onert_core.runtime.state import State
 from onert_core.runtime.steps import Step
-from onert_core.select import Selector
-from onert_core.spec import NeedsData
+from onert_core.spec.nodes import specialise
+from onert_core.spec.op import NeedsData
+from onert_core.util import limits
+from onert_core.util.errors import InputError, ModelError, located
 
 _STAGES_PER_CUT = 8
 _PLANS_PER_LONE_NODE = 256

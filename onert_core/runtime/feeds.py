@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import STRING, Array, Shape, canonical, code_range, is_float
-from onert_core.errors import InputError, printable, suggestion
-from onert_core.graph import Value
-from onert_core.tensor import Tensor, as_array
+from onert_core.ir.graph import Value
+from onert_core.ir.tensor import Tensor, as_array
+from onert_core.util.errors import InputError
+from onert_core.util.wording import printable, suggestion
 
 
 def bind(values: Sequence[Value], given: Any) -> list[Array]:

@@ -7,7 +7,7 @@ which a compiler can take as one run. That is how a Keras RNN comes to be one na
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from onert_core.graph import Graph, Node, Value
+from onert_core.ir.graph import Graph, Node, Value
 
 
 class Opaque(Exception):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from onert_core import registry
-from onert_core.backend import Backend, Hints
-from onert_core.errors import Decline, Unsupported
-from onert_core.graph import Graph, Node
+from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
+from onert_core.ir.graph import Graph, Node
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend, Hints
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.steps import Placed, place
-from onert_core.select import DEFAULT_ORDER, Rule, Selector
+from onert_core.util.errors import Decline, Unsupported
 
 CORE = "core"
 

@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from onert_core.backend import Hints
 from onert_core.dtypes import STRING, Array, Shape
-from onert_core.errors import InputError, ModelError, located
-from onert_core.graph import UNKNOWN, Graph, Node, Value
-from onert_core.nodes import specialise, within_limits
+from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.plugin.backend import Hints
 from onert_core.runtime.inlining import INLINED_OPS, Opaque, require_alike
 from onert_core.runtime.placement import Placer
 from onert_core.runtime.state import Slot, State, number_of, require_dtype
 from onert_core.runtime.steps import Placed, Schedule, Step, compile_step, make_steps, rearranged
-from onert_core.spec import NeedsData
+from onert_core.spec.nodes import specialise, within_limits
+from onert_core.spec.op import NeedsData
+from onert_core.util.errors import InputError, ModelError, located
 
 Observer: TypeAlias = Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]
 """Is shown a node, its backend's name, its inputs and its results; returns the results to use."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array
-from onert_core.graph import Graph, Node
+from onert_core.ir.graph import Graph, Node
+from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.watch import prepare_watched
 
 STRICT = Hints(strict=True)

@@ -9,16 +9,17 @@ from typing import Any, NoReturn, Self
 from numpy import ndarray
 
 from onert_core import config
-from onert_core.backend import Backend
-from onert_core.config.layer import Layer
+from onert_core.config.source import SettingsSource
 from onert_core.dtypes import STRING, Array
-from onert_core.errors import ConfigError, Error, InputError, located, printable, suggestion
 from onert_core.formats import ModelSource, read_model
-from onert_core.graph import Graph, Model, Value
+from onert_core.ir.graph import Graph, Model, Value
 from onert_core.judge.check import Check
+from onert_core.plugin.backend import Backend
 from onert_core.runtime.feeds import bind
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.session import Session
+from onert_core.util.errors import ConfigError, Error, InputError, located
+from onert_core.util.wording import printable, suggestion
 
 _ARGUMENTS = "the arguments"
 
@@ -42,7 +43,7 @@ class Runner:
         isolate: Sequence[str] | None = None,
     ) -> None:
         given = {"backends": backends, "select": select, "check": check, "threads": threads}
-        arguments = Layer.of(given | {"isolate": isolate}, _ARGUMENTS)
+        arguments = SettingsSource.of(given | {"isolate": isolate}, _ARGUMENTS)
         opened = read_model(model)
         settings = config.resolve(arguments, opened.settings)
         self._source = opened.source

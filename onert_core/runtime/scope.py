@@ -7,9 +7,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from onert_core import config
-from onert_core.backend import Backend
-from onert_core.config.layer import Layer
+from onert_core.config.source import SettingsSource
 from onert_core.judge.check import Check
+from onert_core.plugin.backend import Backend
 from onert_core.runtime.cache import Recent
 
 _PLANS_PER_SCOPE = 1024
@@ -44,7 +44,7 @@ def use(
 ) -> Iterator[None]:
     """Apply settings to the eager calls in a block, and to the Runners made in it."""
     given = {"backends": backends, "select": select, "check": check, "threads": threads}
-    layer = Layer.of(given | {"isolate": isolate}, "oc.use")
+    layer = SettingsSource.of(given | {"isolate": isolate}, "oc.use")
     scope = _scope_of(config.resolve(layer))
     layers, innermost = config.enclosing.set((layer, *config.enclosing.get())), active.set(scope)
     try:

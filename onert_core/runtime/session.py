@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from onert_core.backend import Hints
 from onert_core.config import Settings
 from onert_core.dtypes import Array, Shape
-from onert_core.graph import Graph, Value
+from onert_core.ir.graph import Graph, Value
+from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.planner import Observer, Stage

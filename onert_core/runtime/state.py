@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onert_core.dtypes import RESOURCE, Array
-from onert_core.errors import ModelError
-from onert_core.graph import Graph, Node, Value
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.util.errors import ModelError
 
 Slot: TypeAlias = Value | int
 """A variable tensor, or the number in a resource variable's handle."""

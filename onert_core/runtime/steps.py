@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.backend import Backend, Compiled, Hints, Kernel
 from onert_core.dtypes import STRING, Array, canonical, read_only
-from onert_core.errors import BackendError, Decline, Error, InputError, Misbehaved, raised
-from onert_core.graph import UNKNOWN, Graph, Node, Value
+from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.plugin.backend import Backend, Compiled, Hints, Kernel
+from onert_core.util.errors import BackendError, Decline, Error, InputError, Misbehaved, raised
 
 
 @dataclass(frozen=True)

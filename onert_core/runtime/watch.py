@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from onert_core.backend import Backend, Compiled, Hints
 from onert_core.dtypes import Array
-from onert_core.errors import Misbehaved
-from onert_core.graph import Graph
+from onert_core.ir.graph import Graph
+from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.steps import prepare
+from onert_core.util.errors import Misbehaved
 
 
 def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:

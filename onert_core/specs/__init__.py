@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TypeVar
 
-from onert_core.spec import Op
+from onert_core.spec.op import Op
 
 _S = TypeVar("_S", bound=type[Op])
 _declared: dict[str, type[Op]] = {}

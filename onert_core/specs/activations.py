@@ -8,10 +8,10 @@ import numpy as np
 from onert_core.accuracy import Contract, Probe, Rounded, second_rounding
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.signature import QUANTIZED, each
-from onert_core.spec import Example, broadcast, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example, broadcast, require
+from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import (
     Curve,

@@ -9,10 +9,10 @@ import numpy as np
 from onert_core.accuracy import Accumulated, Probe, Rounded, second_rounding
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape, code_range, is_float, storage
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.signature import FLOATS, INTEGERS, QUANTIZED, each
-from onert_core.spec import Activation, Example, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Activation, Example, require
+from onert_core.spec.signature import FLOATS, INTEGERS, QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import (
     Binary,

@@ -7,8 +7,8 @@ import numpy as np
 from onert_core.accuracy import Probe, Rounded
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.spec import Example, Op, broadcast, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Example, Op, broadcast, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape, require_single
 from onert_core.specs.recurrence import Propagated, draw_signal, draw_weights

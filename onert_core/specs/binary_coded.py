@@ -13,8 +13,8 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Probe, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.spec import Activation, Example, Op, known, positive_axis, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Activation, Example, Op, known, positive_axis, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from onert_core.dtypes import Shape
-from onert_core.errors import ModelError
-from onert_core.graph import Value
-from onert_core.spec import known, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import known, require
+from onert_core.util.errors import ModelError
 
 
 def require_single(value: Value, name: str) -> None:

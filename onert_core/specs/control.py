@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from onert_core.dtypes import KINDS, Shape, plain_kind
-from onert_core.graph import Graph, Node, Value
-from onert_core.spec import Op, TensorType, require
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.spec.op import Op, TensorType, require
 from onert_core.specs import builtin
 
 _ANY = "|".join(KINDS)

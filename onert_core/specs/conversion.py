@@ -9,9 +9,9 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Exact, Probe, around
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape, code_range, is_float, plain_kind
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.spec import Example, TensorType, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example, TensorType, require
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import Unary, rescaling, short_multiplier
 

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.spec import Activation, Example, Padding, TensorType, known, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Activation, Example, Padding, TensorType, known, require
 from onert_core.specs import builtin
 from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
 from onert_core.specs.windows import Sliding, require_image, window_counts

@@ -2,8 +2,8 @@
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.spec import Example
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Example
 from onert_core.specs import builtin
 from onert_core.specs.convolution import DilatedConvolution
 from onert_core.specs.weighted import draw_operands

@@ -7,9 +7,9 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Probe, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
-from onert_core.graph import Value
-from onert_core.quantization import Quantization
-from onert_core.spec import Example, Op, known, require
+from onert_core.ir.graph import Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example, Op, known, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape, require_single
 

@@ -7,10 +7,10 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.signature import EVERYTHING, each
-from onert_core.spec import Example, positive_axis, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example, positive_axis, require
+from onert_core.spec.signature import EVERYTHING, each
 from onert_core.specs import builtin
 from onert_core.specs.checks import require_rank
 from onert_core.specs.movement import FIXED_WIDTH, Movement

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from onert_core.accuracy import Contract, Exact, Rounded
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.signature import EVERYTHING, each
-from onert_core.spec import Example, positive_axis, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, positive_axis, require
+from onert_core.spec.signature import EVERYTHING, each
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_number, known_vector, require_same_scale
 from onert_core.specs.movement import Movement

@@ -7,9 +7,9 @@ import numpy as np
 from onert_core.accuracy import Exact, Probe
 from onert_core.draw import Draw
 from onert_core.dtypes import storage
-from onert_core.quantization import Quantization
-from onert_core.signature import FLOATS, INTEGERS, QUANTIZED, each
-from onert_core.spec import Example
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example
+from onert_core.spec.signature import FLOATS, INTEGERS, QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import Binary, SameShape, Unary
 

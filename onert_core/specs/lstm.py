@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from onert_core.accuracy import Contract, Exact
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.spec import Example, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 from onert_core.specs.lstm_layer import (

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.quantization import Quantization
-from onert_core.spec import require
+from onert_core.ir.graph import Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import require
 from onert_core.specs.checks import ranked, require_shape
 from onert_core.specs.recurrence import draw_bias, draw_signal, draw_weights
 

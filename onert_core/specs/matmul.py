@@ -9,10 +9,10 @@ import numpy as np
 from onert_core.accuracy import Contract, Exact
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape
-from onert_core.graph import Node, Value
-from onert_core.nodes import make_node
-from onert_core.quantization import Quantization
-from onert_core.spec import Activation, Example, TensorType, broadcast, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.nodes import make_node
+from onert_core.spec.op import Activation, Example, TensorType, broadcast, require
 from onert_core.specs import builtin
 from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from onert_core.quantization import Quantization
-from onert_core.signature import NUMBERS
-from onert_core.spec import Op, require
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Op, require
+from onert_core.spec.signature import NUMBERS
 
 FIXED_WIDTH = f"{NUMBERS} bf16 c64 bool"
 """Every type but strings."""

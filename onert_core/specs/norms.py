@@ -9,9 +9,9 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Probe, Rounded, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.spec import Activation, Example, Op, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Activation, Example, Op, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 

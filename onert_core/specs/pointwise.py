@@ -10,8 +10,8 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Probe, Rounded, around, second_rounding
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
-from onert_core.graph import Node, Value
-from onert_core.spec import Example, Op, broadcast, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, Op, broadcast, require
 
 
 class PerTensor(Op):

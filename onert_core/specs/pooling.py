@@ -17,9 +17,9 @@ from onert_core.accuracy import (
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape, is_float
-from onert_core.graph import Node, Value
-from onert_core.signature import QUANTIZED, each
-from onert_core.spec import Activation, Example, Op, Padding, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Activation, Example, Op, Padding, require
+from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.windows import Sliding, require_image, window_counts
 

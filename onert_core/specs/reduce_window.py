@@ -6,10 +6,10 @@ from typing import NamedTuple
 from onert_core.accuracy import Contract
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.nodes import within_limits
-from onert_core.signature import each
-from onert_core.spec import Example, Op, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.nodes import within_limits
+from onert_core.spec.op import Example, Op, require
+from onert_core.spec.signature import each
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_vector, require_32_bits, require_rank, require_single
 from onert_core.specs.padding import spread_extent

@@ -17,10 +17,10 @@ from onert_core.accuracy import (
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape, is_float
-from onert_core.errors import Unsupported
-from onert_core.graph import Graph, Node, Value
-from onert_core.spec import require
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.spec.op import require
 from onert_core.specs import builtin_specs
+from onert_core.util.errors import Unsupported
 
 Reducer: TypeAlias = Annotated[
     Literal["ADD", "MUL", "MINIMUM", "MAXIMUM", "ALL", "ANY"], "ReduceWindowFunction"

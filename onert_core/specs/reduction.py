@@ -8,9 +8,9 @@ import numpy as np
 from onert_core.accuracy import Accumulated, Contract, Exact, Probe, Rounded, second_rounding
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, is_float
-from onert_core.graph import Node, Value
-from onert_core.signature import QUANTIZED, each
-from onert_core.spec import Example, known, positive_axis
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, known, positive_axis
+from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import (
     Approximated,

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.signature import EVERYTHING, NUMBERS, each
-from onert_core.spec import Example, known, positive_axis, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, known, positive_axis, require
+from onert_core.spec.signature import EVERYTHING, NUMBERS, each
 from onert_core.specs import builtin
 from onert_core.specs.checks import (
     known_margins,

@@ -7,9 +7,9 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
-from onert_core.graph import Value
-from onert_core.signature import QUANTIZED, each
-from onert_core.spec import Example, Op, known, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Example, Op, known, require
+from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.movement import FIXED_WIDTH
 from onert_core.specs.windows import require_image

@@ -11,8 +11,8 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Probe
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
-from onert_core.graph import Node, Value
-from onert_core.spec import Example, Op, TensorType, known, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, Op, TensorType, known, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_single
 

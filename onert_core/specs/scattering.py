@@ -3,9 +3,9 @@
 from onert_core.accuracy import Contract
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.signature import each
-from onert_core.spec import Example, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, require
+from onert_core.spec.signature import each
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_extents, require_rank, require_shape, require_single
 from onert_core.specs.gathering import draw_coordinates, indexed_slice

@@ -5,9 +5,9 @@ import numpy as np
 from onert_core.accuracy import Exact, Probe
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape, code_range, is_float
-from onert_core.graph import UNKNOWN, Node, Value
-from onert_core.signature import QUANTIZED, each
-from onert_core.spec import Example, Op, TensorType, positive_axis, require
+from onert_core.ir.graph import UNKNOWN, Node, Value
+from onert_core.spec.op import Example, Op, TensorType, positive_axis, require
+from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_number, require_per_tensor, require_rank
 from onert_core.specs.movement import Movement

@@ -7,9 +7,9 @@ import numpy as np
 from onert_core.accuracy import Contract
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Node, Value
-from onert_core.signature import each
-from onert_core.spec import Example, Op, known, positive_axis, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, Op, known, positive_axis, require
+from onert_core.spec.signature import each
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_number, require_rank, require_shape
 from onert_core.specs.reducers import PRODUCT, SUMMED, draw_terms, reduction_contract

@@ -5,9 +5,9 @@ from typing import ClassVar
 from onert_core.accuracy import Exact
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.signature import EVERYTHING, FLOATS, INTEGERS, NUMBERS, each
-from onert_core.spec import Example, Op, broadcast, known, positive_axis, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Example, Op, broadcast, known, positive_axis, require
+from onert_core.spec.signature import EVERYTHING, FLOATS, INTEGERS, NUMBERS, each
 from onert_core.specs import builtin
 from onert_core.specs.checks import require_single
 from onert_core.specs.pointwise import SameShape, any_input_is_nan

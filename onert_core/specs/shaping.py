@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape, plain_kind, storage
-from onert_core.graph import Node, Value
-from onert_core.signature import EVERYTHING, FLOATS, INTEGERS, each, parse
-from onert_core.spec import Example, Op, TensorType, positive_axis, require
+from onert_core.ir.graph import Node, Value
+from onert_core.spec.op import Example, Op, TensorType, positive_axis, require
+from onert_core.spec.signature import EVERYTHING, FLOATS, INTEGERS, each, parse
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_number, known_vector
 from onert_core.specs.movement import Movement

@@ -6,9 +6,9 @@ from typing import Any
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.signature import EVERYTHING, each
-from onert_core.spec import Example, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Example, require
+from onert_core.spec.signature import EVERYTHING, each
 from onert_core.specs import builtin
 from onert_core.specs.checks import known_vector, require_shape
 from onert_core.specs.movement import Movement

@@ -8,10 +8,10 @@ import numpy as np
 from onert_core.accuracy import Contract, Probe, Rounded
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.signature import each
-from onert_core.spec import Example, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Example, require
+from onert_core.spec.signature import each
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import Approximated, Unary, require_result_scale
 

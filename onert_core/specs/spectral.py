@@ -7,8 +7,8 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract, Probe, around, epsilon
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.spec import Example, Op, known, require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import Example, Op, known, require
 from onert_core.specs import builtin
 
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import UNKNOWN, Value
-from onert_core.signature import each
-from onert_core.spec import Example, Op, require
+from onert_core.ir.graph import UNKNOWN, Value
+from onert_core.spec.op import Example, Op, require
+from onert_core.spec.signature import each
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 

@@ -22,9 +22,9 @@ from onert_core.accuracy import (
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range, storage
-from onert_core.graph import Node, Value
-from onert_core.quantization import Quantization
-from onert_core.spec import Op, require
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.op import Op, require
 
 _PACKED = ("qint4", "qint2")
 

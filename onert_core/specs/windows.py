@@ -6,8 +6,8 @@ from typing import Any
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.graph import Value
-from onert_core.spec import require
+from onert_core.ir.graph import Value
+from onert_core.spec.op import require
 
 _AXIS_NAMES = ("depth", "height", "width")
 _LAYOUTS = {4: "batch, height, width, channels", 5: "batch, depth, height, width, channels"}

@@ -5,8 +5,8 @@ from types import ModuleType
 
 import pytest
 
-from onert_core.errors import Error
 from onert_core.testing.suite import conformance_suite
+from onert_core.util.errors import Error
 
 
 class _GeneratedModule(pytest.Module):

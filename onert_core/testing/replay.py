@@ -4,19 +4,19 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from onert_core.backend import Backend, Hints
+from onert_core.config.select import Selector
 from onert_core.dtypes import Array
-from onert_core.files import read_npz
 from onert_core.formats import ModelSource, read_model
-from onert_core.graph import Node
+from onert_core.ir.graph import Node
 from onert_core.judge.real import DEFINITION
+from onert_core.plugin.backend import Backend, Hints
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.feeds import bind
-from onert_core.select import Selector
-from onert_core.verify.calls import Call
-from onert_core.verify.conformance.examiner import Examiner, Subject
-from onert_core.verify.contestants import contestants
+from onert_core.util.files import read_npz
+from onert_core.verify.backends import resolve_backends
+from onert_core.verify.calls import RecordedCall
+from onert_core.verify.conformance.checker import Checker, RecordedCase
 
 
 def assert_conforms(
@@ -29,12 +29,12 @@ def assert_conforms(
 ) -> None:
     """Check a repro's model and `inputs.npz` as `oc.conform` did. A decline does not pass."""
     __tracebackhide__ = True
-    (tested,), trusted = contestants([backend], reference, False, timeout)
-    examine, graph = Examiner(tested, trusted), read_model(model).main
-    calls: list[Call] = []
+    (tested,), trusted = resolve_backends([backend], reference, False, timeout)
+    check, graph = Checker(tested, trusted), read_model(model).main
+    calls: list[RecordedCall] = []
 
     def observe(node: Node, _: str, arrays: Sequence[Any], __: object) -> Sequence[Array]:
-        calls.append(examine.record(node, arrays))
+        calls.append(check.record(node, arrays))
         return calls[-1].outputs
 
     selector = Selector([resolve(DEFINITION), trusted])
@@ -42,6 +42,6 @@ def assert_conforms(
     leaving = {value.index for value in graph.outputs}
     made = [value for call in calls for value in call.node.outputs]
     wanted = made if len(calls) == 1 else [value for value in made if value.index in leaving]
-    outcome = examine(Subject.of(calls, set(wanted)))
+    outcome = check(RecordedCase.of(calls, set(wanted)))
     if not outcome.verdict.agreed:
         raise AssertionError(f"{tested.name}, {outcome.verdict}: {outcome.summary}")

@@ -8,9 +8,9 @@ from typing import Any
 
 import pytest
 
-from onert_core.backend import Backend
 from onert_core.judge import Verdict
 from onert_core.judge.real import DEFINITION
+from onert_core.plugin.backend import Backend
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.results import GRAPHS, CellResult
 from onert_core.verify.conformance.suite import DEFAULT_CASES, Suite

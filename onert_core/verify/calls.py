@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from onert_core.dtypes import QUANTIZED_KINDS, Array
-from onert_core.graph import Node, Value
+from onert_core.ir.graph import Node, Value
 from onert_core.verify.findings import OpFinding
 
 RunNode: TypeAlias = Callable[[Node, Sequence[Any]], Sequence[Array]]
 
 
 @dataclass(frozen=True)
-class Call:
+class RecordedCall:
     """A specialised node, what the reference was given, and what it returned."""
 
     node: Node
@@ -27,7 +27,7 @@ class Call:
         ]
 
 
-def chain(calls: Sequence[Call], run: RunNode) -> dict[Value, Array]:
+def chain(calls: Sequence[RecordedCall], run: RunNode) -> dict[Value, Array]:
     """Run the nodes one by one, each on the results of those before it."""
     own: dict[Value, Array] = {}
     for call in calls:
@@ -35,7 +35,7 @@ def chain(calls: Sequence[Call], run: RunNode) -> dict[Value, Array]:
     return own
 
 
-def recorded_inputs(calls: Sequence[Call]) -> dict[Value, Array]:
+def recorded_inputs(calls: Sequence[RecordedCall]) -> dict[Value, Array]:
     return {v: array for c in calls for v, array in zip(c.node.inputs, c.inputs, strict=True) if v}
 
 

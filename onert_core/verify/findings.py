@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from onert_core.graph import Graph
+from onert_core.ir.graph import Graph
 from onert_core.judge.fault import Fault
 from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst

@@ -13,17 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.backend import Backend
 from onert_core.dtypes import Array
-from onert_core.errors import BackendError, Decline, InputError
-from onert_core.graph import Graph, Node, Value
+from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge
+from onert_core.plugin.backend import Backend
 from onert_core.runtime.replay import STRICT
 from onert_core.runtime.watch import prepare_watched
-from onert_core.verify.calls import Call, RunNode, chain, recorded_inputs
-from onert_core.verify.drift import distances
+from onert_core.util.errors import BackendError, Decline, InputError
+from onert_core.verify.calls import RecordedCall, RunNode, chain, recorded_inputs
+from onert_core.verify.diff.drift import distances
 
 _MARGIN = 4
 _SHARES_PUSHED_UP = (0.0, 1.0, 0.5, 0.5)
@@ -32,7 +32,7 @@ _OUTSIDE = -1
 
 @dataclass(frozen=True)
 class RunVerdict:
-    calls: Sequence[Call]
+    calls: Sequence[RecordedCall]
     graph: Graph
     verdict: Verdict
     summary: str
@@ -45,7 +45,7 @@ class RunJudge:
         self._backend, self._alone, self._reference = backend, alone, reference
         self._readers = _readers(graph)
 
-    def __call__(self, calls: Sequence[Call]) -> RunVerdict:
+    def __call__(self, calls: Sequence[RecordedCall]) -> RunVerdict:
         """The verdict on these calls as one run; if it fails, on the shortest part that does."""
         whole = self._judge(calls)
         if whole.verdict is Verdict.ROUNDING:
@@ -57,7 +57,7 @@ class RunJudge:
             return part if part.verdict.failed else whole  # it may fail only now and then
         return whole
 
-    def _cut(self, calls: Sequence[Call]) -> Graph:
+    def _cut(self, calls: Sequence[RecordedCall]) -> Graph:
         """The run as a graph that gives what the rest of the model reads, and nothing more."""
         nodes = [call.node for call in calls]
         inside = {node.index for node in nodes}
@@ -69,7 +69,9 @@ class RunJudge:
         }
         return Graph.cut(nodes, wanted | set(Graph.cut(nodes).outputs))
 
-    def _both_ways(self, calls: Sequence[Call], graph: Graph) -> list[tuple[Value, Array, Array]]:
+    def _both_ways(
+        self, calls: Sequence[RecordedCall], graph: Graph
+    ) -> list[tuple[Value, Array, Array]]:
         """Each output that differs, with its fused value and its value op by op."""
         given = recorded_inputs(calls)
         run = prepare_watched(self._backend, graph, STRICT)
@@ -78,13 +80,13 @@ class RunJudge:
         triples = zip(graph.outputs, fused, map(stepwise.__getitem__, graph.outputs), strict=True)
         return [triple for triple in triples if not identical(*triple[1:])]
 
-    def _differs(self, calls: Sequence[Call]) -> bool:
+    def _differs(self, calls: Sequence[RecordedCall]) -> bool:
         try:
             return bool(self._both_ways(calls, self._cut(calls)))
         except (Decline, BackendError, InputError):
             return False
 
-    def _judge(self, calls: Sequence[Call]) -> RunVerdict:
+    def _judge(self, calls: Sequence[RecordedCall]) -> RunVerdict:
         graph = self._cut(calls)
         conclude = partial(RunVerdict, calls, graph)
         try:
@@ -101,7 +103,9 @@ class RunJudge:
             return conclude(Verdict.ROUNDING, "differs from op by op no more than rounding can")
         return conclude(Verdict.IDENTICAL, "the same as op by op")
 
-    def _legal_replays(self, calls: Sequence[Call], graph: Graph) -> list[dict[Value, Array]]:
+    def _legal_replays(
+        self, calls: Sequence[RecordedCall], graph: Graph
+    ) -> list[dict[Value, Array]]:
         random = np.random.default_rng(0)
         runs = [self._reference]
         runs += [partial(self._pushed, random, share) for share in _SHARES_PUSHED_UP]
@@ -124,7 +128,9 @@ class RunJudge:
         return results
 
 
-def shortest(calls: Sequence[Call], fails: Callable[[Sequence[Call]], bool]) -> Sequence[Call]:
+def shortest(
+    calls: Sequence[RecordedCall], fails: Callable[[Sequence[RecordedCall]], bool]
+) -> Sequence[RecordedCall]:
     """Bisect for the earliest end at which a failing run still fails, then the latest start."""
     passing, failing = 1, len(calls)  # a single op has been judged already
     while failing - passing > 1:

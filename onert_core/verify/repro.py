@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from onert_core.dtypes import Array
-from onert_core.errors import printable
-from onert_core.files import write_atomically, write_npz
 from onert_core.formats import native_format, write_model
-from onert_core.graph import Graph, Value
+from onert_core.ir.graph import Graph, Value
+from onert_core.util.files import write_atomically, write_npz
+from onert_core.util.wording import printable
 
 FORMAT = 1
 

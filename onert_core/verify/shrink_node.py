@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.errors import Error
-from onert_core.graph import Node, Value
-from onert_core.nodes import specialise
-from onert_core.quantization import Quantization
-from onert_core.spec import NeedsData
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.nodes import specialise
+from onert_core.spec.op import NeedsData
+from onert_core.util.errors import Error
 
 _MOST_GROUPS = 128
 

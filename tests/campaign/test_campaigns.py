@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from onert_core import registry
 from onert_core.campaign import run
 from onert_core.campaign.zoo import Source
+from onert_core.plugin import registry
 from support import add_then_maximum, command, fed, model_bytes, node
 from support.campaigns import RIGHT, WRONG, report_of, verdicts_of, write_campaign
 from support.faulty import backend_of

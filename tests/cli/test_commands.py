@@ -11,7 +11,7 @@ import pytest
 
 import onert_core as oc
 from onert_core.demo import MODEL
-from onert_core.files import read_npz
+from onert_core.util.files import read_npz
 from support import add_then_maximum, command, control_flow, fed, model_bytes, node, shared_file
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from onert_core.files import read_npz, write_npz
+from onert_core.util.files import read_npz, write_npz
 from support import add_then_maximum, command
 
 

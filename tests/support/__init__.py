@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from onert_core import registry
 from onert_core.formats import write_model
-from onert_core.nodes import make_node
+from onert_core.plugin import registry
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.steps import run_node
+from onert_core.spec.nodes import make_node
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 import onert_core as oc
-from onert_core import registry
 from onert_core.inputs import random_inputs
-from onert_core.nodes import make_node
+from onert_core.plugin import registry
+from onert_core.spec.nodes import make_node
 from onert_cpu_llvm import compiler
 from onert_cpu_llvm.target import host_target, runnable_names
 from support import constant, model_bytes

@@ -1,8 +1,8 @@
 """Small models with loops, branches, variables and tables."""
 
 import onert_core as oc
-from onert_core import registry
 from onert_core.formats import write_model
+from onert_core.plugin import registry
 from support import constant, fed, node
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 import onert_core as oc
-from onert_core.nodes import make_node
-from onert_core.registry import find_spec, get_backend
+from onert_core.plugin.registry import find_spec, get_backend
 from onert_core.runtime.steps import run_node
+from onert_core.spec.nodes import make_node
 
 
 def node_of(op, *inputs, quantization=None, **options):

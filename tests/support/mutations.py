@@ -7,10 +7,10 @@ import warnings
 import numpy as np
 
 import onert_core as oc
-from onert_core import registry
 from onert_core.formats import write_model
-from onert_core.spec import signatures_by_dtype
-from onert_core.verify.cases import seeded_cases
+from onert_core.plugin import registry
+from onert_core.spec.op import signatures_by_dtype
+from onert_core.verify.op_cases import seeded_cases
 from support import control_flow
 
 _NUMBERS = (0, 1, 2, 3, 7, 255, -1, -2, 2**15, 2**20, 2**31 - 1, -(2**31))

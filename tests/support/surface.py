@@ -7,7 +7,8 @@ import inspect
 import typer
 
 import onert_core as oc
-from onert_core import cli, hooks
+from onert_core import cli
+from onert_core.plugin import hooks
 
 NAMES = {
     "onert_core": oc.__all__,

@@ -3,9 +3,9 @@
 import numpy as np
 
 import onert_core as oc
-from onert_core import registry
-from onert_core.nodes import make_node
-from onert_core.quantization import Quantization
+from onert_core.ir.quantization import Quantization
+from onert_core.plugin import registry
+from onert_core.spec.nodes import make_node
 
 _ZERO_POINTS = {"qint8": -3, "quint8": 120, "qint16": 0}
 _SCALE = 0.02

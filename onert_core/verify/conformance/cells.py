@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from onert_core import registry
-from onert_core.backend import Backend
-from onert_core.errors import ConfigError, suggestion
-from onert_core.spec import signatures_by_dtype
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend
+from onert_core.spec.op import signatures_by_dtype
+from onert_core.util.errors import ConfigError
+from onert_core.util.wording import suggestion
 from onert_core.verify.conformance.results import GRAPHS
 
 GRAPH_DTYPES = ("float32", "qint8", "quint8", "qint16", "hybrid")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from onert_core.errors import located
-from onert_core.files import decode_text, reading
+from onert_core.util.errors import located
+from onert_core.util.files import decode_text, reading
 from onert_core.verify.conformance.cells import Cell, matching_cells
 from onert_core.verify.conformance.results import CellResult
 

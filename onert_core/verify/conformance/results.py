@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from onert_core.errors import counted
 from onert_core.judge import Verdict, worst
+from onert_core.util.wording import counted
 
 GRAPHS = "graphs"
 """What stands in the place of an op's name for random graphs of several ops."""

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from onert_core.backend import Backend
-from onert_core.errors import ConfigError
 from onert_core.judge import Verdict
 from onert_core.judge.real import DEFINITION
+from onert_core.plugin.backend import Backend
+from onert_core.util.errors import ConfigError
+from onert_core.verify.backends import resolve_backends
 from onert_core.verify.conformance.cells import Cell, chosen_cells, graph_shares
-from onert_core.verify.conformance.examiner import Examiner
+from onert_core.verify.conformance.checker import Checker
 from onert_core.verify.conformance.known import KnownFailures
 from onert_core.verify.conformance.results import CellResult, ConformReport
-from onert_core.verify.contestants import contestants
 from onert_core.verify.repro import folder_name, write_conform_repro
 
 DEFAULT_CASES = 200
@@ -61,7 +61,7 @@ class Suite:
         isolate: bool = False,
         timeout: float | None = None,
     ) -> None:
-        (self.backend,), self.reference = contestants([backend], reference, isolate, timeout)
+        (self.backend,), self.reference = resolve_backends([backend], reference, isolate, timeout)
         self.known = KnownFailures.read(known_failures)
         self._timeout = timeout
 
@@ -75,19 +75,21 @@ class Suite:
     def run(
         self, cell: Cell, cases: int, seed: int, repro: str | os.PathLike[str] | None
     ) -> CellResult:
-        from onert_core.verify.conformance.hunt import Hunt  # Hypothesis is slow to import
+        from onert_core.verify.conformance.find_failure import (
+            FailureSearch,  # Hypothesis is slow to import
+        )
 
-        hunt = Hunt(Examiner(self.backend, self.reference), cell)
-        hunt.run(cases, seed)
-        result = hunt.result
+        search = FailureSearch(Checker(self.backend, self.reference), cell)
+        search.run(cases, seed)
+        result = search.result
         result.known = self.known.remark(cell)
-        if hunt.smallest and repro is not None:
+        if search.smallest and repro is not None:
             folder = Path(repro, folder_name(self.backend.name, *cell))
             fatal = result.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
             write_conform_repro(
                 folder,
-                hunt.smallest.graph,
-                hunt.smallest.feeds,
+                search.smallest.graph,
+                search.smallest.feeds,
                 self.backend.name,
                 self.reference.name,
                 result.details,

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.verify.calls import Call
-from onert_core.verify.conformance.examiner import Subject
+from onert_core.verify.calls import RecordedCall
+from onert_core.verify.conformance.checker import RecordedCase
 
 _MOST_VALUES_SHOWN = 24
 
 
-def describe(subject: Subject) -> str:
+def describe(subject: RecordedCase) -> str:
     if len(subject.calls) > 1:
         return "\n".join(map(_describe_link, subject.calls))
     (call,) = subject.calls
@@ -27,7 +27,7 @@ def describe(subject: Subject) -> str:
     return "\n".join(lines)
 
 
-def _describe_link(call: Call) -> str:
+def _describe_link(call: RecordedCall) -> str:
     def names(values: Sequence[Any]) -> str:
         return ", ".join(f"{v.name} {v!r}".strip() for v in values if v)
 

@@ -6,7 +6,7 @@ import pytest
 
 import onert_core as oc
 from onert_core.testing import assert_conforms
-from onert_core.verify.conformance.hunt import Hunt
+from onert_core.verify.conformance.find_failure import FailureSearch
 from support.planted import BUGS, LEGAL
 
 
@@ -15,7 +15,9 @@ def label(planted):
 
 
 def test_at_least_95_percent_of_planted_bugs_are_caught(monkeypatch):
-    monkeypatch.setattr(Hunt, "_shrink", lambda *_: None)  # which would take most of the time
+    monkeypatch.setattr(
+        FailureSearch, "_shrink", lambda *_: None
+    )  # which would take most of the time
     missed = [label(bug) for bug in BUGS if oc.conform(bug.backend, bug.cell).exit_status != 1]
     assert len(BUGS) >= 100
     assert len(missed) <= 0.05 * len(BUGS), missed

@@ -14,7 +14,7 @@ from onert_cpu_llvm.elementwise.chain import Tail, lower_chain, lower_tail
 from onert_cpu_llvm.elementwise.copying import copy
 from onert_cpu_llvm.elementwise.sweep import Sweep
 from onert_cpu_llvm.layer import SLACK, Halo, Layer, Lowering, Ref
-from onert_cpu_llvm.plan.banding import in_bands
+from onert_cpu_llvm.plan.choose_bands import in_bands
 from onert_cpu_llvm.plan.fusion import Group, fuse
 from onert_cpu_llvm.plan.homes import choose_homes, has_unit_stride, new_haloed, widest, with_halo
 from onert_cpu_llvm.plan.storage import Storage, lay_end_to_end, new_tensor, share_arena

@@ -1,0 +1,1 @@
+"""Read onert's nnpackages."""

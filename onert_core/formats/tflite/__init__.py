@@ -1,0 +1,1 @@
+"""Read and write `.tflite` and `.circle` files."""

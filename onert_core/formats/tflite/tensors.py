@@ -1,0 +1,127 @@
+"""Read the tensors of one subgraph."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from onert_core.dtypes import KINDS, Array, kind_of, read_only, storage
+from onert_core.formats.tflite import buffers, schema, sparsity
+from onert_core.ir.graph import Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.nodes import within_limits
+from onert_core.spec.op import require
+from onert_core.util.errors import ModelError, Unsupported, located
+from onert_core.util.wording import printable
+
+_LAST_TENSOR_SLOT = 10
+
+
+def describe(index: int, name: str) -> str:
+    return f'tensor {index} ("{printable(name[-60:])}")' if name else f"tensor {index}"
+
+
+class TensorReader:
+    def __init__(self, content: Array, model: Any, subgraph: Any, dialect: schema.Dialect) -> None:
+        self._content = content
+        self._model = model
+        self._subgraph = subgraph
+        self._dialect = dialect
+        self.variables: set[int] = set()
+
+    def read(self, index: int) -> Value:
+        tensor = self._subgraph.Tensors(index)
+        name = schema.text(tensor.Name())
+        with located(describe(index, name)):
+            value = replace(self._unquantized(tensor), name=name, index=index)
+            if tensor.IsVariable():
+                self.variables.add(index)
+                value = replace(value, data=None)
+            if value.dtype.kind not in "iu":  # converters leave ranges and scales on floats
+                return value
+            return replace(value, quantization=self._quantization(tensor.Quantization(), value))
+
+    def _unquantized(self, tensor: Any) -> Value:
+        kind = self._dialect.type_name(tensor.Type())
+        if kind.lower() not in KINDS:
+            raise Unsupported(f"its type is {kind}, which onert-core cannot read.")
+        if schema.has_field(tensor, _LAST_TENSOR_SLOT) and tensor.CompressionType():
+            field = self._dialect.last_tensor_field
+            raise Unsupported(f"it sets {field}, which onert-core cannot read.")
+        dtype, bits = storage(kind.lower())
+        declared = schema.integers(tensor.ShapeAsNumpy())
+        signature = schema.integers(tensor.ShapeSignatureAsNumpy()) or declared
+        shape = tuple(1 if extent == -1 else extent for extent in declared)
+        resizable = -1 in signature and len(signature) == len(shape)
+        value = within_limits(
+            Value(shape, dtype, bits=bits, shape_signature=tuple(signature) if resizable else None)
+        )
+        raw = self._buffer(tensor.Buffer())
+        if tensor.Sparsity() is not None:
+            data = sparsity.densify(tensor.Sparsity(), raw, dtype, bits, shape)
+        elif raw.size:
+            data = buffers.decode(raw, dtype, bits, shape)
+        else:
+            return value
+        return replace(value, data=read_only(data))
+
+    def _buffer(self, index: int) -> Array:
+        if index == 0:  # reserved to mean no data
+            return self._content[:0]
+        count = self._model.BuffersLength()
+        require(index < count, f"it names buffer {index}, but the file has {count} buffers")
+        buffer = self._model.Buffers(index)
+        if (offset := buffer.Offset()) > 1:
+            return outside(self._content, offset, buffer.Size())
+        return buffer.DataAsNumpy() if buffer.DataLength() else self._content[:0]
+
+    def _quantization(self, stored: Any, value: Value) -> Quantization | None:
+        if stored is None:
+            return None
+        if code := stored.DetailsType():
+            details = {v: k for k, v in self._dialect.quantization_details.items()}.get(code, code)
+            if details != "blockwise":
+                raise Unsupported(f"it has {details} quantization, which onert-core cannot read.")
+            quantization = self._blockwise(stored, value)
+        elif stored.ScaleLength():
+            zero_points = stored.ZeroPointAsNumpy() if stored.ZeroPointLength() else 0
+            # A bias in some old files keeps the axis of its weights.
+            axis = 0 if value.rank == 1 else stored.QuantizedDimension()
+            quantization = Quantization.of(stored.ScaleAsNumpy(), zero_points, axis)
+        else:
+            return None
+        quantization.validate(value.shape, kind_of(value.dtype))
+        return quantization
+
+    def _blockwise(self, stored: Any, value: Value) -> Quantization:
+        details = schema.view("BlockwiseQuantization", stored.Details())
+        if schema.first_unknown_slot("BlockwiseQuantization", details) is not None:
+            raise Unsupported("it sets block_shape, which onert-core cannot read.")
+        size = details.BlockSize()
+        require(
+            value.rank and size > 0 and value.shape[-1] % size == 0,
+            f"blocks of {size} do not tile the last axis of {list(value.shape)}",
+        )
+        blocks = (*value.shape[:-1], value.shape[-1] // size)
+
+        def per_block(index: int, what: str) -> Array:
+            require(0 <= index < self._subgraph.TensorsLength(), f"its {what} name no tensor")
+            data = self._unquantized(self._subgraph.Tensors(index)).data
+            if data is None or data.size != np.prod(blocks) or data.dtype.kind in "Oc":
+                raise ModelError(f"its {what} must be a constant of {list(blocks)} numbers.")
+            return data.reshape(blocks)
+
+        scales = per_block(details.Scales(), "block scales")
+        has_zero_points = details.ZeroPoints() >= 0
+        zero_points = per_block(details.ZeroPoints(), "zero points") if has_zero_points else 0
+        return Quantization.of(scales, zero_points, value.rank - 1, size)
+
+
+def outside(content: Array, offset: int, size: int) -> Array:
+    """Bytes that lie after the flatbuffer."""
+    require(
+        offset + size <= content.size,
+        f"its data end at byte {offset + size:,}, but the file has {content.size:,} bytes. "
+        "It may have been cut off: copy or download it again",
+    )
+    return content[offset : offset + size]

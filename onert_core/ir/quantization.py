@@ -1,0 +1,92 @@
+"""Affine quantization: real = scale * (code - zero_point)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from onert_core.dtypes import Array, Shape, code_range, read_only
+from onert_core.util.errors import ModelError
+
+
+@dataclass(frozen=True, eq=False)
+class Quantization:
+    """Per tensor: two numbers. Per channel: two vectors along `axis`. Blockwise: two arrays of
+    the tensor's rank, with one entry for every `block_size` values along `axis`.
+
+    Scales are float32 values, as in a model file, held as float64 so that no product of them is
+    rounded unless a kernel asks for it. Build one with `Quantization.of`.
+    """
+
+    scale: Any
+    zero_point: Any
+    axis: int | None = None
+    block_size: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        scale: npt.ArrayLike,
+        zero_point: npt.ArrayLike = 0,
+        axis: int | None = None,
+        block_size: int | None = None,
+    ) -> "Quantization":
+        with np.errstate(all="ignore"):
+            scales = np.asarray(scale, np.float32).astype(np.float64)
+        zero_points = np.asarray(zero_point)
+        if zero_points.dtype.kind not in "iu":
+            raise ModelError(f"a zero point must be an integer, not {zero_point!r}.")
+        if zero_points.size not in (1, scales.size):
+            raise ModelError(f"it has {scales.size} scales but {zero_points.size} zero points.")
+        if scales.size == 1 and block_size is None:
+            return cls(scales.item(), zero_points.item())
+        if axis is None:
+            raise ModelError(f"it has {scales.size} scales, so it needs the axis that they follow.")
+        zero_points = np.resize(zero_points.astype(np.int64), scales.shape)
+        return cls(read_only(scales), read_only(zero_points), axis, block_size)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for equal parameters, and hashable."""
+        if self.axis is None:
+            return self.scale, self.zero_point
+        return self.scale.tobytes(), self.zero_point.tobytes(), self.axis, self.block_size
+
+    def validate(self, shape: Shape, kind: str) -> None:
+        """Raise `ModelError` unless these parameters suit a tensor of this shape and kind."""
+        scales, zero_points = np.atleast_1d(self.scale, self.zero_point)
+        # Converters give an all-zero channel or block the scale 0, and a bias's may underflow.
+        may_be_zero = self.axis is not None or kind in ("int32", "int64")
+        valid = np.isfinite(scales) & ((scales >= 0) if may_be_zero else (scales > 0))
+        if not valid.all():
+            raise ModelError(f"its scale is {scales[~valid][0]}; a scale must be positive.")
+        low, high = code_range(kind)
+        outside = (zero_points < low) | (zero_points > high)
+        if outside.any():
+            raise ModelError(
+                f"its zero point {zero_points[outside][0]} is outside {low} to {high}."
+            )
+        if self.axis is None:
+            return
+        if not 0 <= self.axis < len(shape):
+            raise ModelError(f"it is quantized along axis {self.axis} but has rank {len(shape)}.")
+        if self.block_size is None and scales.shape != (shape[self.axis],):
+            raise ModelError(
+                f"it has {shape[self.axis]} channels on axis {self.axis} but {scales.size} scales."
+            )
+
+    def broadcast(self, shape: Shape) -> tuple[Any, Any]:
+        """The scale and zero point, laid out to broadcast against a tensor of `shape`."""
+        if self.axis is None:
+            return self.scale, self.zero_point
+        if self.block_size is not None:
+            blocks = np.arange(shape[self.axis]) // self.block_size
+            return self.scale.take(blocks, self.axis), self.zero_point.take(blocks, self.axis)
+        layout = [-1 if axis == self.axis else 1 for axis in range(len(shape))]
+        return self.scale.reshape(layout), self.zero_point.reshape(layout)
+
+    def real(self, codes: Array) -> Array:
+        """The float64 numbers that `codes` stand for."""
+        scale, zero_point = self.broadcast(codes.shape)
+        return np.asarray((codes.astype(np.float64) - zero_point) * scale)

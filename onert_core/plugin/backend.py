@@ -1,0 +1,113 @@
+"""The plugin API: what a backend is."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+from onert_core.dtypes import Array
+from onert_core.ir.graph import Graph, Node
+from onert_core.util.errors import Decline
+
+Kernel: TypeAlias = Callable[..., Any]
+"""Takes every input of one node, and returns an array or a tuple of them."""
+
+Configure: TypeAlias = Callable[[Node], Kernel]
+
+Compiled: TypeAlias = Callable[..., Sequence[Array]]
+"""Takes a graph's inputs, C-ordered and aligned, and returns new C-ordered arrays of its outputs.
+
+It must not write into its inputs. It is never called by two threads at once.
+"""
+
+ANY_DTYPE = "*"
+
+_C = TypeVar("_C", bound=Configure)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """How compiled code will be used."""
+
+    threads: int = 1
+    eager: bool = False
+    """One op of an eager call, whose shapes may never come again."""
+    strict: bool = False
+    """The results will be judged, so decline a node rather than pass it to other kernels."""
+
+
+class Compiler(Protocol):
+    """The part of a backend that takes whole runs of neighbouring nodes."""
+
+    def claims(self) -> Mapping[str, Collection[str]]:
+        """The dtypes that it may accept, by op. `"*"` stands for any op or any dtype."""
+
+    def accept(self, node: Node, hints: Hints) -> None:
+        """Raise `Decline` unless `compile` can take this node."""
+
+    def compile(self, graph: Graph, hints: Hints) -> Compiled:
+        """Prepare a graph of accepted nodes. Its outputs are distinct results of those nodes."""
+
+
+class Backend:
+    """A named set of kernels for single nodes, a `compiler` for whole runs, or both.
+
+    An `isolated` backend always runs in a worker process, so that it may crash or hang.
+    """
+
+    def __init__(self, name: str, description: str = "", *, isolated: bool = False) -> None:
+        self.name = name
+        self.description = description
+        self.isolated = isolated
+        self.compiler: Compiler | None = None
+        self._kernels: dict[str, dict[str, Configure]] = {}
+
+    def kernel(self, *ops: str, dtypes: Iterable[str] | None = None) -> Callable[[_C], _C]:
+        """Register a function that configures a node and returns the function that runs it.
+
+        Without `dtypes` it serves all of the ops' dtypes that have no kernel of their own.
+        """
+        names = [dtypes] if isinstance(dtypes, str) else list(dtypes or [ANY_DTYPE])
+
+        def register(configure: _C) -> _C:
+            for op in ops:
+                self._kernels.setdefault(op, {}).update(dict.fromkeys(names, configure))
+            return configure
+
+        return register
+
+    @property
+    def kernels(self) -> Mapping[str, Mapping[str, Configure]]:
+        """What `kernel` has registered, by op and dtype."""
+        return self._kernels
+
+    def find_kernel(self, op: str, dtype: str) -> Configure | None:
+        by_dtype = self._kernels.get(op, {})
+        return by_dtype.get(dtype) or by_dtype.get(ANY_DTYPE)
+
+    def claims(self, op: str, dtype: str) -> bool:
+        """Whether it takes at least some nodes of this op and dtype."""
+        dtypes = self._claimed_dtypes(op)
+        return dtype in dtypes or ANY_DTYPE in dtypes
+
+    def check_claim(self, op: str, dtype: str) -> None:
+        """Raise `Decline`, saying what would work, unless it claims this op and dtype."""
+        if not self.claims(op, dtype):
+            others = ", ".join(sorted(self._claimed_dtypes(op)))
+            raise Decline(f"no {dtype} kernel, only {others}" if others else f"no {op} kernel")
+
+    def accept(self, node: Node, hints: Hints) -> Kernel | None:
+        """The node's kernel, or None if the compiler takes the node. Raises `Decline`."""
+        dtype = node.dtype
+        self.check_claim(node.op, dtype)
+        if configure := self.find_kernel(node.op, dtype):
+            return configure(node)
+        assert self.compiler is not None
+        self.compiler.accept(node, hints)
+        return None
+
+    def _claimed_dtypes(self, op: str) -> set[str]:
+        compiled = self.compiler.claims() if self.compiler else {}
+        return {*self._kernels.get(op, ()), *compiled.get(op, compiled.get("*", ()))}
+
+    def __repr__(self) -> str:
+        return f"Backend({self.name!r})"

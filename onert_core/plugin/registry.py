@@ -1,0 +1,205 @@
+"""Find plugins, lazily. One that is broken, or clashes by name, costs only itself."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pluggy
+
+from onert_core.dtypes import KINDS
+from onert_core.plugin import hooks
+from onert_core.plugin.backend import ANY_DTYPE, Backend
+from onert_core.spec.op import Op, signatures_by_dtype
+from onert_core.specs import builtin_specs
+from onert_core.util.errors import ConfigError, Error, Unsupported, reason_of
+from onert_core.util.wording import suggestion
+
+_OUR_DISTRIBUTION = "onert-core"
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    distribution: str
+    version: str
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.distribution == _OUR_DISTRIBUTION
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.distribution} {self.version})"
+
+
+@dataclass(frozen=True)
+class Broken:
+    plugin: Plugin
+    reason: str
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.backends: dict[str, Backend] = {}
+        self.providers: dict[str, Plugin] = {}
+        """The plugin that registered each backend."""
+        self.broken: list[Broken] = []
+        self.specs: dict[str, type[Op]] = dict(builtin_specs())
+        self.aliases = {alias: spec for spec in self.specs.values() for alias in spec.aliases}
+        self._manager = pluggy.PluginManager(hooks.GROUP)
+        self._manager.add_hookspecs(hooks)
+        self._plugins: dict[str, Plugin] = {}
+        self._loaded: dict[Backend, str | None] = {}
+        self._lock = threading.RLock()
+
+    def discover(self) -> None:
+        from importlib.metadata import entry_points
+
+        found = []
+        for entry in entry_points(group=hooks.GROUP):
+            metadata = entry.dist.metadata if entry.dist else {"Name": "?", "Version": "?"}
+            found.append((Plugin(entry.name, metadata["Name"], metadata["Version"]), entry))
+        # Ours come first, so that a newcomer cannot take a bundled backend's name.
+        found.sort(key=lambda pair: (not pair[0].is_bundled, str(pair[0])))
+        for plugin, entry in found:
+            with self._guarded(plugin):
+                self.add(plugin, entry.load())
+
+    def add(self, plugin: Plugin, namespace: object) -> None:
+        key = str(plugin)
+        if earlier := self._manager.get_name(namespace):
+            raise Error(f"its module is also that of {earlier}. Uninstall one of the two.")
+        self._manager.register(namespace, key)
+        self._plugins[key] = plugin
+        offered: list[Any] = []
+        try:
+            self._manager.check_pending()
+            if not self._manager.get_hookcallers(namespace):
+                raise Error("it implements no hook. Mark register_backends with @oc.hookimpl.")
+            self._call("register_ops", key, register=offered.append)
+            self._call("register_backends", key, register=offered.append)
+        except BaseException:
+            self._manager.unregister(namespace)
+            raise
+        for item in offered:
+            with self._guarded(plugin):
+                (self._add_backend if isinstance(item, Backend) else self._add_spec)(plugin, item)
+
+    def find(self, name: str) -> Backend:
+        """The backend of this name, in any letter case, without loading its kernels."""
+        if backend := self.backends.get(name.strip().casefold()):
+            return backend
+        for broken in self.broken:
+            if broken.plugin.name.casefold() == name.casefold():
+                raise Unsupported(f"the plugin {broken.plugin} is broken: {broken.reason}")
+        raise ConfigError(
+            f'no backend is called "{name}". {suggestion(name, self.backends)} '
+            "`onert-core backends` lists those installed."
+        )
+
+    def load(self, backend: Backend) -> Backend:
+        """Let every plugin add kernels to `backend`, once."""
+        with self._lock:
+            if backend not in self._loaded:
+                self._loaded[backend] = self._register_kernels(backend)
+        if problem := self._loaded[backend]:
+            raise Unsupported(f"the backend {backend.name} cannot be used: {problem}")
+        return backend
+
+    def warn_of_unknown_ops(self, backend: Backend) -> None:
+        """They are no error: the plugin that declares one may just not be installed."""
+        for op in sorted(backend.kernels.keys() - self.specs.keys()):
+            problem = f'{backend.name} has a kernel for "{op}", which is no op.'
+            warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
+
+    def _register_kernels(self, backend: Backend) -> str | None:
+        provider = self.providers.get(backend.name.casefold())
+        # The provider goes first, so that other plugins can replace its kernels.
+        for key, plugin in sorted(self._plugins.items(), key=lambda item: item[1] != provider):
+            try:
+                self._call("register_kernels", key, backend=backend)
+            except (Exception, SystemExit) as error:
+                if plugin == provider:
+                    return reason_of(error)
+                self.broken.append(Broken(plugin, reason_of(error)))
+        self.warn_of_unknown_ops(backend)
+        return self._misspelt_dtype(backend)
+
+    def _misspelt_dtype(self, backend: Backend) -> str | None:
+        for op, by_dtype in backend.kernels.items():
+            for dtype in by_dtype.keys() - {ANY_DTYPE, "hybrid", "none", *KINDS}:
+                valid = signatures_by_dtype(self.specs[op]) if op in self.specs else KINDS
+                return f'its {op} kernel names the dtype "{dtype}". {suggestion(dtype, valid)}'
+        return None
+
+    def _add_backend(self, plugin: Plugin, backend: Backend) -> None:
+        name = backend.name.casefold()
+        if name in self.backends:
+            raise Error(f'the backend name "{backend.name}" is taken by {self.providers[name]}.')
+        self.backends[name], self.providers[name] = backend, plugin
+
+    def _add_spec(self, plugin: Plugin, spec: Any) -> None:
+        if not (isinstance(spec, type) and issubclass(spec, Op)):
+            raise Error(f"it registers {spec!r}, which is no oc.Backend and no subclass of oc.Op.")
+        for required in ("name", "signatures", "infer"):
+            if not hasattr(spec, required):
+                raise Error(f"its op {spec.__name__} has no `{required}`.")
+        if spec.name in self.specs or spec.name in self.aliases:
+            raise Error(f'the op name "{spec.name}" is taken.')
+        signatures_by_dtype(spec)
+        self.specs[spec.name] = spec
+        self.aliases |= {alias: spec for alias in spec.aliases if alias not in self.aliases}
+
+    def _call(self, hook: str, key: str, **arguments: object) -> None:
+        """Call one plugin's hook alone, so that its failure is its own."""
+        others = [plugin for name, plugin in self._manager.list_name_plugin() if name != key]
+        self._manager.subset_hook_caller(hook, others)(**arguments)
+
+    @contextmanager
+    def _guarded(self, plugin: Plugin) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            self.broken.append(Broken(plugin, reason_of(error)))
+
+
+_discovery = threading.RLock()
+
+
+@cache
+def _discovered() -> Registry:
+    registry = Registry()
+    registry.discover()
+    return registry
+
+
+def current() -> Registry:
+    with _discovery:
+        return _discovered()
+
+
+def get_backend(name: str) -> Backend:
+    """The backend of this name, with its kernels loaded."""
+    return current().load(current().find(name))
+
+
+def all_specs() -> Mapping[str, type[Op]]:
+    return current().specs
+
+
+def has_spec(name: str) -> bool:
+    return name in current().specs or name in current().aliases
+
+
+def find_spec(name: str) -> type[Op]:
+    """The op of this name or custom-op alias, in any letter case."""
+    registry = current()
+    if spec := registry.specs.get(name) or registry.aliases.get(name):
+        return spec
+    for known, spec in (registry.specs | registry.aliases).items():
+        if known.casefold() == name.strip().casefold():
+            return spec
+    raise ConfigError(f'no op is called "{name}". {suggestion(name, registry.specs)}')

@@ -1,0 +1,1 @@
+"""Run single ops as Python functions."""

@@ -1,0 +1,257 @@
+"""Run a backend in a worker process, so that a crash or a hang is an exception here."""
+
+import itertools
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection, Pipe
+from typing import IO, Any
+
+from onert_core.dtypes import Array
+from onert_core.ir.graph import Graph, Node
+from onert_core.plugin.backend import Backend, Compiled, Hints
+from onert_core.util.errors import BackendError, Crashed, Error, TimedOut
+from onert_core.util.wording import printable
+
+_START_SECONDS = 120.0  # imports are slow on a busy machine, whatever the ops' timeout
+_STOP_SECONDS = 2.0
+_TAIL_BYTES, _TAIL_LINES = 2048, 8
+
+_proxies: list["_Proxy"] = []
+
+
+def isolate(name: str, timeout: float = 60.0) -> Backend:
+    """A stand-in for the installed backend `name`, whose every request may take `timeout` seconds.
+
+    Its worker starts when first needed and again after a fault, and is shared by all callers.
+    """
+    return _stand_in(name, float(timeout))
+
+
+def renew_workers() -> None:
+    """Have each backend's next request meet a new process, whose heap no earlier fault has hurt."""
+    for proxy in _proxies:
+        proxy.renew()
+
+
+def settle(backend: Backend) -> None:
+    """Have its worker, if any, free now what is no longer used: a hurt heap often shows then."""
+    if isinstance(backend.compiler, _Proxy):
+        backend.compiler.settle()
+
+
+@cache
+def _stand_in(name: str, timeout: float) -> Backend:
+    backend = Backend(name, f"{name} in a worker process")
+    backend.compiler = proxy = _Proxy(name, timeout)
+    _proxies.append(proxy)
+    return backend
+
+
+class _Launcher:
+    """The process that forks each worker, and ends it when told to or when we are gone."""
+
+    def __init__(self, name: str) -> None:
+        self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._control, control = socket.socketpair()
+        self._control.settimeout(_START_SECONDS)
+        command = [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", name]
+        with control:
+            self._process = subprocess.Popen(
+                [*command, str(control.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self.log,
+                stderr=self.log,
+                pass_fds=[control.fileno()],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                start_new_session=True,  # Ctrl-C is for the parent, which then stops the worker
+            )
+        self.close = weakref.finalize(self, _close, self._process, self._control, self.log)
+
+    def start_worker(self) -> Connection:
+        ours, theirs = Pipe()
+        with theirs:
+            socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+        return ours
+
+    def end_worker(self) -> int:
+        """Kill it if it still lives, and give its exit status."""
+        try:
+            self._control.sendall(b"-")
+            return int(self._control.recv(16))
+        except (OSError, ValueError):  # the launcher itself has died
+            self.close()
+            return self._process.returncode
+
+    def disown(self) -> None:
+        """Let go of the process without ending it."""
+        self.close.detach()
+        self._process.poll()  # in a forked child, this tells Popen that it has nothing to wait for
+        self._control.close()
+        self.log.close()
+
+
+def _close(process: subprocess.Popen[bytes], control: socket.socket, log: IO[bytes]) -> None:
+    control.close()
+    log.close()
+    try:
+        process.wait(_STOP_SECONDS)
+    except subprocess.TimeoutExpired:  # it is still importing, and so has no worker
+        process.kill()
+        process.wait()
+
+
+class _Worker:
+    """One life of a backend, from its start to a fault."""
+
+    def __init__(self, name: str, launcher: _Launcher) -> None:
+        self.compiled: set[int] = set()
+        self.channel = launcher.start_worker()
+        self._name, self._launcher = name, launcher
+
+    def exchange(self, request: bytes, timeout: float) -> tuple[Any, Error | None]:
+        """Raises `Crashed` or `TimedOut` once the process is gone."""
+        self._launcher.log.seek(0)  # the worker shares this position
+        self._launcher.log.truncate()
+        with suppress(EOFError, OSError):
+            self.channel.send_bytes(request)
+            if not self.channel.poll(timeout):
+                printed = self._tail()
+                self._launcher.end_worker()
+                raise TimedOut(f"{self._name} gave no answer in {timeout:g} s.{printed}")
+            return pickle.loads(self.channel.recv_bytes())
+        printed = self._tail()
+        raise Crashed(f"{self._name} {_ending(self._launcher.end_worker())}.{printed}")
+
+    def _tail(self) -> str:
+        log = self._launcher.log.fileno()
+        printed = os.pread(log, _TAIL_BYTES, max(os.fstat(log).st_size - _TAIL_BYTES, 0))
+        lines = printed.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+        return " It printed:\n" + "\n".join(map(printable, lines)) if lines else ""
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {int(known): known.name for known in signal.Signals}
+    return f"was killed by {names.get(-status, -status)} ({signal.strsignal(-status)})"
+
+
+class _Proxy:
+    """A `Compiler` that forwards everything to the current worker."""
+
+    def __init__(self, name: str, timeout: float) -> None:
+        self._name = name
+        self._timeout = timeout
+        self._lock = threading.RLock()
+        self._launcher: _Launcher | None = None
+        self._worker: _Worker | None = None
+        self._claims: Mapping[str, Collection[str]] | None = None
+        self._handles = itertools.count()
+        # The garbage collector may run amid a request, so releases wait for the next one.
+        self._released: deque[int] = deque()
+        os.register_at_fork(after_in_child=self._leave_parent)
+
+    def claims(self) -> Mapping[str, Collection[str]]:
+        if self._claims is None:
+            self._claims = self._ask("claims")
+        return self._claims
+
+    def accept(self, node: Node, hints: Hints) -> None:
+        self._ask("accept", node, hints)
+
+    def compile(self, graph: Graph, hints: Hints) -> Compiled:
+        handle = next(self._handles)
+
+        def send() -> None:
+            if self._worker is None or handle not in self._worker.compiled:
+                self._ask("compile", handle, graph, hints)
+                self._started().compiled.add(handle)
+
+        def run(*arrays: Array) -> Sequence[Array]:
+            with self._lock:
+                send()
+                return self._ask("run", handle, arrays)
+
+        weakref.finalize(run, self._released.append, handle)
+        with self._lock:
+            send()
+        return run
+
+    def settle(self) -> None:
+        if self._worker and self._released:
+            self._ask("settle")
+
+    def renew(self) -> None:
+        with self._lock:
+            if self._worker and self._launcher:
+                self._drop_worker()
+                self._launcher.end_worker()
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        try:
+            payload = pickle.dumps(arguments, pickle.HIGHEST_PROTOCOL)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise BackendError(
+                f"this cannot be sent to {self._name}'s worker process: {error}. "
+                "Define custom ops at the top level of an importable module."
+            ) from error
+        with self._lock:
+            worker = self._started()
+            released = [self._released.popleft() for _ in range(len(self._released))]
+            worker.compiled.difference_update(released)
+            return self._exchange(worker, (released, method, payload), self._timeout)
+
+    def _exchange(self, worker: _Worker, request: object, timeout: float) -> Any:
+        try:
+            answer, refusal = worker.exchange(pickle.dumps(request), timeout)
+        except (Crashed, TimedOut):
+            self._drop_worker()
+            raise
+        except BaseException:  # after Ctrl-C, a late answer would meet the next question
+            self._stop()
+            raise
+        if refusal:
+            raise refusal
+        return answer
+
+    def _started(self) -> _Worker:
+        if self._worker is None:
+            try:
+                if self._launcher is None or not self._launcher.close.alive:
+                    self._launcher = _Launcher(self._name)
+                self._worker = _Worker(self._name, self._launcher)
+                load: object = ((), "load", pickle.dumps([self._name]))
+                self._exchange(self._worker, load, max(self._timeout, _START_SECONDS))
+            except BaseException as error:
+                self._stop()
+                if isinstance(error, OSError):
+                    raise BackendError(f"{self._name}'s worker cannot start: {error}.") from error
+                raise
+        return self._worker
+
+    def _drop_worker(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.channel.close()
+
+    def _stop(self) -> None:
+        self._drop_worker()
+        if self._launcher:
+            self._launcher.close()
+
+    def _leave_parent(self) -> None:
+        self._lock = threading.RLock()
+        self._drop_worker()
+        if self._launcher:
+            self._launcher.disown()

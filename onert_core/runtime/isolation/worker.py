@@ -1,0 +1,116 @@
+"""The processes behind an isolated backend. `isolation` starts them and talks to them.
+
+A launcher imports the core and forks a worker, in which the backend is loaded and runs. So a new
+worker after a crash costs little, and one that hangs in native code is killed from outside.
+"""
+
+import os
+import pickle
+import signal
+import socket
+import sys
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from onert_core.dtypes import Array, read_only
+from onert_core.formats.tflite import schema
+from onert_core.ir.graph import Graph, Node
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend, Compiled, Hints
+from onert_core.runtime.steps import prepare
+from onert_core.runtime.watch import prepare_watched
+from onert_core.specs import builtin_specs
+from onert_core.util.errors import BackendError, Error, raised
+
+
+class _Host:
+    """The requests that a worker answers."""
+
+    backend: Backend
+
+    def __init__(self) -> None:
+        self.compiled: dict[int, Compiled] = {}
+
+    def load(self, name: str) -> None:
+        self.backend = registry.get_backend(name)
+
+    def claims(self) -> Mapping[str, Collection[str]]:
+        compiled = self.backend.compiler.claims() if self.backend.compiler else {}
+        return {
+            op: {*self.backend.kernels.get(op, ()), *compiled.get(op, compiled.get("*", ()))}
+            for op in (*self.backend.kernels, *compiled)
+        }
+
+    def accept(self, node: Node, hints: Hints) -> None:
+        self.backend.accept(node, hints)
+
+    def compile(self, handle: int, graph: Graph, hints: Hints) -> None:
+        # The parent cannot see what happens to the arrays here.
+        prepared = prepare_watched if hints.strict else prepare
+        self.compiled[handle] = prepared(self.backend, graph, hints)
+
+    def run(self, handle: int, arrays: Sequence[Array]) -> Sequence[Array]:
+        results = self.compiled[handle](*map(read_only, arrays))
+        # Copies, because an array that was read-only here would be read-only for the caller too.
+        return [result.copy() for result in results]
+
+    def settle(self) -> None:
+        """Nothing beyond the releases that come with every request."""
+
+    def serve(self, request: bytes) -> Any:
+        released, method, payload = pickle.loads(request)
+        for handle in released:
+            self.compiled.pop(handle, None)
+        return getattr(self, method)(*pickle.loads(payload))
+
+
+def _answer(name: str, host: _Host, request: bytes) -> bytes:
+    """The result of a request or the error that it ended in, pickled."""
+    try:
+        return pickle.dumps((host.serve(request), None), pickle.HIGHEST_PROTOCOL)
+    except Error as error:
+        # A plugin's own subclass might not unpickle in the parent.
+        ours = next(kind for kind in type(error).__mro__ if kind.__module__ == Error.__module__)
+        unlocated = str(error).split(f" on {name}: ", 1)[-1]  # the parent says where
+        return pickle.dumps((None, ours(unlocated)))
+    except Exception as error:
+        return pickle.dumps((None, BackendError(raised(error))))
+
+
+def _work(name: str, descriptor: int) -> None:
+    os.setpgid(0, 0)
+    os.set_inheritable(descriptor, False)
+    # The original stays open to the very end, so that the parent learns the true exit status.
+    channel, host = Connection(os.dup(descriptor)), _Host()
+    with suppress(EOFError, OSError):
+        while True:
+            channel.send_bytes(_answer(name, host, channel.recv_bytes()))
+
+
+def _launch(name: str, control: socket.socket) -> None:
+    builtin_specs()
+    schema.module("Model")  # slow to import, and needed by any backend that writes models
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        # Its only other threads are those of NumPy's BLAS, which prepares for a fork.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            worker = os.fork()
+        if not worker:
+            control.close()
+            _work(name, *descriptors)
+            return
+        os.close(*descriptors)
+        with suppress(OSError):
+            os.setpgid(worker, worker)  # whichever of the two comes first
+        with suppress(OSError):
+            control.recv(1)  # returns too when the parent dies
+        with suppress(OSError):
+            os.killpg(worker, signal.SIGKILL)  # with whatever the backend started
+        control.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
+
+
+if __name__ == "__main__":
+    with suppress(ConnectionError):
+        _launch(sys.argv[1], socket.socket(fileno=int(sys.argv[2])))

@@ -1,0 +1,252 @@
+"""How an op is declared. One declaration serves reading, selection, eager calls and testing."""
+
+import inspect
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar, dataclass_transform
+
+import numpy as np
+
+from onert_core.accuracy import Contract, Exact
+from onert_core.draw import Draw
+from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape
+from onert_core.ir.graph import Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.spec.signature import Signature, parse
+from onert_core.util.errors import ModelError
+from onert_core.util.wording import suggestion
+
+# An enum option lists the names that we take, and names its enum in the schema.
+Activation: TypeAlias = Annotated[
+    Literal["NONE", "RELU", "RELU_N1_TO_1", "RELU6"], "ActivationFunctionType"
+]
+Padding: TypeAlias = Annotated[Literal["SAME", "VALID"], "Padding"]
+TensorType: TypeAlias = Annotated[str, "TensorType"]
+
+Example: TypeAlias = tuple["Op", Sequence[Value | None]]
+"""Options and operands that make a valid node."""
+
+_T = TypeVar("_T")
+
+
+class NeedsData(Exception):
+    """A shape depends on a value that is not known yet. The runtime then cuts its plan there."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+def known(value: Value) -> Array:
+    """The contents of an operand on which a shape depends. Backends see it as a constant."""
+    if value.data is None:
+        raise NeedsData(value)
+    return value.data
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ModelError(f"{problem}.")
+
+
+def broadcast(*values: Value) -> Shape:
+    try:
+        return np.broadcast_shapes(*(value.shape for value in values))
+    except ValueError:
+        shapes = " and ".join(str(list(value.shape)) for value in values)
+        raise ModelError(
+            f"the shapes {shapes} do not broadcast: from the last axis on, "
+            "extents must be equal or 1."
+        ) from None
+
+
+def positive_axis(axis: int, rank: int) -> int:
+    require(-rank <= axis < rank, f"axis {axis} is outside {-rank} to {rank - 1}")
+    return int(axis) % rank
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class Op:
+    """An op's declaration. Annotated fields are its options, under the schema's names, and an
+    instance is one choice of them. The parameters of `infer` name its operands.
+    """
+
+    name: ClassVar[str]
+    table: ClassVar[str | None] = None
+    """The options table in the schema. A custom op's options are a flexbuffer map instead."""
+    aliases: ClassVar[tuple[str, ...]] = ()
+    """Names of custom ops that mean this op."""
+    version: ClassVar[int] = 1
+
+    signatures: ClassVar[Sequence[str]]
+    accuracy: ClassVar[Contract] = Exact()
+
+    dtype_operand: ClassVar[int | None] = 0
+    """The input that gives a node its dtype; None for the first result."""
+    weights_operand: ClassVar[int | None] = None
+    """The input that, if quantized in a float node, makes the node `hybrid`."""
+    state_operands: ClassVar[tuple[int, ...]] = ()
+    """Inputs that a file's op updates in place. Those present come back as the last results."""
+    result_type_option: ClassVar[str | None] = None
+    """The option that names the type of the last result."""
+    body_options: ClassVar[tuple[str, ...]] = ()
+    """Options that hold the index, or several, of a subgraph."""
+
+    on_codes: ClassVar[bool] = False
+    """Quantized operands are moved or compared as they are, and results keep their scale."""
+    reads_data: ClassVar[bool] = True
+    """False if the results follow from the inputs' shapes alone."""
+    random: ClassVar[bool] = False
+    oracle: ClassVar[str] = "LiteRT"
+    """What our kernels are tested against: "definition" where no other runtime runs the op."""
+    run_by_core: ClassVar[bool] = False
+    """Control flow and resources, which no backend is asked to run."""
+
+    def __init__(self, **options: Any) -> None:
+        fields = option_types(type(self))
+        for key, value in options.items():
+            if key not in fields:
+                known_ones = suggestion(key, fields) if fields else "It has none."
+                raise ModelError(f'{self.name} has no option "{key}". {known_ones}')
+            self.__dict__[key] = _coerce(key, value, fields[key])
+        for key in fields:
+            require(hasattr(self, key), f'{self.name} needs the option "{key}"')
+
+    infer: ClassVar[Callable[..., Sequence[Shape]]]
+    """`infer(self, x, y, ...)` checks operands and options, and gives each result's shape."""
+
+    example: ClassVar[Callable[..., Example]]
+    """The class method `example(cls, draw, x, y, ...)` draws a case for these operand kinds."""
+
+    def completed(self, node: Node) -> Node:
+        """A new node, with what a file or an eager caller states in only one of two places."""
+        return node
+
+    def validate(self, node: Node) -> None:
+        """Check what `infer` cannot see: the results' quantization, intermediates and bodies."""
+
+    def contract(self, node: Node) -> Contract:
+        """How far this node's results may stray."""
+        return self.accuracy
+
+    def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
+        """The quantization that the op prescribes for a result of this kind, if any."""
+        if self.on_codes:
+            return next((v.quantization for v in inputs if v and v.kind == kind), None)
+        return None
+
+    def inputs_in_file(self, node: Node) -> int:
+        """How many inputs a file lists, with -1 for omitted ones. LiteRT is strict about it."""
+        return max((i + 1 for i, value in enumerate(node.inputs) if value), default=0)
+
+    def complete_example(self, draw: Draw, node: Node) -> Node:
+        """Add what a drawn node needs beyond operands, such as bodies or intermediates."""
+        return node
+
+    @classmethod
+    def from_custom(cls, raw: bytes) -> Self:
+        """Read a custom op's options."""
+        from flatbuffers import flexbuffers
+
+        fields = option_types(cls)
+        if not raw or not fields:
+            return cls()
+        root = flexbuffers.GetRoot(raw)
+        if root.IsVector and not root.IsMap:  # TensorFlow's ops: a name and a NodeDef
+            return cls()
+        return cls(**{key: root.AsMap[key].Value for key in root.AsMap.Keys.Value if key in fields})
+
+    def to_custom(self) -> bytes:
+        from flatbuffers import flexbuffers
+
+        return bytes(flexbuffers.Dumps(self.as_dict())) if self.as_dict() else b""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in option_types(type(self))}
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**self.as_dict() | changes)
+
+    @classmethod
+    def dtype_for(cls, inputs: Sequence[str | None], outputs: Sequence[str]) -> str:
+        """The dtype of a node whose operands have these kinds."""
+        position, weights = cls.dtype_operand, cls.weights_operand
+        named = outputs[:1] if position is None else inputs[position : position + 1]
+        kind = next(iter(named), None) or "none"
+        if weights is not None and kind == "float32" and inputs[weights] in QUANTIZED_KINDS:
+            return "hybrid"
+        return kind
+
+    def __setattr__(self, key: str, value: object) -> None:
+        raise AttributeError("options are immutable: use replace()")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other.as_dict() == self.as_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.name, *self.as_dict().values()))
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"
+
+
+def _per_spec(function: Callable[[type[Op]], _T]) -> Callable[[type[Op]], _T]:
+    """`functools.cache`, whose own types take no class as an argument."""
+    return typing.cast(Any, cache(function))
+
+
+@_per_spec
+def option_types(spec: type[Op]) -> Mapping[str, Any]:
+    """Each option's annotation, by name."""
+    declared: dict[str, Any] = {}
+    for base in reversed(spec.__mro__):
+        if base not in Op.__mro__:
+            declared |= inspect.get_annotations(base, eval_str=True)
+    return {
+        k: hint for k, hint in declared.items() if ClassVar not in (hint, typing.get_origin(hint))
+    }
+
+
+@_per_spec
+def operands(spec: type[Op]) -> tuple[inspect.Parameter, ...]:
+    return tuple(inspect.signature(spec.infer).parameters.values())[1:]
+
+
+@_per_spec
+def signatures_by_dtype(spec: type[Op]) -> Mapping[str, Sequence[Signature]]:
+    """Every dtype that the op has, with the signatures under which it has it."""
+    found: dict[str, list[Signature]] = {}
+    deciding = [p for p in (spec.dtype_operand, spec.weights_operand) if p is not None]
+    for signature in map(parse, spec.signatures):
+        results = signature.outputs[0].kinds if signature.outputs else ("none",)
+        for inputs in signature.alternatives(*deciding):
+            for dtype in dict.fromkeys(spec.dtype_for(inputs, [result]) for result in results):
+                if signature not in found.setdefault(dtype, []):
+                    found[dtype].append(signature)
+    return found
+
+
+def schema_enum(hint: Any) -> str | None:
+    """The name of the schema's enum, for an option that is one."""
+    return hint.__metadata__[0] if typing.get_origin(hint) is Annotated else None
+
+
+def _coerce(key: str, value: Any, hint: Any) -> Any:
+    if schema_enum(hint):
+        name, choices = str(value).upper(), typing.get_args(hint.__origin__)
+        name = next((choice for choice in choices if choice.upper() == name), name)
+        if choices and name not in choices:
+            raise ModelError(f'"{value}" is no valid {key}. {suggestion(name, choices)}')
+        return name
+    try:
+        if typing.get_origin(hint) is tuple:
+            return tuple(_coerce(key, item, typing.get_args(hint)[0]) for item in value)
+        if hint is float:
+            with np.errstate(over="ignore"):
+                return float(np.float32(float(value)))  # as a model file would hold it
+        if hint in (int, bool) and hint(value) != value:
+            raise ValueError
+        return hint(value) if hint in (int, bool) else value
+    except (TypeError, ValueError, OverflowError):
+        wanted = "a sequence" if typing.get_origin(hint) is tuple else f"of type {hint.__name__}"
+        raise ModelError(f"{key} must be {wanted}, not {value!r}.") from None

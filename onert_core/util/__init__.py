@@ -1,0 +1,1 @@
+"""Errors, wording, limits, files and processes: helpers that know nothing of ops or graphs."""

@@ -1,0 +1,40 @@
+"""From the names that a comparison is given to the backends that it runs."""
+
+from collections.abc import Sequence
+
+from onert_core import config
+from onert_core.config.source import SettingsSource
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Backend
+from onert_core.runtime.backends import resolve
+from onert_core.runtime.isolation import proxy
+from onert_core.util.errors import ConfigError
+
+
+def resolve_backends(
+    backends: Sequence[str | Backend],
+    reference: str | Backend,
+    isolate: bool | Sequence[str],
+    timeout: float | None,
+) -> tuple[list[Backend], Backend]:
+    """The backends under test, once each, and the reference. A timeout isolates all the former."""
+    if timeout is not None and not 0 < timeout < 1e6:
+        raise ConfigError(f"the timeout is a number of seconds above 0, not {timeout}.")
+    isolated = None if isinstance(isolate, bool) else isolate or None
+    settings = config.resolve(SettingsSource.of({"isolate": isolated}, "the arguments"))
+    everyone = isolate is True or timeout is not None
+    resolved = (_resolve(backend, settings, everyone, timeout) for backend in backends)
+    under_test = list({backend.name: backend for backend in resolved}.values())
+    return under_test, _resolve(reference, settings, False, None)
+
+
+def _resolve(
+    backend: str | Backend, settings: config.Settings, isolate: bool, timeout: float | None
+) -> Backend:
+    name = registry.current().find(backend).name if isinstance(backend, str) else backend.name
+    resolved = resolve(backend, isolate or name in settings.isolate)
+    if timeout is not None:
+        resolved = proxy.isolate(name, timeout)
+    if resolved.compiler:
+        resolved.compiler.claims()  # a runtime that is not installed is refused now, not op by op
+    return resolved

@@ -1,0 +1,1 @@
+"""Compare backends on a model, op by op."""

@@ -1,0 +1,121 @@
+"""Compare backends on a model, op by op."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from onert_core import config
+from onert_core.dtypes import Array
+from onert_core.formats import ModelSource, read_model
+from onert_core.inputs import load_inputs, random_inputs
+from onert_core.ir.graph import Graph, Value
+from onert_core.judge.real import DEFINITION
+from onert_core.plugin.backend import Backend
+from onert_core.runtime.feeds import bind
+from onert_core.runtime.runner import entry_point
+from onert_core.util.errors import ConfigError, InputError, located
+from onert_core.util.files import read_npz
+from onert_core.verify.backends import resolve_backends
+from onert_core.verify.diff.dump import Dump
+from onert_core.verify.diff.session import DiffSession
+from onert_core.verify.findings import DiffReport
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Sample: TypeAlias = Sequence[Any] | Mapping[str, Any] | FilePath
+"""What `Runner.run` takes, or a file that holds it."""
+
+_SAMPLES_WITH_STATE = 3
+"""The first run of a recurrent model multiplies its state's weights by zeros."""
+
+
+def diff(
+    model: ModelSource,
+    backends: Sequence[str | Backend] | str = (),
+    *,
+    reference: str | Backend = DEFINITION,
+    inputs: Sequence[Sample] | FilePath | int | None = None,
+    seed: int = 0,
+    signature: str | None = None,
+    dump: Mapping[str, Any] | FilePath | None = None,
+    repro: FilePath | None = None,
+    isolate: bool | Sequence[str] = False,
+    timeout: float | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> DiffReport:
+    """Judge every op of each backend alone, on the reference's inputs, by its accuracy contract.
+
+    `inputs` is a list of samples, each as `Runner.run` takes it or in a file, or else a count of
+    seeded random ones. `dump` holds tensors captured elsewhere, which are judged like a backend.
+    Each failure is saved under the folder `repro`. `isolate` names the backends to run in a worker
+    process; True, or a `timeout` in seconds, means all. `progress` is told how many ops are done,
+    and how many there are.
+    """
+    named = [backends] if isinstance(backends, str | Backend) else backends
+    if not named and dump is None:
+        raise ConfigError("there is nothing to compare: name a backend, or give a dump.")
+    under_test, trusted = resolve_backends(named, reference, isolate, timeout)
+
+    opened = read_model(model)
+    with located(opened.source):
+        graph, declared, outputs = entry_point(opened, signature)
+    captured = None if dump is None else _read_dump(dump, graph)
+    if captured and inputs is None:
+        with located("the dump"):
+            samples = [bind(declared, captured.inputs())]
+    else:
+        samples = _samples(graph, declared, inputs, seed)
+    if captured and len(samples) > 1:
+        raise InputError(f"a dump holds one run, so it cannot be judged on {len(samples)} inputs.")
+    if captured:
+        captured.assume_inputs(samples[0])
+
+    with located(opened.source):
+        turns = config.resolve().max_loop_turns
+        session = DiffSession(graph, trusted, under_test, captured, samples, progress, turns)
+        report = session.run(opened.source, outputs, None if repro is None else Path(repro))
+    covered = set(graph.with_bodies())
+    others = [name for name, entry in opened.signatures.items() if entry.graph not in covered]
+    if others and signature is None:
+        report.notes.append(f"Not compared: the signatures {', '.join(others)}. Use --signature.")
+    return report
+
+
+def _read_dump(dump: Mapping[str, Any] | FilePath, graph: Graph) -> Dump:
+    arrays = dump if isinstance(dump, Mapping) else read_npz(dump)
+    with located("the dump"):
+        return Dump(arrays, graph)
+
+
+def _samples(
+    graph: Graph,
+    declared: Sequence[Value],
+    inputs: Sequence[Sample] | FilePath | int | None,
+    seed: int,
+) -> list[list[Array]]:
+    if inputs is None:
+        inputs = _SAMPLES_WITH_STATE if _has_state(graph) else 1
+    if isinstance(inputs, int):
+        inputs = [random_inputs(declared, seed + offset, graph) for offset in range(inputs)]
+    elif isinstance(inputs, str | os.PathLike | Mapping):
+        inputs = [inputs]
+    if not len(inputs):
+        raise InputError("a diff needs at least one input.")
+    if not all(isinstance(item, list | tuple | Mapping | str | os.PathLike) for item in inputs):
+        raise InputError("inputs is a list of samples, each a list of arrays: inputs=[[x], [y]].")
+    return [arrays for sample in inputs for arrays in _runs(declared, sample)]
+
+
+def _runs(declared: Sequence[Value], sample: Sample) -> list[list[Array]]:
+    if isinstance(sample, str | os.PathLike):
+        if not declared and not read_npz(sample):  # the repro of an op on constants
+            return [[]]
+        return load_inputs(declared, [os.fspath(sample)]).runs
+    return [bind(declared, sample)]
+
+
+def _has_state(graph: Graph) -> bool:
+    return any(
+        part.state or any(node.op == "READ_VARIABLE" for node in part.nodes)
+        for part in graph.with_bodies()
+    )

@@ -1,0 +1,126 @@
+"""Put one backend through every call that the reference makes."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from onert_core.dtypes import Array
+from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.judge import Verdict
+from onert_core.judge.compare import identical
+from onert_core.judge.judgement import Judge
+from onert_core.plugin.backend import Backend, Hints, Kernel
+from onert_core.runtime.replay import Replayer
+from onert_core.util.errors import Decline, Error, InputError
+from onert_core.verify.calls import RecordedCall, RunNode, op_key
+from onert_core.verify.diff.collector import Collector
+from onert_core.verify.fused import RunJudge, RunVerdict
+
+
+class BackendRun:
+    """Judges each op alone, follows the backend's own drift, and checks its fused runs."""
+
+    def __init__(self, backend: Backend, graph: Graph, reference: RunNode) -> None:
+        self.backend = backend
+        self.collector = Collector()
+        self.runs: dict[tuple[tuple[int, int], ...], RunVerdict] = {}
+        self._alone = Replayer(backend)
+        self._reference = reference
+        self._judge_run = RunJudge(backend, graph, self._alone, reference)
+        self._given_up: set[Node] = set()
+        self._drifted: dict[Value, Array] = {}
+        self._open_run: dict[Node, RecordedCall] = {}
+        self._runs_of_sample: set[tuple[Node, ...]] = set()
+
+    def add(self, call: RecordedCall, judge: Judge) -> None:
+        results = self._answer(call)
+        verdict = None if results is None else self.collector.add_results(call, judge, results)
+        self._follow_drift(call, results)
+        self._extend_run(call, verdict)
+
+    def end_sample(self) -> None:
+        self._close_run()
+        self._drifted.clear()
+        self._runs_of_sample.clear()
+
+    def restricted(self) -> Backend:
+        """The backend, declining each op on which it gave no result."""
+        with_results = (key for key, op in self.collector.ops.items() if op.calls)
+        return _Restricted(self.backend, set(with_results) - set(map(op_key, self._given_up)))
+
+    def _answer(self, call: RecordedCall) -> Sequence[Array] | None:
+        if call.node in self._given_up:
+            return None
+        try:
+            return self._alone(call.node, call.inputs)
+        except Error as error:
+            self._given_up.add(call.node)
+            self.collector.add_error(call, error)
+            return None
+
+    def _follow_drift(self, call: RecordedCall, results: Sequence[Array] | None) -> None:
+        """Feed the backend its own results. The reference stands in where it gives none."""
+        inputs = call.inputs_from(self._drifted)
+        own = call.outputs if results is None else results
+        if any(mine is not theirs for mine, theirs in zip(inputs, call.inputs, strict=True)):
+            own = self._on_drifted(call, inputs, results is not None) or own
+        for value, mine, theirs in zip(call.node.outputs, own, call.outputs, strict=True):
+            if identical(mine, theirs):
+                self._drifted.pop(value, None)
+            else:
+                self._drifted[value] = mine
+        self.collector.add_drift(call, own)
+
+    def _on_drifted(
+        self, call: RecordedCall, inputs: list[Any], answers: bool
+    ) -> Sequence[Array] | None:
+        try:
+            return (self._alone if answers else self._reference)(call.node, inputs)
+        except (Decline, InputError):  # such as an index that has drifted out of range
+            return None
+        except Error as error:
+            if answers:
+                self._given_up.add(call.node)
+                self.collector.add_error(RecordedCall(call.node, inputs, call.outputs), error)
+            return None
+
+    def _extend_run(self, call: RecordedCall, verdict: Verdict | None) -> None:
+        node = call.node
+        if self.backend.compiler is None or not Graph.cut([node]).inputs:
+            return
+        first = next(iter(self._open_run), node)
+        fusable = (
+            verdict in (Verdict.IDENTICAL, Verdict.ROUNDING)
+            and self.backend.find_kernel(node.op, node.dtype) is None
+            and not any(UNKNOWN in value.shape for value in node.outputs)
+        )
+        if not fusable or node in self._open_run or node.subgraph != first.subgraph:
+            self._close_run()
+        if fusable:
+            self._open_run[node] = call
+
+    def _close_run(self) -> None:
+        nodes, calls = tuple(self._open_run), list(self._open_run.values())
+        self._open_run.clear()
+        key = tuple(map(op_key, nodes))
+        known = self.runs.get(key)
+        # Of the turns of a loop, only the first is checked as a whole.
+        if len(calls) < 2 or nodes in self._runs_of_sample or (known and known.verdict.failed):
+            return
+        self._runs_of_sample.add(nodes)
+        found = self._judge_run(calls)
+        if known is None or found.verdict.severity > known.verdict.severity:
+            self.runs[key] = found
+
+
+class _Restricted(Backend):
+    def __init__(self, inner: Backend, ops: Collection[tuple[int, int]]) -> None:
+        super().__init__(inner.name)
+        self.compiler, self._inner, self._ops = inner.compiler, inner, ops
+
+    def claims(self, op: str, dtype: str) -> bool:
+        return self._inner.claims(op, dtype)
+
+    def accept(self, node: Node, hints: Hints) -> Kernel | None:
+        if op_key(node) not in self._ops:
+            raise Decline("it gave no result for this op alone")
+        return self._inner.accept(node, hints)

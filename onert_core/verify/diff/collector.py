@@ -1,0 +1,80 @@
+"""Fold the calls of each op into one finding."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from onert_core.dtypes import Array
+from onert_core.ir.graph import Node
+from onert_core.judge import Judgement, Verdict
+from onert_core.judge.fault import describe_fault
+from onert_core.judge.judgement import Judge
+from onert_core.judge.rules import RuleTally, has_rule
+from onert_core.util.errors import Error
+from onert_core.verify.calls import RecordedCall, blank_finding, op_key
+from onert_core.verify.diff.drift import relative_error
+from onert_core.verify.findings import OpFinding
+
+
+class Collector:
+    """What is known so far of one backend's ops."""
+
+    def __init__(self) -> None:
+        self.failures: dict[tuple[int, int], RecordedCall] = {}
+        """The call that gave each failed op its verdict."""
+        self.ops: dict[tuple[int, int], OpFinding] = {}
+        self._rules: defaultdict[tuple[int, int], RuleTally] = defaultdict(RuleTally)
+
+    def finding(self, node: Node) -> OpFinding:
+        if op_key(node) not in self.ops:
+            self.ops[op_key(node)] = blank_finding(node)
+        return self.ops[op_key(node)]
+
+    def add_results(self, call: RecordedCall, judge: Judge, results: Sequence[Array]) -> Verdict:
+        """Judge one answer, and take it in."""
+        judgement = judge(results)
+        finding = self.add_judgement(call, judge, judgement)
+        error = 0.0
+        if judgement.verdict is not Verdict.IDENTICAL and len(results) == len(call.outputs):
+            error = relative_error(results, call.outputs)
+        finding.isolated = max(finding.isolated or 0.0, error)
+        if finding.verdict is Verdict.ROUNDING and has_rule(call.node):
+            # A rule must also reproduce the calls on which the backend and the reference agree.
+            for found in judgement.comparisons or judge.audit().comparisons:
+                self._rules[op_key(call.node)].add(judge.probe, found)
+        return judgement.verdict
+
+    def add_judgement(self, call: RecordedCall, judge: Judge, judgement: Judgement) -> OpFinding:
+        finding = self.finding(call.node)
+        finding.calls += 1
+        if self._worsen(call, judgement.verdict, judgement.summary):
+            finding.fault = describe_fault(judge.probe, judgement)
+        return finding
+
+    def add_error(self, call: RecordedCall, error: Error) -> None:
+        # The finding says which op and backend it is, so like reasons can be counted together.
+        reason = re.sub(rf"^(compiling from )?{re.escape(str(call.node))} on \S+: ", "", str(error))
+        self._worsen(call, Verdict.of_error(error), reason)
+
+    def add_drift(self, call: RecordedCall, own_results: Sequence[Array]) -> None:
+        finding = self.finding(call.node)
+        error = relative_error(own_results, call.outputs)
+        finding.accumulated = max(finding.accumulated or 0.0, error)
+
+    def close(self) -> list[OpFinding]:
+        """The findings, with rules named. Of several that fit an op, the backend's usual one is."""
+        rounding = {k: t for k, t in self._rules.items() if self.ops[k].verdict is Verdict.ROUNDING}
+        votes = Counter(rule for tally in rounding.values() for rule in tally.fitting)
+        for key, tally in rounding.items():
+            self.ops[key].rule = tally.name(votes)
+        return list(self.ops.values())
+
+    def _worsen(self, call: RecordedCall, verdict: Verdict, summary: str) -> bool:
+        """Give the op this verdict unless it has one as severe."""
+        finding = self.finding(call.node)
+        if finding.summary and verdict.severity <= finding.verdict.severity:
+            return False
+        finding.verdict, finding.summary = verdict, summary
+        if verdict.failed:
+            self.failures[op_key(call.node)] = call
+        return True

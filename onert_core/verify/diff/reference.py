@@ -1,0 +1,77 @@
+"""Run a model on the reference backend, and hand each call on to be judged."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from onert_core.config.select import Selector
+from onert_core.dtypes import Array
+from onert_core.ir.graph import Graph, Node
+from onert_core.judge import Verdict
+from onert_core.judge.judgement import Judge, audit_reference
+from onert_core.judge.real import DEFINITION
+from onert_core.plugin.backend import Backend, Hints
+from onert_core.runtime.backends import resolve
+from onert_core.runtime.executor import Executor
+from onert_core.runtime.replay import Replayer
+from onert_core.util.errors import BackendError, Decline
+from onert_core.verify.calls import RecordedCall, op_key
+from onert_core.verify.diff.collector import Collector
+from onert_core.verify.findings import OpFinding
+
+
+class Reference:
+    """The defining backend stands in where the reference declines an op, fails or is wrong."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        graph: Graph,
+        on_call: Callable[[RecordedCall, Judge], None],
+        max_loop_turns: int,
+    ) -> None:
+        self.backend = backend
+        self.collector = Collector()
+        self._on_call = on_call
+        self._stood_in: set[tuple[int, int]] = set()
+        self._own, self._definition = Replayer(backend, Hints()), Replayer(resolve(DEFINITION))
+        self.backends = list(dict.fromkeys((self._definition.backend, backend)))
+        selector = Selector(self.backends)
+        self._executor = Executor(graph, selector, Hints(), self._observe, None, max_loop_turns)
+
+    def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
+        return self._executor.run(arrays)
+
+    def replay(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
+        """A node's right results on other inputs."""
+        try:
+            return (self._definition if op_key(node) in self._stood_in else self._own)(node, inputs)
+        except Decline:
+            return self._definition(node, inputs)
+
+    @property
+    def faults(self) -> list[OpFinding]:
+        return [op for op in self.collector.ops.values() if op.verdict.failed]
+
+    @property
+    def declined(self) -> list[OpFinding]:
+        return [op for op in self.collector.ops.values() if op.verdict is Verdict.DECLINED]
+
+    def _observe(
+        self, node: Node, ran_on: str, inputs: Sequence[Any], outputs: Sequence[Array]
+    ) -> Sequence[Array]:
+        if ran_on != self.backend.name:
+            try:
+                outputs, ran_on = self._own(node, inputs), self.backend.name
+            except (Decline, BackendError) as error:
+                self.collector.add_error(RecordedCall(node, inputs, outputs), error)
+                self._stood_in.add(op_key(node))
+        if ran_on == self.backend.name:
+            audit, judge = audit_reference(node, inputs, outputs, ran_on)
+            outputs = judge.probe.reference
+            self.collector.add_judgement(RecordedCall(node, inputs, outputs), judge, audit)
+            if audit.verdict.failed:
+                self._stood_in.add(op_key(node))
+        else:
+            judge = Judge(node, inputs, outputs)
+        self._on_call(RecordedCall(node, inputs, outputs), judge)
+        return outputs

@@ -1,0 +1,75 @@
+"""Turn the failures that a diff found into repros."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from onert_core.ir.graph import Graph, Node
+from onert_core.judge import Verdict, judge
+from onert_core.plugin.backend import Backend
+from onert_core.runtime.replay import Replayer
+from onert_core.util.errors import Error
+from onert_core.verify.calls import RecordedCall, RunNode, recorded_inputs
+from onert_core.verify.diff.collector import Collector
+from onert_core.verify.diff.dump import Dump
+from onert_core.verify.findings import RunFinding
+from onert_core.verify.fused import RunVerdict
+from onert_core.verify.repro import folder_name, write_dump_repro, write_repro
+from onert_core.verify.shrink_node import shrink
+
+# Each crash costs a new worker process, and each hang the whole timeout.
+_TRIES = {Verdict.WRONG: 400, Verdict.ERROR: 200, Verdict.CRASHED: 50, Verdict.TIMEOUT: 0}
+
+
+def save_ops(
+    root: Path, backend: Backend, collector: Collector, reference: str, run_reference: RunNode
+) -> None:
+    """Write a repro for each failed op, cut down as far as it still fails in the same way."""
+    run = Replayer(backend)
+    for key, call in collector.failures.items():
+        finding = collector.ops[key]
+        node, inputs = _smallest(call, finding.verdict, run, run_reference)
+        graph, given = Graph.cut([node]), dict(zip(node.inputs, inputs, strict=True))
+        folder = root / folder_name(backend.name, f"op{finding.label}", finding.op)
+        feeds = [given[value] for value in graph.inputs]
+        summary = f"Cut from {call.node}: {finding.summary}"
+        fatal = finding.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
+        write_repro(folder, graph, feeds, backend.name, reference, summary, isolate=fatal)
+        finding.repro = str(folder)
+
+
+def save_run(
+    root: Path, backend: str, run: RunVerdict, finding: RunFinding, reference: str
+) -> None:
+    given = recorded_inputs(run.calls)
+    feeds = [given[value] for value in run.graph.inputs]
+    folder = root / folder_name(backend, finding.label)
+    fatal = run.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
+    write_repro(folder, run.graph, feeds, backend, reference, run.summary, isolate=fatal)
+    finding.repro = str(folder)
+
+
+def save_captured_ops(root: Path, dump: Dump, collector: Collector) -> None:
+    """These cannot be cut down, as there is no backend to try a smaller op on."""
+    for key, call in collector.failures.items():
+        finding, graph, given = collector.ops[key], Graph.cut([call.node]), recorded_inputs([call])
+        results = (dump.get(value) for value in graph.outputs)
+        tensors = [*(given[v] for v in graph.inputs), *(r for r in results if r is not None)]
+        folder = root / folder_name("dump", f"op{finding.label}", finding.op)
+        finding.repro = str(write_dump_repro(folder, graph, tensors, finding.summary))
+
+
+def _smallest(
+    call: RecordedCall, verdict: Verdict, run: RunNode, run_reference: RunNode
+) -> tuple[Node, Sequence[Any]]:
+    def fails(node: Node, inputs: Sequence[Any]) -> bool:
+        try:
+            right = run_reference(node, inputs)
+        except Error:  # a slice may leave an index out of range
+            return False
+        try:
+            return judge(node, inputs, right, run(node, inputs)).verdict is verdict
+        except Error as error:
+            return Verdict.of_error(error) is verdict
+
+    return shrink(call.node, call.inputs, fails, _TRIES[verdict])

@@ -1,0 +1,161 @@
+"""One diff in progress: the reference, and everything that is compared with it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from onert_core.config.select import Selector
+from onert_core.dtypes import QUANTIZED_KINDS, Array
+from onert_core.ir.graph import Graph, Value
+from onert_core.judge import Verdict
+from onert_core.judge.judgement import Judge
+from onert_core.judge.real import DEFINITION
+from onert_core.plugin.backend import Backend
+from onert_core.runtime.executor import Executor
+from onert_core.runtime.replay import STRICT
+from onert_core.util.errors import BackendError, Decline, InputError, ModelError
+from onert_core.verify.calls import RecordedCall, op_key
+from onert_core.verify.diff import repros as diff_repros
+from onert_core.verify.diff.backend_run import BackendRun
+from onert_core.verify.diff.drift import add_output
+from onert_core.verify.diff.dump import Dump, DumpRun
+from onert_core.verify.diff.reference import Reference
+from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
+
+DUMP = "dump"
+"""What reports call the captured tensors, in place of a backend's name."""
+
+
+class DiffSession:
+    """`progress` is told how many ops are done, and how many there are."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        reference: Backend,
+        backends: Sequence[Backend],
+        dump: Dump | None,
+        samples: Sequence[Sequence[Array]],
+        progress: Callable[[int, int], None],
+        max_loop_turns: int,
+    ) -> None:
+        self._graph, self._dump, self._samples, self._progress = graph, dump, samples, progress
+        nodes = (node for part in graph.with_bodies() for node in part.nodes)
+        self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
+        self._seen: set[tuple[int, int]] = set()
+        self._expected: list[Sequence[Array]] = []
+        self._max_loop_turns = max_loop_turns
+        self._reference = Reference(reference, graph, self._add, max_loop_turns)
+        self._backend_runs = [
+            BackendRun(backend, graph, self._reference.replay) for backend in backends
+        ]
+        self._captured = dump and DumpRun(dump, graph, self._reference.replay)
+
+    def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
+        for arrays in self._samples:
+            expected = [array.copy() for array in self._reference.run(arrays)]
+            for backend_run in self._backend_runs:
+                backend_run.end_sample()
+            self._expected.append(expected)
+            self._seen.clear()
+        found = {t.backend.name: self._conclude(t, outputs, repro) for t in self._backend_runs}
+        if self._dump and self._captured:
+            found[DUMP] = self._conclude_dump(self._dump, self._captured, outputs, repro)
+        reference = self._reference
+        if repro and reference.backend.name != DEFINITION:
+            diff_repros.save_ops(
+                repro, reference.backend, reference.collector, DEFINITION, reference.replay
+            )
+        report = DiffReport(model, reference.backend.name, len(self._samples), found)
+        report.reference_faults, report.notes = reference.faults, self._notes()
+        return report
+
+    def _add(self, call: RecordedCall, judge: Judge) -> None:
+        for backend_run in self._backend_runs:
+            backend_run.add(call, judge)
+        if self._captured:
+            self._captured.add(call)
+        self._seen.add(op_key(call.node))
+        count = len(self._ops)
+        self._progress(len(self._expected) * count + len(self._seen), len(self._samples) * count)
+
+    def _conclude(
+        self, backend_run: BackendRun, outputs: Sequence[Value], repro: Path | None
+    ) -> BackendFindings:
+        found = BackendFindings(backend_run.collector.close())
+        reference = self._reference
+        for run in backend_run.runs.values():
+            finding = RunFinding.of(run.graph, run.verdict, run.summary)
+            found.runs.append(finding)
+            if repro and run.verdict.failed:
+                diff_repros.save_run(
+                    repro, backend_run.backend.name, run, finding, reference.backend.name
+                )
+        if repro:
+            diff_repros.save_ops(
+                repro,
+                backend_run.backend,
+                backend_run.collector,
+                reference.backend.name,
+                reference.replay,
+            )
+        if any(op.calls for op in found.ops):
+            self._run_end_to_end(backend_run, found, outputs)
+        return found
+
+    def _run_end_to_end(
+        self, backend_run: BackendRun, found: BackendFindings, outputs: Sequence[Value]
+    ) -> None:
+        """Measure drift as a user would meet it: fused, and through control flow and state."""
+        if any(run.verdict.failed and run.verdict is not Verdict.WRONG for run in found.runs):
+            return
+        loops = any(node.op == "WHILE" for part in self._graph.with_bodies() for node in part.nodes)
+        if loops and found.verdict is Verdict.WRONG:
+            found.notes.append("It was not run end to end: with a wrong op, a loop may never end.")
+            return
+        drifts = _drifts(outputs)
+        try:
+            selector = Selector([backend_run.restricted(), *self._reference.backends])
+            executor = Executor(self._graph, selector, STRICT, max_loop_turns=self._max_loop_turns)
+            for sample, arrays in enumerate(self._samples):
+                for row in zip(drifts, executor.run(arrays), self._expected[sample], strict=True):
+                    add_output(row[0], sample, *row[1:])
+        except BackendError as error:
+            found.runs.append(RunFinding.of(self._graph, Verdict.of_error(error), str(error)))
+        except (Decline, InputError, ModelError) as error:  # drift can spoil an index or a shape
+            found.notes.append(f"The model did not run end to end: {error}")
+        else:
+            found.outputs = drifts
+
+    def _conclude_dump(
+        self, dump: Dump, backend_run: DumpRun, outputs: Sequence[Value], repro: Path | None
+    ) -> BackendFindings:
+        found = BackendFindings(backend_run.collector.close())
+        for drift, value, expected in zip(
+            _drifts(outputs), outputs, self._expected[0], strict=True
+        ):
+            if (captured := dump.get(value)) is not None:
+                add_output(drift, 0, captured, expected)
+                found.outputs.append(drift)
+        if dump.unknown:
+            found.notes.append(
+                f'{len(dump.unknown)} keys, such as "{dump.unknown[0]}", name no tensor that the '
+                "model computes, and were left out."
+            )
+        if repro:
+            diff_repros.save_captured_ops(repro, dump, backend_run.collector)
+        return found
+
+    def _notes(self) -> list[str]:
+        reference, notes = self._reference, []
+        if declined := reference.declined:
+            notes.append(
+                f"{DEFINITION} is the reference for {len(declined)} ops that "
+                f"{reference.backend.name} declined, the first of them op {declined[0].label}."
+            )
+        if unreached := len(self._ops - reference.collector.ops.keys()):
+            notes.append(f"{unreached} ops lie in branches that these inputs do not reach.")
+        return notes
+
+
+def _drifts(outputs: Sequence[Value]) -> list[OutputDrift]:
+    return [OutputDrift(v.name, "steps" if v.kind in QUANTIZED_KINDS else "") for v in outputs]

@@ -1,0 +1,126 @@
+"""Test cases, drawn from the op specs."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from onert_core.accuracy import before_activation
+from onert_core.draw import Draw
+from onert_core.dtypes import Array, code_range, plain_kind
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.judge.real import RealProbe
+from onert_core.spec.nodes import make_node, specialise
+from onert_core.spec.op import NeedsData, Op, signatures_by_dtype
+from onert_core.spec.signature import Signature
+
+Fit: TypeAlias = Callable[[Array, str], Quantization]
+"""Chooses the parameters with which a kind is to hold these real numbers."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A specialised node, with an array for each of its inputs."""
+
+    node: Node
+    arrays: tuple[Any, ...]
+
+    @property
+    def graph(self) -> Graph:
+        return Graph.cut([self.node])
+
+    @property
+    def feeds(self) -> list[Array]:
+        """The arrays for the inputs of `graph`."""
+        given = dict(zip(self.node.inputs, self.arrays, strict=True))
+        return [given[value] for value in self.graph.inputs]
+
+
+def draw_case(spec: type[Op], dtype: str, draw: Draw) -> Case:
+    signature = draw.choice(signatures_by_dtype(spec)[dtype])
+    input_kinds, result_kinds = _draw_kinds(spec, dtype, signature, draw)
+    options, drawn = spec.example(draw, *input_kinds)
+    if spec.result_type_option:
+        options = options.replace(**{spec.result_type_option: plain_kind(result_kinds[-1])})
+
+    node = options.complete_example(draw, make_node(options, drawn, result_kinds, _PLACEHOLDER))
+    arrays = tuple(value and value.data for value in node.inputs)
+    node = _with_result_scales(node, arrays, partial(_fitting, draw))
+    fed = {value: replace(value, data=None) for value in node.inputs if value in draw.variables}
+    while True:
+        try:
+            return Case(specialise(node, [fed.get(value, value) for value in node.inputs]), arrays)
+        except NeedsData as needed:
+            fed = {value: bare for value, bare in fed.items() if bare is not needed.value}
+
+
+def seeded_cases(spec: type[Op], dtype: str, count: int, seed: int = 0) -> Iterator[Case]:
+    for number in range(count):
+        source = random.Random(f"{spec.name} {dtype} {seed} {number}")
+        yield draw_case(spec, dtype, Draw(source.randint))
+
+
+def scaled_node(
+    options: Op, inputs: Sequence[Value | None], arrays: Sequence[Any], kind: str, fit: Fit
+) -> Node:
+    """A node whose results, of this kind, are quantized to suit what it makes of `arrays`."""
+    node = make_node(options, inputs, [kind], _PLACEHOLDER)
+    return _with_result_scales(node, [*arrays, *[None] * (len(node.inputs) - len(arrays))], fit)
+
+
+_PLACEHOLDER = Quantization.of(1.0)
+
+
+def _draw_kinds(
+    spec: type[Op], dtype: str, signature: Signature, draw: Draw
+) -> tuple[list[str | None], list[str]]:
+    deciding = [p for p in (spec.dtype_operand, spec.weights_operand) if p is not None]
+    firsts = signature.outputs[0].kinds
+    fitting = [
+        (inputs, first)
+        for inputs in signature.alternatives(*deciding)
+        for first in firsts
+        if spec.dtype_for(inputs, [first]) == dtype
+    ]
+    fixed, first = draw.choice(fitting)
+    inputs: list[str | None] = []
+    for position, slot in enumerate(signature.inputs):
+        if position in deciding:
+            inputs.append(fixed[position])
+        else:
+            inputs.append(None if slot.optional and draw.rarely(4) else draw.choice(slot.kinds))
+    return inputs, [first, *(draw.choice(slot.kinds) for slot in signature.outputs[1:])]
+
+
+def _with_result_scales(node: Node, arrays: Sequence[Any], fit: Fit) -> Node:
+    """Give each quantized result the prescribed scale, or one that fits its real values."""
+    outputs, reals = list(node.outputs), None
+    for position, value in enumerate(outputs):
+        if value.quantization is not _PLACEHOLDER:
+            continue
+        quantization = node.options.result_quantization(node.inputs, value.kind)
+        if quantization is None:
+            reals = reals or _real_results(node, arrays)
+            quantization = fit(reals[position], value.kind)
+        outputs[position] = replace(value, quantization=quantization)
+    return replace(node, outputs=tuple(outputs))
+
+
+def _real_results(node: Node, arrays: Sequence[Any]) -> Sequence[Array]:
+    probe = RealProbe(node, arrays)
+    if "float32" in signatures_by_dtype(type(node.options)) and node.op != "QUANTIZE":
+        return before_activation(probe)
+    return [probe.real_inputs[0]] * len(node.outputs)
+
+
+def _fitting(draw: Draw, real: Array, kind: str) -> Quantization:
+    low, high = code_range(kind)
+    finite = np.abs(real[np.isfinite(real) & (real != 0)])
+    reach = float(np.quantile(finite, 0.9)) if finite.size else 1.0
+    scale = min(max(2 * reach / (high - low), 2.0**-60), 2.0**60) * draw.choice((1, 2, 0.5, 4))
+    scale = scale * 1.03 if draw.boolean() else 2.0 ** np.ceil(np.log2(scale))
+    return Quantization.of(scale, draw.zero_point(kind))
