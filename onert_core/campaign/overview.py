@@ -56,9 +56,10 @@ class Group:
         return f"{what} on {failure.backend}" if failure.backend else "a broken model"
 
     def to_json(self) -> dict[str, Any]:
-        shared = ("backend", "op", "dtype", "verdict", "symptom", "summary", "repro")
+        failure, keys = self.smallest, ("backend", "op", "dtype", "verdict", "symptom")
+        shared = dict(zip(keys, failure.group, strict=True))
         found = {"task": self.task, "count": self.count, "subjects": list(self.subjects)}
-        return {name: getattr(self.smallest, name) for name in shared} | found
+        return shared | {"summary": failure.summary, "repro": failure.repro} | found
 
 
 class Overview:
@@ -82,8 +83,7 @@ class Overview:
         if self.baseline and self.baseline.is_fixed(result):
             self.newly_fixed.append(result.task)
         for failure in result.problems:
-            key = failure.backend, failure.op, failure.dtype, failure.verdict, failure.symptom
-            group = self._groups.setdefault(key, Group(failure, result.task, result.page))
+            group = self._groups.setdefault(failure.group, Group(failure, result.task, result.page))
             group.add(failure, result)
             group.new |= failure in news
 

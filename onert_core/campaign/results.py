@@ -1,16 +1,11 @@
 """What a task found, as it is stored and as `report.json` lists it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from onert_core.campaign.tasks import Task
 from onert_core.judge import Verdict
-
-_WRONG_VALUES = re.compile(r"\bare wrong; at \[")
-_PLACE = re.compile(r"^(ops \d+ to \d+|output \d+): ")
-_NUMBERS = re.compile(r"\[[-\d, ]*\]|(?<![\w.])-?\d[\w.,+-]*(?<![.,])")
 
 
 @dataclass(frozen=True)
@@ -25,10 +20,14 @@ class Failure:
     """Which op or ops of the model."""
     repro: str | None = None
     repro_bytes: int | None = None
+    symptom: str = ""
+    """The symptom of the backend's error. It is empty if there was no error."""
 
     @property
-    def symptom(self) -> str:
-        return symptom(self.summary)
+    def group(self) -> tuple[str, str, str, Verdict, str]:
+        """What failures with one cause are likely to share."""
+        symptom = self.symptom or ("wrong values" if self.verdict is Verdict.WRONG else "")
+        return self.backend, self.op, self.dtype, self.verdict, symptom or self.summary
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,8 @@ class Result:
     versions: Mapping[str, str] = field(default_factory=dict)
     code: str | None = None
     cpu: str | None = None
+    symptom: str = ""
+    """The symptom, if the task failed as a whole."""
 
     @classmethod
     def of(cls, task: Task, verdict: Verdict, summary: str, **more: Any) -> "Result":
@@ -73,7 +74,8 @@ class Result:
         if self.failures or not self.verdict.failed:
             return self.failures
         op, _, dtype = self.subject.partition(":") if self.kind == "conform" else ("", "", "")
-        return (Failure(self.backend or "", op, dtype, self.verdict, self.summary),)
+        backend = self.backend or ""
+        return (Failure(backend, op, dtype, self.verdict, self.summary, symptom=self.symptom),)
 
 
 @dataclass(frozen=True)
@@ -83,14 +85,6 @@ class Outcome:
     """A zip of the task's page and repros."""
     lasting: bool = True
     """False after an accident, such as a worker's full disk, which the next run should retry."""
-
-
-def symptom(summary: str) -> str:
-    """What failures with one cause are likely to share: the first line, without its numbers."""
-    if _WRONG_VALUES.search(summary):
-        return "wrong values"
-    line = _PLACE.sub("", summary.partition("\n")[0]).removesuffix(" It printed:")
-    return _NUMBERS.sub("#", line)[:160].rstrip(".")
 
 
 def _from_json(kind: type[Any], entry: Mapping[str, Any]) -> Any:

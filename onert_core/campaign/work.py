@@ -26,6 +26,7 @@ from onert_core.util.errors import (
     Unsupported,
     reason_of,
 )
+from onert_core.verify.conformance.results import CellResult
 from onert_core.verify.conformance.suite import Suite
 from onert_core.verify.diff.api import diff
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
@@ -70,7 +71,9 @@ class _Desk:
         """Where a file that is produced here will lie in the campaign's `out`."""
         return f"tasks/{self._task.folder}/{Path(path).relative_to(self.produced).as_posix()}"
 
-    def with_repro(self, failure: Failure, repro: str | None) -> Failure:
+    def completed(self, failure: Failure, found: OpFinding | RunFinding | CellResult) -> Failure:
+        """`failure` with the symptom and the repro of the finding that it describes."""
+        failure, repro = replace(failure, symptom=found.symptom), found.repro
         if repro is None:
             return failure
         size = sum(file.stat().st_size for file in Path(repro).iterdir() if file.suffix != ".py")
@@ -93,7 +96,7 @@ def _conform(task: ConformTask, desk: _Desk) -> Result:
     found = suite.run(task.cell, task.cases, task.seed, desk.produced)
     counts = {"compared": found.compared, "declined": found.declined, "skipped": found.skipped}
     failure = Failure(task.backend, found.op, found.dtype, found.verdict, found.summary)
-    failures = (desk.with_repro(failure, found.repro),) if found.verdict.failed else ()
+    failures = (desk.completed(failure, found),) if found.verdict.failed else ()
     return Result.of(task, found.verdict, found.summary, counts=counts, failures=failures)
 
 
@@ -111,7 +114,8 @@ def _diff(task: DiffTask, desk: _Desk, model_bytes: bytes, input_bytes: bytes = 
             samples = _samples(given, desk, model, model_bytes, input_bytes)
         except InputError as error:
             failed = given.must_fit or given.source.problem
-            return Result.of(task, Verdict.ERROR if failed else Verdict.DECLINED, str(error))
+            verdict = Verdict.ERROR if failed else Verdict.DECLINED
+            return Result.of(task, verdict, str(error), symptom="an input cannot be used")
     try:
         settings = vars(task.judging)
         report = diff(
@@ -120,7 +124,8 @@ def _diff(task: DiffTask, desk: _Desk, model_bytes: bytes, input_bytes: bytes = 
     except Unsupported as error:
         return _unusable_model(task, error)
     except (ModelError, InputError, BackendError) as error:
-        return Result.of(task, Verdict.ERROR, f"the reference cannot run it: {error}")
+        symptom = "the reference cannot run it"
+        return Result.of(task, Verdict.ERROR, f"{symptom}: {error}", symptom=symptom)
     return _conclude(task, desk, report)
 
 
@@ -133,8 +138,8 @@ def _open(task: DiffTask, content: bytes) -> Model:
 def _unusable_model(task: DiffTask, error: Error) -> Result:
     """The same result for each of the model's tasks, so that the report can list it once."""
     verdict = Verdict.DECLINED if isinstance(error, Unsupported) else Verdict.ERROR
-    reason = str(error).removeprefix("the model: ").removeprefix(f"{task.subject}: ")
-    result = Result.of(task, verdict, reason)
+    reason = error.without("the model", task.subject)
+    result = Result.of(task, verdict, reason, symptom="the model cannot be used")
     return replace(result, task=f"{task.kind} {task.subject}", backend=None, variant="")
 
 
@@ -178,7 +183,7 @@ def _op_failures(backend: str, ops: Sequence[OpFinding], desk: _Desk) -> Iterato
     for op in ops:
         if op.verdict.failed:
             failure = Failure(backend, op.op, op.dtype, op.verdict, op.summary, f"op {op.label}")
-            yield desk.with_repro(failure, op.repro)
+            yield desk.completed(failure, op)
 
 
 def _run_failures(task: Task, found: BackendFindings, desk: _Desk) -> Iterator[Failure]:
@@ -188,4 +193,4 @@ def _run_failures(task: Task, found: BackendFindings, desk: _Desk) -> Iterator[F
         name = "+".join(op.op for op in ops) if short else "a run of ops"
         dtype = ops[-1].dtype if ops else ""
         failure = Failure(task.backend, name, dtype, run.verdict, run.summary, run.label)
-        yield desk.with_repro(failure, run.repro)
+        yield desk.completed(failure, run)

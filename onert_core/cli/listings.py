@@ -24,7 +24,7 @@ def backends(config_file: ConfigFile = None) -> None:
             status = _status(backend)
         except Error as error:
             status = "unavailable"
-            problems.append(f"{backend.name}: {str(error).rpartition('cannot be used: ')[2]}")
+            problems.append(f"{backend.name}: {error.reason}")
         rows.append((backend.name, status, _origin(plugins.providers[key]), backend.description))
     print_table(("backend", "status", "from", "description"), rows)
     problems += [f"broken: the plugin {item.plugin}: {item.reason}" for item in plugins.broken]

@@ -106,7 +106,7 @@ class Registry:
             if backend not in self._loaded:
                 self._loaded[backend] = self._register_kernels(backend)
         if problem := self._loaded[backend]:
-            raise Unsupported(f"the backend {backend.name} cannot be used: {problem}")
+            raise Unsupported(problem).locate(f"the backend {backend.name} cannot be used")
         return backend
 
     def warn_of_unknown_ops(self, backend: Backend) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from onert_core.dtypes import STRING, Array, canonical, read_only
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.plugin.backend import Backend, Compiled, Hints, Kernel
-from onert_core.util.errors import BackendError, Decline, Error, InputError, Misbehaved, raised
+from onert_core.util.errors import BackendError, Decline, Error, Misbehaved, blame
 
 
 @dataclass(frozen=True)
@@ -36,35 +36,24 @@ class Step:
     def blame(self, error: BaseException) -> Error:
         nodes = self.graph.nodes
         where = str(nodes[0]) if len(nodes) == 1 else f"ops {nodes[0].index} to {nodes[-1].index}"
-        return blame(error, f"{where} on {self.backend.name}")
-
-
-def blame(error: BaseException, where: str) -> Error:
-    """What to raise for an exception that came out of a backend."""
-    if isinstance(error, Error):
-        error.locate(where)
-        return error
-    if isinstance(error, MemoryError):
-        return InputError(f"{where}: there is not enough memory for tensors of this size.")
-    failure = BackendError(f"{where}: {raised(error)}")
-    failure.__cause__ = error
-    return failure
+        return blame(error, where, self.backend.name)
 
 
 @contextmanager
-def blamed(where: Callable[[], str]) -> Iterator[None]:
+def blamed(where: Callable[[], str], backend: Backend) -> Iterator[None]:
+    """Name the node and the backend in any failure of the block. A `Decline` is no failure."""
     try:
         with np.errstate(all="ignore"):
             yield
     except Decline:
         raise
     except (Exception, SystemExit) as error:
-        raise blame(error, where())  # noqa: B904  (blame sets the cause)
+        raise blame(error, where(), backend.name)  # noqa: B904  (blame sets the cause)
 
 
 def place(backend: Backend, node: Node, hints: Hints) -> Placed:
     """Ask one backend to take a node. Raises `Decline`."""
-    with blamed(lambda: f"{node} on {backend.name}"):
+    with blamed(node.__str__, backend):
         kernel = backend.accept(node, hints)
         if backend.find_kernel(node.op, node.dtype) and not callable(kernel):
             raise BackendError(
@@ -97,7 +86,7 @@ def make_steps(
 
 def compile_step(backend: Backend, graph: Graph, hints: Hints) -> Step:
     assert backend.compiler is not None
-    with blamed(lambda: f"compiling from {graph.nodes[0]} on {backend.name}"):
+    with blamed(lambda: f"compiling from {graph.nodes[0]}", backend):
         return Step(backend.compiler.compile(graph, hints), graph, backend)
 
 
@@ -202,6 +191,7 @@ def _checked(result: Any, value: Value) -> Array:
     if not fits or array.dtype != value.dtype:
         raise Misbehaved(
             f"it returned {array.dtype}{list(array.shape)} instead of "
-            f"{value.dtype}{list(value.shape)}."
+            f"{value.dtype}{list(value.shape)}.",
+            symptom=f"it returned the wrong {'dtype' if fits else 'shape'}",
         )
     return array

@@ -2,16 +2,55 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 
 class Error(Exception):
-    """The base of every error that onert-core raises."""
+    """The base of every error that onert-core raises.
 
-    def locate(self, where: str) -> None:
-        """Put `where` in front of the message."""
-        if not str(self).startswith((f"{where}: ", f"{where} ")):
-            self.args = (f"{where}: {self}",)
+    Code reads the fields below, and never the message. `str()` builds the message from them, as
+    "model.tflite: op 3 (ADD) on npu: the reason".
+    """
+
+    places: tuple[str, ...] = ()
+    """Where it happened, from the outside in: for example a file, and then a key of that file."""
+    node: str | None = None
+    """The op, or the run of ops, that the backend was working on."""
+    backend: str | None = None
+    """The name of the backend that failed."""
+    _symptom = ""
+
+    def __init__(self, *args: object, symptom: str = "") -> None:
+        super().__init__(*args)
+        self._symptom = symptom
+
+    @property
+    def reason(self) -> str:
+        """What went wrong, without where."""
+        return super().__str__()
+
+    @property
+    def symptom(self) -> str:
+        """A short form of the reason that stays the same when shapes and values change."""
+        return self._symptom or self.reason.partition("\n")[0]
+
+    def locate(self, where: str) -> Self:
+        """Add a place that contains the places known so far."""
+        self.places = (where, *self.places)
+        return self
+
+    def without(self, *known: str) -> str:
+        """The message, for a reader who already knows these places, or this node or backend."""
+        text = self.reason
+        if self.backend and self.backend not in known and self.node not in known:
+            text = f"{self.node} on {self.backend}: {text}"
+        for place in reversed(self.places):
+            if place not in known and not text.startswith((f"{place}: ", f"{place} ")):
+                text = f"{place}: {text}"
+        return text
+
+    def __str__(self) -> str:
+        return self.without()
 
 
 class ModelError(Error):
@@ -23,11 +62,11 @@ class InputError(Error):
 
 
 class ConfigError(Error):
-    """A setting is misspelt, malformed or names something that is not there."""
+    """A setting is misspelt or malformed, or names something that does not exist."""
 
 
 class Unsupported(Error):
-    """The request is valid, but nothing that is installed and listed can run it."""
+    """The request is valid, but no installed and selected backend can run it."""
 
 
 class Decline(Error):
@@ -60,7 +99,7 @@ class Mismatch(Error):
 
 @contextmanager
 def located(where: object) -> Iterator[None]:
-    """Say in any `Error` that passes through where it arose."""
+    """Add `where` to the places of any `Error` that the block raises."""
     try:
         yield
     except Error as error:
@@ -68,8 +107,45 @@ def located(where: object) -> Iterator[None]:
         raise
 
 
-def raised(error: BaseException) -> str:
-    """Words for a backend's exception, with the last line of its own package that it passed."""
+def blame(error: BaseException, node: str, backend: str) -> Error:
+    """The error to raise when `backend` raised `error` while it worked on `node`."""
+    if isinstance(error, MemoryError):
+        error = InputError("there is not enough memory for tensors of this size.")
+    failure = as_error(error)
+    if failure.backend != backend or failure.places:  # a worker may have named the node already
+        line = _line_in_plugin(error)
+        symptom = failure._symptom or (line and f"it raised {type(error).__name__}{line}")
+        failure.args, failure._symptom = (str(failure),), symptom
+        failure.places, failure.node, failure.backend = (), node, backend
+    return failure
+
+
+def as_error(error: BaseException) -> Error:
+    """Our own error as it is, and any other exception of a backend as a `BackendError`."""
+    if isinstance(error, Error):
+        return error
+    raised, line = f"it raised {type(error).__name__}", _line_in_plugin(error)
+    failure = BackendError(f"{raised}: {error}{line}", symptom=raised + line)
+    failure.__cause__ = error
+    return failure
+
+
+def picklable(error: Error) -> Error:
+    """A copy for another process, which may be unable to import a plugin's own subclass."""
+    ours = next(kind for kind in type(error).__mro__ if kind.__module__ == __name__)
+    copy: Error = ours(error.reason)
+    copy.places, copy.node, copy.backend = error.places, error.node, error.backend
+    copy._symptom = error._symptom
+    return copy
+
+
+def reason_of(error: BaseException) -> str:
+    """The message of our own error, or the type and the message of any other exception."""
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+
+
+def _line_in_plugin(error: BaseException) -> str:
+    """The last line of the plugin's own package in the traceback, not that of a library it uses."""
     from traceback import walk_tb
 
     lines: dict[str, str] = {}
@@ -77,9 +153,4 @@ def raised(error: BaseException) -> str:
         package = frame.f_globals.get("__name__", "").partition(".")[0]
         if package not in ("onert_core", "contextlib", "__main__"):
             lines[package] = f" (line {line} of {frame.f_globals.get('__name__')})"
-    return f"it raised {type(error).__name__}: {error}{next(iter(lines.values()), '')}"
-
-
-def reason_of(error: BaseException) -> str:
-    """Our own errors explain themselves. Any other needs its type too."""
-    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+    return next(iter(lines.values()), "")

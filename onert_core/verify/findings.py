@@ -33,6 +33,8 @@ class OpFinding:
     """The same when the backend is fed its own earlier results."""
     fault: Fault | None = None
     repro: str | None = None
+    symptom: str = ""
+    """If the backend raised an error, that error's symptom. Campaigns group failures by it."""
 
     @property
     def label(self) -> str:
@@ -47,11 +49,13 @@ class RunFinding:
     ops: list[int]
     verdict: Verdict
     summary: str
+    symptom: str = ""
     repro: str | None = None
 
     @classmethod
-    def of(cls, graph: Graph, verdict: Verdict, summary: str) -> "RunFinding":
-        return cls(graph.nodes[0].subgraph, [node.index for node in graph.nodes], verdict, summary)
+    def of(cls, graph: Graph, verdict: Verdict, summary: str, symptom: str = "") -> "RunFinding":
+        ops = [node.index for node in graph.nodes]
+        return cls(graph.nodes[0].subgraph, ops, verdict, summary, symptom)
 
     @property
     def label(self) -> str:

@@ -36,6 +36,7 @@ class RunVerdict:
     graph: Graph
     verdict: Verdict
     summary: str
+    symptom: str = ""
 
 
 class RunJudge:
@@ -93,7 +94,7 @@ class RunJudge:
             differing = self._both_ways(calls, graph)
             replays = self._legal_replays(calls, graph) if differing else []
         except (Decline, BackendError) as error:
-            return conclude(Verdict.of_error(error), str(error))
+            return conclude(Verdict.of_error(error), str(error), error.symptom)
         except InputError as error:
             return conclude(Verdict.DECLINED, f"drift within the run gave an op bad data: {error}")
         for value, fused, stepwise in differing:

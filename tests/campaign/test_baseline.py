@@ -6,7 +6,7 @@ import pytest
 
 import onert_core as oc
 from onert_core.campaign.baseline import Baseline
-from onert_core.campaign.results import Failure, Result, symptom
+from onert_core.campaign.results import Failure, Result
 from onert_core.judge import Verdict
 
 FORMAT_1 = Path(__file__).with_name("fixtures") / "report-1.json"
@@ -65,20 +65,7 @@ def test_another_file_is_refused(tmp_path, text, message):
         Baseline.read(tmp_path / "old.json")
 
 
-@pytest.mark.parametrize(
-    ("summary", "expected"),
-    [
-        ("output 1: 36 of 4,608 values are wrong; at [0, 24] it gave 127", "wrong values"),
-        (
-            "it returned float32[10, 64] in place of float32[1, 10, 64]",
-            "it returned float32# in place of float32#",
-        ),
-        ("npu was killed by SIGSEGV. It printed:\nat 0x7f00", "npu was killed by SIGSEGV"),
-        (
-            "ops 2 to 5: it raised ValueError: axis -3, of 1.5e3.",
-            "it raised ValueError: axis #, of #",
-        ),
-    ],
-)
-def test_a_symptom_leaves_out_what_differs_between_like_failures(summary, expected):
-    assert symptom(summary) == expected
+def test_failures_are_grouped_by_their_symptom_and_not_by_their_words():
+    reworded = replace(KNOWN, summary="3 of 7 values are wrong", place="op 9")
+    assert reworded.group == KNOWN.group
+    assert replace(KNOWN, symptom="it returned the wrong shape").group != KNOWN.group

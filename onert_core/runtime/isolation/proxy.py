@@ -128,10 +128,12 @@ class _Worker:
             if not self.channel.poll(timeout):
                 printed = self._tail()
                 self._launcher.end_worker()
-                raise TimedOut(f"{self._name} gave no answer in {timeout:g} s.{printed}")
+                symptom = f"{self._name} gave no answer in {timeout:g} s"
+                raise TimedOut(f"{symptom}.{printed}", symptom=symptom)
             return pickle.loads(self.channel.recv_bytes())
         printed = self._tail()
-        raise Crashed(f"{self._name} {_ending(self._launcher.end_worker())}.{printed}")
+        symptom = f"{self._name} {_ending(self._launcher.end_worker())}"
+        raise Crashed(f"{symptom}.{printed}", symptom=symptom)
 
     def _tail(self) -> str:
         log = self._launcher.log.fileno()

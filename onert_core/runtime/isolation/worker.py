@@ -23,7 +23,7 @@ from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.steps import prepare
 from onert_core.runtime.watch import prepare_watched
 from onert_core.specs import builtin_specs
-from onert_core.util.errors import BackendError, Error, raised
+from onert_core.util.errors import as_error, picklable
 
 
 class _Host:
@@ -67,30 +67,25 @@ class _Host:
         return getattr(self, method)(*pickle.loads(payload))
 
 
-def _answer(name: str, host: _Host, request: bytes) -> bytes:
-    """The result of a request or the error that it ended in, pickled."""
+def _answer(host: _Host, request: bytes) -> bytes:
+    """The pickled result of a request, or the error that it raised."""
     try:
         return pickle.dumps((host.serve(request), None), pickle.HIGHEST_PROTOCOL)
-    except Error as error:
-        # A plugin's own subclass might not unpickle in the parent.
-        ours = next(kind for kind in type(error).__mro__ if kind.__module__ == Error.__module__)
-        unlocated = str(error).split(f" on {name}: ", 1)[-1]  # the parent says where
-        return pickle.dumps((None, ours(unlocated)))
     except Exception as error:
-        return pickle.dumps((None, BackendError(raised(error))))
+        return pickle.dumps((None, picklable(as_error(error))))
 
 
-def _work(name: str, descriptor: int) -> None:
+def _work(descriptor: int) -> None:
     os.setpgid(0, 0)
     os.set_inheritable(descriptor, False)
     # The original stays open to the very end, so that the parent learns the true exit status.
     channel, host = Connection(os.dup(descriptor)), _Host()
     with suppress(EOFError, OSError):
         while True:
-            channel.send_bytes(_answer(name, host, channel.recv_bytes()))
+            channel.send_bytes(_answer(host, channel.recv_bytes()))
 
 
-def _launch(name: str, control: socket.socket) -> None:
+def _launch(control: socket.socket) -> None:
     builtin_specs()
     schema.module("Model")  # slow to import, and needed by any backend that writes models
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
@@ -99,7 +94,7 @@ def _launch(name: str, control: socket.socket) -> None:
             worker = os.fork()
         if not worker:
             control.close()
-            _work(name, *descriptors)
+            _work(*descriptors)
             return
         os.close(*descriptors)
         with suppress(OSError):
@@ -113,4 +108,4 @@ def _launch(name: str, control: socket.socket) -> None:
 
 if __name__ == "__main__":
     with suppress(ConnectionError):
-        _launch(sys.argv[1], socket.socket(fileno=int(sys.argv[2])))
+        _launch(socket.socket(fileno=int(sys.argv[2])))

@@ -66,6 +66,7 @@ class RecordedCase:
 class CaseOutcome:
     verdict: Verdict
     summary: str = ""
+    symptom: str = ""
 
 
 class Checker:
@@ -93,7 +94,8 @@ class Checker:
             if not outcome.verdict.failed:
                 settle(self.backend)  # or the next case would take the blame
         except Error as error:
-            return CaseOutcome(Verdict.of_error(error), _without_place(error, self.backend))
+            summary = error.without(self.backend.name)
+            return CaseOutcome(Verdict.of_error(error), summary, error.symptom)
         return outcome
 
     def _examine(self, subject: RecordedCase) -> CaseOutcome:
@@ -128,7 +130,7 @@ class Checker:
         if fused.verdict.agreed:
             return CaseOutcome(mildest, "differs no more than its ops' rounding explains")
         first, last = fused.calls[0].node.index, fused.calls[-1].node.index
-        return CaseOutcome(fused.verdict, f"ops {first} to {last}: {fused.summary}")
+        return CaseOutcome(fused.verdict, f"ops {first} to {last}: {fused.summary}", fused.symptom)
 
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
         judge = Judge(call.node, call.inputs, call.outputs)
@@ -137,7 +139,7 @@ class Checker:
         return CaseOutcome(judgement.verdict, judgement.summary)
 
     def _call_again(self, subject: RecordedCase, run: Compiled, first: Sequence[Array]) -> None:
-        """RecordedCall it on other data, then on the first data again."""
+        """Call it on other data, then on the first data again."""
         if shifted := _shifted_input(subject):
             self._call_on_other_data(subject, shifted, run, first)
         if not _repeats(subject, first, run(*subject.feeds)):
@@ -187,8 +189,3 @@ def _shifted_input(subject: RecordedCase) -> dict[Value, Array]:
     pairs = zip(subject.graph.inputs, subject.feeds, strict=True)
     largest = max(pairs, key=lambda pair: pair[1].size, default=None)
     return {largest[0]: np.roll(largest[1], 1)} if largest and largest[1].size > 1 else {}
-
-
-def _without_place(error: Error, backend: Backend) -> str:
-    """The report says which op and backend it was."""
-    return str(error).split(f" on {backend.name}: ", 1)[-1]

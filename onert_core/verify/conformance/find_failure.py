@@ -144,6 +144,7 @@ class FailureSearch:
     def _keep(self, subject: RecordedCase, outcome: CaseOutcome) -> None:
         self.smallest = subject
         self.result.verdict, self.result.summary = outcome.verdict, outcome.summary
+        self.result.symptom = outcome.symptom
         self.result.case, self.result.values = describe(subject), subject.size
 
     def _shrink(self, search: HypothesisDriver) -> None:

@@ -32,6 +32,8 @@ class CellResult:
     repro: str | None = None
     known: str | None = None
     """The known-failures file's remark, if the file lists this op and dtype."""
+    symptom: str = ""
+    """If the backend raised an error, that error's symptom. Campaigns group failures by it."""
 
     @property
     def label(self) -> str:

@@ -1,6 +1,5 @@
 """Fold the calls of each op into one finding."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -52,9 +51,9 @@ class Collector:
         return finding
 
     def add_error(self, call: RecordedCall, error: Error) -> None:
-        # The finding says which op and backend it is, so like reasons can be counted together.
-        reason = re.sub(rf"^(compiling from )?{re.escape(str(call.node))} on \S+: ", "", str(error))
-        self._worsen(call, Verdict.of_error(error), reason)
+        # The finding names the op and the backend. Without them, equal reasons can be counted.
+        reason = error.without(error.backend or "")
+        self._worsen(call, Verdict.of_error(error), reason, error.symptom)
 
     def add_drift(self, call: RecordedCall, own_results: Sequence[Array]) -> None:
         finding = self.finding(call.node)
@@ -69,12 +68,14 @@ class Collector:
             self.ops[key].rule = tally.name(votes)
         return list(self.ops.values())
 
-    def _worsen(self, call: RecordedCall, verdict: Verdict, summary: str) -> bool:
+    def _worsen(
+        self, call: RecordedCall, verdict: Verdict, summary: str, symptom: str = ""
+    ) -> bool:
         """Give the op this verdict unless it has one as severe."""
         finding = self.finding(call.node)
         if finding.summary and verdict.severity <= finding.verdict.severity:
             return False
-        finding.verdict, finding.summary = verdict, summary
+        finding.verdict, finding.summary, finding.symptom = verdict, summary, symptom
         if verdict.failed:
             self.failures[op_key(call.node)] = call
         return True

@@ -84,7 +84,7 @@ class DiffSession:
         found = BackendFindings(backend_run.collector.close())
         reference = self._reference
         for run in backend_run.runs.values():
-            finding = RunFinding.of(run.graph, run.verdict, run.summary)
+            finding = RunFinding.of(run.graph, run.verdict, run.summary, run.symptom)
             found.runs.append(finding)
             if repro and run.verdict.failed:
                 diff_repros.save_run(
@@ -120,7 +120,8 @@ class DiffSession:
                 for row in zip(drifts, executor.run(arrays), self._expected[sample], strict=True):
                     add_output(row[0], sample, *row[1:])
         except BackendError as error:
-            found.runs.append(RunFinding.of(self._graph, Verdict.of_error(error), str(error)))
+            verdict = Verdict.of_error(error)
+            found.runs.append(RunFinding.of(self._graph, verdict, str(error), error.symptom))
         except (Decline, InputError, ModelError) as error:  # drift can spoil an index or a shape
             found.notes.append(f"The model did not run end to end: {error}")
         else:
