@@ -3,14 +3,18 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onert_core.dtypes import Array, DType, Shape, kind_of, read_only, storage
+from onert_core.ir.op_id import OpId
 from onert_core.ir.quantization import Quantization
 from onert_core.util.wording import printable
 
+if TYPE_CHECKING:
+    from onert_core.spec.op import Op
+
 UNKNOWN = -1
-"""The extent of an axis that only running the op can tell."""
+"""The extent of an axis that is not known until the op has run."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +49,7 @@ class Value:
 
     @property
     def kind(self) -> str:
-        """The element type as selection names it: `float32`, `int8`, `qint8` and so on."""
+        """The name of the element type: `float32`, `int8`, `qint8` and so on."""
         return kind_of(self.dtype, self.bits, self.quantization is not None)
 
     @property
@@ -68,11 +72,11 @@ class Value:
 
     @property
     def encoding(self) -> tuple[object, ...]:
-        """Equal for values in which the same stored numbers mean the same."""
+        """The kind and quantization. If these are equal, equal codes mean equal numbers."""
         return self.kind, self.quantization and self.quantization.key
 
     def holding(self, data: Array) -> "Value":
-        """A constant like this value."""
+        """Return a constant with this value's type and name, and with `data` as its contents."""
         return replace(self, shape=data.shape, data=read_only(data))
 
     def __repr__(self) -> str:
@@ -83,11 +87,11 @@ class Value:
 class Node:
     """One use of an op.
 
-    State is explicit: an op that updates some inputs in place in a model file, such as LSTM,
-    here has their new contents as further outputs, after those of the file.
+    No node changes its inputs. In a model file, an op such as LSTM updates its state in place.
+    Here the new state is an extra output, after the outputs that the file lists.
     """
 
-    options: Any
+    options: "Op"
     """An instance of the op's spec, whose fields are the options."""
     inputs: tuple[Any, ...]
     """A `Value` for each operand of the spec, or None for an omitted one."""
@@ -99,10 +103,18 @@ class Node:
     intermediates: tuple[Value, ...] = ()
     """The quantization of an integer LSTM's inner results."""
     version: int | None = None
+    """The op's version in the model file, if the file gives one."""
 
     @property
     def op(self) -> str:
-        return self.options.name
+        """The op's full name, such as `CONV_2D` or `odml.rms_norm`."""
+        return self.options.op_id.full_name
+
+    @property
+    def op_id(self) -> OpId:
+        """The op's domain, name and version."""
+        declared = self.options.op_id
+        return declared._replace(version=self.version or declared.version)
 
     @property
     def dtype(self) -> str:
@@ -111,7 +123,7 @@ class Node:
         return self.options.dtype_for(inputs, [value.kind for value in self.outputs])
 
     def __str__(self) -> str:
-        if self.index < 0:  # an eager call
+        if self.index < 0:  # An eager call has no place in a graph.
             return self.op
         place = f"subgraph {self.subgraph}, " if self.subgraph else ""
         name = self.outputs[0].name if self.outputs else ""
@@ -135,10 +147,10 @@ class Graph:
 
     @classmethod
     def cut(cls, nodes: Sequence[Node], wanted: Collection[Value] | None = None) -> "Graph":
-        """The graph of just these nodes.
+        """Make a graph of only these nodes.
 
-        Its inputs are the non-constant values that they read and don't write. Its outputs are
-        those that they write and that are `wanted`, or by default that they don't read.
+        Its inputs are the non-constant values that the nodes read but do not write. Its outputs
+        are the `wanted` values that they write. By default these are the ones that no node reads.
         """
         written = dict.fromkeys(value for node in nodes for value in node.outputs)
         read = dict.fromkeys(value for node in nodes for value in node.inputs if value)
@@ -148,7 +160,7 @@ class Graph:
         return cls(tuple(nodes), tuple(inputs), tuple(v for v in written if v in wanted))
 
     def with_bodies(self) -> Iterator["Graph"]:
-        """This graph and, once each, every graph that it can call."""
+        """Yield this graph, and then each graph that it can call, without repeats."""
         seen, pending = {self}, [self]
         while pending:
             graph = pending.pop(0)
@@ -161,7 +173,7 @@ class Graph:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """A way into a model: a graph, with the names that a signature gives its ends."""
+    """One signature of a model: a graph, with names for its inputs and outputs."""
 
     graph: Graph
     inputs: Mapping[str, Value]
@@ -170,10 +182,12 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A model as it was read from a file, in any format."""
+
     main: Graph
     signatures: Mapping[str, Entry] = field(default_factory=dict)
     source: str = "the model"
-    """What messages call it."""
+    """The model's name in messages, which is usually its path."""
     tensors: tuple[tuple[Value, ...], ...] = ()
     """Every tensor of the file, by subgraph and index."""
     settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -3,8 +3,18 @@
 import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar, dataclass_transform
+from functools import cache, cached_property
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeAlias,
+    TypeVar,
+    dataclass_transform,
+)
 
 import numpy as np
 
@@ -12,12 +22,14 @@ from onert_core.accuracy import Contract, Exact
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape
 from onert_core.ir.graph import Node, Value
+from onert_core.ir.op_id import OpId
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.signature import Signature, parse
+from onert_core.util import flexbuffer
 from onert_core.util.errors import ModelError
 from onert_core.util.wording import suggestion
 
-# An enum option lists the names that we take, and names its enum in the schema.
+# An enum option lists its valid values, and then gives the name of its enum in the schema.
 Activation: TypeAlias = Annotated[
     Literal["NONE", "RELU", "RELU_N1_TO_1", "RELU6"], "ActivationFunctionType"
 ]
@@ -31,25 +43,27 @@ _T = TypeVar("_T")
 
 
 class NeedsData(Exception):
-    """A shape depends on a value that is not known yet. The runtime then cuts its plan there."""
+    """A shape depends on a value that is not known yet. The runtime plans the rest later."""
 
     def __init__(self, value: Value) -> None:
         self.value = value
 
 
 def known(value: Value) -> Array:
-    """The contents of an operand on which a shape depends. Backends see it as a constant."""
+    """Return the data of an operand that decides a shape. Backends see it as a constant."""
     if value.data is None:
         raise NeedsData(value)
     return value.data
 
 
 def require(condition: object, problem: str) -> None:
+    """Raise `ModelError` with `problem` as its message, unless the condition is true."""
     if not condition:
         raise ModelError(f"{problem}.")
 
 
 def broadcast(*values: Value) -> Shape:
+    """Return the shape that these values broadcast to, by NumPy's rules."""
     try:
         return np.broadcast_shapes(*(value.shape for value in values))
     except ValueError:
@@ -61,46 +75,49 @@ def broadcast(*values: Value) -> Shape:
 
 
 def positive_axis(axis: int, rank: int) -> int:
+    """Check an axis, which may count from the end, and return its position from the start."""
     require(-rank <= axis < rank, f"axis {axis} is outside {-rank} to {rank - 1}")
     return int(axis) % rank
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Op:
-    """An op's declaration. Annotated fields are its options, under the schema's names, and an
-    instance is one choice of them. The parameters of `infer` name its operands.
+    """The declaration of an op, also called its spec.
+
+    The annotated fields of a subclass are the op's options, and an instance holds one value for
+    each. The parameters of `infer` name the op's operands.
     """
 
     name: ClassVar[str]
-    table: ClassVar[str | None] = None
-    """The options table in the schema. A custom op's options are a flexbuffer map instead."""
+    """The full name. An op of another domain has the domain in front, as in `ai.onnx.Add`."""
     aliases: ClassVar[tuple[str, ...]] = ()
-    """Names of custom ops that mean this op."""
+    """Other custom codes under which a model file may hold this op."""
     version: ClassVar[int] = 1
+    """The version of a node that no model file gave a version."""
 
     signatures: ClassVar[Sequence[str]]
     accuracy: ClassVar[Contract] = Exact()
 
     dtype_operand: ClassVar[int | None] = 0
-    """The input that gives a node its dtype; None for the first result."""
+    """The position of the input that gives a node its dtype. None means the first result."""
     weights_operand: ClassVar[int | None] = None
-    """The input that, if quantized in a float node, makes the node `hybrid`."""
+    """The position of the weights. A float node with quantized weights has the dtype `hybrid`."""
     state_operands: ClassVar[tuple[int, ...]] = ()
-    """Inputs that a file's op updates in place. Those present come back as the last results."""
+    """The positions of the inputs that hold state. Their new values are the last results."""
     result_type_option: ClassVar[str | None] = None
     """The option that names the type of the last result."""
     body_options: ClassVar[tuple[str, ...]] = ()
-    """Options that hold the index, or several, of a subgraph."""
+    """The options that hold the index of a subgraph, or a tuple of such indices."""
 
     on_codes: ClassVar[bool] = False
-    """Quantized operands are moved or compared as they are, and results keep their scale."""
+    """True if the op only moves or compares quantized codes, so its results keep their scale."""
     reads_data: ClassVar[bool] = True
-    """False if the results follow from the inputs' shapes alone."""
+    """False if the results depend only on the shapes of the inputs."""
     random: ClassVar[bool] = False
     oracle: ClassVar[str] = "LiteRT"
-    """What our kernels are tested against: "definition" where no other runtime runs the op."""
+    """What our kernels are tested against. It is "definition" if no other runtime has the op."""
     run_by_core: ClassVar[bool] = False
-    """Control flow and resources, which no backend is asked to run."""
+    """True for control flow and resources. The core runs these ops, and no backend does."""
 
     def __init__(self, **options: Any) -> None:
         fields = option_types(type(self))
@@ -119,47 +136,43 @@ class Op:
     """The class method `example(cls, draw, x, y, ...)` draws a case for these operand kinds."""
 
     def completed(self, node: Node) -> Node:
-        """A new node, with what a file or an eager caller states in only one of two places."""
+        """Return the node with its options and its results made to agree.
+
+        Some facts, such as the type of a result, can be given in either place.
+        """
         return node
 
     def validate(self, node: Node) -> None:
         """Check what `infer` cannot see: the results' quantization, intermediates and bodies."""
 
     def contract(self, node: Node) -> Contract:
-        """How far this node's results may stray."""
+        """Return the contract that says how large an error this node's results may have."""
         return self.accuracy
 
     def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
-        """The quantization that the op prescribes for a result of this kind, if any."""
+        """Return the quantization that the op requires for a result of this kind, if any."""
         if self.on_codes:
             return next((v.quantization for v in inputs if v and v.kind == kind), None)
         return None
 
-    def inputs_in_file(self, node: Node) -> int:
-        """How many inputs a file lists, with -1 for omitted ones. LiteRT is strict about it."""
-        return max((i + 1 for i, value in enumerate(node.inputs) if value), default=0)
-
     def complete_example(self, draw: Draw, node: Node) -> Node:
-        """Add what a drawn node needs beyond operands, such as bodies or intermediates."""
+        """Add what an example node needs besides operands, such as bodies or intermediates."""
         return node
 
     @classmethod
     def from_custom(cls, raw: bytes) -> Self:
-        """Read a custom op's options."""
-        from flatbuffers import flexbuffers
-
+        """Read a custom op's options. Override this if they are not a flexbuffer map."""
         fields = option_types(cls)
-        if not raw or not fields:
-            return cls()
-        root = flexbuffers.GetRoot(raw)
-        if root.IsVector and not root.IsMap:  # TensorFlow's ops: a name and a NodeDef
-            return cls()
-        return cls(**{key: root.AsMap[key].Value for key in root.AsMap.Keys.Value if key in fields})
+        return cls(**flexbuffer.read_map(raw, fields)) if fields else cls()
 
     def to_custom(self) -> bytes:
-        from flatbuffers import flexbuffers
+        """Write a custom op's options, so that `from_custom` can read them."""
+        return flexbuffer.write_map(self.as_dict())
 
-        return bytes(flexbuffers.Dumps(self.as_dict())) if self.as_dict() else b""
+    @cached_property
+    def op_id(self) -> OpId:
+        """The op's domain, name and version. Override this if the options decide them."""
+        return OpId.parse(self.name, self.version)
 
     def as_dict(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in option_types(type(self))}
@@ -169,13 +182,17 @@ class Op:
 
     @classmethod
     def dtype_for(cls, inputs: Sequence[str | None], outputs: Sequence[str]) -> str:
-        """The dtype of a node whose operands have these kinds."""
+        """Return the dtype of a node whose operands have these kinds."""
         position, weights = cls.dtype_operand, cls.weights_operand
         named = outputs[:1] if position is None else inputs[position : position + 1]
         kind = next(iter(named), None) or "none"
         if weights is not None and kind == "float32" and inputs[weights] in QUANTIZED_KINDS:
             return "hybrid"
         return kind
+
+    if TYPE_CHECKING:
+        # A kernel gets its options as an `Op`, and reads fields that only the subclass declares.
+        def __getattr__(self, key: str) -> Any: ...
 
     def __setattr__(self, key: str, value: object) -> None:
         raise AttributeError("options are immutable: use replace()")
@@ -191,13 +208,13 @@ class Op:
 
 
 def _per_spec(function: Callable[[type[Op]], _T]) -> Callable[[type[Op]], _T]:
-    """`functools.cache`, whose own types take no class as an argument."""
+    """Apply `functools.cache`, whose type hints do not accept a class as an argument."""
     return typing.cast(Any, cache(function))
 
 
 @_per_spec
 def option_types(spec: type[Op]) -> Mapping[str, Any]:
-    """Each option's annotation, by name."""
+    """Return the annotation of each option, by the option's name."""
     declared: dict[str, Any] = {}
     for base in reversed(spec.__mro__):
         if base not in Op.__mro__:
@@ -214,7 +231,7 @@ def operands(spec: type[Op]) -> tuple[inspect.Parameter, ...]:
 
 @_per_spec
 def signatures_by_dtype(spec: type[Op]) -> Mapping[str, Sequence[Signature]]:
-    """Every dtype that the op has, with the signatures under which it has it."""
+    """Return each of the op's dtypes, with the signatures that give a node that dtype."""
     found: dict[str, list[Signature]] = {}
     deciding = [p for p in (spec.dtype_operand, spec.weights_operand) if p is not None]
     for signature in map(parse, spec.signatures):
@@ -227,7 +244,7 @@ def signatures_by_dtype(spec: type[Op]) -> Mapping[str, Sequence[Signature]]:
 
 
 def schema_enum(hint: Any) -> str | None:
-    """The name of the schema's enum, for an option that is one."""
+    """Return the name of the option's enum in the schema, or None if it is not an enum."""
     return hint.__metadata__[0] if typing.get_origin(hint) is Annotated else None
 
 
@@ -236,14 +253,14 @@ def _coerce(key: str, value: Any, hint: Any) -> Any:
         name, choices = str(value).upper(), typing.get_args(hint.__origin__)
         name = next((choice for choice in choices if choice.upper() == name), name)
         if choices and name not in choices:
-            raise ModelError(f'"{value}" is no valid {key}. {suggestion(name, choices)}')
+            raise ModelError(f'"{value}" is not a valid {key}. {suggestion(name, choices)}')
         return name
     try:
         if typing.get_origin(hint) is tuple:
             return tuple(_coerce(key, item, typing.get_args(hint)[0]) for item in value)
         if hint is float:
             with np.errstate(over="ignore"):
-                return float(np.float32(float(value)))  # as a model file would hold it
+                return float(np.float32(float(value)))  # A model file stores it as float32.
         if hint in (int, bool) and hint(value) != value:
             raise ValueError
         return hint(value) if hint in (int, bool) else value

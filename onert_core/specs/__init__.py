@@ -12,11 +12,11 @@ _S = TypeVar("_S", bound=type[Op])
 _declared: dict[str, type[Op]] = {}
 
 
-def builtin(name: str, table: str | None = None) -> Callable[[_S], _S]:
-    """Declare an op under its name in the schema, or its custom name, with its options table."""
+def builtin(name: str) -> Callable[[_S], _S]:
+    """Declare an op under its name in the schema, or under its custom code."""
 
     def declare(spec: _S) -> _S:
-        spec.name, spec.table = name, table
+        spec.name = name
         _declared[name] = spec
         return spec
 

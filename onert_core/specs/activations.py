@@ -74,7 +74,7 @@ class Relu0To1(_Clamp):
     """x, held from 0 to 1."""
 
 
-@builtin("LEAKY_RELU", "LeakyReluOptions")
+@builtin("LEAKY_RELU")
 class LeakyRelu(Unary):
     """x where it is positive, else alpha * x."""
 
@@ -126,7 +126,7 @@ class Elu(Tabulated):
     accuracy = Curve(4, magnitude=0.25)
 
 
-@builtin("GELU", "GeluOptions")
+@builtin("GELU")
 class Gelu(Tabulated):
     """x times the normal distribution's share below x, or its approximation by tanh."""
 
@@ -140,7 +140,7 @@ class Gelu(Tabulated):
         return cls(approximate=draw.boolean()), [draw.tensor(x, draw.shape())]
 
 
-@builtin("HARD_SWISH", "HardSwishOptions")
+@builtin("HARD_SWISH")
 class HardSwish(Unary):
     """x * relu6(x + 3) / 6."""
 

@@ -90,7 +90,7 @@ class _Sum(_Fused):
         return options.replace(pot_scale_int16=a != "qint16" or draw.rarely(3)), operands
 
 
-@builtin("ADD", "AddOptions")
+@builtin("ADD")
 class Add(_Sum):
     """a + b, broadcast. Integers wrap; quantized operands are brought to one scale first."""
 
@@ -98,12 +98,12 @@ class Add(_Sum):
     signatures = (*_Sum.signatures, "i16 i16 -> i16")
 
 
-@builtin("SUB", "SubOptions")
+@builtin("SUB")
 class Sub(_Sum):
     """a - b, broadcast. Integers wrap; quantized operands are brought to one scale first."""
 
 
-@builtin("MUL", "MulOptions")
+@builtin("MUL")
 class Mul(_Fused):
     """a * b, broadcast. Integers wrap."""
 
@@ -143,7 +143,7 @@ class Mul(_Fused):
         return Quantization.of(a.scale * b.scale * 2**23, 128 if kind == "quint8" else 0)
 
 
-@builtin("DIV", "DivOptions")
+@builtin("DIV")
 class Div(_Fused):
     """a / b, broadcast. Integers round towards zero, saturate, and may not be divided by 0."""
 
@@ -175,21 +175,21 @@ class _Flooring(Binary):
         return cls(), [draw.tensor(a, first), _divisor(draw, b, second)]
 
 
-@builtin("FLOOR_DIV", "FloorDivOptions")
+@builtin("FLOOR_DIV")
 class FloorDiv(_Flooring):
     """The greatest whole number not above a / b, broadcast. Integers may not be divided by 0."""
 
     accuracy = Rounded(0, unspecified=_near_a_whole_quotient)
 
 
-@builtin("FLOOR_MOD", "FloorModOptions")
+@builtin("FLOOR_MOD")
 class FloorMod(_Flooring):
     """a - b * floor(a / b), broadcast: a remainder with the sign of b."""
 
     accuracy = Rounded(0.5)
 
 
-@builtin("SQUARED_DIFFERENCE", "SquaredDifferenceOptions")
+@builtin("SQUARED_DIFFERENCE")
 class SquaredDifference(Binary):
     """(a - b)^2, broadcast. Integers wrap; quantized operands are brought to one scale first."""
 
@@ -198,7 +198,7 @@ class SquaredDifference(Binary):
     accuracy = Rounded(1.5, steps=_squared_difference_steps)
 
 
-@builtin("POW", "PowOptions")
+@builtin("POW")
 class Pow(Binary):
     """a to the power b, broadcast. An integer's exponent may not be negative."""
 
@@ -216,7 +216,7 @@ class Pow(Binary):
         ]
 
 
-@builtin("ATAN2", "ATan2Options")
+@builtin("ATAN2")
 class Atan2(SameShape):
     """The angle of the point (b, a), from -pi to pi."""
 
@@ -224,7 +224,7 @@ class Atan2(SameShape):
     accuracy = Rounded(4)
 
 
-@builtin("ADD_N", "AddNOptions")
+@builtin("ADD_N")
 class AddN(PerTensor):
     """The sum of any number of tensors of one shape. Integers wrap."""
 

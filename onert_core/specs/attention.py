@@ -24,7 +24,7 @@ def _spreads_over(name: str, value: Value, shape: Shape) -> None:
     require(fits, f"{name} is {value!r}, but must broadcast to {list(shape)}")
 
 
-@builtin("ROPE", "RoPEOptions")
+@builtin("ROPE")
 class Rope(Op):
     """Rotate pairs of values along the last axis: (a, b) becomes (a cos - b sin, b cos + a sin).
 
@@ -54,7 +54,7 @@ class Rope(Op):
         ]
 
 
-@builtin("ATTENTION", "AttentionOptions")
+@builtin("ATTENTION")
 class Attention(Op):
     """Multi-head self-attention with rotary positions and a cache, as in Llama's decoder.
 

@@ -65,7 +65,7 @@ def _draw_matrix(draw: Draw, columns: int) -> tuple[Value, Value, Value, int]:
     )
 
 
-@builtin("BCQ_FULLY_CONNECTED", "BCQFullyConnectedOptions")
+@builtin("BCQ_FULLY_CONNECTED")
 class BcqFullyConnected(_BinaryCoded):
     """Multiply a binary-coded matrix by each column of `x`, then add the bias."""
 
@@ -93,7 +93,7 @@ class BcqFullyConnected(_BinaryCoded):
         return options, [inputs, scales, binary, bias, clusters]
 
 
-@builtin("BCQ_GATHER", "BCQGatherOptions")
+@builtin("BCQ_GATHER")
 class BcqGather(_BinaryCoded):
     """Take rows (axis 0) or columns (axis 1) of a binary-coded matrix."""
 

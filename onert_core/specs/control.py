@@ -46,7 +46,7 @@ def _require_fit(body: Graph, inputs: Sequence[Any], outputs: Sequence[Value]) -
         )
 
 
-@builtin("IF", "IfOptions")
+@builtin("IF")
 class If(_Branching):
     """Run one of two subgraphs on the arguments."""
 
@@ -57,7 +57,7 @@ class If(_Branching):
     body_options = ("then_subgraph_index", "else_subgraph_index")
 
 
-@builtin("STABLEHLO_CASE", "StablehloCaseOptions")
+@builtin("STABLEHLO_CASE")
 class StablehloCase(_Branching):
     """Run the subgraph that an index picks, or the last one if it is out of range."""
 
@@ -67,7 +67,7 @@ class StablehloCase(_Branching):
     body_options = ("branch_subgraph_indices",)
 
 
-@builtin("WHILE", "WhileOptions")
+@builtin("WHILE")
 class While(_Calling):
     """Run the body on its own results for as long as the condition holds for them."""
 
@@ -84,7 +84,7 @@ class While(_Calling):
         _require_fit(body, node.inputs, node.outputs)
 
 
-@builtin("CALL", "CallOptions")
+@builtin("CALL")
 class Call(_Calling):
     """Run a subgraph."""
 
@@ -95,7 +95,7 @@ class Call(_Calling):
     oracle = "definition"
 
 
-@builtin("STABLEHLO_COMPOSITE", "StableHLOCompositeOptions")
+@builtin("STABLEHLO_COMPOSITE")
 class StablehloComposite(_Calling):
     """Run the subgraph that spells out a named composite op."""
 
@@ -107,7 +107,7 @@ class StablehloComposite(_Calling):
     body_options = ("decomposition_subgraph_index",)
 
 
-@builtin("CALL_ONCE", "CallOnceOptions")
+@builtin("CALL_ONCE")
 class CallOnce(_Calling):
     """Run a subgraph that sets up variables and tables, unless it has run already."""
 
@@ -117,7 +117,7 @@ class CallOnce(_Calling):
     body_options = ("init_subgraph_index",)
 
 
-@builtin("VAR_HANDLE", "VarHandleOptions")
+@builtin("VAR_HANDLE")
 class VarHandle(_RunByCore):
     """The handle of the variable with this name."""
 
@@ -130,7 +130,7 @@ class VarHandle(_RunByCore):
         return [()]
 
 
-@builtin("READ_VARIABLE", "ReadVariableOptions")
+@builtin("READ_VARIABLE")
 class ReadVariable(_RunByCore):
     """What was last assigned to a variable."""
 
@@ -141,7 +141,7 @@ class ReadVariable(_RunByCore):
         return []
 
 
-@builtin("ASSIGN_VARIABLE", "AssignVariableOptions")
+@builtin("ASSIGN_VARIABLE")
 class AssignVariable(_RunByCore):
     """Store a tensor in a variable, where it stays between runs."""
 
@@ -152,7 +152,7 @@ class AssignVariable(_RunByCore):
         return []
 
 
-@builtin("HASHTABLE", "HashtableOptions")
+@builtin("HASHTABLE")
 class Hashtable(_RunByCore):
     """The handle of the table with this number."""
 
@@ -166,7 +166,7 @@ class Hashtable(_RunByCore):
         return [(1,)]
 
 
-@builtin("HASHTABLE_IMPORT", "HashtableImportOptions")
+@builtin("HASHTABLE_IMPORT")
 class HashtableImport(_RunByCore):
     """Fill a table, unless it has been filled already. The first of equal keys counts."""
 
@@ -178,7 +178,7 @@ class HashtableImport(_RunByCore):
         return []
 
 
-@builtin("HASHTABLE_FIND", "HashtableFindOptions")
+@builtin("HASHTABLE_FIND")
 class HashtableFind(_RunByCore):
     """Each key's value in a table, or the default."""
 
@@ -190,7 +190,7 @@ class HashtableFind(_RunByCore):
         return [keys.shape]
 
 
-@builtin("HASHTABLE_SIZE", "HashtableSizeOptions")
+@builtin("HASHTABLE_SIZE")
 class HashtableSize(_RunByCore):
     """The number of keys in a table."""
 

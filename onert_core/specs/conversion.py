@@ -70,7 +70,7 @@ def _per_channel(draw: Draw, kind: str, shape: Shape) -> Quantization | None:
     return Quantization.of(scales, draw.rng().integers(low, high + 1, shape[axis]), axis)
 
 
-@builtin("QUANTIZE", "QuantizeOptions")
+@builtin("QUANTIZE")
 class Quantize(Unary):
     """The codes nearest to floats, or to other codes' values. Ties go away from zero."""
 
@@ -108,7 +108,7 @@ class Quantize(Unary):
         return replace(node, outputs=(replace(out, quantization=quantization or out.quantization),))
 
 
-@builtin("DEQUANTIZE", "DequantizeOptions")
+@builtin("DEQUANTIZE")
 class Dequantize(Unary):
     """scale * (code - zero_point), per tensor, channel or block; or float16 made float32."""
 
@@ -125,7 +125,7 @@ class Dequantize(Unary):
         return cls(), [draw.tensor(x, shape, quantization=quantization)]
 
 
-@builtin("FAKE_QUANT", "FakeQuantOptions")
+@builtin("FAKE_QUANT")
 class FakeQuant(Unary):
     """Round to 2^num_bits even levels from `min` to `max`, moved so that 0 is one of them."""
 
@@ -149,7 +149,7 @@ class FakeQuant(Unary):
         return options, [draw.tensor(x, draw.shape())]
 
 
-@builtin("CAST", "CastOptions")
+@builtin("CAST")
 class Cast(Unary):
     """x in another type. Integers wrap, and floats round towards zero and saturate."""
 

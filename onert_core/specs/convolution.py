@@ -87,7 +87,7 @@ class DilatedConvolution(_Convolution):
         return self.dilation_h_factor, self.dilation_w_factor
 
 
-@builtin("CONV_2D", "Conv2DOptions")
+@builtin("CONV_2D")
 class Conv2D(DilatedConvolution):
     """Slide weights of shape [out channels, height, width, in channels] over an image.
 
@@ -135,7 +135,7 @@ class Conv2D(DilatedConvolution):
         return options, draw_operands(draw, (x, weights, bias), *shapes, scales=scales)
 
 
-@builtin("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions")
+@builtin("DEPTHWISE_CONV_2D")
 class DepthwiseConv2D(DilatedConvolution):
     """Convolve each channel alone, with weights of shape [1, height, width, out channels].
 
@@ -182,7 +182,7 @@ class DepthwiseConv2D(DilatedConvolution):
         return options, draw_operands(draw, (x, weights, bias), *shapes, 3, scales)
 
 
-@builtin("TRANSPOSE_CONV", "TransposeConvOptions")
+@builtin("TRANSPOSE_CONV")
 class TransposeConv(_Convolution):
     """Spread each cell over a window of an image of `output_shape`: the transpose of CONV_2D.
 

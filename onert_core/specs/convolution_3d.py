@@ -28,7 +28,7 @@ class _Convolution3D(DilatedConvolution):
         return weights.shape[:3]
 
 
-@builtin("CONV_3D", "Conv3DOptions")
+@builtin("CONV_3D")
 class Conv3D(_Convolution3D):
     """Slide weights of shape [depth, height, width, in channels, out channels] over a volume."""
 
@@ -51,7 +51,7 @@ class Conv3D(_Convolution3D):
         return options, draw_operands(draw, (x, weights, bias), *shapes, 4)
 
 
-@builtin("CONV_3D_TRANSPOSE", "Conv3DOptions")
+@builtin("CONV_3D_TRANSPOSE")
 class Conv3DTranspose(_Convolution3D):
     """Spread each cell over a window of a volume of `output_shape`: the transpose of CONV_3D.
 

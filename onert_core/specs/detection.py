@@ -160,7 +160,7 @@ class _Suppression(Op):
         ]
 
 
-@builtin("NON_MAX_SUPPRESSION_V4", "NonMaxSuppressionV4Options")
+@builtin("NON_MAX_SUPPRESSION_V4")
 class NonMaxSuppressionV4(_Suppression):
     """Pick boxes in order of score, skipping those that overlap a picked one.
 
@@ -181,7 +181,7 @@ class NonMaxSuppressionV4(_Suppression):
         return [self._length(boxes, scores, max_output_size, **scalars), ()]
 
 
-@builtin("NON_MAX_SUPPRESSION_V5", "NonMaxSuppressionV5Options")
+@builtin("NON_MAX_SUPPRESSION_V5")
 class NonMaxSuppressionV5(_Suppression):
     """Like V4, but each pick multiplies the other scores by exp(-overlap² / (2 sigma)).
 

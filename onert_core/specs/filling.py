@@ -15,7 +15,7 @@ from onert_core.specs.checks import known_extents, known_number, require_single
 from onert_core.specs.movement import Movement
 
 
-@builtin("FILL", "FillOptions")
+@builtin("FILL")
 class Fill(Movement):
     """A tensor of the given shape that holds one value throughout."""
 
@@ -31,7 +31,7 @@ class Fill(Movement):
         return cls(), [draw.parameter(draw.shape(), shape), draw.tensor(value, ())]
 
 
-@builtin("ZEROS_LIKE", "ZerosLikeOptions")
+@builtin("ZEROS_LIKE")
 class ZerosLike(Op):
     """Zeros in the shape and type of a tensor."""
 
@@ -51,7 +51,7 @@ def _running_sum_magnitude(probe: Probe) -> Array:
     return (np.arange(probe.reference[0].size) + 2) / 2 * max(start, limit)
 
 
-@builtin("RANGE", "RangeOptions")
+@builtin("RANGE")
 class Range(Op):
     """`start`, `start + delta` and so on, up to but without `limit`."""
 
@@ -81,7 +81,7 @@ class Range(Op):
         return cls(), [draw.parameter(number * unit, start) for number in numbers]
 
 
-@builtin("BROADCAST_TO", "BroadcastToOptions")
+@builtin("BROADCAST_TO")
 class BroadcastTo(Movement):
     """Repeat a tensor along its axes of extent 1, and along new leading axes, to fill a shape."""
 
@@ -105,7 +105,7 @@ class BroadcastTo(Movement):
         return cls(), [draw.tensor(x, thinned), draw.parameter(full, shape)]
 
 
-@builtin("TILE", "TileOptions")
+@builtin("TILE")
 class Tile(Movement):
     """Lay copies of a tensor end to end, `multiples[i]` of them along axis i."""
 

@@ -31,7 +31,7 @@ def indexed_slice(shape: Shape, indices: Value) -> Shape:
     return shape[depth:]
 
 
-@builtin("GATHER", "GatherOptions")
+@builtin("GATHER")
 class Gather(Movement):
     """The slices of `x` at `indices` along `axis`. The first `batch_dims` axes of both pair up."""
 
@@ -70,7 +70,7 @@ class Gather(Movement):
         ]
 
 
-@builtin("GATHER_ND", "GatherNdOptions")
+@builtin("GATHER_ND")
 class GatherNd(Movement):
     """The slices of `x` whose leading coordinates lie along the last axis of `indices`."""
 

@@ -36,7 +36,7 @@ def _require_parts(count: int) -> None:
     require(0 < count <= _MAX_PARTS, f"it has {count} parts, but must have 1 to {_MAX_PARTS}")
 
 
-@builtin("CONCATENATION", "ConcatenationOptions")
+@builtin("CONCATENATION")
 class Concatenation(Movement):
     """Join tensors along an axis. Only quint8 operands are rescaled to the result's scale."""
 
@@ -95,7 +95,7 @@ class Concatenation(Movement):
         return cls(axis=axis), [draw.tensor(parts, s, quantization=shared) for s in shapes]
 
 
-@builtin("PACK", "PackOptions")
+@builtin("PACK")
 class Pack(Movement):
     """Stack tensors of one shape along a new axis."""
 
@@ -125,7 +125,7 @@ class Pack(Movement):
         ]
 
 
-@builtin("UNPACK", "UnpackOptions")
+@builtin("UNPACK")
 class Unpack(Movement):
     """Every slice of a tensor along an axis, without that axis."""
 
@@ -149,7 +149,7 @@ class Unpack(Movement):
         return cls(num=count, axis=axis), [draw.tensor(x, _resized(shape, axis, count))]
 
 
-@builtin("SPLIT", "SplitOptions")
+@builtin("SPLIT")
 class Split(Movement):
     """Cut a tensor along an axis into `num_splits` equal parts."""
 
@@ -175,7 +175,7 @@ class Split(Movement):
         return cls(num_splits=count), [draw.parameter(along), tensor]
 
 
-@builtin("SPLIT_V", "SplitVOptions")
+@builtin("SPLIT_V")
 class SplitV(Movement):
     """Cut a tensor along an axis into parts of given sizes, one of which may be -1 for the rest."""
 

@@ -57,69 +57,69 @@ class _Comparison(Binary):
         return drawn and Quantization.of(drawn.scale / 4, drawn.zero_point)
 
 
-@builtin("EQUAL", "EqualOptions")
+@builtin("EQUAL")
 class Equal(_Comparison):
     """a == b, broadcast. Quantized operands are rounded to 1/256 first."""
 
     signatures = each("T T -> bool", f"{_ORDERED} string")
 
 
-@builtin("NOT_EQUAL", "NotEqualOptions")
+@builtin("NOT_EQUAL")
 class NotEqual(_Comparison):
     """a != b, broadcast. Quantized operands are rounded to 1/256 first."""
 
     signatures = Equal.signatures
 
 
-@builtin("LESS", "LessOptions")
+@builtin("LESS")
 class Less(_Comparison):
     """a < b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
-@builtin("LESS_EQUAL", "LessEqualOptions")
+@builtin("LESS_EQUAL")
 class LessEqual(_Comparison):
     """a <= b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
-@builtin("GREATER", "GreaterOptions")
+@builtin("GREATER")
 class Greater(_Comparison):
     """a > b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
-@builtin("GREATER_EQUAL", "GreaterEqualOptions")
+@builtin("GREATER_EQUAL")
 class GreaterEqual(_Comparison):
     """a >= b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
-@builtin("LOGICAL_AND", "LogicalAndOptions")
+@builtin("LOGICAL_AND")
 class LogicalAnd(Binary):
     """Whether both a and b hold, broadcast."""
 
     signatures = ("bool bool -> bool",)
 
 
-@builtin("LOGICAL_OR", "LogicalOrOptions")
+@builtin("LOGICAL_OR")
 class LogicalOr(Binary):
     """Whether a or b holds, broadcast."""
 
     signatures = ("bool bool -> bool",)
 
 
-@builtin("LOGICAL_NOT", "LogicalNotOptions")
+@builtin("LOGICAL_NOT")
 class LogicalNot(Unary):
     """Whether x does not hold."""
 
     signatures = ("bool -> bool",)
 
 
-@builtin("BITWISE_XOR", "BitwiseXorOptions")
+@builtin("BITWISE_XOR")
 class BitwiseXor(Binary):
     """The bits that are set in just one of a and b, broadcast."""
 
     signatures = each("T T -> T", _UP_TO_32_BITS)
 
 
-@builtin("RIGHT_SHIFT", "RightShiftOptions")
+@builtin("RIGHT_SHIFT")
 class RightShift(Binary):
     """a >> b, broadcast, keeping the sign. The count is held within the type's width."""
 
@@ -139,7 +139,7 @@ class StablehloAnd(SameShape):
     signatures = each("T T -> T", f"{INTEGERS} bool")
 
 
-@builtin("STABLEHLO_SHIFT_LEFT", "StablehloShiftLeftOptions")
+@builtin("STABLEHLO_SHIFT_LEFT")
 class StablehloShiftLeft(SameShape):
     """a << b, for operands of one shape. We give 0 for a count outside the type's width."""
 

@@ -68,7 +68,7 @@ class _WeightedSum(Contract):
         return "accumulated"
 
 
-@builtin("EMBEDDING_LOOKUP_SPARSE", "EmbeddingLookupSparseOptions")
+@builtin("EMBEDDING_LOOKUP_SPARSE")
 class EmbeddingLookupSparse(Op):
     """Weighted sums of a table's rows, over the last axis of a sparse tensor of ids.
 

@@ -165,7 +165,7 @@ class _Lstm(Recurrent):
         )
 
 
-@builtin("LSTM", "LSTMOptions")
+@builtin("LSTM")
 class Lstm(_Lstm):
     """One step of an LSTM, with optional coupled gates, peepholes, layer norm and projection.
 
@@ -207,9 +207,6 @@ class Lstm(_Lstm):
         states = [cell.shape] * 2
         return [*states, (batch, depth + cells), (batch, 4 * cells), *states]
 
-    def inputs_in_file(self, node: Node) -> int:
-        return 5 if self.kernel_type == "BASIC" else len(node.inputs)
-
     def validate(self, node: Node) -> None:
         super().validate(node)
         if node.dtype == "quint8":
@@ -245,7 +242,7 @@ class Lstm(_Lstm):
         return cls(kernel_type="BASIC"), [*signals[:2], weights, bias, signals[2]]
 
 
-@builtin("UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTMOptions")
+@builtin("UNIDIRECTIONAL_SEQUENCE_LSTM")
 class UnidirectionalSequenceLstm(_Lstm):
     """LSTM over every step of a sequence. Recurrent weights of rank one are diagonal matrices."""
 
@@ -268,7 +265,7 @@ class UnidirectionalSequenceLstm(_Lstm):
         return options, [signal, *layer]
 
 
-@builtin("BIDIRECTIONAL_SEQUENCE_LSTM", "BidirectionalSequenceLSTMOptions")
+@builtin("BIDIRECTIONAL_SEQUENCE_LSTM")
 class BidirectionalSequenceLstm(_Lstm):
     """Two LSTMs over a sequence, one forward and one backward.
 

@@ -21,7 +21,7 @@ WeightsFormat: TypeAlias = Annotated[
 ]
 
 
-@builtin("FULLY_CONNECTED", "FullyConnectedOptions")
+@builtin("FULLY_CONNECTED")
 class FullyConnected(WeightedSum):
     """Multiply each row of `x` by the transposed weights, then add the bias.
 
@@ -132,7 +132,7 @@ class FullyConnected(WeightedSum):
         return make_node(options, [x, weights, bias], ["qint16", "uint8"], scale)
 
 
-@builtin("BATCH_MATMUL", "BatchMatMulOptions")
+@builtin("BATCH_MATMUL")
 class BatchMatMul(WeightedSum):
     """Multiply the matrices on the last two axes, broadcasting the other axes.
 

@@ -78,7 +78,7 @@ class _SlidingSum(Contract):
         return "accumulated"
 
 
-@builtin("L2_NORMALIZATION", "L2NormOptions")
+@builtin("L2_NORMALIZATION")
 class L2Normalization(Op):
     """Divide each vector along the last axis by its length, or by 1e-6 if that is more."""
 
@@ -112,7 +112,7 @@ class L2Normalization(Op):
         return cls(), [draw.tensor(x, draw.shape(1, 4, empty=False), special=False)]
 
 
-@builtin("LOCAL_RESPONSE_NORMALIZATION", "LocalResponseNormalizationOptions")
+@builtin("LOCAL_RESPONSE_NORMALIZATION")
 class LocalResponseNormalization(Op):
     """x / (bias + alpha Σ x²)^beta, summing over the channels within `radius`."""
 
@@ -139,7 +139,7 @@ class LocalResponseNormalization(Op):
         return options, [draw.tensor(x, draw.shape(4, 4, empty=False), special=False)]
 
 
-@builtin("RMS_NORM", "RmsNormOptions")
+@builtin("RMS_NORM")
 class RmsNorm(Op):
     """gamma · x / sqrt(mean(x²) + epsilon), along the last axis."""
 
@@ -166,7 +166,7 @@ class RmsNorm(Op):
         return options, [draw.tensor(x, shape, special=False) for shape in shapes]
 
 
-@builtin("INSTANCE_NORM", "InstanceNormOptions")
+@builtin("INSTANCE_NORM")
 class InstanceNorm(Op):
     """Give each channel of each sample the mean `beta` and the deviation `gamma`.
 

@@ -48,7 +48,7 @@ def spread_extent(extent: int, low: int, high: int, step: int) -> int:
     return low + high + ((extent - 1) * step + 1 if extent else 0)
 
 
-@builtin("PAD", "PadOptions")
+@builtin("PAD")
 class Pad(Movement):
     """Add `paddings[i]` zeros before and after axis i. A quantized zero is the zero point."""
 
@@ -66,7 +66,7 @@ class Pad(Movement):
         return cls(), [draw.tensor(x, shape), _draw_paddings(draw, paddings, [3] * len(shape))]
 
 
-@builtin("PADV2", "PadV2Options")
+@builtin("PADV2")
 class PadV2(Movement):
     """Add `paddings[i]` copies of a value, by default zero, before and after axis i."""
 
@@ -88,7 +88,7 @@ class PadV2(Movement):
         return cls(), [tensor, margins, filler if value else None]
 
 
-@builtin("MIRROR_PAD", "MirrorPadOptions")
+@builtin("MIRROR_PAD")
 class MirrorPad(Movement):
     """Pad with a tensor's mirror image, which repeats the edge only if `mode` is SYMMETRIC."""
 
@@ -116,7 +116,7 @@ class MirrorPad(Movement):
         return options, [draw.tensor(x, shape), margins]
 
 
-@builtin("DILATE", "DilateOptions")
+@builtin("DILATE")
 class Dilate(Movement):
     """Put the elements `dilations[i]` apart along axis i, with a value between them."""
 
@@ -134,7 +134,7 @@ class Dilate(Movement):
         return cls(), [tensor, draw.parameter([draw.integer(1, 3) for _ in tensor.shape]), filler]
 
 
-@builtin("STABLEHLO_PAD", "StablehloPadOptions")
+@builtin("STABLEHLO_PAD")
 class StablehloPad(Movement):
     """Add a value before, after and between the elements of each axis. Negative edges crop."""
 

@@ -112,7 +112,7 @@ class _Pool(Op):
         return options, [draw.tensor(x, (sliding.batch, *extents, draw.extent(33)))]
 
 
-@builtin("AVERAGE_POOL_2D", "Pool2DOptions")
+@builtin("AVERAGE_POOL_2D")
 class AveragePool2D(_Pool):
     """The mean of each window. Quantized codes are averaged as they are, ties away from zero."""
 
@@ -122,14 +122,14 @@ class AveragePool2D(_Pool):
         return _NearestCode() if node.outputs[0].quantization else self.accuracy
 
 
-@builtin("MAX_POOL_2D", "Pool2DOptions")
+@builtin("MAX_POOL_2D")
 class MaxPool2D(_Pool):
     """The maximum of each window. Quantized codes are compared as they are."""
 
     accuracy = Exact(unspecified=_meets_non_finite)
 
 
-@builtin("L2_POOL_2D", "Pool2DOptions")
+@builtin("L2_POOL_2D")
 class L2Pool2D(_Pool):
     """The root of the mean square of each window."""
 

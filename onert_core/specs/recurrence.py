@@ -78,9 +78,6 @@ class Recurrent(Op):
 
     accuracy = Propagated(magnitude=1)
 
-    def inputs_in_file(self, node: Node) -> int:
-        return len(node.inputs)
-
     def validate(self, node: Node) -> None:
         for value in (*node.inputs, *node.outputs, *node.intermediates):
             require(

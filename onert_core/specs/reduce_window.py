@@ -71,7 +71,7 @@ def _draw_window(draw: Draw, shape: Shape) -> list[tuple[int, ...]]:
     return [sizes, tuple(draw.integer(1, 3) for _ in shape), dilations]
 
 
-@builtin("REDUCE_WINDOW", "ReduceWindowOptions")
+@builtin("REDUCE_WINDOW")
 class ReduceWindow(Op):
     """Combine an initial value with the elements under a window, wherever the window fits."""
 
@@ -101,7 +101,7 @@ class ReduceWindow(Op):
         return cls(reduce_function=reducer), operands + [draw.parameter(v, "int64") for v in window]
 
 
-@builtin("STABLEHLO_REDUCE_WINDOW", "StablehloReduceWindowOptions")
+@builtin("STABLEHLO_REDUCE_WINDOW")
 class StablehloReduceWindow(Op):
     """Dilate and pad a tensor with an initial value, then reduce each window, from that value.
 

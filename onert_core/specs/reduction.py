@@ -90,7 +90,7 @@ class _Reduction(PerTensor):
         return cls(keep_dims=draw.boolean()), [_draw_values(draw, x, shape), parameter]
 
 
-@builtin("SUM", "ReducerOptions")
+@builtin("SUM")
 class Sum(_Reduction):
     """The sum over the given axes. Integers wrap, and booleans are ored."""
 
@@ -98,7 +98,7 @@ class Sum(_Reduction):
     accuracy = Accumulated(lambda probe: _count(probe.node), _sum_steps)
 
 
-@builtin("MEAN", "ReducerOptions")
+@builtin("MEAN")
 class Mean(_Reduction):
     """The mean over the given axes. That of integers is rounded towards zero."""
 
@@ -106,7 +106,7 @@ class Mean(_Reduction):
     accuracy = Accumulated(lambda probe: _count(probe.node), _mean_steps)
 
 
-@builtin("REDUCE_PROD", "ReducerOptions")
+@builtin("REDUCE_PROD")
 class ReduceProd(_Reduction):
     """The product over the given axes. Integers wrap, and booleans are anded."""
 
@@ -138,12 +138,12 @@ class _Extremum(_Reduction):
         require_result_scale(node, 0)
 
 
-@builtin("REDUCE_MAX", "ReducerOptions")
+@builtin("REDUCE_MAX")
 class ReduceMax(_Extremum):
     """The greatest value over the given axes. Of none, it is the type's least finite value."""
 
 
-@builtin("REDUCE_MIN", "ReducerOptions")
+@builtin("REDUCE_MIN")
 class ReduceMin(_Extremum):
     """The least value over the given axes. Of none, it is the type's greatest finite value."""
 
@@ -152,12 +152,12 @@ class _Logical(_Reduction):
     signatures = ("bool i32|i64 -> bool",)
 
 
-@builtin("REDUCE_ANY", "ReducerOptions")
+@builtin("REDUCE_ANY")
 class ReduceAny(_Logical):
     """Whether any value holds, over the given axes."""
 
 
-@builtin("REDUCE_ALL", "ReducerOptions")
+@builtin("REDUCE_ALL")
 class ReduceAll(_Logical):
     """Whether every value holds, over the given axes."""
 

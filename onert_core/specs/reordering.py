@@ -20,7 +20,7 @@ from onert_core.specs.checks import (
 from onert_core.specs.movement import FIXED_WIDTH, Movement
 
 
-@builtin("TRANSPOSE", "TransposeOptions")
+@builtin("TRANSPOSE")
 class Transpose(Movement):
     """Permute the axes: axis i of the result is axis `permutation[i]` of `x`."""
 
@@ -39,7 +39,7 @@ class Transpose(Movement):
         return cls(), [draw.tensor(x, shape), draw.parameter(axes)]
 
 
-@builtin("REVERSE_V2", "ReverseV2Options")
+@builtin("REVERSE_V2")
 class ReverseV2(Movement):
     """Reverse the order of the elements along some axes."""
 
@@ -61,7 +61,7 @@ class ReverseV2(Movement):
         return cls(), [draw.tensor(x, shape), draw.parameter(chosen)]
 
 
-@builtin("REVERSE_SEQUENCE", "ReverseSequenceOptions")
+@builtin("REVERSE_SEQUENCE")
 class ReverseSequence(Movement):
     """Reverse the first `lengths[b]` steps along `seq_dim`, for each b along `batch_dim`."""
 
@@ -108,7 +108,7 @@ class _DepthBlocks(Movement):
         return cls(block_size=block), [draw.tensor(x, deep if cls._blocks_in_depth else wide)]
 
 
-@builtin("DEPTH_TO_SPACE", "DepthToSpaceOptions")
+@builtin("DEPTH_TO_SPACE")
 class DepthToSpace(_DepthBlocks):
     """Spread each pixel's channels over a square block of pixels, row by row."""
 
@@ -121,7 +121,7 @@ class DepthToSpace(_DepthBlocks):
         return [(batch, height * block, width * block, depth // block**2)]
 
 
-@builtin("SPACE_TO_DEPTH", "SpaceToDepthOptions")
+@builtin("SPACE_TO_DEPTH")
 class SpaceToDepth(_DepthBlocks):
     """Stack each square block of pixels, row by row, into the channels of one pixel."""
 
@@ -159,7 +159,7 @@ class _BatchBlocks(Movement):
         return grid, blocks, margins
 
 
-@builtin("SPACE_TO_BATCH_ND", "SpaceToBatchNDOptions")
+@builtin("SPACE_TO_BATCH_ND")
 class SpaceToBatchNd(_BatchBlocks):
     """Pad the axes after the batch with zeros, then give each place in a block its own batch."""
 
@@ -181,7 +181,7 @@ class SpaceToBatchNd(_BatchBlocks):
         return cls(), [tensor, draw.parameter(blocks), draw.parameter(margins)]
 
 
-@builtin("BATCH_TO_SPACE_ND", "BatchToSpaceNDOptions")
+@builtin("BATCH_TO_SPACE_ND")
 class BatchToSpaceNd(_BatchBlocks):
     """Interleave batches into blocks along the axes after the batch, then crop those axes."""
 

@@ -116,7 +116,7 @@ class _Resize(Op):
         return cls(**mode), [draw.tensor(x, shape), draw.parameter(new)]
 
 
-@builtin("RESIZE_BILINEAR", "ResizeBilinearOptions")
+@builtin("RESIZE_BILINEAR")
 class ResizeBilinear(_Resize):
     """Resize to `size` by blending the four cells around each position.
 
@@ -134,7 +134,7 @@ class ResizeBilinear(_Resize):
         return super().infer(x, size)
 
 
-@builtin("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighborOptions")
+@builtin("RESIZE_NEAREST_NEIGHBOR")
 class ResizeNearestNeighbor(_Resize):
     """Resize to `size` by taking the cell at each position.
 

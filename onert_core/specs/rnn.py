@@ -72,7 +72,7 @@ class _Cell(Recurrent):
         )
 
 
-@builtin("RNN", "RNNOptions")
+@builtin("RNN")
 class Rnn(_Cell):
     """One step of `state = activation(weights · x + recurrent_weights · state + bias)`."""
 
@@ -89,7 +89,7 @@ class Rnn(_Cell):
         return cls._drawn(draw), [draw_signal(draw, shape), *_draw_cell(draw, weights, *shape)]
 
 
-@builtin("UNIDIRECTIONAL_SEQUENCE_RNN", "SequenceRNNOptions")
+@builtin("UNIDIRECTIONAL_SEQUENCE_RNN")
 class UnidirectionalSequenceRnn(_Cell):
     """RNN over every step of a sequence."""
 
@@ -109,7 +109,7 @@ class UnidirectionalSequenceRnn(_Cell):
         return cls._drawn(draw, time_major=time_major), [sequence, *cell]
 
 
-@builtin("BIDIRECTIONAL_SEQUENCE_RNN", "BidirectionalSequenceRNNOptions")
+@builtin("BIDIRECTIONAL_SEQUENCE_RNN")
 class BidirectionalSequenceRnn(_Cell):
     """Two RNNs over a sequence, one forward and one backward.
 
@@ -181,7 +181,7 @@ class _ExactUnlessOverflowing(Contract):
         return "exact"
 
 
-@builtin("SVDF", "SVDFOptions")
+@builtin("SVDF")
 class Svdf(_Cell):
     """Push `feature_weights · x` onto each filter's memory, and weigh the memory over time.
 
@@ -248,7 +248,7 @@ class Svdf(_Cell):
         ]
 
 
-@builtin("GRU", "GRUOptions")
+@builtin("GRU")
 class Gru(Op):
     """A gated recurrent unit over a sequence, starting from `state`, which it does not update.
 

@@ -105,21 +105,21 @@ class _Noise(_Seeded):
         return cls._drawn(draw), [draw.parameter((64, 64) if draw.rarely(3) else draw.shape(1))]
 
 
-@builtin("RANDOM_UNIFORM", "RandomOptions")
+@builtin("RANDOM_UNIFORM")
 class RandomUniform(_Noise):
     """Numbers drawn evenly from 0 up to, but not including, 1."""
 
     accuracy = _Distribution(0, 1 - 2**-24, float)
 
 
-@builtin("RANDOM_STANDARD_NORMAL", "RandomOptions")
+@builtin("RANDOM_STANDARD_NORMAL")
 class RandomStandardNormal(_Noise):
     """Numbers drawn from the normal distribution with mean 0 and deviation 1."""
 
     accuracy = _Distribution(-10, 10, NormalDist().inv_cdf)
 
 
-@builtin("MULTINOMIAL", "RandomOptions")
+@builtin("MULTINOMIAL")
 class Multinomial(_Seeded):
     """Draw classes for each row, with odds exp(logit). One whose logit is not finite is skipped."""
 
@@ -142,7 +142,7 @@ class Multinomial(_Seeded):
         return cls._drawn(draw), [draw.given(logits, values), draw.parameter(draw.extent(1025))]
 
 
-@builtin("STABLEHLO_RNG_BIT_GENERATOR", "StablehloRngBitGeneratorOptions")
+@builtin("STABLEHLO_RNG_BIT_GENERATOR")
 class RngBitGenerator(Op):
     """The next state, and random bits, from a state that holds a key and a counter.
 

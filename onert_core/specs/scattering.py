@@ -15,7 +15,7 @@ from onert_core.specs.reducers import SUMMED, draw_terms, reduction_contract
 _COMMON = "f32 i32 i64 i8 u8 qi8 qu8"
 
 
-@builtin("SCATTER_ND", "ScatterNdOptions")
+@builtin("SCATTER_ND")
 class ScatterNd(Movement):
     """Zeros of the given shape, with each update added at its coordinates. Codes add as stored."""
 
@@ -43,7 +43,7 @@ class ScatterNd(Movement):
         ]
 
 
-@builtin("SPARSE_TO_DENSE", "SparseToDenseOptions")
+@builtin("SPARSE_TO_DENSE")
 class SparseToDense(Movement):
     """A tensor of `default`, with `values` at `indices`. Of two at one place, the later stays.
 
@@ -79,7 +79,7 @@ class SparseToDense(Movement):
         ]
 
 
-@builtin("MATRIX_DIAG", "MatrixDiagOptions")
+@builtin("MATRIX_DIAG")
 class MatrixDiag(Movement):
     """Square matrices with the last axis on their diagonals, and stored zeros elsewhere."""
 
@@ -94,7 +94,7 @@ class MatrixDiag(Movement):
         return cls(), [draw.tensor(diagonal, draw.shape(1, 5, most=65))]
 
 
-@builtin("MATRIX_SET_DIAG", "MatrixSetDiagOptions")
+@builtin("MATRIX_SET_DIAG")
 class MatrixSetDiag(Movement):
     """The matrices in the last two axes of `x`, with their diagonals replaced."""
 

@@ -43,17 +43,17 @@ class _ArgExtremum(Op):
         return cls(), [draw.tensor(x, shape), draw.parameter([along], axis)]
 
 
-@builtin("ARG_MAX", "ArgMaxOptions")
+@builtin("ARG_MAX")
 class ArgMax(_ArgExtremum):
     """The position of the greatest value along an axis; the lowest position on a tie."""
 
 
-@builtin("ARG_MIN", "ArgMinOptions")
+@builtin("ARG_MIN")
 class ArgMin(_ArgExtremum):
     """The position of the least value along an axis; the lowest position on a tie."""
 
 
-@builtin("TOPK_V2", "TopKV2Options")
+@builtin("TOPK_V2")
 class TopK(Movement):
     """The `k` greatest values of each row, falling, and their positions; the lowest on a tie."""
 
@@ -78,7 +78,7 @@ class TopK(Movement):
         return cls(), [draw.tensor(x, shape), draw.parameter(count, k)]
 
 
-@builtin("WHERE", "WhereOptions")
+@builtin("WHERE")
 class Where(Op):
     """The coordinates of every element that is not zero, one row each, in row-major order."""
 
@@ -95,7 +95,7 @@ class Where(Op):
         return cls(), [draw.given(condition, values)]
 
 
-@builtin("UNIQUE", "UniqueOptions")
+@builtin("UNIQUE")
 class Unique(Movement):
     """A vector's distinct values in order of appearance, and each element's place among them."""
 
@@ -114,7 +114,7 @@ class Unique(Movement):
         return cls(), [draw.tensor(x, draw.shape(1, 1), special=x != "float32")]
 
 
-@builtin("BUCKETIZE", "BucketizeOptions")
+@builtin("BUCKETIZE")
 class Bucketize(Op):
     """For each element, how many of the sorted `boundaries` are at or below it."""
 

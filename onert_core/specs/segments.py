@@ -15,7 +15,7 @@ from onert_core.specs.checks import known_number, require_rank, require_shape
 from onert_core.specs.reducers import PRODUCT, SUMMED, draw_terms, reduction_contract
 
 
-@builtin("CUMSUM", "CumsumOptions")
+@builtin("CUMSUM")
 class Cumsum(Op):
     """Running sums along an axis: from its end if `reverse`, and one step behind if `exclusive`."""
 
@@ -36,7 +36,7 @@ class Cumsum(Op):
         return cls(exclusive=draw.boolean(), reverse=draw.boolean()), operands
 
 
-@builtin("SEGMENT_SUM", "SegmentSumOptions")
+@builtin("SEGMENT_SUM")
 class SegmentSum(Op):
     """Row i of the result is the sum of the rows whose id is i. The ids must be sorted."""
 
@@ -84,7 +84,7 @@ class _UnsortedSegments(Op):
         ]
 
 
-@builtin("UNSORTED_SEGMENT_SUM", "UnsortedSegmentSumOptions")
+@builtin("UNSORTED_SEGMENT_SUM")
 class UnsortedSegmentSum(_UnsortedSegments):
     """The sum of the slices with each id. Slices with a negative id are left out."""
 
@@ -92,7 +92,7 @@ class UnsortedSegmentSum(_UnsortedSegments):
     accuracy = SUMMED
 
 
-@builtin("UNSORTED_SEGMENT_PROD", "UnsortedSegmentProdOptions")
+@builtin("UNSORTED_SEGMENT_PROD")
 class UnsortedSegmentProd(_UnsortedSegments):
     """The product of the slices with each id. Slices with a negative id are left out."""
 
@@ -100,14 +100,14 @@ class UnsortedSegmentProd(_UnsortedSegments):
     accuracy = PRODUCT
 
 
-@builtin("UNSORTED_SEGMENT_MAX", "UnsortedSegmentMaxOptions")
+@builtin("UNSORTED_SEGMENT_MAX")
 class UnsortedSegmentMax(_UnsortedSegments):
     """The maximum of the lowest finite number and the slices with each id that is not negative."""
 
     reducer = "MAXIMUM"
 
 
-@builtin("UNSORTED_SEGMENT_MIN", "UnsortedSegmentMinOptions")
+@builtin("UNSORTED_SEGMENT_MIN")
 class UnsortedSegmentMin(_UnsortedSegments):
     """The minimum of the highest finite number and the slices with each id that is not negative."""
 

@@ -27,12 +27,12 @@ class _Extremum(Op):
         return cls(), [draw.tensor(a, shape, quantization=shared) for shape in shapes]
 
 
-@builtin("MAXIMUM", "MaximumMinimumOptions")
+@builtin("MAXIMUM")
 class Maximum(_Extremum):
     """`a > b ? a : b`, broadcast. Quantized codes are compared as they are."""
 
 
-@builtin("MINIMUM", "MaximumMinimumOptions")
+@builtin("MINIMUM")
 class Minimum(_Extremum):
     """`a < b ? a : b`, broadcast. Quantized codes are compared as they are."""
 
@@ -64,7 +64,7 @@ class _Choice(Op):
         return cls(), [draw.tensor("bool", shapes[0]), *values]
 
 
-@builtin("SELECT", "SelectOptions")
+@builtin("SELECT")
 class Select(_Choice):
     """`x` where the condition holds, else `y`. A rank-one condition picks along axis 0."""
 
@@ -85,7 +85,7 @@ class Select(_Choice):
         return cls._operands(draw, x, [draw.choice((shape, shape[:1], ())), shape, shape])
 
 
-@builtin("SELECT_V2", "SelectV2Options")
+@builtin("SELECT_V2")
 class SelectV2(_Choice):
     """`x` where the condition holds, else `y`. All three broadcast."""
 
@@ -97,7 +97,7 @@ class SelectV2(_Choice):
         return cls._operands(draw, x, draw.broadcast_shapes(3))
 
 
-@builtin("ONE_HOT", "OneHotOptions")
+@builtin("ONE_HOT")
 class OneHot(Op):
     """Add an axis of length `depth` that holds `on` at each index and `off` elsewhere."""
 

@@ -15,7 +15,7 @@ from onert_core.specs.movement import Movement
 _PLAIN_KINDS = parse(f"{FLOATS} {INTEGERS} bf16 c64".replace(" ", "|")).inputs[0].kinds
 
 
-@builtin("RESHAPE", "ReshapeOptions")
+@builtin("RESHAPE")
 class Reshape(Movement):
     """The same elements in another shape, one extent of which may be -1 for "the rest".
 
@@ -61,7 +61,7 @@ class Reshape(Movement):
         return options, [tensor, draw.parameter(wanted, shape) if shape else None]
 
 
-@builtin("SQUEEZE", "SqueezeOptions")
+@builtin("SQUEEZE")
 class Squeeze(Movement):
     """Drop the axes `squeeze_dims`, each of extent 1; by default, all axes of extent 1."""
 
@@ -85,7 +85,7 @@ class Squeeze(Movement):
         return cls(squeeze_dims=axes), [draw.tensor(x, shape)]
 
 
-@builtin("EXPAND_DIMS", "ExpandDimsOptions")
+@builtin("EXPAND_DIMS")
 class ExpandDims(Movement):
     """Insert an axis of extent 1."""
 
@@ -110,7 +110,7 @@ class _Measure(Op):
         return cls(), [draw.tensor(x, draw.shape())]
 
 
-@builtin("SHAPE", "ShapeOptions")
+@builtin("SHAPE")
 class ShapeOf(_Measure):
     """The extents of a tensor, as a vector."""
 
@@ -123,7 +123,7 @@ class ShapeOf(_Measure):
         return [(x.rank,)]
 
 
-@builtin("RANK", "RankOptions")
+@builtin("RANK")
 class Rank(_Measure):
     """The number of axes of a tensor."""
 
@@ -149,7 +149,7 @@ class BroadcastArgs(Op):
         return cls(), [draw.given(a, shape, constant=constant) for shape in shapes]
 
 
-@builtin("BITCAST", "BitcastOptions")
+@builtin("BITCAST")
 class Bitcast(Op):
     """The same bytes, read as `type`. A narrower type adds a last axis, and a wider one drops it.
 
@@ -188,7 +188,7 @@ class Bitcast(Op):
         return cls(type=target), [draw.tensor(x, (*shape, parts) if parts > 1 else shape)]
 
 
-@builtin("DENSIFY", "DensifyOptions")
+@builtin("DENSIFY")
 class Densify(Op):
     """The dense form of a sparse constant. The reader has expanded it, so this is a copy."""
 

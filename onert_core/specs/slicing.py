@@ -14,7 +14,7 @@ from onert_core.specs.checks import known_vector, require_shape
 from onert_core.specs.movement import Movement
 
 
-@builtin("SLICE", "SliceOptions")
+@builtin("SLICE")
 class Slice(Movement):
     """The box that starts at `begin` and has the extents `size`, where -1 means "to the end"."""
 
@@ -50,7 +50,7 @@ class Slice(Movement):
         return cls(), [draw.tensor(x, shape), *box]
 
 
-@builtin("STRIDED_SLICE", "StridedSliceOptions")
+@builtin("STRIDED_SLICE")
 class StridedSlice(Movement):
     """`x[begin[0]:end[0]:strides[0], ...]`, as in Python.
 
@@ -154,7 +154,7 @@ def _draw_entry(draw: Draw, extent: int) -> tuple[int, int, int, list[str]]:
     return ends[0], ends[1], step, [mask for mask in ("begin_mask", "end_mask") if draw.rarely(4)]
 
 
-@builtin("DYNAMIC_UPDATE_SLICE", "DynamicUpdateSliceOptions")
+@builtin("DYNAMIC_UPDATE_SLICE")
 class DynamicUpdateSlice(Movement):
     """`x` with `update` written at `start`, which is first moved so that the update fits."""
 

@@ -61,7 +61,7 @@ class _OverRows(Unary):
         return cls(), [draw.tensor(x, (*draw.shape(0, 4, most=2048 // depth), depth))]
 
 
-@builtin("SOFTMAX", "SoftmaxOptions")
+@builtin("SOFTMAX")
 class Softmax(_OverRows):
     """exp(beta * x), divided by its sum along the last axis."""
 
@@ -97,7 +97,7 @@ class Softmax(_OverRows):
         return cls(beta=draw.choice((1, 1, 0.5, 2, 0.7))), super().example(draw, x)[1]
 
 
-@builtin("LOG_SOFTMAX", "LogSoftmaxOptions")
+@builtin("LOG_SOFTMAX")
 class LogSoftmax(_OverRows):
     """x less the logarithm of the sum of exp(x) along the last axis."""
 

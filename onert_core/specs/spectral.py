@@ -28,7 +28,7 @@ class _Butterflies(Contract):
         return "log N ULP"
 
 
-@builtin("RFFT2D", "Rfft2dOptions")
+@builtin("RFFT2D")
 class Rfft2d(Op):
     """The Fourier transform of the last two axes, cropped or padded with zeros to `fft_length`.
 

@@ -88,7 +88,7 @@ def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[Layout, list[int]
     return Layout(window_axes, dropped, indexed, place), sizes, draw.given(kind, starts)
 
 
-@builtin("STABLEHLO_GATHER", "StablehloGatherOptions")
+@builtin("STABLEHLO_GATHER")
 class StablehloGather(Movement):
     """Windows of `slice_sizes` from `x`, at starts that are first moved so that each one fits."""
 
@@ -130,7 +130,7 @@ class StablehloGather(Movement):
         return options, [draw.tensor(x, shape), starts]
 
 
-@builtin("STABLEHLO_SCATTER", "StablehloScatterOptions")
+@builtin("STABLEHLO_SCATTER")
 class StablehloScatter(Op):
     """Combine windows of updates into `x`, in row-major order. What falls outside is dropped.
 

@@ -11,7 +11,7 @@ from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 
 
-@builtin("SKIP_GRAM", "SkipGramOptions")
+@builtin("SKIP_GRAM")
 class SkipGram(Op):
     """Every `ngram_size` words of a sentence that are in order and skip few words between them.
 
@@ -42,7 +42,7 @@ class SkipGram(Op):
         return options, [draw.given(sentence, [text])]
 
 
-@builtin("LSH_PROJECTION", "LSHProjectionOptions")
+@builtin("LSH_PROJECTION")
 class LshProjection(Op):
     """One bit per seed: whether the weighted sum of the rows' FarmHash fingerprints is positive.
 

@@ -47,7 +47,7 @@ def _mostly_positive(draw: Draw, kind: str) -> list[Value]:
     return [value if draw.rarely() else draw.given(kind, np.abs(value.data))]
 
 
-@builtin("ABS", "AbsOptions")
+@builtin("ABS")
 class Abs(Unary):
     """|x|. The least integer wraps to itself."""
 
@@ -55,7 +55,7 @@ class Abs(Unary):
     accuracy = Rounded(0, steps=rescaling)
 
 
-@builtin("NEG", "NegOptions")
+@builtin("NEG")
 class Neg(Unary):
     """-x. The least integer wraps to itself."""
 
@@ -73,7 +73,7 @@ class Neg(Unary):
         return inputs[0].quantization
 
 
-@builtin("SIGN", "SignOptions")
+@builtin("SIGN")
 class Sign(Unary):
     """-1, 0 or 1, as x is negative, zero or positive."""
 
@@ -100,7 +100,7 @@ class Round(_ToWhole):
     """The nearest whole number. Ties go to the even one."""
 
 
-@builtin("SQUARE", "SquareOptions")
+@builtin("SQUARE")
 class Square(Unary):
     """x * x."""
 
@@ -125,7 +125,7 @@ class Sin(Unary):
     accuracy = _wave(0)
 
 
-@builtin("COS", "CosOptions")
+@builtin("COS")
 class Cos(Unary):
     """The cosine of x radians."""
 
@@ -133,7 +133,7 @@ class Cos(Unary):
     accuracy = _wave(np.pi / 2)
 
 
-@builtin("EXP", "ExpOptions")
+@builtin("EXP")
 class Exp(Tabulated):
     """e to the power x."""
 

@@ -1,4 +1,4 @@
-"""Between an op's options table in a file and the fields of its spec."""
+"""Convert between an op's options table in a file and the fields of its spec."""
 
 import typing
 from collections.abc import Mapping
@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from onert_core.formats.tflite import schema
+from onert_core.formats.tflite.op_layout import OPTIONS_UNIONS, options_table
 from onert_core.spec.op import Op, option_types, schema_enum
 from onert_core.util.errors import ModelError, Unsupported
 
-_UNIONS = ("BuiltinOptions", "BuiltinOptions2")
-
-# Specs use TFLite's names, and keep `name` for the op's own.
+# Options whose names in our specs differ from those in Circle's schema.
 _SCHEMA_NAMES = {
     ("BatchMatMulOptions", "adj_x"): "adjointLhs",
     ("BatchMatMulOptions", "adj_y"): "adjointRhs",
@@ -22,52 +21,56 @@ _NEWER_FIELDS = {("FullyConnectedOptions", 5): "quant_spec"}
 
 
 def lacks_table(spec: type[Op], operator: Any) -> bool:
-    """Whether the op has options but the file gives no table of them."""
-    return bool(spec.table and option_types(spec)) and _find_table(spec, operator) is None
+    """Whether the op has options, but the file gives no table of them."""
+    table = options_table(spec.name)
+    return table is not None and bool(option_types(spec)) and _find_table(table, operator) is None
 
 
 def read_options(spec: type[Op], operator: Any, dialect: schema.Dialect) -> Op:
-    if spec.table is None or not option_types(spec):
+    table = options_table(spec.name)
+    if table is None or not option_types(spec):
         return spec()
-    stored = schema.new(spec.table)  # without a table, runtimes use the schema's defaults
-    if (reader := _find_table(spec, operator)) is not None:
-        if (slot := schema.first_unknown_slot(spec.table, reader)) is not None:
-            field = _NEWER_FIELDS.get((spec.table, slot), f"field number {slot}")
-            raise Unsupported(f"its {spec.table} set {field}, which onert-core cannot read.")
+    stored = schema.new(table)
+    if (reader := _find_table(table, operator)) is None:
+        # Without a table, LiteRT sets every field to zero. It does not use the schema's defaults.
+        vars(stored).update({key: 0 for key, default in vars(stored).items() if default})
+    elif (slot := schema.first_unknown_slot(table, reader)) is not None:
+        field = _NEWER_FIELDS.get((table, slot), f"field number {slot}")
+        raise Unsupported(f"its {table} set {field}, which onert-core cannot read.")
+    else:
         stored = type(stored).InitFromObj(reader)
     values = {}
     for key, hint in option_types(spec).items():
-        value = getattr(stored, _attribute(spec.table, key, stored), None)
+        value = getattr(stored, _attribute(table, key, stored), None)
         if value is not None:
             values[key] = _from_stored(key, value, hint, dialect)
     return spec(**values)
 
 
 def write_options(options: Op, dialect: schema.Dialect) -> Mapping[str, Any]:
-    """The fields of an `Operator` that hold these options."""
-    if options.table is None:
+    """Return the fields of an `Operator` that hold these options."""
+    if (table := options_table(options.name)) is None:
         return {}
-    stored = schema.new(options.table)
+    stored = schema.new(table)
     for key, hint in option_types(type(options)).items():
-        attribute = _attribute(options.table, key, stored)
-        if hasattr(stored, attribute):  # a file states the others through results or bodies
+        attribute = _attribute(table, key, stored)
+        if hasattr(stored, attribute):  # A file gives the other options by results or subgraphs.
             setattr(stored, attribute, _to_stored(getattr(options, key), hint, dialect))
-    union = _union(options.table)
+    union = _union(table)
     field = "b" + union[1:]
-    return {field: stored, f"{field}Type": schema.codes(union)[options.table]}
+    return {field: stored, f"{field}Type": schema.codes(union)[table]}
 
 
 def _union(table: str) -> str:
-    return next(union for union in _UNIONS if table in schema.codes(union))
+    return next(union for union in OPTIONS_UNIONS if table in schema.codes(union))
 
 
-def _find_table(spec: type[Op], operator: Any) -> Any:
-    assert spec.table is not None
-    union = _union(spec.table)
-    if getattr(operator, f"{union}Type")() != schema.codes(union)[spec.table]:
+def _find_table(table: str, operator: Any) -> Any:
+    union = _union(table)
+    if getattr(operator, f"{union}Type")() != schema.codes(union)[table]:
         return None
-    table = getattr(operator, union)()
-    return None if table is None else schema.view(spec.table, table)
+    stored = getattr(operator, union)()
+    return None if stored is None else schema.view(table, stored)
 
 
 def _attribute(table: str, key: str, stored: Any) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from onert_core.dtypes import Array
 from onert_core.formats.tflite import options, schema
+from onert_core.formats.tflite.op_layout import options_table
 from onert_core.formats.tflite.tensors import TensorReader, describe, outside
 from onert_core.ir.graph import Entry, Graph, Model, Node, Value
 from onert_core.plugin import registry
@@ -235,6 +236,5 @@ def _check_defaults_suffice(node: Node) -> None:
         pass
     except ModelError as error:
         if not any(value and value.shape_signature for value in node.inputs):
-            raise ModelError(
-                f"its options table ({node.options.table}) is missing: {error}"
-            ) from None
+            table = options_table(node.options.name)
+            raise ModelError(f"its options table ({table}) is missing: {error}") from None

@@ -7,6 +7,7 @@ import numpy as np
 
 from onert_core.dtypes import plain_kind
 from onert_core.formats.tflite import buffers, options, schema, sparsity
+from onert_core.formats.tflite.op_layout import listed_inputs
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.spec.op import Op
 from onert_core.util.errors import Unsupported
@@ -63,7 +64,7 @@ class _ModelWriter:
         return len(self._buffers) - 1
 
     def code_index(self, node: Node) -> int:
-        key = node.op, node.version or node.options.version
+        key = node.options.name, node.version or node.options.version
         return self._codes.setdefault(key, len(self._codes))
 
     def pack(self) -> bytes:
@@ -126,7 +127,7 @@ class _GraphWriter:
         return schema.new(
             "Operator",
             opcodeIndex=self._model.code_index(node),
-            inputs=inputs[: node.options.inputs_in_file(node)],
+            inputs=inputs[: listed_inputs(node)],
             outputs=[self._index(value) for value in results],
             intermediates=[self._index(value) for value in node.intermediates] or None,
             **self._options(node),
@@ -134,7 +135,7 @@ class _GraphWriter:
 
     def _options(self, node: Node) -> dict[str, Any]:
         chosen = self._renumbered(node)
-        if node.op in schema.codes("BuiltinOperator"):
+        if chosen.name in schema.codes("BuiltinOperator"):
             return dict(options.write_options(chosen, self._model.dialect))
         raw = chosen.to_custom()
         return {"customOptions": np.frombuffer(raw, np.uint8)} if raw else {}
