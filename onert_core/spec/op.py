@@ -3,7 +3,7 @@
 import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -169,10 +169,10 @@ class Op:
         """Write a custom op's options, so that `from_custom` can read them."""
         return flexbuffer.write_map(self.as_dict())
 
-    @cached_property
+    @property
     def op_id(self) -> OpId:
         """The op's domain, name and version. Override this if the options decide them."""
-        return OpId.parse(self.name, self.version)
+        return _declared_id(type(self))
 
     def as_dict(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in option_types(type(self))}
@@ -210,6 +210,11 @@ class Op:
 def _per_spec(function: Callable[[type[Op]], _T]) -> Callable[[type[Op]], _T]:
     """Apply `functools.cache`, whose type hints do not accept a class as an argument."""
     return typing.cast(Any, cache(function))
+
+
+@_per_spec
+def _declared_id(spec: type[Op]) -> OpId:
+    return OpId.parse(spec.name, spec.version)
 
 
 @_per_spec
