@@ -16,7 +16,7 @@ _ACTIVATION_RANGES = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1,
 
 
 class Probe(Protocol):
-    """What a contract may look at."""
+    """One call of one node: everything that a contract may look at."""
 
     @property
     def node(self) -> Node: ...
@@ -48,9 +48,9 @@ class Allowed:
     low: Array | None = None
     high: Array | None = None
     unspecified: Array | None = None
-    """Where the op's definition is open, so that any value is legal."""
+    """Where the op does not define its result, so that any value is legal."""
     real: Array | None = None
-    """The real value before any activation, if known. It explains results, and bounds nothing."""
+    """The real value before any activation, if known. It is only used to explain a result."""
 
 
 PerElement: TypeAlias = Callable[[Probe], Any]
@@ -58,6 +58,8 @@ PerElement: TypeAlias = Callable[[Probe], Any]
 
 
 class Contract:
+    """Says which results of an op are legal."""
+
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         """The legal values of each result."""
         raise NotImplementedError
@@ -83,11 +85,11 @@ class Exact(Contract):
 
 @dataclass(frozen=True)
 class Rounded(Contract):
-    """A function of few values.
+    """An op in which each result depends on only a few input values.
 
-    A float result may be `ulps` units in the last place from the real value, the unit being
-    taken at no less than `magnitude`. A quantized one may be `steps` beyond the nearest code.
-    A plain integer is exact.
+    A float result may be `ulps` units in the last place (ULP) from the real value. A result
+    smaller than `magnitude` gets the ULP of `magnitude`. A quantized result may be `steps` beyond
+    the nearest code. A plain integer is exact.
     """
 
     ulps: float = 1
@@ -119,8 +121,8 @@ class Rounded(Contract):
 class Accumulated(Contract):
     """A sum of `terms` products, in any order.
 
-    A float result may be 4 sqrt(terms) rounding errors of the sum of magnitudes from the real
-    value. A quantized one may be `steps` beyond the nearest code. A plain integer is exact.
+    A float result may have the error that `sum_error` gives. A quantized one may be `steps`
+    beyond the nearest code. A plain integer is exact.
     """
 
     terms: PerElement
@@ -136,12 +138,40 @@ class Accumulated(Contract):
             return [around(probe.node, value, real, error)]
         magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
         (total,) = before_activation(probe, magnitudes)
-        terms = self.terms(probe)
+        terms, unit = self.terms(probe), unit_roundoff(value.dtype)
+        # A mean rounds 1 / n, and then its product with each term or with the sum.
+        in_terms, in_result = 2 * unit * total, 2 * unit * np.abs(real)
         underflow = terms * min(_tiny(value.dtype), 2.0**-126)  # each product may be flushed
-        error = 2 * np.sqrt(terms) * epsilon(value.dtype) * total + underflow
+        error = in_terms + sum_error(terms, unit, total, real) + in_result + underflow
         # A partial sum may overflow in one order of summing and not in another.
         may_overflow = ~(total < float_info(value.dtype).max)
         return [around(probe.node, value, real, error, may_overflow)]
+
+
+def sum_error(terms: Any, unit: float, total: Any = 1.0, real: Any = None) -> Any:
+    """The most that the additions in a float sum can be off by, in any order and on any data.
+
+    `unit` is the accumulator's unit roundoff, and `total` is the sum of the terms' magnitudes.
+    With the default `total`, this is the relative error of a sum whose terms have one sign.
+    Giving the sum's `real` value tightens the bound where terms cancel.
+    """
+    growth = terms * (unit + 2.0**-53)  # the real value is a float64 sum, and so is rounded too
+    if real is None or np.iscomplexobj(real):
+        return growth * total
+    # No partial sum exceeds the sum of the positive terms, or that of the negative ones.
+    largest_partial_sum = (total + np.abs(real)) / 2 * (1 + growth)
+    return growth * np.minimum(largest_partial_sum, total)
+
+
+def positive_sum_error(terms: Array, unit: float) -> Array:
+    """The relative error of summing each row of `terms`, none of which is negative.
+
+    This is tighter than `sum_error` where many terms are tiny, since adding a term cannot cause
+    an error greater than the term itself.
+    """
+    total = terms.sum(-1, keepdims=True)
+    shares = np.minimum(terms / np.where(total == 0, 1, total), unit)
+    return np.asarray(shares.sum(-1, keepdims=True) * (1 + terms.shape[-1] * unit))
 
 
 def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any = None) -> Allowed:
@@ -156,7 +186,7 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
     if activation in _ACTIVATION_RANGES:
         low, high = (np.clip(end, *_ACTIVATION_RANGES[activation]) for end in (low, high))
     if activation in _ACTIVATION_RANGES or value.quantization:
-        # A clamp is a maximum and a minimum, whose NaN ordering is open.
+        # A clamp is a maximum and a minimum, and their result for a NaN is unspecified.
         unspecified = np.isnan(real) | (False if unspecified is None else unspecified)
     if not value.quantization:
         if hasattr(node.options, "fused_activation_function"):
@@ -173,6 +203,7 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
 
 
 def before_activation(probe: Probe, inputs: Sequence[Any] | None = None) -> Sequence[Array]:
+    """The op's real value without its fused activation."""
     if hasattr(probe.node.options, "fused_activation_function"):
         return probe.real(inputs, fused_activation_function="NONE")
     return probe.real(inputs)
@@ -200,6 +231,11 @@ def float_info(dtype: DType) -> Any:
 def epsilon(dtype: DType) -> float:
     """The spacing of floats just above 1."""
     return float(float_info(dtype).eps)
+
+
+def unit_roundoff(dtype: DType) -> float:
+    """The largest relative error of one rounding to `dtype`."""
+    return epsilon(dtype) / 2
 
 
 def _tiny(dtype: DType) -> float:

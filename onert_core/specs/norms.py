@@ -6,7 +6,16 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, Rounded, around, epsilon
+from onert_core.accuracy import (
+    Allowed,
+    Contract,
+    Probe,
+    Rounded,
+    around,
+    epsilon,
+    sum_error,
+    unit_roundoff,
+)
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Node, Value
@@ -18,7 +27,7 @@ from onert_core.specs.checks import ranked, require_shape
 
 def _root_of_sum(terms: int) -> Rounded:
     """A sum of squares has no cancellation, so its error is relative; the root halves it."""
-    return Rounded(ulps=6 + math.sqrt(terms), unspecified=_overflows)
+    return Rounded(ulps=7 + terms / 4, unspecified=_overflows)
 
 
 def _overflows(probe: Probe) -> Any:
@@ -52,7 +61,8 @@ class _Standardised(Contract):
             size, variance = np.abs(x).mean(axes, keepdims=True), x.var(axes, keepdims=True)
         gain = np.abs(gamma.reshape(layout)) / np.sqrt(variance + options.epsilon)
         magnitude = (np.abs(x) + size) * gain + np.abs(beta.reshape(layout))
-        error = (4 + 2 * math.sqrt(terms)) * epsilon(node.outputs[0].dtype) * magnitude
+        unit = unit_roundoff(node.outputs[0].dtype)
+        error = 12 * unit * magnitude + sum_error(terms, unit, magnitude)
         linear = {"fused_activation_function": "NONE"} if not moments else {}
         (real,) = probe.real(**linear)
         return [around(node, node.outputs[0], real, error, ~np.isfinite(error))]
@@ -70,7 +80,7 @@ class _SlidingSum(Contract):
         (reciprocal,) = probe.real(beta=1.0)
         base = np.where(reciprocal == 0, 1, x / reciprocal)
         whole = np.abs(options.bias) + np.abs(options.alpha) * np.square(x).sum(-1, keepdims=True)
-        ulps = 4 + abs(options.beta) * (4 + 2 * math.sqrt(x.shape[-1])) * np.abs(whole / base)
+        ulps = 4 + abs(options.beta) * (4 + x.shape[-1]) * np.abs(whole / base)
         error = ulps * epsilon(out.dtype) * np.abs(real)
         return [around(probe.node, out, real, error, _overflows(probe))]
 

@@ -13,7 +13,8 @@ from onert_core.accuracy import (
     Probe,
     around,
     before_activation,
-    epsilon,
+    sum_error,
+    unit_roundoff,
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape, is_float
@@ -70,7 +71,8 @@ class _RootOfSum(Contract):
         (real,) = before_activation(probe)
         info = np.finfo(out.dtype)
         underflow = np.sqrt(real**2 + float(info.tiny)) - real
-        error = (np.sqrt(cells) + 1) * epsilon(out.dtype) * real + 3 * underflow
+        unit = unit_roundoff(out.dtype)
+        error = (sum_error(cells, unit) / 2 + 4 * unit) * real + 3 * underflow
         return [around(probe.node, out, real, error, ~(real**2 * cells < info.max))]
 
     def describe(self) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, epsilon
+from onert_core.accuracy import Allowed, Contract, Probe, epsilon, sum_error, unit_roundoff
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Node, Value
@@ -50,12 +50,18 @@ class Propagated(Contract):
             )
             for _ in range(_TRIALS)
         ]
+        # Random noise misses roundings that all go one way. Scaling every operand imitates those.
+        gain = 1 + sum_error(longest, unit_roundoff(probe.node.outputs[0].dtype)) / 2
+        scaled = probe.real(
+            [x if n in self.steady else _scaled(x, gain) for n, x in enumerate(inputs)]
+        )
         allowed = []
-        for real, *shaken in zip(probe.real(inputs), *trials, strict=True):
+        for real, shifted, *shaken in zip(probe.real(inputs), scaled, *trials, strict=True):
             spread = np.sqrt(np.mean(np.square(shaken - real), axis=0))
-            # So few trials can miss one element's spread, but not its whole row's.
-            spread += spread.sum(-1, keepdims=True) / max(real.shape[-1], 1)
-            error = _DEVIATIONS * spread + 8 * unit * np.maximum(np.abs(real), self.magnitude)
+            error = _DEVIATIONS * spread + np.abs(shifted - real)
+            # So few runs can miss the error of one element, but not that of its whole row.
+            error += error.sum(-1, keepdims=True) / max(real.shape[-1], 1)
+            error += 8 * unit * np.maximum(np.abs(real), self.magnitude)
             overflows = ~(np.abs(real) + error < np.finfo(np.float32).max)
             allowed.append(Allowed(real - error, real + error, overflows))
         return allowed
@@ -63,6 +69,10 @@ class Propagated(Contract):
 
 def _signed(value: Value | None, codes: Any, real: Any) -> Any:
     return codes.view(np.int8) * value.scale if value and value.kind == "quint8" else real
+
+
+def _scaled(x: Array | None, gain: float) -> Array | None:
+    return x * gain if x is not None and x.dtype.kind == "f" else x
 
 
 def _shaken(x: Array | None, noise: float, rng: np.random.Generator) -> Array | None:

@@ -116,7 +116,7 @@ class ReduceProd(_Reduction):
         if node.dtype in QUANTIZED_KINDS:
             return Approximated()
         if node.dtype == "float32":
-            return Rounded(2 * math.sqrt(_count(node)), unspecified=_may_leave_the_floats)
+            return Rounded(_count(node) / 2 + 1, unspecified=_may_leave_the_floats)
         return Exact()
 
     @classmethod

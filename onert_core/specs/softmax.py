@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.accuracy import Contract, Probe, Rounded
+from onert_core.accuracy import Contract, Probe, Rounded, positive_sum_error, unit_roundoff
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
 from onert_core.ir.graph import Node, Value
@@ -30,9 +30,20 @@ def _depth(probe: Probe) -> int:
     return probe.node.inputs[0].shape[-1]
 
 
+def _power_ulps(probe: Probe) -> Any:
+    """The error of each power: an error in a logit becomes a relative error of its power."""
+    return 4 + 2 * np.minimum(_gaps(probe), 128)
+
+
+def _denominator_ulps(probe: Probe) -> Any:
+    """The error of a row's sum of powers: that of the powers, and that of adding them."""
+    powers, unit = np.exp(-_gaps(probe)), unit_roundoff(probe.node.outputs[0].dtype)
+    inherited = (powers * _power_ulps(probe)).sum(-1, keepdims=True) / powers.sum(-1, keepdims=True)
+    return inherited + positive_sum_error(powers, unit) / (2 * unit)
+
+
 def _softmax_magnitude(probe: Probe) -> Any:
-    """An error in a logit is a relative error of its power; the sum adds its own."""
-    growth = 1 + np.minimum(_gaps(probe), 128) / 2 + np.sqrt(_depth(probe)) / 2
+    growth = (_power_ulps(probe) + _denominator_ulps(probe)) / 4
     return np.maximum(probe.real()[0] * growth, 2.0**-105)  # 4 ULPs of this is the least normal
 
 
@@ -103,7 +114,7 @@ class LogSoftmax(_OverRows):
 
     signatures = each("T -> T", "f32 qi8 qu8")
     accuracy = Rounded(
-        4, _log_softmax_steps, lambda probe: 1 + np.sqrt(_depth(probe)) / 2, _row_has_no_answer
+        4, _log_softmax_steps, lambda probe: _denominator_ulps(probe) / 4, _row_has_no_answer
     )
 
     def validate(self, node: Node) -> None:

@@ -13,15 +13,15 @@ from onert_core.specs import builtin
 
 
 class _Butterflies(Contract):
-    """One rounding per stage of the transform, of the signal's norm and of the result."""
+    """Each stage of the transform rounds values that can be as large as the sum of |x|."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         signal, (height, width) = probe.real_inputs
         (value,), (real,) = probe.node.outputs, probe.real()
-        norm = np.linalg.norm(signal[..., :height, :width], axis=(-2, -1), keepdims=True)
+        total = np.abs(signal[..., :height, :width]).sum((-2, -1), keepdims=True)
         stages = 2 + np.log2(height) + np.log2(width)
-        error = stages * epsilon(value.dtype) * (norm + np.abs(real))
-        may_overflow = ~(norm * height * width < np.finfo(value.dtype).max)
+        error = stages * epsilon(value.dtype) * (total + np.abs(real))
+        may_overflow = ~(total * stages < np.finfo(value.dtype).max)
         return [around(probe.node, value, real, error, may_overflow)]
 
     def describe(self) -> str:

@@ -17,8 +17,9 @@ from onert_core.accuracy import (
     Probe,
     around,
     before_activation,
-    epsilon,
     second_rounding,
+    sum_error,
+    unit_roundoff,
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range, storage
@@ -27,6 +28,12 @@ from onert_core.ir.quantization import Quantization
 from onert_core.spec.op import Op, require
 
 _PACKED = ("qint4", "qint2")
+
+
+def _nonzero_terms(probe: Probe) -> Array:
+    """How many terms of each result are not zero. Adding a zero causes no rounding."""
+    ones = [x if x is None or x.dtype.kind != "f" else (x != 0) * 1.0 for x in probe.real_inputs]
+    return before_activation(probe, ones)[0]
 
 
 class FloatSum(Accumulated):
@@ -53,7 +60,7 @@ class WeightedSum(Op):
     dtype_operand: ClassVar[int] = 0
     weights_operand: ClassVar[int] = 1
     bias_operand: ClassVar[int | None] = 2
-    accuracy: ClassVar[Contract] = FloatSum(lambda probe: _terms(probe.node))
+    accuracy: ClassVar[Contract] = FloatSum(_nonzero_terms)
 
     def channel_axis(self, weights: Value) -> int:
         """The axis of the weights that runs over output channels."""
@@ -168,7 +175,12 @@ class HybridSum(Contract):
 
         # Some kernels sum the codes and their zero point apart, so the terms span the row's range.
         magnitude = self._products(probe, np.abs(x) + (high - low), np.abs(taps)) + np.abs(offsets)
-        rounding = (4 + 2 * math.sqrt(_terms(node))) * epsilon(out.dtype) * magnitude
+        terms, unit = _terms(node), unit_roundoff(out.dtype)
+        blocks = terms // (weights.quantization.block_size or terms)
+        rounding = 12 * unit * magnitude + sum_error(blocks, unit, magnitude)
+        # Other kernels dequantize the weights, and add every product as a float.
+        total = self._products(probe, np.abs(x), np.abs(taps)) + np.abs(offsets)
+        rounding += sum_error(terms, unit, total, ends[0] + offsets)
         is_open = ~(magnitude < np.finfo(out.dtype).max) | np.isnan(least)
         middle, error = (least + most) / 2 + offsets, (most - least) / 2 + rounding
         return [around(node, out, middle, error, is_open)]
