@@ -41,7 +41,8 @@ class Gather(Movement):
     signatures = each("T i32|i64|i16 -> T", f"{EVERYTHING} qi4")
 
     def infer(self, x: Value, indices: Value) -> list[Shape]:
-        axis, batch = self.axes(x, indices)
+        axis = positive_axis(self.axis, x.rank)
+        batch = self.batch_dims + (indices.rank if self.batch_dims < 0 else 0)
         require(
             0 <= batch <= min(axis, indices.rank),
             f"batch_dims is {self.batch_dims}, with axis {axis} and the indices {indices!r}",
@@ -51,11 +52,6 @@ class Gather(Movement):
             f"{x!r} and the indices {indices!r} differ on their first {batch} axes",
         )
         return [(*x.shape[:axis], *indices.shape[batch:], *x.shape[axis + 1 :])]
-
-    def axes(self, x: Value, indices: Value) -> tuple[int, int]:
-        """`axis` and `batch_dims`, counted from the front."""
-        batch = self.batch_dims + (indices.rank if self.batch_dims < 0 else 0)
-        return positive_axis(self.axis, x.rank), batch
 
     @classmethod
     def example(cls, draw: Draw, x: str, indices: str) -> Example:
@@ -105,11 +101,11 @@ class EmbeddingLookup(Movement):
         require_rank(table, "the table", 2)
         return [(ids.size, *table.shape[1:])]
 
-    def dequantizes(self, node: Node) -> bool:
+    def _dequantizes(self, node: Node) -> bool:
         return node.inputs[1].dtype != node.outputs[0].dtype
 
     def validate(self, node: Node) -> None:
-        if not self.dequantizes(node):
+        if not self._dequantizes(node):
             return
         scales = node.inputs[1].quantization
         require(scales, "an integer table needs a scale to give floats")
@@ -120,7 +116,7 @@ class EmbeddingLookup(Movement):
         )
 
     def contract(self, node: Node) -> Contract:
-        return _ScaledRows() if self.dequantizes(node) else Exact()
+        return _ScaledRows() if self._dequantizes(node) else Exact()
 
     @classmethod
     def example(cls, draw: Draw, ids: str, table: str) -> Example:
@@ -137,7 +133,7 @@ class EmbeddingLookup(Movement):
     def complete_example(self, draw: Draw, node: Node) -> Node:
         """A table that is dequantized may have a scale for each row, or for each block."""
         ids, table = node.inputs
-        if not self.dequantizes(node) or draw.rarely(3):
+        if not self._dequantizes(node) or draw.rarely(3):
             return node
         rows, block = table.shape[0], draw.choice((4, 8, 16, 32))
         if table.bits and table.shape[1] % block == 0:

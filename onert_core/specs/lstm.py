@@ -11,6 +11,7 @@ from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
+from onert_core.spec.lstm import LstmLayer
 from onert_core.spec.op import Example, require
 from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
@@ -20,7 +21,6 @@ from onert_core.specs.lstm_layer import (
     NORM_NAMES,
     STATE_NAMES,
     WEIGHT_NAMES,
-    Layer,
     check_layer,
     draw_input,
     draw_layer,
@@ -91,7 +91,7 @@ class _Lstm(Recurrent):
     weights_operand = 2
     state_operands: ClassVar[tuple[int, ...]] = (18, 19)
 
-    def layers(self, operands: Sequence[Any]) -> list[Layer]:
+    def layers(self, operands: Sequence[Any]) -> list[LstmLayer]:
         """A node's `Value`s, or a call's arrays, sorted by direction and by gate."""
         return layers(operands)
 

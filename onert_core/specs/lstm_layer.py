@@ -1,12 +1,13 @@
-"""The two dozen operands of an LSTM, sorted by gate. Backends use this to find their weights."""
+"""Sort an LSTM's operands by gate, check them, and draw them for test cases."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Value
 from onert_core.ir.quantization import Quantization
+from onert_core.spec.lstm import LstmGate, LstmLayer
 from onert_core.spec.op import require
 from onert_core.specs.checks import ranked, require_shape
 from onert_core.specs.recurrence import draw_bias, draw_signal, draw_weights
@@ -28,40 +29,7 @@ AUX_NAMES = tuple(f"aux_input_to_{gate}_weights" for gate in GATES)
 _ABSENT = (None,) * len(GATES)
 
 
-class Gate(NamedTuple):
-    weights: Any
-    recurrent: Any
-    peephole: Any
-    bias: Any
-    norm: Any
-    aux: Any
-
-
-class Layer(NamedTuple):
-    """One direction's operands: their `Value`s or their arrays, with None for an omitted one."""
-
-    x: Any
-    aux: Any
-    gates: dict[str, Gate]
-    """In the order of `GATES`. Without "input", that gate is one minus the forget gate (CIFG)."""
-    projection: Any
-    projection_bias: Any
-    output_state: Any
-    cell_state: Any
-
-    @property
-    def each(self) -> Gate:
-        """Each part as a tuple over the gates."""
-        return Gate(*zip(*self.gates.values(), strict=True))
-
-    def states(self) -> list[Any]:
-        """The arrays of both states with a row per sequence, however a file shapes them."""
-        cells = len(self.gates["forget"].weights)
-        width = cells if self.projection is None else len(self.projection)
-        return [self.output_state.reshape(-1, width), self.cell_state.reshape(-1, cells)]
-
-
-def layers(operands: Sequence[Any]) -> list[Layer]:
+def layers(operands: Sequence[Any]) -> list[LstmLayer]:
     """The one layer of an LSTM, or the forward and the backward one of a bidirectional LSTM."""
     x = operands[0]
     if len(operands) == 24:
@@ -82,16 +50,18 @@ def _layer(
     states: Sequence[Any],
     norms: Sequence[Any],
     aux_weights: Sequence[Any],
-) -> Layer:
+) -> LstmLayer:
     peepholes = (weights[8], weights[9], None, weights[10])
-    columns = map(Gate, weights[:4], weights[4:8], peepholes, weights[11:15], norms, aux_weights)
+    columns = map(
+        LstmGate, weights[:4], weights[4:8], peepholes, weights[11:15], norms, aux_weights
+    )
     gates = dict(zip(GATES, columns, strict=True))
     if gates["input"].weights is None and gates["input"].recurrent is None:
         del gates["input"]
-    return Layer(x, aux, gates, weights[15], weights[16], states[0], states[1])
+    return LstmLayer(x, aux, gates, weights[15], weights[16], states[0], states[1])
 
 
-def check_layer(layer: Layer, batch: int) -> int:
+def check_layer(layer: LstmLayer, batch: int) -> int:
     """Check that a layer's `Value`s fit together, and give the width of its result."""
     forget = layer.gates["forget"]
     cells, _ = ranked(forget.weights, "input_to_forget_weights", "cells", "depth")
@@ -110,7 +80,7 @@ def check_layer(layer: Layer, batch: int) -> int:
     recurrent = (cells,) if diagonal else (cells, width)
     shapes = (cells, layer.x.shape[-1]), recurrent, (cells,), (cells,), (cells,), (cells, aux_depth)
     for name, gate in layer.gates.items():
-        for part, value, model, shape in zip(Gate._fields, gate, forget, shapes, strict=True):
+        for part, value, model, shape in zip(LstmGate._fields, gate, forget, shapes, strict=True):
             label = f'the {name} gate\'s operand "{part}"'
             require_shape(value, label, shape)
             require(

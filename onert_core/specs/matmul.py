@@ -47,10 +47,6 @@ class FullyConnected(WeightedSum):
         "f32 qi8|qi4|qi2|qu8 f32? -> f32",
     )
 
-    @property
-    def is_shuffled(self) -> bool:
-        return self.weights_format != "DEFAULT"
-
     def infer(self, x: Value, weights: Value, bias: Value | None = None) -> list[Shape]:
         require(weights.rank == 2, f"the weights are {weights!r}, but must be [units, depth]")
         units, depth = weights.shape
@@ -61,7 +57,7 @@ class FullyConnected(WeightedSum):
             rows, spare = divmod(x.size, depth)
             require(not spare, f"the input has {x.size} values, no multiple of the depth {depth}")
         shape = (*x.shape[:-1], units) if self.keep_num_dims else (rows, units)
-        if not self.is_shuffled:
+        if self.weights_format == "DEFAULT":
             return [shape]
         require(
             x.zero_point == weights.zero_point == 128,
@@ -75,7 +71,7 @@ class FullyConnected(WeightedSum):
         return [shape, x.shape]
 
     def contract(self, node: Node) -> Contract:
-        return Exact() if self.is_shuffled else super().contract(node)
+        return super().contract(node) if self.weights_format == "DEFAULT" else Exact()
 
     def row_maxima(self, x: Array, weights: Value) -> Array:
         depth = max(weights.shape[1], 1)

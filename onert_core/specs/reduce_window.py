@@ -1,7 +1,6 @@
 """Ops that reduce a sliding window of any rank."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from onert_core.accuracy import Contract
 from onert_core.draw import Draw
@@ -24,25 +23,15 @@ from onert_core.specs.reducers import (
 )
 
 _TYPES = "f32 f64 i32 i64 i16 i8 u8 bool"
+_WINDOW_PARTS = ("sizes", "strides", "dilations")
 
 
-class Window(NamedTuple):
-    """A window's size, stride and dilation along each axis."""
-
-    sizes: Sequence[int]
-    strides: Sequence[int]
-    dilations: Sequence[int]
-
-    @property
-    def spans(self) -> list[int]:
-        return [(n - 1) * gap + 1 for n, gap in zip(self.sizes, self.dilations, strict=True)]
-
-    def places(self, shape: Shape) -> Shape:
-        """How many places it takes along each axis of a tensor."""
-        for name, entries in self._asdict().items():
-            _require_positive(f"the window's {name}", entries, len(shape))
-        axes = zip(shape, self.spans, self.strides, strict=True)
-        return tuple(max((extent - span) // stride + 1, 0) for extent, span, stride in axes)
+def _window_counts(shape: Shape, *window: Sequence[int]) -> Shape:
+    """How many times a window of these sizes, strides and dilations fits along each axis."""
+    for name, entries in zip(_WINDOW_PARTS, window, strict=True):
+        _require_positive(f"the window's {name}", entries, len(shape))
+    axes = zip(shape, *window, strict=True)
+    return tuple(max((n - (size - 1) * gap - 1) // stride + 1, 0) for n, size, stride, gap in axes)
 
 
 def _require_positive(name: str, entries: Sequence[int], rank: int) -> None:
@@ -85,10 +74,8 @@ class ReduceWindow(Op):
         self, x: Value, initial: Value, sizes: Value, strides: Value, dilations: Value
     ) -> list[Shape]:
         _check_operands(x, initial, self.reduce_function)
-        return [self.window(sizes, strides, dilations).places(x.shape)]
-
-    def window(self, *geometry: Value) -> Window:
-        return Window(*map(known_vector, geometry, Window._fields))
+        window = map(known_vector, (sizes, strides, dilations), _WINDOW_PARTS)
+        return [_window_counts(x.shape, *window)]
 
     def contract(self, node: Node) -> Contract:
         return reduction_contract(self.reduce_function, node.outputs[0])
@@ -124,14 +111,11 @@ class StablehloReduceWindow(Op):
 
     def infer(self, x: Value, initial: Value) -> list[Shape]:
         _check_operands(x, initial, self.reducer)
-        return [self.window().places(self.padded_shape(x))]
-
-    def window(self) -> Window:
         ones = (1,) * len(self.window_dimensions)
         strides, dilations = self.window_strides or ones, self.window_dilations or ones
-        return Window(self.window_dimensions, strides, dilations)
+        return [_window_counts(self._padded_shape(x), self.window_dimensions, strides, dilations)]
 
-    def margins(self, rank: int) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
+    def _margins(self, rank: int) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
         """Each axis's low edge, high edge and step between elements."""
         edges, steps = self.padding or (0, 0) * rank, self.base_dilations or (1,) * rank
         require(len(edges) == 2 * rank, f"padding has {len(edges)} entries, but needs {2 * rank}")
@@ -139,8 +123,8 @@ class StablehloReduceWindow(Op):
         _require_positive("base_dilations", steps, rank)
         return edges[::2], edges[1::2], steps
 
-    def padded_shape(self, x: Value) -> Shape:
-        shape = tuple(map(spread_extent, x.shape, *self.margins(x.rank)))
+    def _padded_shape(self, x: Value) -> Shape:
+        shape = tuple(map(spread_extent, x.shape, *self._margins(x.rank)))
         require(min(shape) >= 0, f"the padding crops more than there is of {x!r}")
         return within_limits(Value(shape, x.dtype)).shape
 
@@ -162,6 +146,6 @@ class StablehloReduceWindow(Op):
             padding=tuple(edges),
             reducer=reducer,
         )
-        sizes, strides, dilations = _draw_window(draw, options.padded_shape(operands[0]))
+        sizes, strides, dilations = _draw_window(draw, options._padded_shape(operands[0]))
         window = {"window_strides": strides, "window_dilations": dilations}
         return options.replace(window_dimensions=sizes, **window), operands

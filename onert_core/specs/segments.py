@@ -42,7 +42,6 @@ class SegmentSum(Op):
 
     signatures = each("T i32 -> T", "f32 i32")
     accuracy = SUMMED
-    reducer: ClassVar[str] = "ADD"
 
     def infer(self, x: Value, segment_ids: Value) -> list[Shape]:
         require_rank(x, "x", 1)
@@ -63,7 +62,7 @@ class SegmentSum(Op):
 
 class _UnsortedSegments(Op):
     signatures = each("T i32 i32 -> T", "f32 i32")
-    reducer: ClassVar[str]
+    _reducer: ClassVar[str]
 
     def infer(self, x: Value, segment_ids: Value, num_segments: Value) -> list[Shape]:
         require_shape(segment_ids, "the segment ids", x.shape[: segment_ids.rank])
@@ -72,13 +71,13 @@ class _UnsortedSegments(Op):
         return [(count, *x.shape[segment_ids.rank :])]
 
     def contract(self, node: Node) -> Contract:
-        return reduction_contract(self.reducer, node.outputs[0])
+        return reduction_contract(self._reducer, node.outputs[0])
 
     @classmethod
     def example(cls, draw: Draw, x: str, segment_ids: str, num_segments: str) -> Example:
         shape, count = draw.shape(1, most=512), draw.extent(9)
         return cls(), [
-            draw_terms(draw, x, shape, cls.reducer),
+            draw_terms(draw, x, shape, cls._reducer),
             draw.tensor(segment_ids, shape[: draw.integer(1, len(shape))], within=(-1, count - 1)),
             draw.parameter(count),
         ]
@@ -88,7 +87,7 @@ class _UnsortedSegments(Op):
 class UnsortedSegmentSum(_UnsortedSegments):
     """The sum of the slices with each id. Slices with a negative id are left out."""
 
-    reducer = "ADD"
+    _reducer = "ADD"
     accuracy = SUMMED
 
 
@@ -96,7 +95,7 @@ class UnsortedSegmentSum(_UnsortedSegments):
 class UnsortedSegmentProd(_UnsortedSegments):
     """The product of the slices with each id. Slices with a negative id are left out."""
 
-    reducer = "MUL"
+    _reducer = "MUL"
     accuracy = PRODUCT
 
 
@@ -104,11 +103,11 @@ class UnsortedSegmentProd(_UnsortedSegments):
 class UnsortedSegmentMax(_UnsortedSegments):
     """The maximum of the lowest finite number and the slices with each id that is not negative."""
 
-    reducer = "MAXIMUM"
+    _reducer = "MAXIMUM"
 
 
 @builtin("UNSORTED_SEGMENT_MIN")
 class UnsortedSegmentMin(_UnsortedSegments):
     """The minimum of the highest finite number and the slices with each id that is not negative."""
 
-    reducer = "MINIMUM"
+    _reducer = "MINIMUM"

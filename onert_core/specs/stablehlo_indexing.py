@@ -24,7 +24,7 @@ from onert_core.specs.reducers import (
 )
 
 
-class Layout(NamedTuple):
+class _IndexAxes(NamedTuple):
     """How the axes of the operand, the indices and the stack of windows correspond."""
 
     window_axes: tuple[int, ...]
@@ -73,7 +73,7 @@ def _require_axes(name: str, axes: Sequence[int], rank: int) -> None:
     )
 
 
-def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[Layout, list[int], Value]:
+def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[_IndexAxes, list[int], Value]:
     """A layout, a window's extent on each of the operand's axes, and indices, some far out."""
     rank, batch = len(shape), draw.shape(1, 2, empty=False, most=9)
     dropped = tuple(axis for axis in range(rank) if draw.rarely(3))
@@ -85,7 +85,7 @@ def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[Layout, list[int]
     starts = draw.rng().integers(-1, [shape[axis] for axis in indexed], (*batch, len(indexed)))
     # The coordinates always get an axis: without one, LiteRT reads out of bounds.
     starts = np.moveaxis(starts, -1, place)
-    return Layout(window_axes, dropped, indexed, place), sizes, draw.given(kind, starts)
+    return _IndexAxes(window_axes, dropped, indexed, place), sizes, draw.given(kind, starts)
 
 
 @builtin("STABLEHLO_GATHER")
@@ -102,7 +102,7 @@ class StablehloGather(Movement):
     signatures = each("T i32|i64 -> T", FIXED_WIDTH)
 
     def infer(self, x: Value, indices: Value) -> list[Shape]:
-        layout, sizes = self.layout(), self.slice_sizes
+        layout, sizes = self._layout(), self.slice_sizes
         require(len(sizes) == x.rank, f"slice_sizes has {len(sizes)} entries, but x is {x!r}")
         shape = layout.stack_shape(x, indices, [sizes[axis] for axis in layout.kept_axes(x.rank)])
         require(
@@ -111,8 +111,8 @@ class StablehloGather(Movement):
         )
         return [shape]
 
-    def layout(self) -> Layout:
-        return Layout(
+    def _layout(self) -> _IndexAxes:
+        return _IndexAxes(
             self.offset_dims, self.collapsed_slice_dims, self.start_index_map, self.index_vector_dim
         )
 
@@ -155,14 +155,14 @@ class StablehloScatter(Op):
 
     def infer(self, x: Value, indices: Value, updates: Value) -> list[Shape]:
         check_reducer(self.reducer, x)
-        layout = self.layout()
+        layout = self._layout()
         _require_axes("window axes", layout.window_axes, updates.rank)
         window = [updates.shape[axis] for axis in layout.window_axes]
         require_shape(updates, "the updates", layout.stack_shape(x, indices, window))
         return [x.shape]
 
-    def layout(self) -> Layout:
-        return Layout(
+    def _layout(self) -> _IndexAxes:
+        return _IndexAxes(
             self.update_window_dims,
             self.inserted_window_dims,
             self.scatter_dims_to_operand_dims,

@@ -9,16 +9,43 @@ import typer
 import onert_core as oc
 from onert_core import cli
 from onert_core.plugin import hooks
+from onert_core.spec.op import option_types
+from onert_core.specs import builtin_specs
 
 NAMES = {
     "onert_core": oc.__all__,
     "onert_core.testing": ["assert_conforms", "conformance_suite"],
     "onert_core.formats": ["native_format", "write_model"],
-    "onert_core.spec": ["known", "require"],
+    "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require"],
     "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
     "onert_core.draw": ["Draw"],
     "onert_core.dtypes": ["code_range", "is_float"],
 }
+
+# What a kernel may read of `node.options`, beside the options: for every op, and for some.
+DECLARED = ["dtype_operand", "weights_operand", "state_operands", "replace"]
+HELPERS = [
+    "axes",
+    "bias_operand",
+    "channel_axis",
+    "dilations",
+    "gate_scale",
+    "layers",
+    "ranges",
+    "reduced_axes",
+    "rescaled",
+    "strides",
+    "time_axis",
+    "window",
+]
+
+
+def helpers():
+    """Each op's name and spec, with each published helper that it has."""
+    for op, spec in builtin_specs().items():
+        for name in HELPERS:
+            if hasattr(spec, name) and name not in option_types(spec):
+                yield op, spec, name
 
 
 def surface():
@@ -30,6 +57,8 @@ def surface():
         lines.append(f"hook {name}{_parameters(getattr(hooks, name))}")
     for name in dir(oc.ops):
         lines.append(f"onert_core.ops.{name}{_parameters(getattr(oc.ops, name), _RESULT_KEYWORDS)}")
+    for op, spec, name in helpers():
+        lines += _described(f"{op} options.{name}", getattr(spec, name))
     for name, command in typer.main.get_command(cli.app).commands.items():
         flags = (flag for p in command.params for flag in (*p.opts, *p.secondary_opts))
         lines += [f"onert-core {name}", *(f"onert-core {name} {flag}" for flag in flags)]

@@ -49,7 +49,8 @@ def quantized_kernel(node: Node, product: Product, rule: Rule) -> Kernel:
     sums = exact_product(product, _reach(x), lambda codes: codes - offset)
     finish, width = finisher(node), _row_width(out)
     ratio = x.scale * weights.scale / out.scale
-    largest_sum = node.options.terms(weights) * _reach(x) * _reach(weights) + _largest_bias(node)
+    most_terms = weights.size // max(out.shape[-1], 1)
+    largest_sum = most_terms * _reach(x) * _reach(weights) + _largest_bias(node)
     requantize = rule(np.resize(ratio, width) if np.ndim(ratio) else ratio, largest_sum)
     block = max(_BLOCK_VALUES // width, 1)
 

@@ -42,7 +42,7 @@ class _RowProduct(WeightedSum):
 class FullyConnected(_RowProduct):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        if node.options.is_shuffled:
+        if node.options.weights_format != "DEFAULT":
             raise Decline("shuffled weights")
         if self.bias and self.bias.dtype == np.float16:
             self.require_constant()

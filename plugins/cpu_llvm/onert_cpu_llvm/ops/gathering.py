@@ -77,7 +77,8 @@ class Gather(Lowering):
 
     def _gather(self, site: Site, source: Ref, result: Ref) -> None:
         node, indices, shape = self.node, self._indices, source.buffer.shape
-        axis, batch = node.options.axes(self._x, indices) if node.op == "GATHER" else (0, 0)
+        axis = getattr(node.options, "axis", 0) % self._x.rank
+        batch = len(indices.shape[: getattr(node.options, "batch_dims", 0)])
         stop = axis + (indices.shape[-1] if node.op == "GATHER_ND" else 1)
         batches, outer, inner = map(math.prod, (shape[:batch], shape[batch:axis], shape[stop:]))
         picks = result.buffer.size // (batches * outer * inner)

@@ -12,7 +12,8 @@ from onert_cpu_numpy.indexing import as_rows, checked, flat_positions
 @backend.kernel("GATHER")
 def gather(node: Node) -> Kernel:
     shape, (out,) = node.inputs[0].shape, node.outputs
-    axis, batch = node.options.axes(*node.inputs)
+    axis, batch = node.options.axis % len(shape), node.options.batch_dims
+    batch += node.inputs[1].rank if batch < 0 else 0
     extent = shape[axis]
     batches, outer, inner = map(math.prod, (shape[:batch], shape[batch:axis], shape[axis + 1 :]))
 
@@ -38,7 +39,7 @@ def gather_nd(node: Node) -> Kernel:
 @backend.kernel("EMBEDDING_LOOKUP")
 def embedding_lookup(node: Node) -> Kernel:
     table, (out,) = node.inputs[1], node.outputs
-    if not node.options.dequantizes(node):
+    if table.dtype == out.dtype:
         return lambda ids, table: table[checked(ids, len(table))]
     rows, depth = table.shape[0], math.prod(table.shape[1:])
     scales = np.asarray(table.scale, np.float32)

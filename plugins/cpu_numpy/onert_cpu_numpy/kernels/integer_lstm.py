@@ -1,14 +1,13 @@
 """LSTMs in fixed point. Gates are 16-bit: Q3 before their activations, and Q0 after."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from onert_core import Array, Kernel, Node, Value
+from onert_core.spec import LstmGate
 from onert_cpu_numpy import fixed_math
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.cells import Product, float32_multiplier, gather_results, scan
@@ -18,9 +17,6 @@ from onert_cpu_numpy.fixed_point import (
     rescale,
     rounding_shift_right,
 )
-
-if TYPE_CHECKING:
-    from onert_core.specs.lstm_layer import Gate
 
 _Q3 = 2.0**-12
 _ONE = 32767
@@ -54,12 +50,12 @@ def _rescale_peephole(x: Array, q: Array, exponent: Array) -> Array:
     return np.hstack([_rescale_upward(blocks, q, exponent), rescale(rest, q, exponent)])
 
 
-def _layer_norm(coefficients: Value) -> Callable[[Array, Gate], Array]:
+def _layer_norm(coefficients: Value) -> Callable[[Array, LstmGate], Array]:
     """Normalises with 10 fractional bits, applies the coefficients and the bias, and gives Q3."""
     q, exponent = quantize_multiplier(coefficients.scale)
     least_variance = max(1, min(int(10000 * np.float32(coefficients.scale)), 2**31 - 1))
 
-    def run(x: Array, gate: Gate) -> Array:
+    def run(x: Array, gate: LstmGate) -> Array:
         count = x.shape[-1]
         mean = _divide(x.sum(-1, keepdims=True) << 10, count)
         # 2^20 // count is exact only for a power of two, which biases the variance, as in LiteRT.

@@ -1,18 +1,14 @@
 """LSTMs with float activations, and float or quantized weights."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from onert_core import Array, Kernel, Node
+from onert_core.spec import LstmLayer
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.cells import ACTIVATIONS, Product, as_floats, gather_results, scan, sigmoid
-
-if TYPE_CHECKING:
-    from onert_core.specs.lstm_layer import Layer
 
 _LEAST_VARIANCE = 1e-8
 
@@ -26,7 +22,9 @@ def _clipped(x: Array, bound: float) -> Array:
     return np.clip(x, -bound, bound) if bound else x
 
 
-def _direction(node: Node, values: Layer, backward: bool) -> Callable[[Layer], tuple[Array, ...]]:
+def _direction(
+    node: Node, values: LstmLayer, backward: bool
+) -> Callable[[LstmLayer], tuple[Array, ...]]:
     options, forget = node.options, values.gates["forget"]
     activate = ACTIVATIONS[options.fused_activation_function]
     rows = {name: row for row, name in enumerate(values.gates)}
@@ -34,7 +32,7 @@ def _direction(node: Node, values: Layer, backward: bool) -> Callable[[Layer], t
     of_aux = forget.aux and Product(node, values.each.aux)
     of_hidden = values.projection and Product(node, [values.projection])
 
-    def run(layer: Layer) -> tuple[Array, ...]:
+    def run(layer: LstmLayer) -> tuple[Array, ...]:
         driven = of_x.using(layer.each.weights)(layer.x)
         if not forget.norm:  # with layer norm, the bias comes after it
             driven += np.stack(layer.each.bias)

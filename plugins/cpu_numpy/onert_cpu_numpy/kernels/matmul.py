@@ -18,7 +18,7 @@ from onert_cpu_numpy.weighted import Product
 def fully_connected(node: Node) -> Kernel:
     weights, out = node.inputs[1], node.outputs[0]
     rows = (math.prod(out.shape[:-1]), weights.shape[1])
-    if node.options.is_shuffled:
+    if node.options.weights_format != "DEFAULT":
         return _shuffled(node, rows)
     run = _on_rows(node, Product(node.inputs[0], weights, np.transpose, np.matmul))
     return lambda x, taps, bias: run(x.reshape(rows), taps, bias).reshape(out.shape)

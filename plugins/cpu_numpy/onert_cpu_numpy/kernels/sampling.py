@@ -12,7 +12,8 @@ from onert_cpu_numpy.generators import philox, threefry
 class _Stream:
     def __init__(self, node: Node) -> None:
         # LiteRT keeps the low 32 bits of each seed, and extends their sign.
-        seeds = [((n + 2**31) % 2**32 - 2**31) % 2**64 for n in node.options.as_dict().values()]
+        given = node.options.seed, node.options.seed2
+        seeds = [((n + 2**31) % 2**32 - 2**31) % 2**64 for n in given]
         self._key: int = seeds[0] if any(seeds) else secrets.randbits(64)
         self._upper: int = seeds[1]
         self._counter = 0

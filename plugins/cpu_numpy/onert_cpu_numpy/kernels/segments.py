@@ -6,6 +6,14 @@ from onert_core import Array, Kernel, Node
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.indexing import REDUCERS, checked
 
+_SEGMENT_REDUCERS = {
+    "SEGMENT_SUM": "ADD",
+    "UNSORTED_SEGMENT_SUM": "ADD",
+    "UNSORTED_SEGMENT_PROD": "MUL",
+    "UNSORTED_SEGMENT_MAX": "MAXIMUM",
+    "UNSORTED_SEGMENT_MIN": "MINIMUM",
+}
+
 
 @backend.kernel("CUMSUM")
 def cumsum(node: Node) -> Kernel:
@@ -21,15 +29,9 @@ def cumsum(node: Node) -> Kernel:
     return run
 
 
-@backend.kernel(
-    "SEGMENT_SUM",
-    "UNSORTED_SEGMENT_SUM",
-    "UNSORTED_SEGMENT_PROD",
-    "UNSORTED_SEGMENT_MAX",
-    "UNSORTED_SEGMENT_MIN",
-)
+@backend.kernel(*_SEGMENT_REDUCERS)
 def segments(node: Node) -> Kernel:
-    (out,), reducer = node.outputs, node.options.reducer
+    (out,), reducer = node.outputs, _SEGMENT_REDUCERS[node.op]
     limits = np.finfo(out.dtype) if out.dtype.kind == "f" else np.iinfo(out.dtype)
     initial = {"ADD": 0, "MUL": 1, "MAXIMUM": limits.min, "MINIMUM": limits.max}[reducer]
 

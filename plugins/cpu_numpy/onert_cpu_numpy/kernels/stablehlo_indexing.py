@@ -1,9 +1,6 @@
 """StableHLO's gather and scatter, which move windows between an operand and a stack of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,18 +8,15 @@ from onert_core import Array, Kernel, Node
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.indexing import REDUCERS
 
-if TYPE_CHECKING:
-    from onert_core.specs.stablehlo_indexing import Layout
-
 
 @backend.kernel("STABLEHLO_GATHER")
 def gather(node: Node) -> Kernel:
-    (out,), layout = node.outputs, node.options.layout()
+    (out,) = node.outputs
     room = np.subtract(node.inputs[0].shape, node.options.slice_sizes)
 
     def run(x: Array, indices: Array) -> Array:
         flat = np.zeros(out.shape, np.int64)
-        for axis, (start, offset) in enumerate(_coordinates(layout, indices, x.ndim, out.shape)):
+        for axis, (start, offset) in enumerate(_coordinates(node, indices, out.shape)):
             flat = flat * x.shape[axis] + np.clip(start, 0, room[axis]) + offset
         return np.asarray(x.take(flat))
 
@@ -31,11 +25,11 @@ def gather(node: Node) -> Kernel:
 
 @backend.kernel("STABLEHLO_SCATTER")
 def scatter(node: Node) -> Kernel:
-    layout, reducer = node.options.layout(), node.options.reducer
+    reducer = node.options.reducer
 
     def run(x: Array, indices: Array, updates: Array) -> Array:
         flat, inside = np.zeros(updates.shape, np.int64), np.ones(updates.shape, bool)
-        coordinates = _coordinates(layout, indices, x.ndim, updates.shape)
+        coordinates = _coordinates(node, indices, updates.shape)
         for extent, (start, offset) in zip(x.shape, coordinates, strict=True):
             position = start + offset
             flat = flat * extent + position
@@ -51,19 +45,27 @@ def scatter(node: Node) -> Kernel:
 
 
 def _coordinates(
-    layout: Layout, indices: Array, rank: int, stack: tuple[int, ...]
+    node: Node, indices: Array, stack: tuple[int, ...]
 ) -> Iterator[tuple[Array, Array]]:
     """For each axis of the operand: the windows' starts, and the offsets within a window.
 
     Both broadcast to the shape of the stack.
     """
-    if layout.coordinate_axis == indices.ndim:
+    options, rank = node.options, node.inputs[0].rank
+    if node.op == "STABLEHLO_GATHER":
+        window_axes, dropped = options.offset_dims, options.collapsed_slice_dims
+        indexed = options.start_index_map
+    else:
+        window_axes, dropped = options.update_window_dims, options.inserted_window_dims
+        indexed = options.scatter_dims_to_operand_dims
+    kept = [axis for axis in range(rank) if axis not in dropped]
+    if options.index_vector_dim == indices.ndim:
         indices = indices[..., None]
-    columns = np.moveaxis(indices.astype(np.int64), layout.coordinate_axis, 0)
-    starts = dict(zip(layout.indexed_axes, columns, strict=True))
+    columns = np.moveaxis(indices.astype(np.int64), options.index_vector_dim, 0)
+    starts = dict(zip(indexed, columns, strict=True))
     grid = np.indices(stack, sparse=True)
-    offsets = {a: grid[b] for a, b in zip(layout.kept_axes(rank), layout.window_axes, strict=True)}
+    offsets = {a: grid[b] for a, b in zip(kept, window_axes, strict=True)}
     zero = np.zeros((), np.int64)
     for axis in range(rank):
-        start = np.expand_dims(starts[axis], layout.window_axes) if axis in starts else zero
+        start = np.expand_dims(starts[axis], window_axes) if axis in starts else zero
         yield start, offsets.get(axis, zero)

@@ -11,7 +11,8 @@ from onert_cpu_torch.moving import mover
 
 @mover("GATHER")
 def gather(node: Node) -> TorchKernel:
-    axis, batch = node.options.axes(*node.inputs)
+    axis = node.options.axis % node.inputs[0].rank
+    batch = len(node.inputs[1].shape[: node.options.batch_dims])
 
     def run(x: Tensor, indices: Tensor) -> Tensor:
         picks = matrix(in_range(indices, x.shape[axis]), batch)
@@ -35,7 +36,7 @@ def gather_nd(node: Node) -> TorchKernel:
 @mover("EMBEDDING_LOOKUP")
 def embedding_lookup(node: Node) -> TorchKernel:
     stored, (out,) = node.inputs[1], node.outputs
-    if not node.options.dequantizes(node):
+    if stored.dtype == out.dtype:
         return lambda ids, table: table.index_select(0, in_range(ids, len(table)))
     scales = torch.tensor(stored.scale, dtype=torch.float32)
     scales = matrix(scales if scales.ndim else scales.expand(stored.shape[0]), 1)

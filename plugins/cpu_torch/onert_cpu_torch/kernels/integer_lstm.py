@@ -1,16 +1,15 @@
 """LSTMs in 16-bit fixed point."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from onert_core import Node, Value
+from onert_core.spec import LstmGate, LstmLayer
 from onert_cpu_torch import fixed_math
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.cells import as_outputs, exact_linear, single_precision_ratio, unroll
@@ -21,9 +20,6 @@ from onert_cpu_torch.fixed_point import (
     rescale,
     rounding_shift_right,
 )
-
-if TYPE_CHECKING:
-    from onert_core.specs.lstm_layer import Gate, Layer
 
 _VECTOR = 16
 
@@ -51,10 +47,10 @@ def _code_limit(clip: float, value: Value, most: int) -> int:
     return int(codes.clamp(max=most)) or most + 1
 
 
-class _Gate:
+class _GateSum:
     """A gate's value before its activation, with 12 fractional bits."""
 
-    def __init__(self, node: Node, layer: Layer, name: str, cell_scale: float) -> None:
+    def __init__(self, node: Node, layer: LstmLayer, name: str, cell_scale: float) -> None:
         values = layer.gates[name]
         unit = node.options.gate_scale(node, name) if values.norm else 2**-12
         self._values = values
@@ -63,11 +59,11 @@ class _Gate:
         if values.peephole:
             self._of_c = single_precision_ratio(cell_scale, values.peephole.scale, unit)
 
-    def feed(self, gate: Gate, x: Tensor) -> Tensor:
+    def feed(self, gate: LstmGate, x: Tensor) -> Tensor:
         total = exact_linear(x, gate.weights) + (0 if self._values.norm else gate.bias)
         return _short(rescale(total, *self._of_x))
 
-    def finish(self, gate: Gate, fed: Tensor, h: Tensor, c: Tensor) -> Tensor:
+    def finish(self, gate: LstmGate, fed: Tensor, h: Tensor, c: Tensor) -> Tensor:
         total = _short(fed + rescale(exact_linear(h, gate.recurrent), *self._of_h))
         if self._values.peephole:
             # LiteRT rounds whole vectors of cells in one way, and the rest in another.
@@ -76,7 +72,7 @@ class _Gate:
             total += _vector_rescale(peek, *self._of_c).where(vectors, rescale(peek, *self._of_c))
         return self._normalise(gate, _short(total)) if self._values.norm else _short(total)
 
-    def _normalise(self, gate: Gate, x: Tensor) -> Tensor:
+    def _normalise(self, gate: LstmGate, x: Tensor) -> Tensor:
         cells, scale = x.shape[1], self._values.norm.scale
         mean = (1024 * x.sum(1, keepdim=True)).div(cells, rounding_mode="trunc")
         variance = (2**20 // cells * x.square().sum(1, keepdim=True) - mean.square()) // 2**20
@@ -94,7 +90,7 @@ def integer_lstm(node: Node) -> TorchKernel:
     described, options = node.options.layers(node.inputs)[0], node.options
     kept, inner = described.output_state, node.intermediates[-1]
     power = round(math.log2(described.cell_state.scale))
-    gates = {name: _Gate(node, described, name, 2.0**power) for name in described.gates}
+    gates = {name: _GateSum(node, described, name, 2.0**power) for name in described.gates}
     logistic, tanh, squash = _lookup("logistic"), _lookup("tanh"), _lookup("tanh", 15 + power)
     cell_limit = _code_limit(options.cell_clip, described.cell_state, 2**15 - 1)
     result_limit = _code_limit(options.proj_clip, node.outputs[0], 127)
@@ -102,7 +98,7 @@ def integer_lstm(node: Node) -> TorchKernel:
     if described.projection:
         to_result = single_precision_ratio(described.projection.scale, inner.scale, kept.scale)
 
-    def project(layer: Layer, steps: Tensor) -> Tensor:
+    def project(layer: LstmLayer, steps: Tensor) -> Tensor:
         codes = (steps - inner.zero_point).clamp(-128, 127)  # LiteRT negates this zero point
         total = exact_linear(codes + inner.zero_point, layer.projection)
         if described.projection_bias:

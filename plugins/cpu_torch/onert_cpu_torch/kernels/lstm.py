@@ -1,22 +1,18 @@
 """LSTMs with float activations, and float or quantized weights."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from onert_core import Node
+from onert_core.spec import LstmLayer
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.cells import ACTIVATIONS, as_outputs, dequantized, linear, unroll
 
-if TYPE_CHECKING:
-    from onert_core.specs.lstm_layer import Layer
 
-
-def _pass(node: Node, described: Layer, layer: Layer, reverse: bool) -> list[Tensor]:
+def _pass(node: Node, described: LstmLayer, layer: LstmLayer, reverse: bool) -> list[Tensor]:
     options = node.options
     squash = ACTIVATIONS[options.fused_activation_function]
 

@@ -18,7 +18,7 @@ from onert_cpu_torch.hybrid import quantize_rows
 def fully_connected(node: Node) -> TorchKernel:
     shape, depth = node.outputs[0].shape, node.inputs[1].shape[1]
     count = math.prod(shape[:-1])
-    if node.options.is_shuffled:
+    if node.options.weights_format != "DEFAULT":
         return _shuffled_layer(node, count)
     layer = _layer(node)
     return lambda x, weights, bias: layer(x.view(count, depth), weights, bias).view(shape)

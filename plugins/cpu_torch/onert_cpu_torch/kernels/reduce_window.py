@@ -1,9 +1,6 @@
 """Ops that reduce a sliding window of any rank."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,9 +8,6 @@ from torch import Tensor
 from onert_core import Node, Value
 from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.spreading import spread
-
-if TYPE_CHECKING:
-    from onert_core.specs.reduce_window import Window
 
 _FOLDS: dict[str, Callable[[Tensor], Tensor]] = {
     "ADD": lambda taps: taps.sum(-1, dtype=taps.dtype),
@@ -27,27 +21,36 @@ _FOLDS: dict[str, Callable[[Tensor], Tensor]] = {
 
 @kernel("REDUCE_WINDOW")
 def reduce_window(node: Node) -> TorchKernel:
-    window, reducer = node.options.window(*node.inputs[2:]), node.options.reduce_function
+    window = [value.data.tolist() for value in node.inputs[2:]]
+    reducer = node.options.reduce_function
     return lambda x, initial, *_: _fold(x, initial, window, reducer, node.outputs[0])
 
 
 @kernel("STABLEHLO_REDUCE_WINDOW")
 def stablehlo_reduce_window(node: Node) -> TorchKernel:
     options, (out,) = node.options, node.outputs
-    shape, (starts, _, steps) = options.padded_shape(node.inputs[0]), options.margins(out.rank)
+    ones = [1] * out.rank
+    strides, dilations = options.window_strides or ones, options.window_dilations or ones
+    window = options.window_dimensions, strides, dilations
+    starts, steps = options.padding[::2] or [0] * out.rank, options.base_dilations or ones
+    # The padded tensor ends with the last window, so the high edges play no part.
+    axes = zip(out.shape, *window, strict=True)
+    shape = [n and (n - 1) * stride + (size - 1) * gap + 1 for n, size, stride, gap in axes]
 
     def run(x: Tensor, initial: Tensor) -> Tensor:
         padded = spread(x, initial, shape, starts, steps)
-        return _fold(padded, initial, options.window(), options.reducer, out)
+        return _fold(padded, initial, window, options.reducer, out)
 
     return run
 
 
-def _fold(x: Tensor, initial: Tensor, window: Window, reducer: str, out: Value) -> Tensor:
+def _fold(
+    x: Tensor, initial: Tensor, window: Sequence[Sequence[int]], reducer: str, out: Value
+) -> Tensor:
     """Every reducer is associative, so a window can be folded one axis at a time."""
     if not out.size:
         return x.new_empty(out.shape)
     fold = _FOLDS[reducer]
-    for axis, span in enumerate(window.spans):
-        x = fold(x.unfold(axis, span, window.strides[axis])[..., :: window.dilations[axis]])
+    for axis, (size, stride, gap) in enumerate(zip(*window, strict=True)):
+        x = fold(x.unfold(axis, (size - 1) * gap + 1, stride)[..., ::gap])
     return fold(torch.stack([x, initial.reshape(()).expand_as(x)], -1))

@@ -7,6 +7,14 @@ from onert_core import Node
 from onert_cpu_torch.bridge import TorchKernel, kernel, torch_dtype
 from onert_cpu_torch.indexing import combine_rows, in_range, matrix
 
+_SEGMENT_REDUCERS = {
+    "SEGMENT_SUM": "ADD",
+    "UNSORTED_SEGMENT_SUM": "ADD",
+    "UNSORTED_SEGMENT_PROD": "MUL",
+    "UNSORTED_SEGMENT_MAX": "MAXIMUM",
+    "UNSORTED_SEGMENT_MIN": "MINIMUM",
+}
+
 
 @kernel("CUMSUM")
 def cumsum(node: Node) -> TorchKernel:
@@ -23,15 +31,9 @@ def cumsum(node: Node) -> TorchKernel:
     return run
 
 
-@kernel(
-    "SEGMENT_SUM",
-    "UNSORTED_SEGMENT_SUM",
-    "UNSORTED_SEGMENT_PROD",
-    "UNSORTED_SEGMENT_MAX",
-    "UNSORTED_SEGMENT_MIN",
-)
+@kernel(*_SEGMENT_REDUCERS)
 def segments(node: Node) -> TorchKernel:
-    (out,), reducer = node.outputs, node.options.reducer
+    (out,), reducer = node.outputs, _SEGMENT_REDUCERS[node.op]
     dtype = torch_dtype(out)
     info = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)
     neutral = {"ADD": 0, "MUL": 1, "MAXIMUM": info.min, "MINIMUM": info.max}[reducer]
