@@ -1,1 +1,1 @@
-"""Diff and conformance work over a model zoo, as tasks on a Dask cluster."""
+"""Schedule diffs and conformance runs as tasks on a Dask cluster, and store their results."""

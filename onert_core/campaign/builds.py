@@ -1,4 +1,4 @@
-"""What a worker has installed. A result holds only for the build that gave it."""
+"""What a worker has installed. A stored result is reused only for the same build."""
 
 import hashlib
 import os
@@ -28,9 +28,9 @@ _IMPORT = re.compile(rb"^\s*(?:from|import) +(\w+)", re.MULTILINE)
 @dataclass(frozen=True)
 class Build:
     versions: Mapping[str, str]
-    """Of onert-core, the plugins of the backend and the reference, and all that those import."""
+    """The versions of onert-core, the backend, the reference and the packages they import."""
     code: str
-    """A digest of their own code, which changes between releases too."""
+    """A digest of the core's and the plugins' code. It shows edits that keep the version."""
     settings: Mapping[str, Any]
 
     def __str__(self) -> str:
@@ -51,7 +51,7 @@ def our_version() -> str:
     return metadata.version("onert-core")
 
 
-def survey(campaign: Campaign, drivers_version: str) -> dict[str, Offer | str]:
+def find_offers(campaign: Campaign, drivers_version: str) -> dict[str, Offer | str]:
     """For each backend, this process's offer, or the reason why it has none."""
     offers: dict[str, Offer | str] = {}
     for backend in campaign.backends:
@@ -99,7 +99,7 @@ def _build(backend: str, reference: str) -> Build:
     return Build(dict(sorted(versions.items())), code, settings)
 
 
-@cache  # a process goes on running the code that it imported, whatever is installed later
+@cache  # a process keeps running the code that it imported, whatever is installed later
 def _read_code(package: str) -> tuple[str, dict[str, str]]:
     """A digest of a package's code, and the versions of the distributions that it imports."""
     digest, imported = hashlib.sha256(), set[bytes]()

@@ -1,28 +1,27 @@
-"""The campaign file."""
+"""Read and check a campaign file."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args
 
-from onert_core.config.file import check_format, read_toml
+from onert_core.config.file import read_toml
 from onert_core.config.source import split_list
 from onert_core.inputs import Preparation
 from onert_core.inputs.preparation import Resize
 from onert_core.judge.real import DEFINITION
 from onert_core.util.errors import ConfigError, located
+from onert_core.util.versions import CAMPAIGN_FILE, check_format
 from onert_core.util.wording import suggestion
 from onert_core.verify.conformance.suite import DEFAULT_CASES
-
-FORMAT = 1
 
 _ALL_OPS = "all"
 _GOES_WITH = {"inputs": "models", "cases": "ops"}
 
 
 @dataclass(frozen=True)
-class Judging:
-    """How every task judges its backend, under the names that `diff` and `conform` use."""
+class JudgeSettings:
+    """The arguments that every task passes to `diff` or `conform`."""
 
     reference: str = DEFINITION
     isolate: bool = False
@@ -34,7 +33,7 @@ class Campaign:
     file: Path
     backends: tuple[str, ...]
     out: Path
-    judging: Judging
+    judging: JudgeSettings
     preparation: Preparation
     models: tuple[str, ...] = ()
     inputs: int | Path = 1
@@ -46,7 +45,7 @@ class Campaign:
 
     @property
     def op_patterns(self) -> tuple[str, ...] | None:
-        """As `conform` takes them: None for all that a backend claims."""
+        """The `ops` argument of `conform`. None means every op that a backend claims."""
         return None if _ALL_OPS in map(str.casefold, self.ops) else self.ops
 
     @property
@@ -73,13 +72,13 @@ def read_campaign(file: Path) -> Campaign:
     for key in ("out", "inputs"):
         if isinstance(values.get(key), str):
             values[key] = file.parent / values[key]
-    judging, preparation = _take(Judging, values), _take(Preparation, values)
+    judging, preparation = _take(JudgeSettings, values), _take(Preparation, values)
     return Campaign(file, judging=judging, preparation=preparation, **values)
 
 
 def _read_values(file: Path) -> dict[str, Any]:
     table = read_toml(file)
-    check_format(table.pop("format", FORMAT), FORMAT, file)
+    check_format(table.pop("format", CAMPAIGN_FILE), CAMPAIGN_FILE, file)
     values: dict[str, Any] = {}
     for typed, value in table.items():
         key = typed.strip().lower().replace("-", "_")
@@ -101,7 +100,7 @@ def _take(kind: type[Any], values: dict[str, Any]) -> Any:
 def _texts(value: Any) -> list[str]:
     items = value if isinstance(value, list) else [value]
     if not all(isinstance(item, str) and item.strip() for item in items):
-        raise ConfigError(f"expected text in quotes, or a list of such, not {value!r}.")
+        raise ConfigError(f"expected text in quotes, or a list of texts, not {value!r}.")
     return [item.strip() for item in items]
 
 
@@ -110,7 +109,7 @@ def _names(value: Any) -> tuple[str, ...]:
 
 
 def _backends(value: Any) -> tuple[str, ...]:
-    """They are not looked up here, since only the workers need to have them."""
+    """The names are not looked up here, because only the workers need the backends."""
     if names := tuple(dict.fromkeys(map(str.casefold, _names(value)))):
         return names
     raise ConfigError("the list is empty. `onert-core backends` lists those installed.")

@@ -1,6 +1,7 @@
-"""A Dask cluster on loopback, in a process group of its own that ends with the driver.
+"""Start a Dask cluster on this machine. It ends with the driver, the process of the command.
 
-There, Ctrl-C does not reach the workers, and one signal ends them all, even one that hangs.
+The cluster has its own process group. So Ctrl-C does not reach the workers, and one signal ends
+them all, even one that hangs.
 """
 
 import asyncio
@@ -16,14 +17,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from onert_core.util.errors import Error
+from onert_core.util.processes import start_python
 
 _LOOPBACK = "127.0.0.1"
 _SETTINGS = {
     # A kernel may hold the GIL for long. The driver's own deadline deals with hangs.
     "distributed.scheduler.worker-ttl": None,
-    # Dask would close a nanny for good if it found it between two workers after 15 s.
+    # Otherwise Dask closes a nanny that is restarting its worker 15 s after a worker died.
     "distributed.deploy.lost-worker-timeout": "365d",
-    # Dask's default has each large array mapped and faulted in anew.
+    # With Dask's default, each large array costs a new mmap and its page faults.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.scheduler.work-stealing-interval": "100ms",
     "distributed.worker.profile.enabled": False,
@@ -39,12 +41,14 @@ def local_cluster(workers: int, log: Path) -> Iterator[Callable[[], str]]:
             scratch = stack.enter_context(
                 tempfile.TemporaryDirectory(prefix="onert-core-", ignore_cleanup_errors=True)
             )
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(workers), scratch],
+            process = start_python(
+                __name__,
+                workers,
+                scratch,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stack.enter_context(log.open("wb")),
-                env=os.environ | {"TMPDIR": scratch},
+                env={"TMPDIR": scratch},
                 process_group=0,
             )
         except OSError as error:
@@ -78,7 +82,7 @@ async def _serve(workers: int, scratch: str) -> None:
     cluster = await LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
-        memory_limit=0,  # near a limit, a worker would pause for good
+        memory_limit=0,  # near a limit, a worker would pause forever
         host=_LOOPBACK,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # it serves HTTP in any case
@@ -89,7 +93,8 @@ async def _serve(workers: int, scratch: str) -> None:
     await asyncio.Event().wait()
 
 
-if __name__ == "__main__":
+def main(workers: str, scratch: str) -> None:
+    """The entry point of the cluster's process."""
     signal.signal(signal.SIGTERM, lambda *_: None)  # unlike SIG_IGN, workers don't inherit this
-    threading.Thread(target=_end_with_driver, args=[sys.argv[2]], daemon=True).start()
-    asyncio.run(_serve(int(sys.argv[1]), sys.argv[2]))
+    threading.Thread(target=_end_with_driver, args=[scratch], daemon=True).start()
+    asyncio.run(_serve(int(workers), scratch))

@@ -4,11 +4,14 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from onert_core.campaign.builds import Build, Offer
-from onert_core.campaign.file import Campaign, Judging
-from onert_core.campaign.zoo import Source, Zoo
+from onert_core.campaign.file import Campaign, JudgeSettings
+from onert_core.campaign.zoo import SourceFile, Zoo
 from onert_core.inputs import Preparation
+from onert_core.judge import Verdict
+from onert_core.report.campaign_results import TaskResult
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.suite import DEFAULT_CASES
 from onert_core.verify.repro import folder_name
@@ -19,11 +22,11 @@ FOLDER_PATTERN = r"[a-z0-9_]*-[0-9a-f]{12}"
 
 @dataclass(frozen=True)
 class Task:
-    """Its fields are everything that its result depends on."""
+    """One unit of work. Its result depends on its fields and on nothing else."""
 
     backend: str
     build: Build
-    judging: Judging
+    judging: JudgeSettings
     subject: str
     """A model's name, or an op and a dtype."""
     variant: str
@@ -36,7 +39,7 @@ class Task:
         return f"{self.kind} {self.subject} on {self.backend}, {self.variant}"
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[SourceFile, ...]:
         """The files that a worker needs for it."""
         return ()
 
@@ -46,29 +49,45 @@ class Task:
 
     @property
     def folder(self) -> str:
-        """Where its page and repros go, among those of the other tasks."""
+        """The name of the folder for its page and repros."""
         title = folder_name(self.subject.rpartition("/")[2][:60], self.backend)
         return f"{title}-{self.fingerprint[:12]}"
+
+    def result(self, verdict: Verdict, summary: str, **more: Any) -> TaskResult:
+        about = self.kind, self.subject, self.backend, self.variant
+        versions, code = self.build.versions, self.build.code
+        return TaskResult(self.name, verdict, summary, *about, versions=versions, code=code, **more)
+
+
+@dataclass(frozen=True)
+class TaskOutput:
+    """What a worker sends back for a task, and what is stored."""
+
+    result: TaskResult
+    files: bytes = b""
+    """A zip of the task's page and repros."""
+    lasting: bool = True
+    """False if the next run should repeat the task, for example after a worker's disk was full."""
 
 
 @dataclass(frozen=True)
 class InputFile:
-    source: Source
+    source: SourceFile
     preparation: Preparation
     must_fit: bool
-    """Whether it was meant for this model, and is not just tried on each."""
+    """True if it is named after this model. Other files are skipped where they do not fit."""
 
 
 @dataclass(frozen=True)
 class DiffTask(Task):
-    model: Source
+    model: SourceFile
     input: InputFile | int | None
     """A file or a seed. None if the folder of inputs has nothing for this model."""
 
     kind = "diff"
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[SourceFile, ...]:
         if isinstance(self.input, InputFile):
             return self.model, self.input.source
         return (self.model,)
@@ -84,8 +103,8 @@ class ConformTask(Task):
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Makes its tasks anew on each pass, so that they need no memory. A model's are neighbours."""
+class TaskList:
+    """Generates the tasks on each pass, to save memory. A model's tasks are consecutive."""
 
     campaign: Campaign
     zoo: Zoo
@@ -103,7 +122,7 @@ class Plan:
                     head = backend, offer.build, judging, str(cell), f"seed {seed}"
                     yield ConformTask(*head, cell, cases, seed)
 
-    def _inputs(self, model: Source) -> Iterator[tuple[str, InputFile | int | None]]:
+    def _inputs(self, model: SourceFile) -> Iterator[tuple[str, InputFile | int | None]]:
         campaign = self.campaign
         if isinstance(campaign.inputs, int):
             for seed in range(campaign.seed, campaign.seed + campaign.inputs):

@@ -1,4 +1,4 @@
-"""Carry out one task on a worker, from bytes to bytes."""
+"""Run one task on a worker. Its files arrive as bytes, and its results leave as bytes."""
 
 import io
 import tempfile
@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from onert_core.campaign.builds import cpu_name
-from onert_core.campaign.results import Failure, Outcome, Result
-from onert_core.campaign.tasks import ConformTask, DiffTask, InputFile, Task
+from onert_core.campaign.tasks import ConformTask, DiffTask, InputFile, Task, TaskOutput
 from onert_core.dtypes import Array
 from onert_core.formats import read_model
 from onert_core.formats.tflite import metadata
 from onert_core.inputs import load_inputs
 from onert_core.ir.graph import Model
 from onert_core.judge import Verdict, worst
+from onert_core.report.campaign_results import TaskFailure, TaskResult
 from onert_core.report.diff_page import diff_page
 from onert_core.runtime.isolation.proxy import renew_workers
 from onert_core.util.errors import (
@@ -35,29 +35,29 @@ _PAGE = "diff.html"
 _MOST_FUSED_OPS_NAMED = 3
 
 
-def perform(task: Task, *contents: bytes) -> Outcome:
-    """`contents` are those of the task's sources."""
+def perform(task: Task, *contents: bytes) -> TaskOutput:
+    """Run the task. `contents` holds the bytes of each file in `task.sources`."""
     try:
-        with tempfile.TemporaryDirectory(prefix="onert-core-") as scratch:
-            desk = _Desk(Path(scratch), task)
+        with tempfile.TemporaryDirectory(prefix="onert-core-") as folder:
+            scratch = _Scratch(Path(folder), task)
             if isinstance(task, DiffTask):
-                result = _diff(task, desk, *contents)
+                result = _diff(task, scratch, *contents)
             else:
                 assert isinstance(task, ConformTask)
-                result = _conform(task, desk)
-            outcome = Outcome(result, desk.zipped())
+                result = _conform(task, scratch)
+            output = TaskOutput(result, scratch.zipped())
     except (Exception, SystemExit) as error:
-        outcome = Outcome(Result.of(task, Verdict.ERROR, reason_of(error)), lasting=False)
-    if outcome.result.failures:  # a faulty kernel's overrun must not crash the next task
+        output = TaskOutput(task.result(Verdict.ERROR, reason_of(error)), lasting=False)
+    if output.result.failures:  # a faulty kernel's overrun must not crash the next task
         renew_workers()
-    return replace(outcome, result=replace(outcome.result, cpu=cpu_name()))
+    return replace(output, result=replace(output.result, cpu=cpu_name()))
 
 
-class _Desk:
-    """A task's scratch folder. None of its paths may reach a result."""
+class _Scratch:
+    """A task's scratch folder. Its paths must not appear in a result."""
 
-    def __init__(self, scratch: Path, task: Task) -> None:
-        self.received, self.produced = scratch / "received", scratch / "produced"
+    def __init__(self, folder: Path, task: Task) -> None:
+        self.received, self.produced = folder / "received", folder / "produced"
         self._task = task
         self.received.mkdir()
         self.produced.mkdir()
@@ -68,10 +68,12 @@ class _Desk:
         return path
 
     def in_out(self, path: str | Path) -> str:
-        """Where a file that is produced here will lie in the campaign's `out`."""
+        """The path that a produced file will have, relative to the campaign's `out` folder."""
         return f"tasks/{self._task.folder}/{Path(path).relative_to(self.produced).as_posix()}"
 
-    def completed(self, failure: Failure, found: OpFinding | RunFinding | CellResult) -> Failure:
+    def completed(
+        self, failure: TaskFailure, found: OpFinding | RunFinding | CellResult
+    ) -> TaskFailure:
         """`failure` with the symptom and the repro of the finding that it describes."""
         failure, repro = replace(failure, symptom=found.symptom), found.repro
         if repro is None:
@@ -91,42 +93,44 @@ class _Desk:
         return packed.getvalue() if files else b""
 
 
-def _conform(task: ConformTask, desk: _Desk) -> Result:
+def _conform(task: ConformTask, scratch: _Scratch) -> TaskResult:
     suite = Suite(task.backend, **vars(task.judging))
-    found = suite.run(task.cell, task.cases, task.seed, desk.produced)
+    found = suite.run(task.cell, task.cases, task.seed, scratch.produced)
     counts = {"compared": found.compared, "declined": found.declined, "skipped": found.skipped}
-    failure = Failure(task.backend, found.op, found.dtype, found.verdict, found.summary)
-    failures = (desk.completed(failure, found),) if found.verdict.failed else ()
-    return Result.of(task, found.verdict, found.summary, counts=counts, failures=failures)
+    failure = TaskFailure(task.backend, found.op, found.dtype, found.verdict, found.summary)
+    failures = (scratch.completed(failure, found),) if found.verdict.failed else ()
+    return task.result(found.verdict, found.summary, counts=counts, failures=failures)
 
 
-def _diff(task: DiffTask, desk: _Desk, model_bytes: bytes, input_bytes: bytes = b"") -> Result:
+def _diff(
+    task: DiffTask, scratch: _Scratch, model_bytes: bytes, input_bytes: bytes = b""
+) -> TaskResult:
     try:
         model = _open(task, model_bytes)
     except (ModelError, Unsupported) as error:
         return _unusable_model(task, error)
     given = task.input
     if given is None:
-        return Result.of(task, Verdict.DECLINED, "the folder of inputs has none for this model.")
+        return task.result(Verdict.DECLINED, "the folder of inputs has none for this model.")
     seed, samples = given if isinstance(given, int) else 0, None
     if isinstance(given, InputFile):
         try:
-            samples = _samples(given, desk, model, model_bytes, input_bytes)
+            samples = _samples(given, scratch, model, model_bytes, input_bytes)
         except InputError as error:
             failed = given.must_fit or given.source.problem
             verdict = Verdict.ERROR if failed else Verdict.DECLINED
-            return Result.of(task, verdict, str(error), symptom="an input cannot be used")
+            return task.result(verdict, str(error), symptom="an input cannot be used")
     try:
         settings = vars(task.judging)
         report = diff(
-            model, task.backend, inputs=samples, seed=seed, repro=desk.produced, **settings
+            model, task.backend, inputs=samples, seed=seed, repro=scratch.produced, **settings
         )
     except Unsupported as error:
         return _unusable_model(task, error)
     except (ModelError, InputError, BackendError) as error:
         symptom = "the reference cannot run it"
-        return Result.of(task, Verdict.ERROR, f"{symptom}: {error}", symptom=symptom)
-    return _conclude(task, desk, report)
+        return task.result(Verdict.ERROR, f"{symptom}: {error}", symptom=symptom)
+    return _diff_result(task, scratch, report)
 
 
 def _open(task: DiffTask, content: bytes) -> Model:
@@ -135,21 +139,21 @@ def _open(task: DiffTask, content: bytes) -> Model:
     return replace(read_model(content), source=task.model.name)
 
 
-def _unusable_model(task: DiffTask, error: Error) -> Result:
+def _unusable_model(task: DiffTask, error: Error) -> TaskResult:
     """The same result for each of the model's tasks, so that the report can list it once."""
     verdict = Verdict.DECLINED if isinstance(error, Unsupported) else Verdict.ERROR
     reason = error.without("the model", task.subject)
-    result = Result.of(task, verdict, reason, symptom="the model cannot be used")
+    result = task.result(verdict, reason, symptom="the model cannot be used")
     return replace(result, task=f"{task.kind} {task.subject}", backend=None, variant="")
 
 
 def _samples(
-    given: InputFile, desk: _Desk, model: Model, model_bytes: bytes, content: bytes
+    given: InputFile, scratch: _Scratch, model: Model, model_bytes: bytes, content: bytes
 ) -> list[list[Array]]:
     if given.source.problem:
         raise InputError(given.source.problem)
-    path = desk.receive(f"input{PurePath(given.source.name).suffix}", content)
-    normalizations = metadata.normalizations(desk.receive("model", model_bytes))
+    path = scratch.receive(f"input{PurePath(given.source.name).suffix}", content)
+    normalizations = metadata.normalizations(scratch.receive("model", model_bytes))
     how = replace(given.preparation, normalizations=normalizations)
     try:
         return load_inputs(model.main.inputs, [path], how).runs
@@ -157,15 +161,18 @@ def _samples(
         raise InputError(str(error).replace(str(path), given.source.name)) from None
 
 
-def _conclude(task: DiffTask, desk: _Desk, report: DiffReport) -> Result:
+def _diff_result(task: DiffTask, scratch: _Scratch, report: DiffReport) -> TaskResult:
     (found,) = report.backends.values()
-    failures = [*_op_failures(task.backend, found.ops, desk), *_run_failures(task, found, desk)]
+    failures = [
+        *_op_failures(task.backend, found.ops, scratch),
+        *_run_failures(task, found, scratch),
+    ]
     if not report.passed:
-        failures += _op_failures(task.judging.reference, report.reference_faults, desk)
+        failures += _op_failures(task.judging.reference, report.reference_faults, scratch)
     findings: list[OpFinding | RunFinding] = [*found.ops, *found.runs, *report.reference_faults]
     for finding in findings:
-        finding.repro = finding.repro and desk.in_out(finding.repro)
-    page = desk.produced / _PAGE
+        finding.repro = finding.repro and scratch.in_out(finding.repro)
+    page = scratch.produced / _PAGE
     page.write_text(diff_page(report), encoding="utf-8", errors="replace")
     counts = {verdict.value: count for verdict, count in found.counts.items()}
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "no ops"
@@ -174,23 +181,27 @@ def _conclude(task: DiffTask, desk: _Desk, report: DiffReport) -> Result:
     if any(failure.backend != task.backend for failure in failures):
         summary += "; the reference breaks a contract"
     verdict = worst([found.verdict, *(failure.verdict for failure in failures)])
-    return Result.of(
-        task, verdict, summary, counts=counts, failures=tuple(failures), page=desk.in_out(page)
+    return task.result(
+        verdict, summary, counts=counts, failures=tuple(failures), page=scratch.in_out(page)
     )
 
 
-def _op_failures(backend: str, ops: Sequence[OpFinding], desk: _Desk) -> Iterator[Failure]:
+def _op_failures(
+    backend: str, ops: Sequence[OpFinding], scratch: _Scratch
+) -> Iterator[TaskFailure]:
     for op in ops:
         if op.verdict.failed:
-            failure = Failure(backend, op.op, op.dtype, op.verdict, op.summary, f"op {op.label}")
-            yield desk.completed(failure, op)
+            failure = TaskFailure(
+                backend, op.op, op.dtype, op.verdict, op.summary, f"op {op.label}"
+            )
+            yield scratch.completed(failure, op)
 
 
-def _run_failures(task: Task, found: BackendFindings, desk: _Desk) -> Iterator[Failure]:
+def _run_failures(task: Task, found: BackendFindings, scratch: _Scratch) -> Iterator[TaskFailure]:
     for run in (run for run in found.runs if run.verdict.failed):
         ops = [op for op in found.ops if op.subgraph == run.subgraph and op.index in run.ops]
         short = 0 < len(ops) <= _MOST_FUSED_OPS_NAMED
         name = "+".join(op.op for op in ops) if short else "a run of ops"
         dtype = ops[-1].dtype if ops else ""
-        failure = Failure(task.backend, name, dtype, run.verdict, run.summary, run.label)
-        yield desk.completed(failure, run)
+        failure = TaskFailure(task.backend, name, dtype, run.verdict, run.summary, run.label)
+        yield scratch.completed(failure, run)

@@ -1,4 +1,4 @@
-"""Find a campaign's models and input files, and pack them to travel."""
+"""Find a campaign's models and input files, and pack them for the workers."""
 
 import glob
 import hashlib
@@ -22,17 +22,17 @@ _INPUT_SUFFIXES = " ".join(SUFFIXES.values()).split()
 
 
 @dataclass(frozen=True)
-class Source:
-    """A model or an input. Its `repr` tells it by name and content, wherever it lies."""
+class SourceFile:
+    """A model or an input. Its `repr` depends on its name and content, but not on its path."""
 
     name: str
     path: Path = field(repr=False)
     digest: str = ""
     problem: str = ""
-    """Why it cannot be read, if so."""
+    """Why it cannot be read. It is empty for a readable file."""
 
     @classmethod
-    def at(cls, path: Path, name: str) -> "Source":
+    def at(cls, path: Path, name: str) -> "SourceFile":
         name = printable(name)
         try:
             return cls(name, path, hashlib.sha256(_packed(path, name)).hexdigest())
@@ -50,10 +50,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Zoo:
-    models: Sequence[Source]
-    own_inputs: dict[Source, list[Source]]
-    """The files that are named for a model, or lie in a folder that is."""
-    common_inputs: Sequence[Source]
+    models: Sequence[SourceFile]
+    own_inputs: dict[SourceFile, list[SourceFile]]
+    """The files that are named after a model, or are in a folder named after it."""
+    common_inputs: Sequence[SourceFile]
     """The others, which are tried on each model that has none of its own."""
 
     @classmethod
@@ -63,7 +63,7 @@ class Zoo:
         for model in models:
             for key in {model.path.name, model.path.stem}:
                 by_stem[key].append(model)
-        own: dict[Source, list[Source]] = {}
+        own: dict[SourceFile, list[SourceFile]] = {}
         common = []
         for file in _inputs(campaign):
             first, *below = PurePath(file.name).parts
@@ -75,18 +75,18 @@ class Zoo:
         return cls(models, own, common)
 
 
-def _models(campaign: Campaign) -> list[Source]:
+def _models(campaign: Campaign) -> list[SourceFile]:
     base, found = campaign.file.parent, list[PurePath]()
     for pattern in campaign.models:
         literal = os.path.lexists(base / pattern)
         matches = [pattern] if literal else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
-        # A pattern such as zoo/* meets licences and labels too.
+        # A pattern such as zoo/* also matches licence and label files.
         by_suffix = pattern.endswith("*") and not literal
         names = [
             name
             for match in sorted(matches)
             for name in _models_at(base, PurePath(match), by_suffix)
-            if not _is_ours(base / name, campaign)
+            if not _is_task_output(base / name, campaign)
         ]
         if not names:
             raise ConfigError(
@@ -98,12 +98,12 @@ def _models(campaign: Campaign) -> list[Source]:
     once_each: dict[str, PurePath] = {}
     for name in (name for name in found if packages.isdisjoint(name.parents)):
         once_each.setdefault(os.path.realpath(base / name), name)
-    return [Source.at(base / name, name.as_posix()) for name in sorted(once_each.values())]
+    return [SourceFile.at(base / name, name.as_posix()) for name in sorted(once_each.values())]
 
 
 def _models_at(base: Path, name: PurePath, by_suffix: bool) -> Iterator[PurePath]:
     path = base / name
-    if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where it may not look)
+    if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir can raise PermissionError)
         if not by_suffix or path.suffix.lower() in _MODEL_SUFFIXES:
             yield name
         return
@@ -115,17 +115,17 @@ def _models_at(base: Path, name: PurePath, by_suffix: bool) -> Iterator[PurePath
             yield inner
 
 
-def _inputs(campaign: Campaign) -> list[Source]:
+def _inputs(campaign: Campaign) -> list[SourceFile]:
     folder = campaign.inputs
     if isinstance(folder, int):
         return []
     files = [
-        Source.at(file, file.relative_to(folder).as_posix())
+        SourceFile.at(file, file.relative_to(folder).as_posix())
         for file in _files_under(folder)
-        if file.suffix.lower() in _INPUT_SUFFIXES and not _is_ours(file, campaign)
+        if file.suffix.lower() in _INPUT_SUFFIXES and not _is_task_output(file, campaign)
     ]
     if not files:
-        problem = "holds no arrays, pictures or sound" if folder.is_dir() else "is no folder"
+        problem = "holds no arrays, pictures or sound" if folder.is_dir() else "is not a folder"
         raise ConfigError(
             f"{campaign.file}, inputs: {folder} {problem}. "
             "Name a folder of inputs, or a count of seeded ones: inputs = 3."
@@ -134,18 +134,18 @@ def _inputs(campaign: Campaign) -> list[Source]:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    """Hidden ones are left out, such as the ._name files that macOS adds."""
+    """Hidden files are left out, such as the ._name files that macOS adds."""
     paths = (folder / name for name in glob.iglob("**", root_dir=folder, recursive=True))  # noqa: PTH207
     return sorted(path for path in paths if not os.path.isdir(path))  # noqa: PTH112
 
 
-def _is_ours(path: Path, campaign: Campaign) -> bool:
-    """Repros are models with inputs too."""
+def _is_task_output(path: Path, campaign: Campaign) -> bool:
+    """A campaign's own repros look like models and inputs, and must not be tested again."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(campaign.task_files))
 
 
 def _packed(path: Path, name: str) -> bytes:
-    """A file's bytes, or a zip of an nnpackage's folder that depends on nothing but its files."""
+    """A file's bytes, or a zip of an nnpackage's folder. The zip holds no dates, so it repeats."""
     with reading(name, "a file"):
         if not path.is_dir():
             return _bytes_of(path)

@@ -16,10 +16,10 @@ from onert_core.formats import read_model
 from onert_core.measure.bench import Job, Measurement, measure
 from onert_core.measure.profile import Row
 from onert_core.measure.tune import tune as search
-from onert_core.report.json_file import write_json
 from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import BackendError, Unsupported
 from onert_core.util.files import write_atomically
+from onert_core.util.json_file import write_json
 
 _MOST_PROFILE_ROWS = 25
 

@@ -30,11 +30,11 @@ def campaign(
     config_file: common.ConfigFile = None,
 ) -> None:
     """Test backends on a model zoo and on generated cases, on Dask. Run it again to resume."""
-    from onert_core.campaign.baseline import Baseline
     from onert_core.campaign.file import read_campaign
-    from onert_core.campaign.reports import HTML_NAME, JSON_NAME, JUNIT_NAME
     from onert_core.campaign.run import run_campaign
-    from onert_core.campaign.terminal import print_overview
+    from onert_core.report.campaign_baseline import Baseline
+    from onert_core.report.campaign_files import HTML_NAME, JSON_NAME, JUNIT_NAME
+    from onert_core.report.campaign_terminal import print_overview
 
     if scheduler is not None and workers:
         raise ConfigError("--workers starts a cluster and --scheduler joins one. Give one of them.")

@@ -43,7 +43,7 @@ def conform(
 ) -> None:
     """Test a backend on generated cases for every op and dtype that it claims."""
     from onert_core.report.conform_terminal import print_conform
-    from onert_core.report.json_file import write_json
+    from onert_core.util.json_file import write_json
     from onert_core.verify.conformance.suite import conform as run_suite
 
     common.check_destinations([json, html, junit], [known_failures], repro)

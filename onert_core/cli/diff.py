@@ -51,7 +51,7 @@ def diff(
 ) -> None:
     """Judge backends op by op, and tell faults from legal rounding."""
     from onert_core.report.diff_terminal import print_diff
-    from onert_core.report.json_file import write_json
+    from onert_core.util.json_file import write_json
     from onert_core.verify.diff.api import diff as run_diff
 
     names = common.split_names(backends)

@@ -1,8 +1,7 @@
-"""Measure one order of backends in a fresh process, so that start-up and memory are its own."""
+"""Measure one order of backends in a fresh process, so that nothing else affects its figures."""
 
 import os
 import pickle
-import subprocess
 import sys
 import tempfile
 import time
@@ -22,7 +21,8 @@ from onert_core.measure import clock
 from onert_core.measure.profile import Row, profile
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.runner import Runner, entry_point
-from onert_core.util.errors import Crashed, Error
+from onert_core.util.errors import Crashed, Error, picklable
+from onert_core.util.processes import describe_exit, start_python
 
 _INTERRUPTED = 130
 
@@ -58,8 +58,8 @@ def measure(job: Job) -> Measurement:
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange")
         exchange.write_bytes(pickle.dumps(job))
-        program = f"from {__name__} import serve; serve()"
-        child = subprocess.Popen([sys.executable, "-P", "-c", program, exchange])
+        # A process pool could not stop a long job on Ctrl-C, nor name the signal that killed it.
+        child = start_python(__name__, exchange)
         try:
             child.wait()
         finally:  # on Ctrl-C, subprocess.run would not wait for the child that it kills
@@ -68,19 +68,20 @@ def measure(job: Job) -> Measurement:
         if child.returncode == _INTERRUPTED:
             raise KeyboardInterrupt
         if child.returncode:
-            raise Crashed(f"the measuring process died with status {child.returncode}.")
+            raise Crashed(f"the measuring process {describe_exit(child.returncode)}.")
         answer = pickle.loads(exchange.read_bytes())
     if isinstance(answer, Error):
         raise answer
     return answer
 
 
-def serve() -> None:
-    exchange = Path(sys.argv[1])
+def main(path: str) -> None:
+    """The measuring process. It reads its job from the file, and writes its answer there."""
+    exchange = Path(path)
     try:
         answer: object = _measure_here(pickle.loads(exchange.read_bytes()))
     except Error as error:
-        answer = error
+        answer = picklable(error)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     exchange.write_bytes(pickle.dumps(answer))
@@ -108,7 +109,7 @@ def _measure_here(job: Job) -> Measurement:
 
 
 def _peak_memory() -> int:
-    """Of this process and its workers, in bytes; 0 where the system does not tell."""
+    """The peak memory of this process and its workers, in bytes. It is 0 without /proc."""
     peaks, children = {}, defaultdict(list)
     for status in Path("/proc").glob("[0-9]*/status"):
         try:

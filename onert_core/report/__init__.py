@@ -1,1 +1,1 @@
-"""Findings for people and for programs: terminal summaries, JSON files and HTML pages."""
+"""Render the results of diff, conform and campaigns: in a terminal, as HTML and as JUnit XML."""

@@ -2,7 +2,7 @@
 
 from onert_core.report.conform_matrix import MARKS, Matrix, mark
 from onert_core.report.html import render
-from onert_core.report.junit import Test, junit_xml
+from onert_core.report.junit import JunitCase, junit_xml
 from onert_core.verify.conformance.results import CellResult, ConformReport
 
 
@@ -13,11 +13,11 @@ def conform_page(report: ConformReport) -> str:
 def conform_junit(report: ConformReport) -> bytes:
     tests = list(map(_test, report.results))
     if not report.passed and not report.failures:  # a suite of skips alone would look green
-        tests.append(Test("conform", "takes-something", "failure", report.headline))
+        tests.append(JunitCase("conform", "takes-something", "failure", report.headline))
     return junit_xml(f"onert-core conform {report.backend}", tests)
 
 
-def _test(result: CellResult) -> Test:
+def _test(result: CellResult) -> JunitCase:
     if result.verdict.failed and not result.unexpected:
-        return Test(result.op, result.label, "skipped", f"known to fail: {result.known}")
-    return Test.of(result.op, result.label, result.verdict, result.summary, result.details)
+        return JunitCase(result.op, result.label, "skipped", f"known to fail: {result.known}")
+    return JunitCase.of(result.op, result.label, result.verdict, result.summary, result.details)

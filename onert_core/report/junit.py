@@ -14,7 +14,7 @@ Problem = Literal["failure", "skipped"]
 
 
 @dataclass(frozen=True)
-class Test:
+class JunitCase:
     group: str
     name: str
     problem: Problem | None = None
@@ -22,18 +22,20 @@ class Test:
     details: str = ""
 
     @classmethod
-    def of(cls, group: str, name: str, verdict: Verdict, summary: str, details: str = "") -> "Test":
+    def of(
+        cls, group: str, name: str, verdict: Verdict, summary: str, details: str = ""
+    ) -> "JunitCase":
         if verdict.agreed:
             return cls(group, name)
         problem: Problem = "failure" if verdict.failed else "skipped"
         return cls(group, name, problem, f"{verdict}: {summary}", details)
 
 
-def junit_xml(title: str, tests: Sequence[Test]) -> bytes:
+def junit_xml(title: str, tests: Sequence[JunitCase]) -> bytes:
     return b"".join(junit_parts(title, lambda: tests))
 
 
-def junit_parts(title: str, tests: Callable[[], Iterable[Test]]) -> Iterator[bytes]:
+def junit_parts(title: str, tests: Callable[[], Iterable[JunitCase]]) -> Iterator[bytes]:
     """The file, a test at a time. Control characters are escaped, as XML cannot hold them."""
     counts = Counter(test.problem for test in tests())
     yield (

@@ -19,5 +19,5 @@ def styled(verdict: Verdict, text: str | None = None) -> Text:
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text from a model or a backend, on one line, with neither markup nor escape codes live."""
+    """Text from a model or a backend, on one line. Markup and escape codes have no effect."""
     return Text(printable(text.replace("\n", " ")), style)

@@ -8,6 +8,7 @@ from onert_core.ir.graph import Graph
 from onert_core.judge.fault import Fault
 from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst
+from onert_core.util import versions
 
 
 @dataclass
@@ -162,7 +163,7 @@ class DiffReport:
     def to_json(self) -> dict[str, Any]:
         """The contents of the file that `--json` writes."""
         return {
-            "format": 1,
+            "format": versions.REPORT,
             "model": self.model,
             "reference": self.reference,
             "samples": self.samples,

@@ -1,6 +1,5 @@
 """Save a failure as a model of its own, with its inputs and a test that fails."""
 
-import json
 import re
 import textwrap
 from collections.abc import Sequence
@@ -11,10 +10,10 @@ from typing import Any
 from onert_core.dtypes import Array
 from onert_core.formats import native_format, write_model
 from onert_core.ir.graph import Graph, Value
+from onert_core.util import versions
 from onert_core.util.files import write_atomically, write_npz
+from onert_core.util.json_file import write_json
 from onert_core.util.wording import printable
-
-FORMAT = 1
 
 _TEST = '''\
 """Fails for as long as the backend gets the model in this folder wrong."""
@@ -129,9 +128,9 @@ def _write(
     write_atomically(folder / f"model.{suffix}", write_model(graph))
     named = zip((*graph.inputs, *graph.outputs), arrays, strict=False)
     write_npz(folder / "inputs.npz", {value.name: array for value, array in named})
-    about = {"format": FORMAT, "model": f"model.{suffix}", "summary": summary}
+    about = {"model": f"model.{suffix}", "summary": summary}
     about |= {key: fields.get(key) for key in ("backend", "reference")}
-    write_atomically(folder / "repro.json", json.dumps(about, indent=1) + "\n")
+    write_json(folder / "repro.json", about, versions.REPRO)
     lines = (part for line in summary.splitlines() for part in textwrap.wrap(printable(line), 96))
     comment = "".join(f"# {line}\n" for line in lines)
     test = template.format(name=name, suffix=suffix, comment=comment and f"\n{comment}", **fields)

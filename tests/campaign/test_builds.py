@@ -1,6 +1,6 @@
 import numpy as np
 
-from onert_core.campaign.builds import _read_code, survey
+from onert_core.campaign.builds import _read_code, find_offers
 from onert_core.campaign.file import read_campaign
 from support.campaigns import write_campaign
 
@@ -22,5 +22,5 @@ def test_a_build_changes_with_a_plugins_code_and_libraries_but_not_its_logs(tmp_
 
 
 def test_a_worker_with_another_release_offers_nothing(tmp_path):
-    offers = survey(read_campaign(write_campaign(tmp_path)), "99.0")
+    offers = find_offers(read_campaign(write_campaign(tmp_path)), "99.0")
     assert offers["cpu_numpy"].endswith("not 99.0.")

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from onert_core.campaign import run
-from onert_core.campaign.zoo import Source
+from onert_core.campaign.zoo import SourceFile
 from onert_core.plugin import registry
 from support import add_then_maximum, command, fed, model_bytes, node
 from support.campaigns import RIGHT, WRONG, report_of, verdicts_of, write_campaign
@@ -112,8 +112,8 @@ def test_a_result_is_reused_only_while_all_that_it_depends_on_is_the_same(
 
 
 def test_a_model_travels_once_for_all_its_tasks(tmp_path, campaign, npu, monkeypatch):
-    sent, content = [], Source.content
-    monkeypatch.setattr(Source, "content", lambda self: sent.append(self.name) or content(self))
+    sent, content = [], SourceFile.content
+    monkeypatch.setattr(SourceFile, "content", lambda self: sent.append(self.name) or content(self))
     campaign(write_campaign(tmp_path, [2, 3], backends=["npu", "cpu_numpy"], inputs=3))
     assert sent == ["zoo/m0.tflite", "zoo/m1.tflite"]
 
@@ -237,9 +237,9 @@ def test_what_no_worker_has_is_refused_by_name(tmp_path, campaign, keys, message
 def test_a_model_that_changes_during_the_run_is_not_stored_under_its_old_digest(
     tmp_path, campaign, monkeypatch
 ):
-    file, opened = write_campaign(tmp_path), run.open_state
+    file, opened = write_campaign(tmp_path), run.open_store
     monkeypatch.setattr(
-        run, "open_state", lambda out: write_campaign(tmp_path, [2]) and opened(out)
+        run, "open_store", lambda out: write_campaign(tmp_path, [2]) and opened(out)
     )
     ran = campaign(file)
     assert ran.status == 2

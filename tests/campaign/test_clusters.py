@@ -114,7 +114,7 @@ def test_ctrl_c_ends_a_local_cluster_that_listens_on_loopback_alone(tmp_path, pr
 def test_a_task_that_keeps_killing_workers_or_hangs_costs_only_itself(tmp_path, processes):
     sizes = RIGHT, KILLS, RIGHT, HANGS, WRONG
     file = write_campaign(tmp_path, sizes, backends=["npu"], task_timeout=8)
-    # As on a machine so slow that Dask loses patience with a nanny before its new worker is up.
+    # As on a machine so slow that Dask loses wait_seconds with a nanny before its new worker is up.
     impatient = {"DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "1ms"}
     driver = processes.driver(
         file, "--workers", 1, env=install_plugin(tmp_path / "site") | impatient

@@ -86,7 +86,7 @@ def test_patterns_find_each_model_once_and_neither_other_files_nor_repros(tmp_pa
     ("keys", "message"),
     [
         ({"models": ["zoo/*", "zo/*"]}, '"zo/*" matches no model'),
-        ({"inputs": "data"}, "data is no folder"),
+        ({"inputs": "data"}, "data is not a folder"),
         ({"inputs": "zoo"}, "holds no arrays, pictures or sound"),
     ],
 )

@@ -8,7 +8,7 @@ from rich.console import Console
 import onert_core as oc
 from onert_core.report.diff_page import diff_page
 from onert_core.report.diff_terminal import print_diff
-from onert_core.report.json_file import write_json
+from onert_core.util.json_file import write_json
 from support import model_bytes
 from support.browser import shown
 from support.faulty import conv_backend, conv_chain, stuck_channel

@@ -1,12 +1,10 @@
-"""Run a backend in a worker process, so that a crash or a hang is an exception here."""
+"""Run a backend in a worker process, so that a crash or a hang becomes an exception."""
 
 import itertools
 import os
 import pickle
-import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
 import weakref
@@ -21,6 +19,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.util.errors import BackendError, Crashed, Error, TimedOut
+from onert_core.util.processes import describe_exit, start_python
 from onert_core.util.wording import printable
 
 _START_SECONDS = 120.0  # imports are slow on a busy machine, whatever the ops' timeout
@@ -31,27 +30,28 @@ _proxies: list["_Proxy"] = []
 
 
 def isolate(name: str, timeout: float = 60.0) -> Backend:
-    """A stand-in for the installed backend `name`, whose every request may take `timeout` seconds.
+    """A backend that runs the installed backend `name` in a worker process.
 
-    Its worker starts when first needed and again after a fault, and is shared by all callers.
+    Each request may take `timeout` seconds. All callers share the worker. It starts when it is
+    first needed, and again after a crash or a timeout.
     """
-    return _stand_in(name, float(timeout))
+    return _isolated_backend(name, float(timeout))
 
 
 def renew_workers() -> None:
-    """Have each backend's next request meet a new process, whose heap no earlier fault has hurt."""
+    """End all workers, so that heap corruption by one kernel cannot crash a later request."""
     for proxy in _proxies:
         proxy.renew()
 
 
 def settle(backend: Backend) -> None:
-    """Have its worker, if any, free now what is no longer used: a hurt heap often shows then."""
+    """Make the worker free its unused buffers, so that heap corruption crashes now, not later."""
     if isinstance(backend.compiler, _Proxy):
         backend.compiler.settle()
 
 
 @cache
-def _stand_in(name: str, timeout: float) -> Backend:
+def _isolated_backend(name: str, timeout: float) -> Backend:
     backend = Backend(name, f"{name} in a worker process")
     backend.compiler = proxy = _Proxy(name, timeout)
     _proxies.append(proxy)
@@ -59,22 +59,20 @@ def _stand_in(name: str, timeout: float) -> Backend:
 
 
 class _Launcher:
-    """The process that forks each worker, and ends it when told to or when we are gone."""
+    """The process that forks each worker, and kills it on request or when its parent exits."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self) -> None:
         self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._control, control = socket.socketpair()
         self._control.settimeout(_START_SECONDS)
-        command = [sys.executable, "-P", "-u", "-m", f"{__package__}.worker", name]
         with control:
-            self._process = subprocess.Popen(
-                [*command, str(control.fileno())],
-                stdin=subprocess.DEVNULL,
+            self._process = start_python(
+                f"{__package__}.worker",
+                control.fileno(),
                 stdout=self.log,
                 stderr=self.log,
                 pass_fds=[control.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-                start_new_session=True,  # Ctrl-C is for the parent, which then stops the worker
+                start_new_session=True,  # Ctrl-C goes to the parent, which then stops the worker
             )
         self.close = weakref.finalize(self, _close, self._process, self._control, self.log)
 
@@ -85,7 +83,7 @@ class _Launcher:
         return ours
 
     def end_worker(self) -> int:
-        """Kill it if it still lives, and give its exit status."""
+        """Kill the worker if it is still running, and return its exit status."""
         try:
             self._control.sendall(b"-")
             return int(self._control.recv(16))
@@ -94,7 +92,7 @@ class _Launcher:
             return self._process.returncode
 
     def disown(self) -> None:
-        """Let go of the process without ending it."""
+        """Close our handles without ending the process."""
         self.close.detach()
         self._process.poll()  # in a forked child, this tells Popen that it has nothing to wait for
         self._control.close()
@@ -112,7 +110,7 @@ def _close(process: subprocess.Popen[bytes], control: socket.socket, log: IO[byt
 
 
 class _Worker:
-    """One life of a backend, from its start to a fault."""
+    """The connection to one worker process."""
 
     def __init__(self, name: str, launcher: _Launcher) -> None:
         self.compiled: set[int] = set()
@@ -120,7 +118,7 @@ class _Worker:
         self._name, self._launcher = name, launcher
 
     def exchange(self, request: bytes, timeout: float) -> tuple[Any, Error | None]:
-        """Raises `Crashed` or `TimedOut` once the process is gone."""
+        """Send a request and read its answer. After `Crashed` or `TimedOut`, the worker is gone."""
         self._launcher.log.seek(0)  # the worker shares this position
         self._launcher.log.truncate()
         with suppress(EOFError, OSError):
@@ -132,7 +130,7 @@ class _Worker:
                 raise TimedOut(f"{symptom}.{printed}", symptom=symptom)
             return pickle.loads(self.channel.recv_bytes())
         printed = self._tail()
-        symptom = f"{self._name} {_ending(self._launcher.end_worker())}"
+        symptom = f"{self._name} {describe_exit(self._launcher.end_worker())}"
         raise Crashed(f"{symptom}.{printed}", symptom=symptom)
 
     def _tail(self) -> str:
@@ -140,13 +138,6 @@ class _Worker:
         printed = os.pread(log, _TAIL_BYTES, max(os.fstat(log).st_size - _TAIL_BYTES, 0))
         lines = printed.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
         return " It printed:\n" + "\n".join(map(printable, lines)) if lines else ""
-
-
-def _ending(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    names = {int(known): known.name for known in signal.Signals}
-    return f"was killed by {names.get(-status, -status)} ({signal.strsignal(-status)})"
 
 
 class _Proxy:
@@ -160,7 +151,7 @@ class _Proxy:
         self._worker: _Worker | None = None
         self._claims: Mapping[str, Collection[str]] | None = None
         self._handles = itertools.count()
-        # The garbage collector may run amid a request, so releases wait for the next one.
+        # The garbage collector may run during a request, so releases are sent with the next one.
         self._released: deque[int] = deque()
         os.register_at_fork(after_in_child=self._leave_parent)
 
@@ -220,7 +211,7 @@ class _Proxy:
         except (Crashed, TimedOut):
             self._drop_worker()
             raise
-        except BaseException:  # after Ctrl-C, a late answer would meet the next question
+        except BaseException:  # after Ctrl-C, a late answer would be taken for the next one
             self._stop()
             raise
         if refusal:
@@ -231,7 +222,7 @@ class _Proxy:
         if self._worker is None:
             try:
                 if self._launcher is None or not self._launcher.close.alive:
-                    self._launcher = _Launcher(self._name)
+                    self._launcher = _Launcher()
                 self._worker = _Worker(self._name, self._launcher)
                 load: object = ((), "load", pickle.dumps([self._name]))
                 self._exchange(self._worker, load, max(self._timeout, _START_SECONDS))

@@ -1,4 +1,4 @@
-"""The processes behind an isolated backend. `isolation` starts them and talks to them.
+"""The processes behind an isolated backend. `proxy` starts them and talks to them.
 
 A launcher imports the core and forks a worker, in which the backend is loaded and runs. So a new
 worker after a crash costs little, and one that hangs in native code is killed from outside.
@@ -8,7 +8,6 @@ import os
 import pickle
 import signal
 import socket
-import sys
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -48,7 +47,7 @@ class _Host:
         self.backend.accept(node, hints)
 
     def compile(self, handle: int, graph: Graph, hints: Hints) -> None:
-        # The parent cannot see what happens to the arrays here.
+        # Only the worker can see a backend that writes into its inputs, so it checks that.
         prepared = prepare_watched if hints.strict else prepare
         self.compiled[handle] = prepared(self.backend, graph, hints)
 
@@ -58,7 +57,7 @@ class _Host:
         return [result.copy() for result in results]
 
     def settle(self) -> None:
-        """Nothing beyond the releases that come with every request."""
+        """Do nothing. `serve` has already freed what the parent released."""
 
     def serve(self, request: bytes) -> Any:
         released, method, payload = pickle.loads(request)
@@ -78,7 +77,8 @@ def _answer(host: _Host, request: bytes) -> bytes:
 def _work(descriptor: int) -> None:
     os.setpgid(0, 0)
     os.set_inheritable(descriptor, False)
-    # The original stays open to the very end, so that the parent learns the true exit status.
+    # `descriptor` stays open until exit. Otherwise the parent would kill a worker that is still
+    # exiting, and lose its exit status.
     channel, host = Connection(os.dup(descriptor)), _Host()
     with suppress(EOFError, OSError):
         while True:
@@ -98,14 +98,15 @@ def _launch(control: socket.socket) -> None:
             return
         os.close(*descriptors)
         with suppress(OSError):
-            os.setpgid(worker, worker)  # whichever of the two comes first
+            os.setpgid(worker, worker)  # the worker does so too, and either may run first
         with suppress(OSError):
             control.recv(1)  # returns too when the parent dies
         with suppress(OSError):
-            os.killpg(worker, signal.SIGKILL)  # with whatever the backend started
+            os.killpg(worker, signal.SIGKILL)  # this includes the backend's child processes
         control.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
 
 
-if __name__ == "__main__":
+def main(descriptor: str) -> None:
+    """The launcher's entry point. `descriptor` is its socket to the parent."""
     with suppress(ConnectionError):
-        _launch(socket.socket(fileno=int(sys.argv[2])))
+        _launch(socket.socket(fileno=int(descriptor)))

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from onert_core.judge import Verdict, worst
+from onert_core.util import versions
 from onert_core.util.wording import counted
 
 GRAPHS = "graphs"
@@ -107,4 +108,5 @@ class ConformReport:
 
     def to_json(self) -> dict[str, Any]:
         """The contents of the file that `--json` writes."""
-        return {"format": 1, "verdict": self.verdict, "passed": self.passed} | asdict(self)
+        head = {"format": versions.REPORT, "verdict": self.verdict, "passed": self.passed}
+        return head | asdict(self)

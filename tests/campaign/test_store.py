@@ -7,13 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 import onert_core as oc
-from onert_core.campaign.results import Outcome, Result
-from onert_core.campaign.state import open_state
+from onert_core.campaign.store import open_store
+from onert_core.campaign.tasks import TaskOutput
 from onert_core.judge import Verdict
+from onert_core.report.campaign_results import TaskResult
 
 FIXTURES = Path(__file__).with_name("fixtures")
 FINGERPRINT_1 = "f05b023fbb277ca653b4206cf5b1e7c7635e951469ebc2fcab4239207261e965"
-OUTCOME = Outcome(Result("first", Verdict.WRONG, "36 values"), b"files")
+OUTPUT = TaskOutput(TaskResult("first", Verdict.WRONG, "36 values"), b"files")
 
 
 def task(name="first", fingerprint="abc"):
@@ -27,31 +28,31 @@ def execute(out, script):
 
 @pytest.fixture
 def out(tmp_path):
-    with open_state(tmp_path) as state:
-        state.store(task(), OUTCOME)
+    with open_store(tmp_path) as store:
+        store.save(task(), OUTPUT)
     return tmp_path
 
 
 def test_a_result_holds_for_its_fingerprint_alone(out):
-    with open_state(out) as state:
-        assert state.outcome(task()) == OUTCOME
-        assert not state.is_done(task(fingerprint="other"))
-        state.store(task(fingerprint="other"), OUTCOME)
-        assert not state.is_done(task())
+    with open_store(out) as store:
+        assert store.load(task()) == OUTPUT
+        assert not store.is_done(task(fingerprint="other"))
+        store.save(task(fingerprint="other"), OUTPUT)
+        assert not store.is_done(task())
 
 
 def test_deaths_add_up_across_runs_until_there_is_a_result(out):
     for expected in (1, 2):
-        with open_state(out) as state:
-            assert state.add_death(task()) == expected
-    with open_state(out) as state:
-        state.store(task(), OUTCOME)
-        assert state.add_death(task()) == 1
+        with open_store(out) as store:
+            assert store.add_death(task()) == expected
+    with open_store(out) as store:
+        store.save(task(), OUTPUT)
+        assert store.add_death(task()) == 1
 
 
 def test_a_second_driver_is_turned_away(out):
     refused = pytest.raises(oc.ConfigError, match="another campaign is running")
-    with open_state(out), refused, open_state(out):
+    with open_store(out), refused, open_store(out):
         pass
 
 
@@ -59,13 +60,13 @@ def test_a_second_driver_is_turned_away(out):
     ("script", "message"),
     [
         ("PRAGMA user_version = 2", "has format 2, .* Upgrade onert-core"),
-        ("PRAGMA application_id = 0", "is no campaign's"),
+        ("PRAGMA application_id = 0", "is not a campaign's state file"),
     ],
 )
 def test_a_newer_or_foreign_file_is_refused_and_left_as_it_is(out, script, message):
     execute(out, script)
     before = (out / "state.sqlite").read_bytes()
-    with pytest.raises(oc.ConfigError, match=message), open_state(out):
+    with pytest.raises(oc.ConfigError, match=message), open_store(out):
         pass
     assert (out / "state.sqlite").read_bytes() == before
 
@@ -81,35 +82,35 @@ def test_a_newer_or_foreign_file_is_refused_and_left_as_it_is(out, script, messa
 def test_a_damaged_file_is_kept_and_its_tasks_run_again(out, damage):
     damaged = damage((out / "state.sqlite").read_bytes())
     (out / "state.sqlite").write_bytes(damaged)
-    with pytest.warns(match="kept as state.sqlite.damaged-1"), open_state(out) as state:
-        assert not state.is_done(task())
+    with pytest.warns(match="kept as state.sqlite.damaged-1"), open_store(out) as store:
+        assert not store.is_done(task())
     assert (out / "state.sqlite.damaged-1").read_bytes() == damaged
 
 
 def test_a_flipped_bit_in_a_result_is_never_believed(out):
     file = out / "state.sqlite"
     file.write_bytes(file.read_bytes().replace(b"36 values", b"37 values"))
-    with open_state(out) as state:
-        assert not state.is_done(task())
+    with open_store(out) as store:
+        assert not store.is_done(task())
 
 
 def test_a_full_disk_is_named_and_loses_no_earlier_result(out):
-    with pytest.raises(oc.Error, match="disk is full"), open_state(out) as state:
-        state._database.execute("PRAGMA max_page_count = 1")
-        state.store(task("second"), replace(OUTCOME, files=bytes(100_000)))
-    with open_state(out) as state:
-        assert (state.is_done(task()), state.is_done(task("second"))) == (True, False)
+    with pytest.raises(oc.Error, match="disk is full"), open_store(out) as store:
+        store._database.execute("PRAGMA max_page_count = 1")
+        store.save(task("second"), replace(OUTPUT, files=bytes(100_000)))
+    with open_store(out) as store:
+        assert (store.is_done(task()), store.is_done(task("second"))) == (True, False)
 
 
 def test_an_out_that_is_a_file_is_refused(out):
-    with pytest.raises(oc.ConfigError, match="as a folder"), open_state(out / "state.sqlite"):
+    with pytest.raises(oc.ConfigError, match="as a folder"), open_store(out / "state.sqlite"):
         pass
 
 
 def test_a_state_of_format_1_keeps_opening(tmp_path):
     execute(tmp_path, (FIXTURES / "state-1.sql").read_text())
-    with open_state(tmp_path) as state:
-        result = state.outcome(task("diff zoo/m1.tflite on npu, seed 0", FINGERPRINT_1)).result
+    with open_store(tmp_path) as store:
+        result = store.load(task("diff zoo/m1.tflite on npu, seed 0", FINGERPRINT_1)).result
     assert (result.verdict, result.backend, result.versions["npu-plugin"]) == (
         "wrong",
         "npu",

@@ -1,15 +1,14 @@
-"""What a task found, as it is stored and as `report.json` lists it."""
+"""What a campaign's task found, as it is stored and as `report.json` lists it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from onert_core.campaign.tasks import Task
 from onert_core.judge import Verdict
 
 
 @dataclass(frozen=True)
-class Failure:
+class TaskFailure:
     backend: str
     """The task's backend, or its reference."""
     op: str
@@ -31,8 +30,8 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Result:
-    """Paths are relative to the campaign's `out`. Nothing in it differs from run to run."""
+class TaskResult:
+    """One task's result. It holds no times, and paths are relative to the `out` folder."""
 
     task: str
     verdict: Verdict
@@ -44,7 +43,7 @@ class Result:
     variant: str = ""
     counts: Mapping[str, int] = field(default_factory=dict)
     """A diff's ops by verdict, or how many cases were compared, declined and skipped."""
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[TaskFailure, ...] = ()
     page: str | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
     code: str | None = None
@@ -53,38 +52,21 @@ class Result:
     """The symptom, if the task failed as a whole."""
 
     @classmethod
-    def of(cls, task: Task, verdict: Verdict, summary: str, **more: Any) -> "Result":
-        about = task.kind, task.subject, task.backend, task.variant
-        build = task.build
-        return cls(
-            task.name, verdict, summary, *about, versions=build.versions, code=build.code, **more
-        )
-
-    @classmethod
-    def from_json(cls, entry: Mapping[str, Any]) -> "Result":
-        failures = tuple(_from_json(Failure, failure) for failure in entry.get("failures", ()))
+    def from_json(cls, entry: Mapping[str, Any]) -> "TaskResult":
+        failures = tuple(_from_json(TaskFailure, failure) for failure in entry.get("failures", ()))
         return _from_json(cls, {**entry, "failures": failures})
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @property
-    def problems(self) -> tuple[Failure, ...]:
-        """Its failures, or one for the task as a whole if it failed with no op to blame."""
+    def problems(self) -> tuple[TaskFailure, ...]:
+        """Its failures, or one for the task as a whole if it failed without naming an op."""
         if self.failures or not self.verdict.failed:
             return self.failures
         op, _, dtype = self.subject.partition(":") if self.kind == "conform" else ("", "", "")
         backend = self.backend or ""
-        return (Failure(backend, op, dtype, self.verdict, self.summary, symptom=self.symptom),)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    result: Result
-    files: bytes = b""
-    """A zip of the task's page and repros."""
-    lasting: bool = True
-    """False after an accident, such as a worker's full disk, which the next run should retry."""
+        return (TaskFailure(backend, op, dtype, self.verdict, self.summary, symptom=self.symptom),)
 
 
 def _from_json(kind: type[Any], entry: Mapping[str, Any]) -> Any:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onert_core.campaign.overview import Group, Overview
+from onert_core.report.campaign_overview import FailureGroup, Overview
 from onert_core.report.style import plain, styled
 
 _MOST_GROUPS = 10
@@ -38,7 +38,7 @@ def _counts(overview: Overview) -> Table:
     return table
 
 
-def _group(group: Group, out: Path) -> Iterator[Text]:
+def _group(group: FailureGroup, out: Path) -> Iterator[Text]:
     failure, (first, *others) = group.smallest, group.subjects
     where = f"{group.count:,} in {first}" + (f" and {len(others)} more" if others else "")
     title = plain(group.title + " (new)" * group.new, "bold")

@@ -1,27 +1,27 @@
-"""A campaign's results, boiled down to what does not grow with its inputs and cases."""
+"""A summary of a campaign's results. Its size does not grow with the inputs and cases."""
 
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from onert_core.campaign.baseline import Baseline
-from onert_core.campaign.results import Failure, Result
 from onert_core.judge import Verdict, worst
+from onert_core.report.campaign_baseline import Baseline
+from onert_core.report.campaign_results import TaskFailure, TaskResult
 
 _MOST_LINKS = 50
 
 
 @dataclass
-class Square:
+class SubjectResults:
     """All the tasks of one model, or one op and dtype, on one backend."""
 
-    worst: Result
+    worst: TaskResult
     tasks: int = 0
     pages: list[tuple[str, Verdict, str]] = field(default_factory=list)
     """The variant, verdict and page of the worst of them."""
 
-    def add(self, result: Result) -> None:
+    def add(self, result: TaskResult) -> None:
         self.tasks += 1
         self.worst = max(self.worst, result, key=lambda one: one.verdict.severity)
         if result.page:
@@ -31,19 +31,19 @@ class Square:
 
 
 @dataclass
-class Group:
+class FailureGroup:
     """Failures of one backend with the same op, dtype and symptom."""
 
-    smallest: Failure
+    smallest: TaskFailure
     """The one with the smallest repro."""
     task: str
     page: str | None
-    """The task that found that one, and its diff."""
+    """The task that found that failure, and the task's HTML page."""
     count: int = 0
     subjects: dict[str, None] = field(default_factory=dict)
     new: bool = False
 
-    def add(self, failure: Failure, result: Result) -> None:
+    def add(self, failure: TaskFailure, result: TaskResult) -> None:
         self.count += 1
         self.subjects[result.subject] = None
         if (failure.repro_bytes or math.inf) < (self.smallest.repro_bytes or math.inf):
@@ -67,29 +67,31 @@ class Overview:
         self.backends, self.baseline = backends, baseline
         self.counts: dict[str | None, Counter[Verdict]] = {name: Counter() for name in backends}
         """Tasks by backend and verdict. Under None are the models that no backend was given."""
-        self.tables: dict[str, dict[str, dict[str | None, Square]]] = defaultdict(dict)
+        self.tables: dict[str, dict[str, dict[str | None, SubjectResults]]] = defaultdict(dict)
         """By kind, subject and backend."""
         self.newly_wrong: list[str] = []
         self.newly_fixed: list[str] = []
-        self._groups: dict[tuple[str, ...], Group] = {}
+        self._groups: dict[tuple[str, ...], FailureGroup] = {}
 
-    def add(self, result: Result) -> None:
+    def add(self, result: TaskResult) -> None:
         self.counts.setdefault(result.backend, Counter())[result.verdict] += 1
         row = self.tables[result.kind].setdefault(result.subject, {})
-        row.setdefault(result.backend, Square(result)).add(result)
-        news = self.baseline.new_problems(result) if self.baseline else []
-        if news:
+        row.setdefault(result.backend, SubjectResults(result)).add(result)
+        new_failures = self.baseline.new_problems(result) if self.baseline else []
+        if new_failures:
             self.newly_wrong.append(result.task)
         if self.baseline and self.baseline.is_fixed(result):
             self.newly_fixed.append(result.task)
         for failure in result.problems:
-            group = self._groups.setdefault(failure.group, Group(failure, result.task, result.page))
+            group = self._groups.setdefault(
+                failure.group, FailureGroup(failure, result.task, result.page)
+            )
             group.add(failure, result)
-            group.new |= failure in news
+            group.new |= failure in new_failures
 
     @property
-    def groups(self) -> list[Group]:
-        """New ones first, then the most severe, then those that reach furthest."""
+    def groups(self) -> list[FailureGroup]:
+        """The new groups first, then the most severe, then the largest."""
         return sorted(
             self._groups.values(),
             key=lambda group: (not group.new, -group.smallest.verdict.severity, -group.count),
@@ -101,7 +103,7 @@ class Overview:
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """Those that occur, the most severe first."""
+        """The verdicts that occur, the most severe first."""
         return [verdict for verdict in reversed(Verdict) if verdict in self.totals]
 
     @property
@@ -110,7 +112,7 @@ class Overview:
 
     @property
     def exit_status(self) -> int:
-        """1 after a failure, or with a baseline a new one; 3 if nothing was compared; else 0."""
+        """1 for a failure that is not in the baseline, 3 if nothing was compared, and else 0."""
         if self.newly_wrong if self.baseline else self.verdict.failed:
             return 1
         compared = (worst(self.counts[backend]) for backend in self.backends)

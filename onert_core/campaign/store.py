@@ -11,13 +11,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from onert_core.campaign.results import Outcome, Result
-from onert_core.campaign.tasks import Task
-from onert_core.config.file import check_format
+from onert_core.campaign.tasks import Task, TaskOutput
+from onert_core.report.campaign_results import TaskResult
 from onert_core.util.errors import ConfigError, Error
+from onert_core.util.versions import CAMPAIGN_STATE, check_format
 
 FILE_NAME = "state.sqlite"
-FORMAT = 1
 
 _APPLICATION = int.from_bytes(b"ONRT")
 _SCHEMA = f"""
@@ -32,14 +31,14 @@ CREATE TABLE results (
 );
 CREATE TABLE deaths (fingerprint TEXT PRIMARY KEY, count INTEGER NOT NULL);
 PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = {CAMPAIGN_STATE};
 COMMIT;
 """
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class State:
-    """One row for each task's name, so a result is never counted twice, and old builds' go."""
+class ResultStore:
+    """Keeps one row per task name. A new result replaces the old one, so none counts twice."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -48,17 +47,17 @@ class State:
         row = self._row(task)
         return row is not None and bool(row[0])
 
-    def outcome(self, task: Task) -> Outcome:
+    def load(self, task: Task) -> TaskOutput:
         row = self._row(task)
         if row is None:
             raise Error(f'the stored result of "{task.name}" is gone. Run the command again.')
         lasting, result, files = row
-        return Outcome(Result.from_json(json.loads(result)), files, bool(lasting))
+        return TaskOutput(TaskResult.from_json(json.loads(result)), files, bool(lasting))
 
-    def store(self, task: Task, outcome: Outcome) -> None:
-        result = json.dumps(outcome.result.to_json()).encode()
-        checksum = zlib.crc32(result + outcome.files)
-        row = task.name, task.fingerprint, outcome.lasting, checksum, result, outcome.files
+    def save(self, task: Task, output: TaskOutput) -> None:
+        result = json.dumps(output.result.to_json()).encode()
+        checksum = zlib.crc32(result + output.files)
+        row = task.name, task.fingerprint, output.lasting, checksum, result, output.files
         with self._database as database:
             database.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?)", row)
             database.execute("DELETE FROM deaths WHERE fingerprint = ?", [task.fingerprint])
@@ -82,16 +81,16 @@ class State:
 
 
 @contextmanager
-def open_state(out: Path) -> Iterator[State]:
-    """The state in the folder `out`, which no other driver can use meanwhile."""
+def open_store(out: Path) -> Iterator[ResultStore]:
+    """Open the state file in the folder `out`, and lock it against other campaigns."""
     path = out / FILE_NAME
     try:
-        with _locked(out), closing(_connect_or_renew(path)) as database:
-            yield State(database)
+        with _locked(out), closing(_connect_or_replace(path)) as database:
+            yield ResultStore(database)
     except sqlite3.Error as error:
         raise Error(
             f"cannot use {path}: {error}. What is stored in it is kept. Check the disk's free "
-            "space and the file's permissions, and run the same command to go on."
+            "space and the file's permissions, and run the same command to continue."
         ) from None
 
 
@@ -113,7 +112,7 @@ def _locked(out: Path) -> Iterator[None]:
         yield
 
 
-def _connect_or_renew(path: Path) -> sqlite3.Connection:
+def _connect_or_replace(path: Path) -> sqlite3.Connection:
     if database := _connect(path):
         return database
     names = (path.with_name(f"{path.name}.damaged-{number}") for number in itertools.count(1))
@@ -121,7 +120,7 @@ def _connect_or_renew(path: Path) -> sqlite3.Connection:
     warnings.warn(
         f"{path} is damaged. It is kept as {kept.name}; all tasks run again.", stacklevel=1
     )
-    return _connect_or_renew(path)
+    return _connect_or_replace(path)
 
 
 def _connect(path: Path) -> sqlite3.Connection | None:
@@ -136,12 +135,14 @@ def _connect(path: Path) -> sqlite3.Connection | None:
             if not ask("PRAGMA user_version") and not ask("SELECT count(*) FROM sqlite_master"):
                 database.executescript(_SCHEMA)
             if ask("PRAGMA application_id") != _APPLICATION:
-                raise ConfigError(f'{path} is no campaign\'s. Move it, or choose another "out".')
-            check_format(ask("PRAGMA user_version"), FORMAT, path)
+                raise ConfigError(
+                    f'{path} is not a campaign\'s state file. Move it, or choose another "out".'
+                )
+            check_format(ask("PRAGMA user_version"), CAMPAIGN_STATE, path)
             if ask("PRAGMA quick_check(1)") != "ok":
                 return None
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF in _DAMAGE:
+            if error.sqlite_errorcode & 0xFF in _DAMAGE_CODES:
                 return None
             raise
         stack.pop_all()

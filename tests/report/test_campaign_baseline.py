@@ -5,19 +5,19 @@ from pathlib import Path
 import pytest
 
 import onert_core as oc
-from onert_core.campaign.baseline import Baseline
-from onert_core.campaign.results import Failure, Result
 from onert_core.judge import Verdict
+from onert_core.report.campaign_baseline import Baseline
+from onert_core.report.campaign_results import TaskFailure, TaskResult
 
 FORMAT_1 = Path(__file__).with_name("fixtures") / "report-1.json"
-KNOWN = Failure("npu", "MAXIMUM", "float32", Verdict.WRONG, "in other words", "op 1")
-OTHER = Failure("npu", "ADD", "float32", Verdict.WRONG, "", "op 0")
+KNOWN = TaskFailure("npu", "MAXIMUM", "float32", Verdict.WRONG, "in other words", "op 1")
+OTHER = TaskFailure("npu", "ADD", "float32", Verdict.WRONG, "", "op 0")
 
 
 def result(model, verdict, *failures, seed=0):
     subject = f"zoo/{model}.tflite"
     name = f"diff {subject} on npu, seed {seed}"
-    return Result(name, verdict, kind="diff", subject=subject, backend="npu", failures=failures)
+    return TaskResult(name, verdict, kind="diff", subject=subject, backend="npu", failures=failures)
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,11 @@ def test_tasks_and_verdicts_alone_make_a_baseline(tmp_path):
     ("text", "message"),
     [
         ('{"format": 2, "results": []}', "has format 2"),
-        ('{"format": 1, "backends": {}}', "is no campaign's report"),
-        ('{"format": 1, "results": [{"op": "ADD", "verdict": "wrong"}]}', "no campaign's report"),
+        ('{"format": 1, "backends": {}}', "is not a campaign's report"),
+        (
+            '{"format": 1, "results": [{"op": "ADD", "verdict": "wrong"}]}',
+            "not a campaign's report",
+        ),
         ('{"format": 1, "res', "cannot read .*old.json"),
     ],
 )
