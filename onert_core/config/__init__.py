@@ -1,4 +1,8 @@
-"""Settings. Arguments beat `oc.use`, then the environment, the config file and an nnpackage's."""
+"""Settings, merged from their sources.
+
+From strongest to weakest, those are: arguments, `oc.use` blocks, the environment, the config file,
+and an nnpackage's config files.
+"""
 
 import os
 import warnings
@@ -21,7 +25,7 @@ BACKEND_VARIABLES = tuple(f"{_PREFIX}{name}" for name in ("CACHE_DIR", "CACHE_MI
 """Variables that the bundled backends read for themselves."""
 
 enclosing: ContextVar[tuple[SettingsSource, ...]] = ContextVar("enclosing", default=())
-"""The layers of the enclosing `oc.use` blocks, the innermost first."""
+"""The settings of the enclosing `oc.use` blocks, the innermost first."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Settings:
 def resolve(
     arguments: SettingsSource | None = None, package: Mapping[str, Mapping[str, str]] | None = None
 ) -> Settings:
-    """`package` holds the lines of an nnpackage's config files, of which the last counts most."""
+    """Merge all sources. `package` holds an nnpackage's config files; a later one is stronger."""
     package_files = reversed([*(package or {}).items()])
     return _merge(
         [
@@ -57,6 +61,7 @@ def resolve(
 
 
 def config_path() -> Path | None:
+    """The config file in effect: the one that was named, or else the nearest one."""
     if named := os.environ.get(CONFIG_VARIABLE):
         return Path(named).expanduser()
     try:
@@ -66,24 +71,25 @@ def config_path() -> Path | None:
 
 
 def _from_environment() -> SettingsSource:
-    layer = SettingsSource()
+    found = SettingsSource()
     for variable, value in os.environ.items():
         key = variable[len(_PREFIX) :].lower()
         if not variable.upper().startswith(_PREFIX) or not value.strip():
             continue
         if key in KEYS:
-            layer.set(key, value, variable)
+            found.set(key, value, variable)
         elif variable not in (CONFIG_VARIABLE, *BACKEND_VARIABLES):
             known = [*(_PREFIX + key.upper() for key in KEYS), CONFIG_VARIABLE, *BACKEND_VARIABLES]
-            layer.ignored.append(f"{variable} is no setting. {suggestion(variable, known)}")
-            warnings.warn(layer.ignored[-1], stacklevel=1)
-    return layer
+            found.ignored.append(f"{variable} is not a setting. {suggestion(variable, known)}")
+            warnings.warn(found.ignored[-1], stacklevel=1)
+    return found
 
 
-def _merge(layers: Sequence[SettingsSource]) -> Settings:
+def _merge(strongest_first: Sequence[SettingsSource]) -> Settings:
+    weakest_first = strongest_first[::-1]
     return Settings(
-        **{key: value for layer in reversed(layers) for key, value in layer.values.items()},
-        rules=tuple(tuple(layer.rules) for layer in layers if layer.rules),
-        sources={key: name for layer in reversed(layers) for key, name in layer.sources.items()},
-        ignored=tuple(note for layer in layers for note in layer.ignored),
+        **{key: value for found in weakest_first for key, value in found.values.items()},
+        rules=tuple(tuple(found.rules) for found in strongest_first if found.rules),
+        sources={key: name for found in weakest_first for key, name in found.sources.items()},
+        ignored=tuple(note for found in strongest_first for note in found.ignored),
     )

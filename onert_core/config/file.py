@@ -23,7 +23,7 @@ def find(start: Path) -> Path | None:
         try:
             if own.is_file():
                 return own
-            # Another project's file is not ours to parse, or to complain about.
+            # A pyproject.toml without our table is not parsed, so its mistakes cannot stop us.
             if project.is_file() and _TOOL_TABLE.search(decode_text(project.read_bytes())):
                 return project
         except OSError:
@@ -51,11 +51,14 @@ def read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         advice = 'Write each key once, as key = value, with quotes around names and "*:int64".'
         problem = syntax_problem(text, error, advice)
         raise ConfigError(f"{path} is not valid TOML: {problem}") from None
+    if "\ufffd" in repr(table):  # in a comment, such a character does no harm
+        raise ConfigError(f"{path} has a key or value that is not UTF-8 text. Save it as UTF-8.")
+    return table
 
 
 def check_format(found: object, newest: int, path: Path) -> None:

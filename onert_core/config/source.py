@@ -20,17 +20,18 @@ _OFF = ("", "none", "off", "false")
 class SettingsSource:
     values: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
+    """For each key of `values`, the file or variable that set it."""
     rules: list[Rule] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     """What the source holds that has no effect, and why."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], source: str) -> "SettingsSource":
-        layer = cls()
+        found = cls()
         for key, value in settings.items():
             if value is not None:
-                layer.set(key, value, source)
-        return layer
+                found.set(key, value, source)
+        return found
 
     def set(self, key: str, value: Any, source: str) -> None:
         name = key.strip().lower().replace("-", "_")
@@ -78,7 +79,7 @@ def _rules(value: Any, source: str) -> list[Rule]:
         value = [item for item in re.split(r"[,;]", value) if item.strip()]
     if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         if malformed := [item for item in value if "=" not in item]:
-            raise ConfigError(f'"{malformed[0]}" is no rule. Write KEY=NAME: CONV_2D=cpu_torch.')
+            raise ConfigError(f'"{malformed[0]}" is not a rule. Write KEY=NAME: CONV_2D=cpu_torch.')
         value = dict(item.split("=", 1) for item in value)
     if not isinstance(value, Mapping):
         raise ConfigError(f'expected rules such as "CONV_2D" = "cpu_torch", not {value!r}.')

@@ -7,7 +7,7 @@ _LEAST_CALLS = 3
 
 
 def samples(function: Callable[[], object], seconds: float) -> list[float]:
-    """How long each call took, after one call to warm up, for about this long in all."""
+    """Call `function` once to warm up, then for about `seconds`. Return the time of each call."""
     function()
     taken: list[float] = []
     deadline = time.perf_counter() + seconds

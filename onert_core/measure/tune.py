@@ -1,6 +1,5 @@
 """Find the fastest placement of a model's ops on some backends."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -25,6 +24,7 @@ from onert_core.runtime.runner import Runner, entry_point
 from onert_core.runtime.steps import place, prepare
 from onert_core.spec.nodes import make_node
 from onert_core.util.errors import Error, Unsupported
+from onert_core.util.wording import printable
 
 _SECONDS_PER_OP = 0.003
 _SECONDS_PER_PLAN = 0.2
@@ -33,29 +33,32 @@ _LARGE_CROSSING_BYTES = 1 << 18
 
 @dataclass(frozen=True)
 class Cost:
-    """Seconds for a node inside a run of its backend, and the extra if a run starts with it."""
+    """What one node costs on one backend, in seconds."""
 
     inside: float
+    """Its time when the node before it is on the same backend."""
     crossing: float
+    """The extra time to enter and leave the backend, when the node before it is on another."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class Candidate:
+    """A placement that was timed, as the settings that give it."""
+
     title: str
     backends: list[str]
     select: dict[str, str]
     seconds: float
 
     def to_toml(self, model: str, threads: int) -> str:
-        lines = [
-            f"# The fastest placement found for {json.dumps(model)}: {self.seconds * 1e6:,.1f} us.",
-            f"format = {FORMAT}",
-            f"backends = {json.dumps(self.backends)}",
-            f"threads = {threads}",
-        ]
+        import tomli_w
+
+        table: dict[str, Any] = {"format": FORMAT, "backends": self.backends, "threads": threads}
         if self.select:
-            lines += ["", "[select]", *(f'"{key}" = "{name}"' for key, name in self.select.items())]
-        return "\n".join(lines) + "\n"
+            table["select"] = self.select
+        time = f"{self.seconds * 1e6:,.1f} us"
+        comment = f"# The fastest placement found for {printable(model)}: {time}.\n"
+        return comment + tomli_w.dumps(table)
 
 
 def tune(
@@ -65,10 +68,11 @@ def tune(
     arrays: Sequence[Array],
     threads: int,
     progress: Callable[[int, int], None],
-) -> list[Plan]:
-    """Candidate placements, each timed whole, the fastest first.
+) -> list[Candidate]:
+    """Time the whole model under several placements, and return them with the fastest first.
 
-    Ops timed alone miss what fusion gains, so each backend's greedy placement is a candidate too.
+    One placement comes from the time of each op alone. Those times miss what fusion gains, so for
+    each backend there is also a placement that gives it every op that it can run.
     A backend whose result for an op is wrong does not get that op.
     """
     costs = _measure_ops(entry_point(model, signature)[0], backends, arrays, threads, progress)
@@ -78,8 +82,8 @@ def tune(
         ]
         for name in backends
     }
-    candidates["the cheapest path through all"] = cheapest_path(list(costs.values()))
-    plans: list[Plan] = []
+    candidates["the fastest mix, by per-op times"] = cheapest_path(list(costs.values()))
+    plans: list[Candidate] = []
     for title, chosen in candidates.items():
         counts = Counter(chosen)
         order = sorted(backends, key=lambda name: -counts[name])
@@ -90,12 +94,12 @@ def tune(
         rules = select | {"*": ",".join(order)}
         with Runner(model, order, rules, False, threads, signature) as runner:
             seconds = clock.best(partial(runner.run, list(arrays)), _SECONDS_PER_PLAN)
-        plans.append(Plan(title, order, select, seconds))
+        plans.append(Candidate(title, order, select, seconds))
     return sorted(plans, key=lambda plan: plan.seconds)
 
 
 def cheapest_path(costs: Sequence[Mapping[str, Cost]]) -> list[str]:
-    """A backend for each node such that the sum of costs, crossings included, is least."""
+    """Choose a backend for each node so that the total cost, with crossings, is the smallest."""
     totals: dict[str, float] = {"": 0.0}
     came_from: list[dict[str, str]] = []
     for row in costs:
@@ -126,7 +130,7 @@ def _measure_ops(
     threads: int,
     progress: Callable[[int, int], None],
 ) -> dict[str, dict[str, Cost]]:
-    """By `select` key, what each node costs on each backend that gets it right."""
+    """For each node, under its `select` key, its cost on each backend that gets it right."""
     resolved, hints = [resolve(name) for name in backends], Hints(threads=threads)
     costs: dict[str, dict[str, Cost]] = {}
     count = sum(len(part.nodes) for part in graph.with_bodies())
@@ -138,7 +142,7 @@ def _measure_ops(
             costs[key] = {name: cost for name, cost in found.items() if cost}
             if not costs[key]:
                 raise Unsupported(
-                    f"{node}: none of {', '.join(backends)} runs it rightly. Add -b {DEFINITION}."
+                    f"{node}: none of {', '.join(backends)} runs it correctly. Add -b {DEFINITION}."
                 )
             progress(len(costs), count)
         return results
@@ -169,7 +173,7 @@ def _cost(
 
 @cache
 def _crossing_rates(backend: Backend) -> tuple[float, float]:
-    """Seconds per call and per byte for going in and out, from an op that does next to nothing."""
+    """The seconds per call and per byte to enter and leave a backend, timed on a trivial op."""
 
     def seconds(count: int) -> float:
         x, zero = Value.of("float32", [count]), Value.of("float32", [], data=np.zeros(()))

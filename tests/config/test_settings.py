@@ -74,6 +74,56 @@ def test_onert_s_variables_are_honoured(monkeypatch, variables, expected):
     assert placed() == expected
 
 
+@pytest.mark.parametrize(
+    "name", ["OP_BACKEND_URL", "OP_BACKEND_MAP", "OP_BACKEND_ALLOPS", "OP_BACKEND_LOG", "BACKENDS"]
+)
+@pytest.mark.filterwarnings("error")
+def test_another_program_s_variable_is_listed_and_changes_nothing(monkeypatch, name):
+    monkeypatch.setenv(name, "https://example.org/?a=1")
+    assert placed() == [LLVM, LLVM]
+    assert name in config.resolve().ignored[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("OP_BACKEND_Conv2", NUMPY), ("OP_BACKEND_Conv2D", "cpu_nunpy")]
+)
+def test_a_misspelt_variable_warns_with_the_nearest_name(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.warns(UserWarning, match="Did you mean"):
+        assert placed() == [LLVM, LLVM]
+
+
+# From onert's Operations.lst and Config.lst.
+ONERT_OPS = """
+AddN ArgMax ArgMinMax Attention BCQFullyConnected BCQGather BatchMatMul BatchToSpaceND
+BinaryArithmetic BroadcastTo Bulk Comparison Concat Conv2D ConvertFp16ToFp32 ConvertFp32ToFp16
+Custom DepthToSpace DepthwiseConv2D DetectionPostProcess DynamicUpdateSlice Einsum
+ElementwiseActivation ElementwiseBinary ElementwiseUnary EmbeddingLookup ExpandDims Fill Floor
+FullyConnected FusedBatchNorm Gather HashtableLookup If InstanceNorm L2Normalization LSTM
+LocalResponseNormalization LogSoftmax Loss MatrixBandPart OneHot PReLU Pack Pad Permute Pool2D Pow
+RNN Range Rank Reduce Reshape ResizeBilinear ResizeNearestNeighbor Reverse RmsNorm RoPE Select
+Shape Slice Softmax SpaceToBatchND SpaceToDepth Split SplitV SquaredDifference Squeeze
+StatelessRandomUniform StridedSlice Tile TopKV2 Transpose TransposeConv Unpack While
+"""
+ONERT_BACKENDS = "cpu;acl_cl;acl_neon;ruy;xnnpack;gpu_cl;trix;ggml;bcq"
+
+
+@pytest.mark.filterwarnings("ignore:.*It is skipped")
+@pytest.mark.parametrize("backend", ["cpu", "bcq", "builtin"])
+def test_onert_s_own_names_never_stop_a_package(backend):
+    lines = {f"OP_BACKEND_{op}": backend for op in ONERT_OPS.split()}
+    lines |= {"BACKENDS": ONERT_BACKENDS, "NUM_THREADS": "1000", "RUY_THREADS": "2"}
+    settings = config.resolve(package={"c.cfg": lines})
+    assert (settings.backends, settings.threads) == ((LLVM, NUMPY), 1)
+    assert any("Permute" in note for note in settings.ignored)
+
+
+def test_a_value_that_is_not_utf_8_is_refused(project):
+    (project / "onert-core.toml").write_text('check = "r\u00e9f"', "cp1252")
+    with pytest.raises(oc.ConfigError, match="Save it as UTF-8"):
+        placed()
+
+
 def test_a_backend_that_only_onert_has_is_skipped_aloud(monkeypatch):
     monkeypatch.setenv("BACKENDS", "ruy;cpu_numpy")
     with pytest.warns(UserWarning, match="ruy"):
