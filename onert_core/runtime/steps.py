@@ -11,6 +11,7 @@ import numpy as np
 from onert_core.dtypes import STRING, Array, canonical, read_only
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.plugin.backend import Backend, Compiled, Hints, Kernel
+from onert_core.runtime.threads import limited
 from onert_core.util.errors import BackendError, Decline, Error, Misbehaved, blame
 
 
@@ -54,13 +55,15 @@ def blamed(where: Callable[[], str], backend: Backend) -> Iterator[None]:
 def place(backend: Backend, node: Node, hints: Hints) -> Placed:
     """Ask one backend to take a node. Raises `Decline`."""
     with blamed(node.__str__, backend):
-        kernel = backend.accept(node, hints)
-        if backend.find_kernel(node.op, node.dtype) and not callable(kernel):
+        if not backend.find_kernel(node.op, node.dtype):
+            return Placed(node, backend, backend.accept(node, hints), hints)
+        kernel = limited(backend.accept, node, hints.threads)(node, hints)
+        if not callable(kernel):
             raise BackendError(
                 f"its kernel returned {type(kernel).__name__} when given the node. "
                 "It must return the function that runs the node."
             )
-    return Placed(node, backend, kernel, hints)
+    return Placed(node, backend, limited(kernel, node, hints.threads), hints)
 
 
 def make_steps(
