@@ -1,4 +1,4 @@
-"""Check the arrays that a caller gives a model, and say how to mend those that don't fit."""
+"""Check the arrays that a caller gives a model, and say how to fix those that do not fit."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from onert_core.util.wording import printable, suggestion
 
 
 def bind(values: Sequence[Value], given: Any) -> list[Array]:
-    """Canonical arrays for `values`, from a list or from a mapping by name."""
+    """Check and convert one array for each of `values`, given in a list or in a dict by name."""
     if isinstance(given, Mapping):
         given = _in_order(values, given)
     elif not isinstance(given, list | tuple):
@@ -38,7 +38,7 @@ def label(value: Value, position: int) -> str:
 
 
 def fit(value: Value, given: Any) -> Array:
-    """`given` as a canonical array, if it has the type and a shape that `value` allows."""
+    """Convert `given` to the layout that kernels take. Its type and shape must fit `value`."""
     if given is None:
         raise InputError(f"expected an array of {value!r}, but got None.")
     is_literal = isinstance(given, list | tuple | bool | int | float | str | bytes)
@@ -70,7 +70,7 @@ def shape_fits(value: Value, shape: Shape) -> bool:
 def _in_order(values: Sequence[Value], given: Mapping[Any, Any]) -> list[Any]:
     names = [value.name for value in values]
     if len(set(names)) < len(names):
-        raise InputError("the model's inputs have no distinct names: give them in a list.")
+        raise InputError("the model's inputs do not have unique names: give them in a list.")
     for key in given:
         if key not in names:
             advice = printable(suggestion(str(key), names))
@@ -83,7 +83,7 @@ def _in_order(values: Sequence[Value], given: Mapping[Any, Any]) -> list[Any]:
 
 
 def _from_literal(value: Value, literal: Any) -> Array:
-    """Python numbers have no width, so they take the input's where that changes no integer."""
+    """Python numbers have no dtype, so they take the input's dtype, unless they overflow it."""
     if value.dtype == STRING:
         return np.array(literal, STRING)
     array = as_array(literal)
@@ -112,10 +112,10 @@ def _type_hint(value: Value, array: Array) -> str | None:
             f".astype(np.{value.dtype})."
         )
     if {array.dtype.name, value.dtype.name} == {"int8", "uint8"}:
-        return "int8 and uint8 codes differ by 128: shift them, since a cast would wrap."
+        return "int8 and uint8 values differ by 128. Add or subtract 128: a cast would wrap around."
     if STRING in (array.dtype, value.dtype):
-        return "Strings and numbers cannot stand in for each other."
-    scaling = ", scaled as the model was trained" if array.dtype == np.uint8 else ""
+        return "Strings and numbers cannot be converted into each other."
+    scaling = ", and scale it as in training" if array.dtype == np.uint8 else ""
     return f"Convert it with .astype(np.{value.dtype}){scaling}."
 
 
@@ -131,7 +131,7 @@ def _shape_hint(value: Value, shape: Shape) -> str | None:
     if len(shape) == 4 and shape_fits(value, (shape[0], shape[3], *shape[1:3])):
         return "The model wants channels first: pass x.transpose(0, 3, 1, 2)."
     if shape and value.shape and shape_fits(value, (value.shape[0], *shape[1:])):
-        return f"The model's batch size is fixed at {value.shape[0]}: run the items in turn."
+        return f"The model's batch size is fixed at {value.shape[0]}: run the items one at a time."
     if np.prod(shape) == value.size:
         return f"It has the right number of values: reshape it to {list(value.shape)}."
     return "Only axes marked -1 may vary." if value.shape_signature else "Resize it to fit."

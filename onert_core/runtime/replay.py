@@ -9,6 +9,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.watch import prepare_watched
+from onert_core.util.locks import fork_safe
 
 STRICT = Hints(strict=True)
 """A node that falls back to other kernels inside a backend must not pass for one of its own."""
@@ -22,7 +23,7 @@ class Replayer:
     def __init__(self, backend: Backend, hints: Hints = STRICT) -> None:
         self.backend = backend
         self._hints = hints
-        self._lock = threading.Lock()
+        self._lock = fork_safe(threading.Lock())
         self._prepared = lru_cache(_KEPT_NODES)(self._prepare)
 
     def __call__(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:

@@ -19,13 +19,14 @@ from onert_core.runtime.feeds import bind
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.session import Session
 from onert_core.util.errors import ConfigError, Error, InputError, located
+from onert_core.util.locks import fork_safe
 from onert_core.util.wording import printable, suggestion
 
 _ARGUMENTS = "the arguments"
 
 
 class Runner:
-    """A model, placed on backends and ready to run. Threads may share one; their runs take turns.
+    """A model, placed on backends and ready to run. Threads may share it, but run one at a time.
 
     `model` is a path (`.tflite`, `.circle`, an nnpackage folder or zip) or bytes. A setting that is
     not given comes from `oc.use`, the environment or the config file.
@@ -52,7 +53,7 @@ class Runner:
             _check_node_rules(graph, settings)
             self._session: Session | None = Session(graph, settings)
         self.signatures = tuple(opened.signatures)
-        self._lock = threading.Lock()
+        self._lock = fork_safe(threading.Lock())
         plain = all(value.dtype != STRING and not value.bits for value in self.inputs)
         self._direct = self._session.direct if plain else None
         self._names = list(dict.fromkeys(value.name for value in self.inputs))
@@ -65,7 +66,8 @@ class Runner:
 
     def run(self, inputs: Sequence[Any] | Mapping[str, Any]) -> list[Array]:
         """Run on a list of arrays, or a dict of them by name. The caller owns the results."""
-        # The smallest models take microseconds, so arrays that fit exactly skip all else.
+        # The smallest models run in microseconds. So arrays that need no conversion go straight
+        # to the compiled code, and only the others go through `bind`.
         direct, layouts = self._direct, self._layouts
         arrays = inputs if type(inputs) is list else self._listed(inputs)
         if direct is not None and len(arrays) == len(layouts):
@@ -74,7 +76,7 @@ class Runner:
                 shape, dtype = layouts[position]
                 if type(array) is not ndarray:
                     break
-                if array.dtype is not dtype and array.dtype != dtype:  # the first test is quicker
+                if array.dtype is not dtype and array.dtype != dtype:  # `is` is the faster test
                     break
                 flags = array.flags
                 if array.shape != shape or not (flags.c_contiguous and flags.aligned):
@@ -93,12 +95,12 @@ class Runner:
                 raise InputError("there is not enough memory for tensors of this size.") from None
 
     def reset(self) -> None:
-        """Forget the state of a recurrent model."""
+        """Reset all state: recurrent layers, variables and hash tables."""
         with located(self._source), self._lock:
             self._open_session().reset()
 
     def close(self) -> None:
-        """Release compiled code and weights now, rather than when the Runner is collected."""
+        """Free the compiled code and the weights now, without waiting for garbage collection."""
         with self._lock:
             self._session = self._direct = None
 
@@ -109,13 +111,13 @@ class Runner:
         self.close()
 
     def __reduce__(self) -> NoReturn:
-        raise Error("a Runner cannot be pickled or copied. Make one where it is to run.")
+        raise Error("a Runner cannot be pickled or copied. Make a new one in each process.")
 
     def __repr__(self) -> str:
         return f"<Runner of {self._source}: {self.inputs} -> {self.outputs}>"
 
     def _listed(self, inputs: Any) -> Sequence[Any]:
-        """The items of a tuple or a dict, in order. For all else, a list that fits no model."""
+        """The arrays of a tuple or a dict, in order. Other types give `[None]`, so `bind` runs."""
         if type(inputs) is tuple:
             return inputs
         if type(inputs) is dict and len(inputs) == len(self._names):
@@ -136,7 +138,7 @@ class Runner:
 
 
 def entry_point(model: Model, signature: str | None) -> tuple[Graph, list[Value], list[Value]]:
-    """The graph to run, and its inputs and outputs under the names that a caller uses."""
+    """The graph of a signature, and its inputs and outputs under the signature's names."""
     if signature is None:
         return model.main, list(model.main.inputs), list(model.main.outputs)
     if not isinstance(signature, str) or signature not in model.signatures:
@@ -154,14 +156,16 @@ def _renamed(values: Mapping[str, Value]) -> list[Value]:
 
 
 def _check_node_rules(graph: Graph, settings: config.Settings) -> None:
+    """Report selection rules that name an op index which the model does not have."""
     rules = [rule for group in settings.rules for rule in group if rule.pattern.node]
     parts = graph.with_bodies() if rules else ()
     nodes = {(node.subgraph, node.index) for part in parts for node in part.nodes}
     for rule in (rule for rule in rules if rule.pattern.node not in nodes):
         problem = (
             f'the rule "{rule.pattern}" from {rule.source} names no op of this model, '
-            f"whose ops run from 0 to {len(graph.nodes) - 1}."
+            f"whose ops are numbered from 0 to {len(graph.nodes) - 1}."
         )
         if rule.source == _ARGUMENTS:
             raise ConfigError(problem)
-        warnings.warn(problem, stacklevel=3)  # a shared config may be meant for another model
+        # This is only a warning, because a config file may be meant for another model.
+        warnings.warn(problem, stacklevel=3)

@@ -16,7 +16,7 @@ _PLANS_PER_SCOPE = 1024
 
 
 class Scope:
-    """Settings, and the eager calls that have been planned under them."""
+    """A set of settings, with a cache of the eager calls that were prepared for them."""
 
     def __init__(self, settings: config.Settings) -> None:
         self.settings = settings
@@ -29,7 +29,7 @@ _scope_of = lru_cache(maxsize=16)(Scope)
 
 @cache
 def outermost() -> Scope:
-    """The environment and the config file are read once, at the first eager call."""
+    """The scope outside any `oc.use`. It reads the environment and the config file only once."""
     return _scope_of(config.resolve())
 
 
@@ -46,9 +46,10 @@ def use(
     given = {"backends": backends, "select": select, "check": check, "threads": threads}
     layer = SettingsSource.of(given | {"isolate": isolate}, "oc.use")
     scope = _scope_of(config.resolve(layer))
-    layers, innermost = config.enclosing.set((layer, *config.enclosing.get())), active.set(scope)
+    layers_token = config.enclosing.set((layer, *config.enclosing.get()))
+    scope_token = active.set(scope)
     try:
         yield
     finally:
-        active.reset(innermost)
-        config.enclosing.reset(layers)
+        active.reset(scope_token)
+        config.enclosing.reset(layers_token)

@@ -13,7 +13,7 @@ Slot: TypeAlias = Value | int
 
 
 class State:
-    """Arrays in here are replaced and never written into, so they may be shared."""
+    """A run replaces these arrays and never writes into them, so they may share memory."""
 
     def __init__(self) -> None:
         self.arrays: dict[Slot, Array] = {}
@@ -28,12 +28,11 @@ class State:
         self.initialised.clear()
 
     def declare(self, graph: Graph) -> None:
-        """Give the variable tensors of a graph and its bodies their first contents: real zeros."""
+        """Create the variable tensors of a graph and of its bodies, unless they exist."""
         for part in graph.with_bodies():
             for value, _ in part.state:
                 if value not in self.arrays:
-                    zero = value.zero_point if value.kind == "qint8" else 0  # as LiteRT resets
-                    self.arrays[value] = np.full(value.shape, zero, value.dtype)
+                    self.arrays[value] = initial_contents(value)
 
     def handle(self, node: Node) -> Array:
         """The result of VAR_HANDLE or HASHTABLE: one number for each distinct set of options."""
@@ -43,6 +42,12 @@ class State:
         if number not in self.arrays:
             raise ModelError("it reads a variable that nothing has assigned yet.")
         return require_dtype(self.arrays[number], wanted)
+
+
+def initial_contents(variable: Value) -> Array:
+    """A variable tensor after a reset. As in LiteRT, only int8 starts from its zero point."""
+    zero = variable.zero_point if variable.kind == "qint8" else 0
+    return np.full(variable.shape, zero, variable.dtype)
 
 
 def number_of(handle: Array) -> int:

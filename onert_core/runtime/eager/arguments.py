@@ -1,4 +1,4 @@
-"""Give an eager call's arguments their types, and its results the arguments' kind of array."""
+"""Choose dtypes for an eager call's arguments, and the array type for its results."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ def is_torch(argument: object) -> bool:
 
 
 def to_array(argument: Any, dtype: Any = None) -> Array:
-    """A canonical array. It takes the `dtype` that `describe` chose, which must hold it."""
+    """Convert an argument to a NumPy array for kernels, in the `dtype` that `describe` chose."""
     if dtype is None or type(argument) not in LITERALS:
         array = _without_objects(canonical(as_array(argument)))
         return array if dtype is None or dtype == array.dtype else to_array(array.tolist(), dtype)
@@ -46,13 +46,13 @@ def _without_objects(array: Array) -> Array:
     for item in array.flat if array.dtype == STRING else ():
         if not isinstance(item, bytes):
             raise InputError(
-                f"operands hold numbers that fit in 64 bits, or strings, not {item!r:.40}."
+                f"an operand must hold strings or numbers of up to 64 bits, not {item!r:.40}."
             )
     return array
 
 
 def describe(spec: type[Op], arguments: Sequence[Any]) -> list[Value | None]:
-    """A value for each argument. Python literals take their types from the op's signatures."""
+    """Describe each argument as a `Value`. The op's signatures give Python literals their types."""
     _refuse_lists_of_operands(spec, arguments)
     arrays = [None if argument is None else to_array(argument) for argument in arguments]
     values: list[Any] = []
@@ -62,7 +62,7 @@ def describe(spec: type[Op], arguments: Sequence[Any]) -> list[Value | None]:
         if array is not None and kind_of(array.dtype) not in KINDS:
             raise InputError(f"no op takes arrays of {array.dtype}.")
     for position, value in enumerate(values):
-        # NumPy's integers are int64, where the file format has int32 for sizes and axes.
+        # NumPy makes int64 arrays by default, but the file format uses int32 for sizes and axes.
         if (
             value
             and value.kind == "int64"
@@ -82,7 +82,7 @@ def _kinds_at(spec: type[Op], position: int) -> set[str]:
 
 
 def _refuse_lists_of_operands(spec: type[Op], arguments: Sequence[Any]) -> None:
-    """NumPy's habit, `concatenation([a, b])`, would stack them into one operand."""
+    """Refuse NumPy's style `concatenation([a, b])`, which would stack a and b into one operand."""
     if any(slot.repeats for slot in parse(spec.signatures[0]).inputs):
         listed = (item for given in arguments if type(given) in (list, tuple) for item in given)
         if any(getattr(item, "shape", ()) for item in listed):
@@ -90,7 +90,7 @@ def _refuse_lists_of_operands(spec: type[Op], arguments: Sequence[Any]) -> None:
 
 
 def _literal_kinds(spec: type[Op], values: list[Any], literal: dict[int, Value]) -> dict[int, str]:
-    """Kinds for the literals under the fitting signature that keeps most of them natural."""
+    """Choose the literals' types, from the matching signature closest to their default types."""
     best = {i: _LITERAL_KINDS.get(v.dtype.kind, (v.kind,))[0] for i, v in literal.items()}
     best_cost = None
     for signature in map(parse, spec.signatures) if literal else ():
@@ -108,6 +108,8 @@ def _literal_kinds(spec: type[Op], values: list[Any], literal: dict[int, Value])
 
 
 def _kind_in(slot: Slot, literal: Value) -> str | None:
+    """The best type for a literal among those that an operand allows, or None if none fits."""
+
     def holds(kind: str) -> bool:
         dtype, _ = storage(kind)
         wider = {"i": "iufc", "u": "iufc", "f": "fc"}.get(literal.dtype.kind, literal.dtype.kind)
@@ -118,12 +120,13 @@ def _kind_in(slot: Slot, literal: Value) -> str | None:
 
 
 def _distance(literal: Value, kind: str) -> int:
+    """How far `kind` is from the literal's default type. The default type itself gives 0."""
     natural = _LITERAL_KINDS.get(literal.dtype.kind, ())
     return natural.index(kind) if kind in natural else len(natural) + (kind != "float32")
 
 
 def wrapper(arguments: Sequence[Any], result: Value) -> Callable[[Array], Any] | None:
-    """What turns a result into the kind of array that the arguments are, unless that is NumPy's."""
+    """A function that makes a result an `oc.Tensor` or a torch tensor. None keeps it in NumPy."""
     if result.quantization or any(isinstance(argument, Tensor) for argument in arguments):
 
         def to_tensor(array: Array) -> Tensor:

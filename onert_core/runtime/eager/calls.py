@@ -1,4 +1,4 @@
-"""Eager calls: a graph of one node, behind a cached plan."""
+"""The functions in `oc.ops`. Each call runs a graph of one node, whose plan is cached."""
 
 import inspect
 import threading
@@ -22,6 +22,7 @@ from onert_core.spec.nodes import make_node, pad_operands
 from onert_core.spec.op import NeedsData, Op, operands, option_types
 from onert_core.spec.signature import parse
 from onert_core.util.errors import InputError, ModelError, located
+from onert_core.util.locks import fork_safe
 from onert_core.util.wording import suggestion
 
 RESULT_KEYWORDS = ("out_scale", "out_zero_point", "out_dtype")
@@ -34,6 +35,7 @@ def function_name(op: str) -> str:
 
 
 def make_function(spec: type[Op]) -> Callable[..., Any]:
+    """The Python function for an op. It caches plans by the shapes, types and options given."""
     active, outermost = scope.active.get, scope.outermost
     signature = eager_signature(spec)
     operand_names = {parameter.name for parameter in operands(spec)}
@@ -53,7 +55,7 @@ def make_function(spec: type[Op]) -> Callable[..., Any]:
         planned = current.plans.get(key)
         if planned is None:
             with located(spec.name):
-                planned = _Call(spec, arguments, keywords, current.settings)
+                planned = _PreparedCall(spec, arguments, keywords, current.settings)
             current.plans.remember(key, planned)
         return planned.run(*arguments)
 
@@ -64,7 +66,7 @@ def make_function(spec: type[Op]) -> Callable[..., Any]:
 
 
 def eager_signature(spec: type[Op]) -> inspect.Signature:
-    """Operands in the file format's order, then the options and the result's type as keywords."""
+    """The operands come in the file format's order. Options and the result's type are keywords."""
     empty, keyword = inspect.Parameter.empty, inspect.Parameter.KEYWORD_ONLY
     shapes = [parse(text) for text in spec.signatures]
     parameters, may_omit = [], True
@@ -79,10 +81,11 @@ def eager_signature(spec: type[Op]) -> inspect.Signature:
     return inspect.Signature(parameters)
 
 
-class _Call:
-    """Calls with one set of shapes, types and options.
+class _PreparedCall:
+    """Runs the calls of an op that have the same shapes, types and options.
 
-    Operands on which a shape depends are constants, with a plan for each of their contents.
+    If the result's shape depends on an operand's data, as in RESHAPE, that operand is made a
+    constant. Each different value of it then gets its own plan.
     """
 
     def __init__(
@@ -100,21 +103,21 @@ class _Call:
         self._constants: list[int] = []
         self._plans = Recent[Callable[..., Any]](_PLANS_PER_CALL)
         plan = self._plan(arguments, self._arrays(arguments))
-        unready = [
+        to_convert = [
             position
             for position, given in enumerate(arguments)
             if position in self._constants or not _is_canonical(given, self._dtypes[position])
         ]
-        self.run = self._convert_and_run if unready else plan
-        if unready and all(isinstance(arguments[position], _NUMBERS) for position in unready):
-            self.run = self._remembering_numbers(unready)
+        self.run = self._convert_and_run if to_convert else plan
+        if to_convert and all(isinstance(arguments[position], _NUMBERS) for position in to_convert):
+            self.run = self._with_cached_numbers(to_convert)
 
     def _convert_and_run(self, *arguments: Any) -> Any:
         plan, arrays = self._prepare(arguments)
         return plan(*[arrays[position] for position in self._fed])
 
-    def _remembering_numbers(self, positions: Sequence[int]) -> Callable[..., Any]:
-        """Converting numbers takes longer than a small op, and a loop passes the same ones."""
+    def _with_cached_numbers(self, positions: Sequence[int]) -> Callable[..., Any]:
+        """Reuse the last conversion of Python numbers, since it takes longer than a small op."""
         last: tuple[Any, Any, Any] = (), None, {}
 
         def run(*arguments: Any) -> Any:
@@ -172,7 +175,7 @@ def _is_canonical(given: Any, dtype: Any) -> bool:
 
 
 def _as_function(session: Session, wrappers: Sequence[Any], node: Node) -> Callable[..., Any]:
-    lock, direct, step = threading.Lock(), session.direct, session.step
+    lock, direct, step = fork_safe(threading.Lock()), session.direct, session.step
     several = len(wrappers) != 1 or any(
         slot.repeats for slot in parse(node.options.signatures[0]).outputs
     )
