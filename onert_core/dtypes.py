@@ -70,6 +70,10 @@ def code_range(kind: str) -> tuple[int, int]:
 
 def canonical(array: Array) -> Array:
     """`array` as kernels expect it: C-ordered, aligned, native-endian, with strings as `bytes`."""
+    if array.dtype.kind == "S" and not array.ndim and array.tobytes() != b"\0":
+        # NumPy drops trailing NUL bytes as padding, but a single string has no padding.
+        # The exception is the empty string, which NumPy stores as one NUL.
+        return np.array(array.tobytes(), STRING)
     if array.dtype.kind in "OSU":
         items = [item.encode() if isinstance(item, str) else item for item in array.flat]
         strings = np.empty(len(items), STRING)
