@@ -192,3 +192,5 @@ class Model:
     """Every tensor of the file, by subgraph and index."""
     settings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The `key=value` lines of an nnpackage's config files, by file."""
+    content: Array | None = None
+    """The bytes of the `.tflite` or `.circle` file, if the model is one such file."""

@@ -34,7 +34,7 @@ def densify(sparsity: Any, raw: Array, dtype: DType, bits: int | None, shape: Sh
 
     for axis, level in levels.items():
         require(
-            not _is_dense(level) or level.DenseSize() == extents[axis],
+            not is_dense(level) or level.DenseSize() == extents[axis],
             f"its sparsity parameters give an axis {level.DenseSize():,} values, "
             f"but its shape gives it {extents[axis]:,}",
         )
@@ -54,16 +54,16 @@ def all_dense(shape: Shape) -> Any:
     return schema.new("SparsityParameters", traversalOrder=order, dimMetadata=levels)
 
 
-def _is_dense(level: Any) -> bool:
+def is_dense(level: Any) -> bool:
     return level.Format() == schema.codes("DimensionType")["DENSE"]
 
 
 def _descend(offsets: Array, level: Any, extent: int, stride: int) -> Array:
     """The offset of each child of the tree's nodes at `offsets`."""
-    if _is_dense(level):
+    if is_dense(level):
         return (offsets[:, None] + np.arange(extent) * stride).ravel()
-    segments = _index_vector(level.ArraySegmentsType(), level.ArraySegments())
-    indices = _index_vector(level.ArrayIndicesType(), level.ArrayIndices())
+    segments = index_vector(level.ArraySegmentsType(), level.ArraySegments())
+    indices = index_vector(level.ArrayIndicesType(), level.ArrayIndices())
     counts = np.diff(segments)
     require(
         counts.size == offsets.size
@@ -75,7 +75,7 @@ def _descend(offsets: Array, level: Any, extent: int, stride: int) -> Array:
     return np.repeat(offsets, counts) + indices * stride
 
 
-def _index_vector(union_type: int, table: Any) -> Array:
+def index_vector(union_type: int, table: Any) -> Array:
     require(union_type and table, "a sparse axis has no indices")
     vector = schema.view(schema.names("SparseIndexVector")[union_type], table)
     return np.array(schema.integers(vector.ValuesAsNumpy()), np.int64)
