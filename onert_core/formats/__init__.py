@@ -4,38 +4,50 @@ import os
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
-from onert_core.formats.tflite.single import file_content, read_single
+from onert_core.formats.identify import not_a_model
 from onert_core.formats.tflite.writer import native_format, write_model
 from onert_core.ir.graph import Model
+from onert_core.plugin import registry
+from onert_core.plugin.model_format import ModelFile, ModelFormat
 from onert_core.util.errors import ModelError, located
 
-__all__ = ["ModelSource", "native_format", "read_model", "write_model"]
+__all__ = [
+    "Model",
+    "ModelFile",
+    "ModelFormat",
+    "ModelSource",
+    "model_suffixes",
+    "native_format",
+    "read_model",
+    "write_model",
+]
 
 ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Model
 
-_ZIP_MAGIC = b"PK\x03\x04"
-
 
 def read_model(model: ModelSource) -> Model:
-    """Open a `.tflite` or `.circle` file or an nnpackage, given by path or as bytes."""
+    """Open a model in any registered format. Give it as a path or as bytes."""
     if isinstance(model, Model):
         return model
-    if not isinstance(model, str | os.PathLike | bytes | bytearray | memoryview):
+    if isinstance(model, str | os.PathLike):
+        file = ModelFile(Path(model), os.fspath(model))
+    elif isinstance(model, bytes | bytearray | memoryview):
+        file = ModelFile(bytes(model))
+    else:
         raise ModelError(f"a model is a path or bytes, not a {type(model).__name__}.")
-    source = os.fspath(model) if isinstance(model, str | os.PathLike) else "the model"
-    with located(source):
-        if not isinstance(model, str | os.PathLike):
-            content = np.frombuffer(bytes(model), np.uint8)
-        elif os.path.isdir(source):  # noqa: PTH112  (Path.is_dir raises on an overlong name)
-            from onert_core.formats.nnpackage import package
+    with located(file.name):
+        return _find_format(file).read(file)
 
-            return package.read_folder(Path(source), source)
-        else:
-            content = file_content(Path(source))
-        if content[:4].tobytes() == _ZIP_MAGIC:
-            from onert_core.formats.nnpackage import package
 
-            return package.read_zip(content, source)
-        return read_single(content, source)
+def model_suffixes() -> set[str]:
+    """Return the usual file name suffixes of all registered formats."""
+    return {suffix for known in registry.current().formats.values() for suffix in known.suffixes}
+
+
+def _find_format(file: ModelFile) -> ModelFormat:
+    """The content decides. The suffix only chooses between formats that both recognize it."""
+    formats = registry.current().formats
+    if matching := [known for known in formats.values() if known.recognizes(file)]:
+        suffix = file.path.suffix.lower() if file.path else None
+        return next((known for known in matching if suffix in known.suffixes), matching[0])
+    raise not_a_model(file.head, formats)

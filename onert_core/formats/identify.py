@@ -1,6 +1,7 @@
-"""Tell a model file from the other things that end up under a model's name."""
+"""Say what a file is, when it was given as a model but is not one."""
 
-from onert_core.formats.tflite import schema
+from collections.abc import Iterable
+
 from onert_core.util.errors import ModelError
 
 _NOT_MODELS = {
@@ -20,15 +21,9 @@ _NOT_MODELS = {
 }
 _ONNX_SECOND_FIELDS = b"\x12\x1a\x22\x28\x32\x3a\x42"
 
-HEAD_BYTES = 256
 
-
-def find_dialect(head: bytes) -> schema.Dialect | None:
-    return next((dialect for dialect in schema.DIALECTS if head[4:8] == dialect.identifier), None)
-
-
-def not_a_model(head: bytes) -> ModelError:
-    """The error for a file that starts like this."""
+def not_a_model(head: bytes, formats: Iterable[str]) -> ModelError:
+    """Return the error for a file that starts with `head` and has none of these formats."""
     if not head:
         return ModelError("the file is empty. Copy or download it again.")
     start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -37,9 +32,9 @@ def not_a_model(head: bytes) -> ModelError:
             return ModelError(f"this is {what}.")
     if len(head) < 8:
         return ModelError(f"the file is cut off after {len(head)} bytes. Copy it again.")
-    if head[0] == 0x08 and head[2] in _ONNX_SECOND_FIELDS:  # a protobuf that opens with a version
+    if head[0] == 0x08 and head[2] in _ONNX_SECOND_FIELDS:  # A protobuf, with a version first.
         return ModelError("this is an ONNX model. Convert it to .tflite or .circle first.")
     return ModelError(
-        "this is no .tflite or .circle model, nor an nnpackage: "
-        f"bytes 4 to 7 are {head[4:8]!r}, not b'TFL3' or b'CIR0'."
+        f"this is not a model in a known format ({', '.join(formats)}). "
+        f"It starts with {head[:8]!r}."
     )

@@ -12,11 +12,13 @@ from onert_core.util.errors import ModelError
 
 @dataclass(frozen=True, eq=False)
 class Quantization:
-    """Per tensor: two numbers. Per channel: two vectors along `axis`. Blockwise: two arrays of
-    the tensor's rank, with one entry for every `block_size` values along `axis`.
+    """The scale and the zero point of a tensor. Make one with `Quantization.of`.
 
-    Scales are float32 values, as in a model file, held as float64 so that no product of them is
-    rounded unless a kernel asks for it. Build one with `Quantization.of`.
+    Per tensor, they are two numbers. Per channel, they are two vectors along `axis`. Blockwise,
+    they are two arrays of the tensor's rank, with one entry per `block_size` values along `axis`.
+
+    Scales have float32 values, as in a model file. They are stored as float64, so that a kernel
+    can choose whether to round a product of scales to float32.
     """
 
     scale: Any
@@ -48,15 +50,15 @@ class Quantization:
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Equal for equal parameters, and hashable."""
+        """A hashable form of the parameters, for comparing them."""
         if self.axis is None:
             return self.scale, self.zero_point
         return self.scale.tobytes(), self.zero_point.tobytes(), self.axis, self.block_size
 
-    def validate(self, shape: Shape, kind: str) -> None:
-        """Raise `ModelError` unless these parameters suit a tensor of this shape and kind."""
+    def validate(self, shape: Shape | None, kind: str) -> None:
+        """Raise `ModelError` unless these parameters suit this kind, and this shape if known."""
         scales, zero_points = np.atleast_1d(self.scale, self.zero_point)
-        # Converters give an all-zero channel or block the scale 0, and a bias's may underflow.
+        # Converters give the scale 0 to an all-zero channel or block. A bias's scale may underflow.
         may_be_zero = self.axis is not None or kind in ("int32", "int64")
         valid = np.isfinite(scales) & ((scales >= 0) if may_be_zero else (scales > 0))
         if not valid.all():
@@ -67,7 +69,7 @@ class Quantization:
             raise ModelError(
                 f"its zero point {zero_points[outside][0]} is outside {low} to {high}."
             )
-        if self.axis is None:
+        if self.axis is None or shape is None:
             return
         if not 0 <= self.axis < len(shape):
             raise ModelError(f"it is quantized along axis {self.axis} but has rank {len(shape)}.")
@@ -77,7 +79,7 @@ class Quantization:
             )
 
     def broadcast(self, shape: Shape) -> tuple[Any, Any]:
-        """The scale and zero point, laid out to broadcast against a tensor of `shape`."""
+        """Return the scale and the zero point in a shape that broadcasts to `shape`."""
         if self.axis is None:
             return self.scale, self.zero_point
         if self.block_size is not None:
@@ -87,6 +89,6 @@ class Quantization:
         return self.scale.reshape(layout), self.zero_point.reshape(layout)
 
     def real(self, codes: Array) -> Array:
-        """The float64 numbers that `codes` stand for."""
+        """Return the real numbers that `codes` stand for, as float64."""
         scale, zero_point = self.broadcast(codes.shape)
         return np.asarray((codes.astype(np.float64) - zero_point) * scale)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pluggy
 
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.model_format import ModelFormat
 from onert_core.spec.op import Op
 
 GROUP = "onert_core"
@@ -15,7 +16,7 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 
 @hookspec
 def register_backends(register: Callable[[Backend], None]) -> None:
-    """Call `register` with each backend. Keep heavy imports out of here."""
+    """Call `register` with each backend. Do not make slow imports here."""
 
 
 @hookspec
@@ -29,3 +30,8 @@ def register_kernels(backend: Backend) -> None:
 @hookspec
 def register_ops(register: Callable[[type[Op]], None]) -> None:
     """Call `register` with the spec of each custom op."""
+
+
+@hookspec
+def register_formats(register: Callable[[ModelFormat], None]) -> None:
+    """Call `register` with each model format. Make slow imports in the format's `read`."""

@@ -1,5 +1,6 @@
-"""Find plugins, lazily. One that is broken, or clashes by name, costs only itself."""
+"""Find plugins when they are first needed. A broken plugin does not affect the others."""
 
+import importlib
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -13,12 +14,14 @@ import pluggy
 from onert_core.dtypes import KINDS
 from onert_core.plugin import hooks
 from onert_core.plugin.backend import ANY_DTYPE, Backend
+from onert_core.plugin.model_format import ModelFormat
 from onert_core.spec.op import Op, signatures_by_dtype
 from onert_core.specs import builtin_specs
 from onert_core.util.errors import ConfigError, Error, Unsupported, reason_of
 from onert_core.util.wording import suggestion
 
 _OUR_DISTRIBUTION = "onert-core"
+_BUNDLED_FORMATS = "onert_core.formats.bundled"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Registry:
         self.backends: dict[str, Backend] = {}
         self.providers: dict[str, Plugin] = {}
         """The plugin that registered each backend."""
+        self.formats: dict[str, ModelFormat] = {}
         self.broken: list[Broken] = []
         self.specs: dict[str, type[Op]] = dict(builtin_specs())
         self.aliases = {alias: spec for spec in self.specs.values() for alias in spec.aliases}
@@ -58,11 +62,13 @@ class Registry:
     def discover(self) -> None:
         from importlib.metadata import entry_points
 
+        formats = Plugin("formats", _OUR_DISTRIBUTION, "bundled")
+        self.add(formats, importlib.import_module(_BUNDLED_FORMATS))
         found = []
         for entry in entry_points(group=hooks.GROUP):
             metadata = entry.dist.metadata if entry.dist else {"Name": "?", "Version": "?"}
             found.append((Plugin(entry.name, metadata["Name"], metadata["Version"]), entry))
-        # Ours come first, so that a newcomer cannot take a bundled backend's name.
+        # Ours come first, so that another plugin cannot take a bundled backend's name.
         found.sort(key=lambda pair: (not pair[0].is_bundled, str(pair[0])))
         for plugin, entry in found:
             with self._guarded(plugin):
@@ -75,21 +81,26 @@ class Registry:
         self._manager.register(namespace, key)
         self._plugins[key] = plugin
         offered: list[Any] = []
+        formats: list[Any] = []
         try:
             self._manager.check_pending()
             if not self._manager.get_hookcallers(namespace):
                 raise Error("it implements no hook. Mark register_backends with @oc.hookimpl.")
             self._call("register_ops", key, register=offered.append)
             self._call("register_backends", key, register=offered.append)
+            self._call("register_formats", key, register=formats.append)
         except BaseException:
             self._manager.unregister(namespace)
             raise
         for item in offered:
             with self._guarded(plugin):
                 (self._add_backend if isinstance(item, Backend) else self._add_spec)(plugin, item)
+        for item in formats:
+            with self._guarded(plugin):
+                self._add_format(item)
 
     def find(self, name: str) -> Backend:
-        """The backend of this name, in any letter case, without loading its kernels."""
+        """Return the backend of this name, in any letter case. Do not load its kernels."""
         if backend := self.backends.get(name.strip().casefold()):
             return backend
         for broken in self.broken:
@@ -110,9 +121,9 @@ class Registry:
         return backend
 
     def warn_of_unknown_ops(self, backend: Backend) -> None:
-        """They are no error: the plugin that declares one may just not be installed."""
+        """Warn of kernels for unknown ops. The plugin that declares the op may be missing."""
         for op in sorted(backend.kernels.keys() - self.specs.keys()):
-            problem = f'{backend.name} has a kernel for "{op}", which is no op.'
+            problem = f'{backend.name} has a kernel for "{op}", which is not a known op.'
             warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
 
     def _register_kernels(self, backend: Backend) -> str | None:
@@ -141,9 +152,16 @@ class Registry:
             raise Error(f'the backend name "{backend.name}" is taken by {self.providers[name]}.')
         self.backends[name], self.providers[name] = backend, plugin
 
+    def _add_format(self, model_format: Any) -> None:
+        if not isinstance(model_format, ModelFormat):
+            raise Error(f"it registers {model_format!r}, which is not a ModelFormat.")
+        if model_format.name in self.formats:
+            raise Error(f'the format name "{model_format.name}" is taken.')
+        self.formats[model_format.name] = model_format
+
     def _add_spec(self, plugin: Plugin, spec: Any) -> None:
         if not (isinstance(spec, type) and issubclass(spec, Op)):
-            raise Error(f"it registers {spec!r}, which is no oc.Backend and no subclass of oc.Op.")
+            raise Error(f"it registers {spec!r}, which is not an oc.Backend or an oc.Op class.")
         for required in ("name", "signatures", "infer"):
             if not hasattr(spec, required):
                 raise Error(f"its op {spec.__name__} has no `{required}`.")
@@ -154,7 +172,7 @@ class Registry:
         self.aliases |= {alias: spec for alias in spec.aliases if alias not in self.aliases}
 
     def _call(self, hook: str, key: str, **arguments: object) -> None:
-        """Call one plugin's hook alone, so that its failure is its own."""
+        """Call the hook of one plugin only, so that a failure is blamed on the right plugin."""
         others = [plugin for name, plugin in self._manager.list_name_plugin() if name != key]
         self._manager.subset_hook_caller(hook, others)(**arguments)
 
@@ -182,7 +200,7 @@ def current() -> Registry:
 
 
 def get_backend(name: str) -> Backend:
-    """The backend of this name, with its kernels loaded."""
+    """Return the backend of this name, with its kernels loaded."""
     return current().load(current().find(name))
 
 
@@ -195,7 +213,11 @@ def has_spec(name: str) -> bool:
 
 
 def find_spec(name: str) -> type[Op]:
-    """The op of this name or custom-op alias, in any letter case."""
+    """Return the op with this full name or alias.
+
+    An exact match comes first, and then a match in another letter case. The domain is part of the
+    full name, so `add` finds `ADD` and never `ai.onnx.Add`.
+    """
     registry = current()
     if spec := registry.specs.get(name) or registry.aliases.get(name):
         return spec

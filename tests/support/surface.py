@@ -15,7 +15,7 @@ from onert_core.specs import builtin_specs
 NAMES = {
     "onert_core": oc.__all__,
     "onert_core.testing": ["assert_conforms", "conformance_suite"],
-    "onert_core.formats": ["native_format", "write_model"],
+    "onert_core.formats": ["Model", "ModelFile", "ModelFormat", "native_format", "write_model"],
     "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require"],
     "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
     "onert_core.draw": ["Draw"],
@@ -80,7 +80,8 @@ def _described(name, thing):
     for member in sorted({*fields, *vars(thing)}):
         found = getattr(thing, member, None)
         if not member.startswith("_"):
-            lines.append(f"{name}.{member}{_parameters(found) if inspect.isroutine(found) else ''}")
+            is_method = inspect.isroutine(found) and callable(found)
+            lines.append(f"{name}.{member}{_parameters(found) if is_method else ''}")
     return lines
 
 

@@ -1,4 +1,4 @@
-"""Join an nnpackage's models into one graph, so that nothing downstream knows they were several."""
+"""Join an nnpackage's models into one graph, which then runs like any other model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,9 +13,9 @@ from onert_core.util.errors import ModelError, located
 
 
 def connect(models: Sequence[Model], manifest: Manifest) -> Model:
-    if len(models) == 1 and not (manifest.inputs or manifest.outputs or manifest.edges):
+    if not (manifest.inputs or manifest.outputs or manifest.edges):
         return models[0]
-    require(manifest.outputs, 'a package of several models needs "pkg-inputs" and "pkg-outputs"')
+    require(manifest.outputs, 'a package of connected models needs "pkg-inputs" and "pkg-outputs"')
     return Model(_Joiner(models, manifest).join(), source=models[0].source)
 
 
@@ -25,7 +25,7 @@ class _Joiner:
         self._manifest = manifest
         self._nodes: list[Node] = []
         self._fed: dict[Value, Value] = {}
-        """What stands in for each input that an edge leads to."""
+        """The value that replaces each input at the end of an edge."""
         self._bodies: dict[Graph, Graph] = {}
 
     def join(self) -> Graph:
@@ -76,7 +76,7 @@ class _Joiner:
             raise ModelError('"model-connect" joins the models in a cycle.') from None
 
     def _feed(self, source: Value, target: Value) -> None:
-        """Like onert, convert where the two ends differ in quantization."""
+        """Connect an edge. If its ends differ in quantization, convert, as onert does."""
         require(
             source.shape == target.shape or source.shape_signature or target.shape_signature,
             f"it joins {source!r} to {target!r}",
@@ -93,7 +93,7 @@ class _Joiner:
         self._nodes.append(replace(node, index=len(self._nodes), subgraph=0))
 
     def _scoped(self, node: Node, model: int) -> Node:
-        """`node`, with variables, tables and subgraph numbers that no other model shares."""
+        """Rename the node's variables, tables and subgraphs, so that no other model shares them."""
         options = node.options
         if node.op == "VAR_HANDLE":
             options = options.replace(container=f"{model}/{options.container}")

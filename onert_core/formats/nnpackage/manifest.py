@@ -1,4 +1,4 @@
-"""An nnpackage's `MANIFEST` and config files."""
+"""Parse an nnpackage's `MANIFEST` and config files."""
 
 import json
 import re
@@ -44,20 +44,23 @@ def parse_manifest(text: str) -> Manifest:
         advice = "JSON takes double quotes, and no comments or trailing commas."
         raise ModelError(f"it is not valid JSON: {syntax_problem(text, error, advice)}") from None
     require(isinstance(stored, dict), 'it must be a JSON object with a "models" list')
-    for key in stored.keys() - set(_KEYS):  # other tools may add keys of their own
+    for key in stored.keys() - set(_KEYS):  # Other tools may add keys of their own.
         if nearest := near_miss(key, _KEYS, 0.75):
             raise ModelError(f'no key is called "{printable(key)}". Did you mean "{nearest}"?')
     if (major := str(stored.get("major-version", 1)).strip()) not in ("0", "1"):
         raise Unsupported(f'its major-version is "{printable(major)}", but only 1 can be read.')
-    for kind in _strings(stored, "model-types"):
+    models, kinds = _strings(stored, "models"), _strings(stored, "model-types")
+    require(models, 'it names no model. Add "models": ["model.tflite"]')
+    inputs, outputs = _endpoints(stored, "pkg-inputs"), _endpoints(stored, "pkg-outputs")
+    edges = _edges(stored)
+    if not (inputs or outputs or edges):  # The first model is the default, and the only one to run.
+        models, kinds = models[:1], kinds[:1]
+    for kind in kinds:
         if kind.lower() not in ("tflite", "circle"):
             raise Unsupported(
                 f'models of type "{printable(kind)}" cannot be run: only tflite and circle.'
             )
-    models = _strings(stored, "models")
-    require(models, 'it names no model. Add "models": ["model.tflite"]')
-    inputs, outputs = _endpoints(stored, "pkg-inputs"), _endpoints(stored, "pkg-outputs")
-    return Manifest(models, _strings(stored, "configs"), inputs, outputs, _edges(stored))
+    return Manifest(models, _strings(stored, "configs"), inputs, outputs, edges)
 
 
 def parse_config(text: str) -> dict[str, str]:

@@ -1,15 +1,21 @@
-"""The thin layer that lets Circle's generated classes read and write TFLite files too."""
+"""Use Circle's generated classes to read and write both Circle and TFLite files."""
 
 import importlib
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from flatbuffers import number_types
+
 from onert_core.util.errors import Unsupported
 
 SCHEMA_VERSION = 3
+
+# The generated accessors raise these when an offset or a length points outside the file.
+DAMAGE = (struct.error, ValueError, TypeError, LookupError, OverflowError, AttributeError)
 
 
 @cache
@@ -25,7 +31,7 @@ def view(name: str, table: Any) -> Any:
 
 
 def new(name: str, /, **fields: Any) -> Any:
-    """A table to write, with fields under their camelCase names."""
+    """Make a table to write. The fields have their camelCase names."""
     table = getattr(module(name), f"{name}T")()
     vars(table).update(fields)
     return table
@@ -42,7 +48,7 @@ def names(enum: str) -> Mapping[int, str]:
 
 
 def integers(vector: Any) -> list[int]:
-    """What an `...AsNumpy` accessor gave, which is 0 for an absent vector."""
+    """Make a list from the result of an `...AsNumpy` accessor, which is 0 for an absent vector."""
     return [] if isinstance(vector, int) else vector.tolist()
 
 
@@ -54,8 +60,13 @@ def has_field(reader: Any, slot: int) -> bool:
     return bool(reader._tab.Offset(4 + 2 * slot))
 
 
+def scalar(reader: Any, slot: int, number_type: Any) -> int:
+    """Read an integer field by its number and its type. An absent field is 0."""
+    return int(reader._tab.GetSlot(4 + 2 * slot, 0, number_type))
+
+
 def first_unknown_slot(name: str, reader: Any) -> int | None:
-    """The first field that is set in a table but is newer than our schema."""
+    """Return the number of the first field that a table sets but our schema does not have."""
     known = _slot_count(name)
     return next((slot for slot in range(known, known + 8) if has_field(reader, slot)), None)
 
@@ -69,14 +80,16 @@ def _slot_count(name: str) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Dialect:
-    """Where TFLite and Circle differ."""
+    """The parts of the schema in which TFLite and Circle differ."""
 
     name: str
     identifier: bytes
     own_types: Mapping[str, int]
     quantization_details: Mapping[str, int]
     last_tensor_field: str
-    """What the field after a tensor's `variant_tensors` means. We read neither meaning."""
+    """The name of a tensor's field after `variant_tensors`. We cannot use a tensor that sets it."""
+    last_tensor_field_type: Any
+    """That field's flatbuffer type. The generated class would read only one byte of it."""
 
     def type_codes(self) -> Mapping[str, int]:
         shared = {name: code for name, code in codes("TensorType").items() if code >= 0}
@@ -102,6 +115,7 @@ TFLITE = Dialect(
     {"INT2": 19, "UINT4": 20, "FLOAT8_E4M3FN": 21, "FLOAT8_E5M2": 22},
     {"custom": 1, "blockwise": 2, "multi-axis": 3},
     "external_buffer",
+    number_types.Uint32Flags,
 )
 CIRCLE = Dialect(
     "circle",
@@ -110,5 +124,11 @@ CIRCLE = Dialect(
     | {"GGML_Q4_0": -2, "GGML_Q4_1": -3, "GGML_Q8_0": -4, "GGML_Q8_1": -5},
     {"custom": 1, "MX": 2, "blockwise": 3},
     "compression_type",
+    number_types.Int8Flags,
 )
 DIALECTS = (TFLITE, CIRCLE)
+
+
+def find_dialect(head: bytes) -> Dialect | None:
+    """Return the dialect of a file that starts with these bytes, if it has one."""
+    return next((dialect for dialect in DIALECTS if head[4:8] == dialect.identifier), None)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.dtypes import KINDS, Array, kind_of, read_only, storage
+from onert_core.dtypes import KINDS, STRING, Array, kind_of, read_only
 from onert_core.formats.tflite import buffers, schema, sparsity
 from onert_core.ir.graph import Value
 from onert_core.ir.quantization import Quantization
@@ -29,26 +29,41 @@ class TensorReader:
         self._dialect = dialect
         self.variables: set[int] = set()
 
-    def read(self, index: int) -> Value:
+    def read(self, index: int, ignore_shape: bool = False) -> Value:
+        """Read one tensor. With `ignore_shape` it gets no shape and no data, only a type."""
         tensor = self._subgraph.Tensors(index)
         name = schema.text(tensor.Name())
         with located(describe(index, name)):
-            value = replace(self._unquantized(tensor), name=name, index=index)
+            value = self._typed(tensor) if ignore_shape else self._unquantized(tensor)
+            value = replace(value, name=name, index=index)
             if tensor.IsVariable():
                 self.variables.add(index)
                 value = replace(value, data=None)
-            if value.dtype.kind not in "iu":  # converters leave ranges and scales on floats
+            if value.dtype.kind not in "iu":  # Converters leave unused scales on float tensors.
                 return value
-            return replace(value, quantization=self._quantization(tensor.Quantization(), value))
+            if quantization := self._quantization(tensor.Quantization(), value):
+                quantization.validate(None if ignore_shape else value.shape, kind_of(value.dtype))
+            return replace(value, quantization=quantization)
 
-    def _unquantized(self, tensor: Any) -> Value:
+    def placeholder(self, index: int) -> Value:
+        """Stand in for a tensor that cannot be read, so that the others keep their indices."""
+        return Value(
+            (), STRING, name=schema.text(self._subgraph.Tensors(index).Name()), index=index
+        )
+
+    def _typed(self, tensor: Any) -> Value:
+        """Return a scalar of the tensor's type."""
         kind = self._dialect.type_name(tensor.Type())
         if kind.lower() not in KINDS:
             raise Unsupported(f"its type is {kind}, which onert-core cannot read.")
-        if schema.has_field(tensor, _LAST_TENSOR_SLOT) and tensor.CompressionType():
+        if schema.scalar(tensor, _LAST_TENSOR_SLOT, self._dialect.last_tensor_field_type):
             field = self._dialect.last_tensor_field
             raise Unsupported(f"it sets {field}, which onert-core cannot read.")
-        dtype, bits = storage(kind.lower())
+        return Value.of(kind.lower(), ())
+
+    def _unquantized(self, tensor: Any) -> Value:
+        typed = self._typed(tensor)
+        dtype, bits = typed.dtype, typed.bits
         declared = schema.integers(tensor.ShapeAsNumpy())
         signature = schema.integers(tensor.ShapeSignatureAsNumpy()) or declared
         shape = tuple(1 if extent == -1 else extent for extent in declared)
@@ -66,7 +81,7 @@ class TensorReader:
         return replace(value, data=read_only(data))
 
     def _buffer(self, index: int) -> Array:
-        if index == 0:  # reserved to mean no data
+        if index == 0:  # Buffer 0 means "no data".
             return self._content[:0]
         count = self._model.BuffersLength()
         require(index < count, f"it names buffer {index}, but the file has {count} buffers")
@@ -82,16 +97,13 @@ class TensorReader:
             details = {v: k for k, v in self._dialect.quantization_details.items()}.get(code, code)
             if details != "blockwise":
                 raise Unsupported(f"it has {details} quantization, which onert-core cannot read.")
-            quantization = self._blockwise(stored, value)
-        elif stored.ScaleLength():
-            zero_points = stored.ZeroPointAsNumpy() if stored.ZeroPointLength() else 0
-            # A bias in some old files keeps the axis of its weights.
-            axis = 0 if value.rank == 1 else stored.QuantizedDimension()
-            quantization = Quantization.of(stored.ScaleAsNumpy(), zero_points, axis)
-        else:
+            return self._blockwise(stored, value)
+        if not stored.ScaleLength():
             return None
-        quantization.validate(value.shape, kind_of(value.dtype))
-        return quantization
+        zero_points = stored.ZeroPointAsNumpy() if stored.ZeroPointLength() else 0
+        # In some old files a bias has the quantized axis of its weights, which it does not have.
+        axis = 0 if value.rank == 1 else stored.QuantizedDimension()
+        return Quantization.of(stored.ScaleAsNumpy(), zero_points, axis)
 
     def _blockwise(self, stored: Any, value: Value) -> Quantization:
         details = schema.view("BlockwiseQuantization", stored.Details())
@@ -100,12 +112,12 @@ class TensorReader:
         size = details.BlockSize()
         require(
             value.rank and size > 0 and value.shape[-1] % size == 0,
-            f"blocks of {size} do not tile the last axis of {list(value.shape)}",
+            f"blocks of {size} do not divide the last axis of {list(value.shape)}",
         )
         blocks = (*value.shape[:-1], value.shape[-1] // size)
 
         def per_block(index: int, what: str) -> Array:
-            require(0 <= index < self._subgraph.TensorsLength(), f"its {what} name no tensor")
+            require(0 <= index < self._subgraph.TensorsLength(), f"its {what} are missing")
             data = self._unquantized(self._subgraph.Tensors(index)).data
             if data is None or data.size != np.prod(blocks) or data.dtype.kind in "Oc":
                 raise ModelError(f"its {what} must be a constant of {list(blocks)} numbers.")
@@ -118,7 +130,7 @@ class TensorReader:
 
 
 def outside(content: Array, offset: int, size: int) -> Array:
-    """Bytes that lie after the flatbuffer."""
+    """Return bytes that the file stores after the flatbuffer."""
     require(
         offset + size <= content.size,
         f"its data end at byte {offset + size:,}, but the file has {content.size:,} bytes. "

@@ -67,6 +67,12 @@ def test_settings_that_only_onert_has_do_no_harm(package):
     assert runner.run([X])[0].tolist() == [[2, 2, 3, 4]]
 
 
+def test_the_first_of_several_unconnected_models_is_the_default(package):
+    manifest = {"models": ["b.tflite", "a.tflite", "npu.tvn"]}
+    folder = package(manifest | {"model-types": ["tflite", "tflite", "tvn"]})
+    assert oc.Runner(folder).run([X])[0].tolist() == [[0, 2, 4, 6]]
+
+
 def test_connected_models_run_in_the_order_of_their_edges(package):
     results = oc.Runner(package(CHAINED)).run([X])
     assert [result.tolist() for result in results] == [[[2, 3, 5, 7]], [[0, 2, 4, 6]]]
@@ -94,7 +100,7 @@ def test_connected_models_keep_their_variables_apart(package):
         ({"models": ["/a.tflite"]}, "outside the package"),
         (SINGLE | {"configs": ["../../c.cfg"]}, "outside the package"),
         (SINGLE | {"model-types": ["tvn"]}, "tvn"),
-        ({"models": ["a.tflite", "b.tflite"]}, "pkg-inputs"),
+        (CHAINED | {"pkg-outputs": []}, "pkg-outputs"),
         (CHAINED | {"pkg-inputs": ["1:0"]}, "model:subgraph:index"),
         (CHAINED | {"pkg-outputs": ["0:0:5"]}, "has 1 outputs"),
         (CHAINED | {"model-connect": []}, "input 0:0:0 must be named once"),

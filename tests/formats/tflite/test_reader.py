@@ -1,7 +1,5 @@
 """Files are written and edited here with LiteRT's own schema, which is independent of ours."""
 
-import mmap
-
 import flatbuffers
 import numpy as np
 import pytest
@@ -48,7 +46,7 @@ def test_our_dialect_has_litert_s_codes():
         (b"\n<!DOCTYPE html><html>", "web page"),
         (b"\x08\x08\x12\x07pytorch:\x10", "ONNX"),
         (b"PK\x03\x04" + bytes(40), "zip is cut off"),
-        (bytes(64), "no .tflite or .circle"),
+        (bytes(64), r"not a model in a known format \(tflite, circle, nnpackage"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -68,6 +66,8 @@ def test_other_files_are_named_for_what_they_are(content, message):
         (setting(lambda m, t, o: t[0], type=fb.TensorType.FLOAT8_E5M2), "FLOAT8_E5M2"),
         (setting(lambda m, t, o: t[0], type=fb.TensorType.INT32), r"op 0 \(ADD\).*int32, float32"),
         (setting(lambda m, t, o: t[1], externalBuffer=1), "external_buffer"),
+        (setting(lambda m, t, o: t[1], externalBuffer=256), "external_buffer"),
+        (setting(lambda m, t, o: t[1], externalBuffer=2**31), "external_buffer"),
         (setting(lambda m, t, o: o[0], inputs=[0, 4]), "cycle"),
         (setting(lambda m, t, o: o[0], inputs=[0, 77]), "tensor 77"),
         (setting(lambda m, t, o: o[0], opcodeIndex=9), "op code 9"),
@@ -117,8 +117,8 @@ def test_deep_nesting_is_refused():
         read_model(write_model(graph))
 
 
-def test_a_large_buffer_outside_the_flatbuffer_is_mapped(tmp_path):
-    weights = np.arange(5 << 20, dtype=np.float32)
+def test_a_large_buffer_outside_the_flatbuffer_is_read(tmp_path):
+    weights = np.arange(1000, dtype=np.float32)
 
     def move_out(model, tensors, operators):
         tensors[1].shape = [weights.size, 1]
@@ -126,10 +126,7 @@ def test_a_large_buffer_outside_the_flatbuffer_is_mapped(tmp_path):
 
     path = tmp_path / "model.tflite"
     path.write_bytes(edited(add_then_maximum(), move_out).ljust(4096) + weights.tobytes())
-    data = base = read_model(path).main.nodes[0].inputs[1].data
-    while isinstance(base, np.ndarray):
-        base = base.base
-    assert isinstance(base.obj, mmap.mmap)
+    data = read_model(path).main.nodes[0].inputs[1].data
     assert np.array_equal(data.ravel(), weights)
 
 
