@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import onert_core as oc
-from onert_cpu_llvm.compiler import Compiler, build
-from onert_cpu_llvm.emit import I64, U8, Module, Pointer, as_expr, call_void, give, loop, statement
-from onert_cpu_llvm.layer import SLACK
+from onert_cpu_llvm.buffer import SLACK
+from onert_cpu_llvm.compiler import LlvmCompiler, build
+from onert_cpu_llvm.emit import I64, U8, Module, Pointer, as_expr, call_void, loop, ret, statement
 from onert_cpu_llvm.native.codegen import compile_module
 from onert_cpu_llvm.target import foreign_target
 
@@ -34,7 +34,7 @@ def backend(name):
     return emulated
 
 
-class _Emulated(Compiler):
+class _Emulated(LlvmCompiler):
     def __init__(self, target):
         self._target = target
 
@@ -82,7 +82,7 @@ def _launcher(target):
     ):
         with loop(size) as position:
             to[position] = source[position]
-        give(to.address)
+        ret(to.address)
     with module.function("_start"):
         orders = Pointer.at(as_expr(_ORDERS), I64)
         with loop(orders[1]) as number:

@@ -15,6 +15,6 @@ def register_backends(register: Callable[[oc.Backend], None]) -> None:
 @oc.hookimpl
 def register_kernels(backend: oc.Backend) -> None:
     if backend is cpu_llvm:
-        from onert_cpu_llvm.compiler import Compiler
+        from onert_cpu_llvm.compiler import LlvmCompiler
 
-        backend.compiler = Compiler()
+        backend.compiler = LlvmCompiler()

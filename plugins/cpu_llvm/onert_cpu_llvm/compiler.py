@@ -8,20 +8,20 @@ import numpy as np
 
 from onert_core import Compiled, Decline, Graph, Hints, Node, Value
 from onert_cpu_llvm import dense, elementwise, ops, recurrent  # noqa: F401  (they register lowerings)
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.layer import LOWERINGS, Lowering
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.lowering import LOWERINGS, Lowering
 from onert_cpu_llvm.native import cache
-from onert_cpu_llvm.native.codegen import compile_layers
+from onert_cpu_llvm.native.codegen import compile_routines
 from onert_cpu_llvm.native.executable import load
 from onert_cpu_llvm.native.library import linked, shared_functions
 from onert_cpu_llvm.native.peak import peak_macs_per_second
-from onert_cpu_llvm.native.pool import MOST_THREADS
-from onert_cpu_llvm.plan.planner import Plan, plan
+from onert_cpu_llvm.native.pool import MAX_THREADS
+from onert_cpu_llvm.plan.planner import CallPlan, plan
 from onert_cpu_llvm.program import Program
 from onert_cpu_llvm.target import Target, host_target
 
 
-class Compiler:
+class LlvmCompiler:
     def claims(self) -> Mapping[str, Collection[str]]:
         return LOWERINGS
 
@@ -32,10 +32,10 @@ class Compiler:
             raise Decline("an eager call would need a compile for each new shape")
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
-        target, threads = host_target(), min(hints.threads, usable_cores(), MOST_THREADS)
+        target, threads = host_target(), min(hints.threads, usable_cores(), MAX_THREADS)
         if hints.eager:
             planned = plan_graph(graph, target, Hints(threads, eager=True))
-            functions = shared_functions(planned.layers, planned.schedule.calls, target)
+            functions = shared_functions(planned.routines, planned.schedule.calls, target)
             return load(planned.schedule, planned.constants, functions, graph)
         key = _fingerprint(graph) + repr((target, threads)).encode()
         program = cache.cached(key, lambda: build(graph, target, threads))
@@ -49,7 +49,7 @@ class Compiler:
 
 def build(graph: Graph, target: Target, threads: int) -> Program:
     planned = plan_graph(graph, target, Hints(threads))
-    objects = compile_layers(planned.layers, planned.schedule.calls, target)
+    objects = compile_routines(planned.routines, planned.schedule.calls, target)
     return Program(planned.schedule, planned.constants, objects)
 
 
@@ -58,7 +58,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def plan_graph(graph: Graph, target: Target, hints: Hints) -> Plan:
+def plan_graph(graph: Graph, target: Target, hints: Hints) -> CallPlan:
     return plan(graph, [_lowering(node) for node in graph.nodes], target, hints)
 
 

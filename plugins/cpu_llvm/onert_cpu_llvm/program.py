@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.layer import ALIGNMENT
+from onert_cpu_llvm.buffer import ALIGNMENT
 
 CONSTANTS, ARENA, FAULTS, FIRST_ARRAY = range(4)
 """The regions that pointers lead into. The graph's inputs come last, and then its outputs."""
 
 
-class Call(NamedTuple):
+class RoutineCall(NamedTuple):
     function: str
     work: int
     parts: int
@@ -23,8 +23,8 @@ class Call(NamedTuple):
     """The positions in the graph of the nodes that it works for."""
 
 
-class Schedule(NamedTuple):
-    calls: list[Call]
+class CallList(NamedTuple):
+    calls: list[RoutineCall]
     arena_size: int
     scratch_size: int
     cycles: float
@@ -34,7 +34,7 @@ class Schedule(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    schedule: Schedule
+    schedule: CallList
     constants: Array
     objects: list[bytes]
     """Object files, which between them define every call's function."""

@@ -13,7 +13,7 @@ import pytest
 import onert_core as oc
 from onert_cpu_llvm.compiler import build
 from onert_cpu_llvm.emit import Module, call_void
-from onert_cpu_llvm.layer import LOWERINGS, Layer, Lowering
+from onert_cpu_llvm.lowering import LOWERINGS, Lowering, Routine
 from onert_cpu_llvm.native.codegen import compile_module, link
 from onert_cpu_llvm.target import NAMES, foreign_target, host_target
 from support import arm
@@ -67,7 +67,7 @@ def test_a_misspelt_set_is_refused_with_the_names(monkeypatch):
 
 
 @dataclass(frozen=True)
-class Overrun(Layer):
+class Overrun(Routine):
     def emit(self, pointers, scratch, begin, end):
         pointers[0][16] = 0
 

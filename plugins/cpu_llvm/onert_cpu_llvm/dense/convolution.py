@@ -6,25 +6,18 @@ from abc import abstractmethod
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
+from onert_cpu_llvm.buffer import Halo, Ref
 from onert_cpu_llvm.dense.dots import Dot, Pairs, Quads, fits_bytes
-from onert_cpu_llvm.dense.product import Product, multiply
-from onert_cpu_llvm.dense.sliding import slide
-from onert_cpu_llvm.dense.views import (
-    Results,
-    axes_of,
-    can_join,
-    joined,
-    permuted,
-    repacked,
-    reshaped,
-    strided,
-)
-from onert_cpu_llvm.dense.walk import Walk
+from onert_cpu_llvm.dense.indexing import StridedAxes
+from onert_cpu_llvm.dense.operands import Results, can_join, joined, repacked
+from onert_cpu_llvm.dense.product import ProductOperands, multiply
+from onert_cpu_llvm.dense.sliding import call_depthwise
 from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
-from onert_cpu_llvm.layer import Halo, Ref, Site, lowers
+from onert_cpu_llvm.lowering import Site, lowers
 from onert_cpu_llvm.target import Target
+from onert_cpu_llvm.views import axes_of, permute, reshape, strided
 
-_MOST_HALO_CELLS = 1 << 22
+_MAX_HALO_CELLS = 1 << 22
 _SHORT_SUM = 128  # terms: spreading a longer one fills the lanes at less cost
 
 
@@ -35,7 +28,7 @@ class ImageSum(WeightedSum):
         super().__init__(node)
         self.halo: Halo = ((0, 0), *map(self.padding, range(self.x.rank - 2)), (0, 0))
         cells = math.prod(n + sum(pad) for n, pad in zip(self.x.shape, self.halo, strict=True))
-        if cells > _MOST_HALO_CELLS + 4 * self.x.size:
+        if cells > _MAX_HALO_CELLS + 4 * self.x.size:
             raise Decline("a window that lies almost wholly outside the image")
 
     @abstractmethod
@@ -49,7 +42,7 @@ class ImageSum(WeightedSum):
         """The image with its halo, quantized for a hybrid op, and the results."""
         slack = slack or not self.is_float
         image = site.read(self.x, halo=self.halo, packed=self.is_hybrid, slack=slack)
-        if not Walk.along(image.buffer, 0, self.x.rank).ascends:
+        if not StridedAxes.along(image.buffer, 0, self.x.rank).ascends:
             image = repacked(site, image)
         results = self.results(site)
         if not self.is_hybrid:
@@ -90,20 +83,27 @@ class _Convolution(ImageSum):
             x, weights, results = self._with_full_lanes(site.target, x, weights, results)
         x = _by_group(x, groups)
         results = results.viewed(lambda ref: _by_group(ref, groups), matrix_axes=1)
-        multiply(site, self, dot, Product(x, self.x.rank - 2, weights, results, grouped=groups > 1))
+        multiply(
+            site,
+            self,
+            dot,
+            ProductOperands(x, self.x.rank - 2, weights, results, grouped=groups > 1),
+        )
 
     def _overhang(self, axis: int) -> tuple[int, int]:
         span = (self.options.window(self.weights)[axis] - 1) * self.options.dilations[axis] + 1
-        total = max(self._travel(axis) + span - self.x.shape[1 + axis], 0)
+        total = max(self._window_travel(axis) + span - self.x.shape[1 + axis], 0)
         return total // 2, total - total // 2
 
-    def _travel(self, axis: int) -> int:
+    def _window_travel(self, axis: int) -> int:
         return (self.out.shape[1 + axis] - 1) * self.options.strides[axis]
 
     def _taps(self, axis: int) -> range:
         """Without those at either end that see nothing but padding, as on a tiny image."""
         size, dilation = self.options.window(self.weights)[axis], self.options.dilations[axis]
-        outside = [max(cells - self._travel(axis), 0) // dilation for cells in self._overhang(axis)]
+        outside = [
+            max(cells - self._window_travel(axis), 0) // dilation for cells in self._overhang(axis)
+        ]
         is_known = self.weights.data is not None
         return (is_known and range(outside[0], size - outside[1])) or range(size)
 
@@ -136,7 +136,7 @@ class Conv2D(_Convolution):
             self.asymmetric = self.scale_twice = groups > 1 or bool(np.ptp(self.weights.scale))
         shape = (groups, self.out.shape[3] // groups, math.prod(self.weights.shape[1:]))
         if self.weights.data is None:
-            self.convolve(site, reshaped(site.read(self.weights, packed=True), shape), groups)
+            self.convolve(site, reshape(site.read(self.weights, packed=True), shape), groups)
         else:
             self.convolve(site, self.centered_weights().reshape(*shape[:2], -1), groups)
 
@@ -161,8 +161,8 @@ class DepthwiseConv2D(_Convolution):
         image, results = self.operands(site, dot)
         if channels > depth:
             repeated = strided(image, *axes_of(image), (channels // depth, 0))
-            image = reshaped(repacked(site, repeated), (*image.buffer.shape[:3], channels))
-        slide(site, self, dot, self.windows(image), results)
+            image = reshape(repacked(site, repeated), (*image.buffer.shape[:3], channels))
+        call_depthwise(site, self, dot, self.windows(image), results)
 
     def _sliding_dot(self, target: Target) -> Dot:
         if self.is_float:
@@ -177,8 +177,8 @@ class Conv3D(_Convolution):
         channels = self.out.shape[-1]
         if self.weights.data is None:
             shape = (1, self.weights.size // channels, channels)
-            weights = reshaped(site.read(self.weights, packed=True), shape)
-            self.convolve(site, permuted(weights, (0, 2, 1)), 1)
+            weights = reshape(site.read(self.weights, packed=True), shape)
+            self.convolve(site, permute(weights, (0, 2, 1)), 1)
         else:
             self.convolve(site, self.centered_weights().reshape(1, -1, channels).swapaxes(1, 2), 1)
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from onert_core import Array
+from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.output import Output, Sink
+from onert_cpu_llvm.dense.indexing import Grid, Partition, unravel
+from onert_cpu_llvm.dense.output import Output, OutputWriter
 from onert_cpu_llvm.dense.tile import Tile
-from onert_cpu_llvm.dense.walk import Grid, Split, count_up, round_up, unravel
 from onert_cpu_llvm.emit import (
     I32,
     Expr,
@@ -26,15 +27,15 @@ from onert_cpu_llvm.emit import (
     minimum,
     table,
 )
-from onert_cpu_llvm.layer import ALIGNMENT, Layer
+from onert_cpu_llvm.lowering import Routine
 
 HELD_COLUMNS = 5
 """The most weights of one line that are in registers at once."""
 
-_MOST_UNROLLED_STEPS = 9
+_MAX_UNROLLED_STEPS = 9
 
 
-class Window(NamedTuple):
+class DepthwiseWindow(NamedTuple):
     """Its extents in taps, and the distance in memory between neighbouring taps."""
 
     height: int
@@ -43,11 +44,11 @@ class Window(NamedTuple):
     across: int
 
     def lines(self, dot: Dot) -> int:
-        return count_up(self.height, dot.depth)
+        return ceil_div(self.height, dot.depth)
 
 
 @dataclass(frozen=True)
-class Depthwise(Layer):
+class Depthwise(Routine):
     """The pointers are the input, the weights and then the output's.
 
     It slides over *lines* of 32-bit words. A row of floats is a line as it stands. Rows of integers
@@ -58,13 +59,13 @@ class Depthwise(Layer):
 
     dot: Dot
     source: Type
-    lift: int
+    code_offset: int
     """What is added to the input's codes on their way to the dot's type."""
     x: Grid
     """The corner of each pixel's window. Its matrices are the rows of all the images."""
     height: int
     """Of one image of the result."""
-    window: Window
+    window: DepthwiseWindow
     stride: int
     """The taps by which the window moves down from one row of a band to the next."""
     band: int
@@ -75,7 +76,7 @@ class Depthwise(Layer):
     output: Output
     tile: Tile
     """Its height counts neighbouring pixels, which load their shared input once."""
-    strips: Split
+    strips: Partition
     """Of pixels, so that the lines stay in the first-level cache."""
 
     @property
@@ -85,7 +86,7 @@ class Depthwise(Layer):
     @property
     def cycles(self) -> float:
         pixels = self.x.matrices.count * self.x.rows.count
-        vectors = pixels * count_up(self.output.channels, self.tile.lanes)
+        vectors = pixels * ceil_div(self.output.channels, self.tile.lanes)
         return vectors * (0.7 * self._steps + self.dot.depth // 2 + self.output.cycles)
 
     @property
@@ -112,28 +113,28 @@ class Depthwise(Layer):
                 lines = self._stage(lines, rows, strip, scratch.cast(I32))
             with loop(rows) as row:
                 weights = pointers[1].cast(self.dot.weight) + row * self._steps * self.pitch * depth
-                sink = self.output.at(pointers[2:], first_row + row, tile.lanes, tile.height)
+                writer = self.output.at(pointers[2:], first_row + row, tile.lanes, tile.height)
                 for pixel, count in self.strips.tiles(strip):
                     for channel, width in chunks(self.output.channels, tile.width):
-                        self._emit_tile(lines, weights, sink, pixel, count, channel, width)
+                        self._emit_tile(lines, weights, writer, pixel, count, channel, width)
 
     def _emit_tile(
         self,
         lines: Pointer,
         weights: Pointer,
-        sink: Sink,
+        writer: OutputWriter,
         pixel: Index,
         count: int,
         channel: Index,
         width: int,
     ) -> None:
         dot, window, lanes = self.dot, self.window, self.tile.lanes
-        channels = sink.channels(channel, width)
+        channels = writer.channels(channel, width)
         starts = [self.output.rule.start(vector, dot.total) for vector in channels]
         totals = [[Var(start) for _ in range(count)] for start in starts]
         corner, weights = lines + self.x.rows.offset(pixel) + channel, weights + channel * dot.depth
         line_stride = self._line_words if dot.depth > 1 else window.down
-        together = window.lines(dot) if self._steps <= _MOST_UNROLLED_STEPS else 1
+        together = window.lines(dot) if self._steps <= _MAX_UNROLLED_STEPS else 1
         for first_line, line_count in chunks(window.lines(dot), together):
             for left, columns in chunks(window.width, HELD_COLUMNS):
                 for line in (first_line + n for n in range(line_count)):
@@ -144,7 +145,7 @@ class Depthwise(Layer):
                             vector, words + n * lanes, step + n * lanes * dot.depth, columns
                         )
         by_pixel = [[total.value for total in each] for each in zip(*totals, strict=True)]
-        sink.store(by_pixel, sink.rows(pixel, count, channel), channels, width)
+        writer.store(by_pixel, writer.rows(pixel, count, channel), channels, width)
 
     def _add_line(
         self, totals: Sequence[Var[Expr]], words: Pointer, weights: Pointer, columns: int
@@ -179,9 +180,9 @@ class Depthwise(Layer):
     def _words(self, rows: Sequence[Pointer], lanes: int) -> list[Expr]:
         """A register of the dot's type from each row, interleaved. Spare rows have no weight."""
         dot, count = self.dot, self.dot.depth * lanes
-        if len(rows) == 1 and not self.lift:
+        if len(rows) == 1 and not self.code_offset:
             return [(rows[0] + start).load(lanes).to(I32) for start in range(0, count, lanes)]
-        codes = [row.load(count) + self.lift for row in rows]
+        codes = [row.load(count) + self.code_offset for row in rows]
         if self.source.bits < dot.element.bits:  # bytes take less shuffling than they would widened
             return [pairs.to(dot.element).bitcast(I32) for pairs in interleave(codes)]
         return [words.bitcast(I32) for words in interleave((codes * dot.depth)[: dot.depth])]
@@ -200,7 +201,7 @@ class Depthwise(Layer):
 
     @property
     def _bands(self) -> int:
-        return count_up(self.height, self.band)
+        return ceil_div(self.height, self.band)
 
     @property
     def _steps(self) -> int:

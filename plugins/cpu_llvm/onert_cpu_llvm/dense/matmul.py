@@ -5,15 +5,17 @@ import math
 import numpy as np
 
 from onert_core import Array, Decline, Node
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.dense import nibbles
 from onert_cpu_llvm.dense.dots import Dot, byte_dot
-from onert_cpu_llvm.dense.product import Product, multiply
-from onert_cpu_llvm.dense.rules import RoundOnce, RoundTwice, RoundWide, Rule
-from onert_cpu_llvm.dense.views import Results, axes_of, repacked, reshaped, strided
-from onert_cpu_llvm.dense.walk import Walk
+from onert_cpu_llvm.dense.indexing import StridedAxes
+from onert_cpu_llvm.dense.operands import Results, repacked
+from onert_cpu_llvm.dense.product import ProductOperands, multiply
+from onert_cpu_llvm.dense.rules import OutputRule, RoundOnce, RoundTwice, RoundWide
 from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
-from onert_cpu_llvm.layer import Buffer, Ref, Site, lowers
+from onert_cpu_llvm.lowering import Site, lowers
 from onert_cpu_llvm.target import Target
+from onert_cpu_llvm.views import axes_of, reshape, strided
 
 
 class _RowProduct(WeightedSum):
@@ -24,7 +26,7 @@ class _RowProduct(WeightedSum):
     def operands(self, site: Site, dot: Dot, x: Ref) -> tuple[Ref, Results]:
         """The rows of `x` as the kernel needs them, and the results."""
         leading = x.buffer.shape[:-1]
-        in_order = self.is_float or Walk.along(x.buffer, 0, len(leading) + 1).ascends
+        in_order = self.is_float or StridedAxes.along(x.buffer, 0, len(leading) + 1).ascends
         if not (x.buffer.is_packed if self.is_hybrid else in_order and x.buffer.strides[-1] == 1):
             x = repacked(site, x)
         results = self.results(site)
@@ -52,7 +54,7 @@ class FullyConnected(_RowProduct):
             if not nibbles.takes(self.weights):
                 raise Decline("blockwise weights, unless of 4 bits, symmetric and in whole blocks")
 
-    def rounding(self) -> Rule:
+    def rounding(self) -> OutputRule:
         return RoundWide() if self.weights.dtype == np.int16 else RoundOnce(self.out.zero_point)
 
     def lower(self, site: Site) -> None:
@@ -61,13 +63,13 @@ class FullyConnected(_RowProduct):
         in_nibbles = self._prefers_nibbles(site.target, rows)
         dot = byte_dot(site.target) if in_nibbles else self.choose_dot(site.target, rows)
         x = site.read(self.x, packed=not is_rows, slack=not self.is_float)
-        x, results = self.operands(site, dot, x if is_rows else reshaped(x, (rows, depth)))
+        x, results = self.operands(site, dot, x if is_rows else reshape(x, (rows, depth)))
         if in_nibbles:
             nibbles.multiply_nibbles(site, self, dot, x, results)
             return
         is_known = self.weights.data is not None
         weights = self.centered_weights() if is_known else site.find(self.weights)
-        multiply(site, self, dot, Product(x, 0, weights, results))
+        multiply(site, self, dot, ProductOperands(x, 0, weights, results))
 
     def _prefers_nibbles(self, target: Target, rows: int) -> bool:
         """They halve the traffic, and x86 without a dot product multiplies them faster too."""
@@ -83,7 +85,7 @@ class BatchMatMul(_RowProduct):
     def weight_zero_point(self) -> int:
         return super().weight_zero_point if self.out.quantization else 0
 
-    def rounding(self) -> Rule:
+    def rounding(self) -> OutputRule:
         return RoundWide() if self.x.dtype == np.int16 else RoundTwice(self.out.zero_point)
 
     def lower(self, site: Site) -> None:
@@ -104,7 +106,7 @@ class BatchMatMul(_RowProduct):
             weights = weights if self.options.adj_y else weights.swapaxes(-1, -2)
             weights = weights.reshape(weights.shape[-2 if is_shared else 0 :])
         results = Results(results.refs, 0 if is_shared else len(batch))
-        multiply(site, self, dot, Product(x, 0, weights, results))
+        multiply(site, self, dot, ProductOperands(x, 0, weights, results))
 
 
 def _transposed(ref: Ref) -> Ref:

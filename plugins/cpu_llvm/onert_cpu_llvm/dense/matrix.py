@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.indexing import Grid, Partition, StridedAxes, unravel
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.rules import Channels
-from onert_cpu_llvm.dense.tile import Lookahead, Terms, Tile, accumulate, gather_spread
+from onert_cpu_llvm.dense.tile import Prefetcher, Terms, Tile, accumulate, gather_spread
 from onert_cpu_llvm.dense.tiling import choose_lanes
-from onert_cpu_llvm.dense.walk import Grid, Split, Walk, count_up, round_up, unravel
 from onert_cpu_llvm.emit import I32, Expr, Index, Pointer, Type, const, current_target, loop
-from onert_cpu_llvm.layer import ALIGNMENT, Layer
+from onert_cpu_llvm.lowering import Routine
 
 _FEW_WEIGHT_BYTES = 32 << 10
 
@@ -29,7 +30,7 @@ class _Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MatrixProduct(Layer):
+class MatrixProduct(Routine):
     """A series of products of input rows with packed weights.
 
     A convolution's row is the window of one pixel, read where it lies. The pointers are the
@@ -38,22 +39,22 @@ class MatrixProduct(Layer):
 
     dot: Dot
     source: Type
-    lift: int
+    code_offset: int
     """What is added to the input's codes on their way to the dot's type."""
     x: Grid
-    passes: Walk
+    passes: StridedAxes
     """Where in a row each part of a long sum begins. One part's weights stay in cache."""
     terms: Terms
     """Those of one pass."""
-    weights: Walk
+    weights: StridedAxes
     """Where each matrix's weights begin."""
     row_sums: bool
     """Whether weights have a zero point. One more vector of them then holds it in every lane."""
     output: Output
     tile: Tile
-    panels: Split
+    panels: Partition
     """Of rows, whose input stays in cache while all the channels pass."""
-    slices: Split
+    slices: Partition
     """Of channels, for threads."""
     estimate: float
 
@@ -77,7 +78,7 @@ class MatrixProduct(Layer):
             matrix, panel, part = unravel(unit, units)
             x = pointers[0].cast(self.source) + self.x.matrices.offset(matrix)
             weights = pointers[1].cast(dot.weight) + self.weights.offset(matrix)
-            sink = self.output.at(pointers[2:], matrix, lanes, self.tile.height)
+            writer = self.output.at(pointers[2:], matrix, lanes, self.tile.height)
             excess = (partial + self._partial_bytes).cast(I32) + (0 - self.panels.start(panel))
             if self._is_staged:
                 x = self._stage(x, panel, scratch.cast(dot.element))
@@ -86,11 +87,11 @@ class MatrixProduct(Layer):
 
             for channel, width in self.slices.tiles(part):
                 block = _Block(weights + channel * self._channel_size, width, panel)
-                channels = sink.channels(channel, width)
+                channels = writer.channels(channel, width)
                 for row, totals in self._sums(x, block, channels, partial):
                     if self.row_sums:
                         totals = [[t - excess[row + n] for t in ts] for n, ts in enumerate(totals)]
-                    sink.store(totals, sink.rows(row, len(totals), channel), channels, width)
+                    writer.store(totals, writer.rows(row, len(totals), channel), channels, width)
 
     def _sums(
         self, x: Pointer, block: _Block, channels: Sequence[Channels], partial: Pointer
@@ -114,7 +115,7 @@ class MatrixProduct(Layer):
     def _pass(
         self, x: Pointer, block: _Block, starts: Callable[[Index, int], list[list[Expr]]]
     ) -> _Tiles:
-        ahead, tile = self._lookahead(block), self.tile
+        ahead, tile = self._prefetcher(block), self.tile
         for row, height in self.panels.tiles(block.panel):
             rows = self.x.rows.pointers(x, row, height, tile.height)
             begun = starts(row, height)
@@ -151,14 +152,14 @@ class MatrixProduct(Layer):
             yield row, kept(row, 1)
 
     def _zeros(self, block: _Block) -> list[Expr]:
-        return [const(0, self._vector)] * count_up(block.width, self.tile.lanes)
+        return [const(0, self._vector)] * ceil_div(block.width, self.tile.lanes)
 
     def _pass_size(self, block: _Block) -> int:
         return round_up(block.width, self.tile.lanes) * self._channel_size // self.passes.count
 
     @property
     def _is_staged(self) -> bool:
-        return self.source != self.dot.element or self.lift != 0
+        return self.source != self.dot.element or self.code_offset != 0
 
     @property
     def _vector(self) -> Type:
@@ -184,12 +185,12 @@ class MatrixProduct(Layer):
     def _partial_bytes(self) -> int:
         return (self.passes.count > 1) * self.panels.longest * self.tile.vectors * self._vector.size
 
-    def _lookahead(self, block: _Block) -> Lookahead | None:
+    def _prefetcher(self, block: _Block) -> Prefetcher | None:
         """The processor prefetches well enough when weights are few, or read only once."""
         tiles = self.panels.whole_tiles // self.panels.parts
         size = self.output.channels * self._channel_size * self.dot.weight.size
         if tiles > 1 and size > _FEW_WEIGHT_BYTES:
-            return Lookahead(block.weights + self._pass_size(block), tiles)
+            return Prefetcher(block.weights + self._pass_size(block), tiles)
         return None
 
     def _stage(self, x: Pointer, panel: Index, staged: Pointer) -> Pointer:
@@ -200,12 +201,12 @@ class MatrixProduct(Layer):
         with loop(first, stop, 2 * lanes) as start:
             for offset in (start, start + lanes):
                 codes = (x + offset).load(lanes).to(self.dot.element)
-                (staged + offset).store(codes + self.lift)
+                (staged + offset).store(codes + self.code_offset)
         return staged
 
     def _sum_rows(self, x: Pointer, weights: Pointer, panel: Index, corrections: Pointer) -> None:
         """Find what the weights' zero point adds to each row's sums."""
-        taps = Walk.of(*zip(*self.passes.axes, *self.terms.taps.axes, strict=True))
+        taps = StridedAxes.of(*zip(*self.passes.axes, *self.terms.taps.axes, strict=True))
         tile, terms = self.tile, Terms(self.terms.run, taps)
         block = weights + round_up(self.output.channels, tile.lanes) * self._channel_size
         starts = [const(0, self._vector)]

@@ -11,12 +11,13 @@ from typing import TypeAlias
 import numpy as np
 
 from onert_core import Array, Value
+from onert_cpu_llvm.buffer import Ref, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot, fits_halves
+from onert_cpu_llvm.dense.indexing import Partition, StridedAxes
+from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.rules import Channels, DequantizeBlocks, Finishing
 from onert_cpu_llvm.dense.tile import Tile
-from onert_cpu_llvm.dense.views import Results
-from onert_cpu_llvm.dense.walk import Split, Walk, count_up, round_up
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import (
     F32,
@@ -35,7 +36,7 @@ from onert_cpu_llvm.emit import (
     loop,
     reduce_lanes,
 )
-from onert_cpu_llvm.layer import Layer, Ref, Site
+from onert_cpu_llvm.lowering import Routine, Site
 
 _OFFSET = 8  # what makes the weights unsigned
 _STEP_TERMS = 16  # of one channel, in two vectors of weights
@@ -44,13 +45,13 @@ _Totals: TypeAlias = list[list[Var[Expr]]]
 
 
 @dataclass(frozen=True)
-class NibbleProduct(Layer):
+class NibbleProduct(Routine):
     """The pointers are the rows of codes, the weights, their scales and then the output's."""
 
     dot: Dot
-    lift: int
+    code_offset: int
     """What is added to the input's codes on their way to the dot's type."""
-    rows: Walk
+    rows: StridedAxes
     blocks: int
     block_size: int
     """In whole steps. If there is just one block, it may end in terms that have no weight."""
@@ -58,7 +59,7 @@ class NibbleProduct(Layer):
     """Of each block's weights, if they have one."""
     output: Output
     tile: Tile
-    slices: Split
+    slices: Partition
 
     @property
     def work(self) -> int:
@@ -76,12 +77,12 @@ class NibbleProduct(Layer):
         tile, x = self.tile, scratch.cast(self.dot.element)
         starts = (scratch + self.rows.count * self._depth).cast(I32)
         self._stage(pointers[0].cast(self.dot.element), x, starts)
-        sink = self.output.at(pointers[3:], 0, tile.lanes, tile.height)
+        writer = self.output.at(pointers[3:], 0, tile.lanes, tile.height)
         with loop(begin, end) as part:
             for channel, width in self.slices.tiles(part):
                 weights = pointers[1].cast(U8) + channel * (self._depth // 2)
                 scales = pointers[2].cast(self.scale or F32) + channel * self.blocks
-                channels = sink.channels(channel, width)
+                channels = writer.channels(channel, width)
                 for row, height in chunks(self.rows.count, tile.height):
                     totals = [[Var(self._start(each)) for each in channels] for _ in range(height)]
                     with loop(self.blocks) as block:
@@ -92,7 +93,7 @@ class NibbleProduct(Layer):
                         self._multiply(sums, [x + n * self.block_size for n in numbers], own)
                         self._add(totals, sums, scales + block * tile.width)
                     values = [[total.value for total in each] for each in totals]
-                    sink.store(values, sink.rows(row, height, channel), channels, width)
+                    writer.store(values, writer.rows(row, height, channel), channels, width)
 
     def _start(self, channels: Channels) -> Expr:
         return self.output.rule.start(channels, F32 if self.scale else I32)
@@ -103,7 +104,7 @@ class NibbleProduct(Layer):
             number, total = row * self.blocks + block, Var(const(0, I32.vector(_STEP_TERMS)))
             first = source + self.rows.offset(row) + block * self.block_size
             with loop(0, self.block_size, _STEP_TERMS) as term:
-                codes = (first + term).load(_STEP_TERMS) + self.lift
+                codes = (first + term).load(_STEP_TERMS) + self.code_offset
                 (x + number * self.block_size + term).store(codes)
                 total.value += codes.to(I32)
             starts[number] = reduce_lanes(total.value, operator.add) * -_OFFSET
@@ -146,11 +147,11 @@ def takes(weights: Value) -> bool:
 
 
 def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Results) -> None:
-    target, weights, rows = site.target, op.centered_weights(), Walk.along(x.buffer, 0, -1)
+    target, weights, rows = site.target, op.centered_weights(), StridedAxes.along(x.buffer, 0, -1)
     channels, depth = weights.shape
     height = min(rows.count, target.registers // 8)
     tile = Tile(
-        height, min(4 if height == 1 else 2, count_up(channels, target.lanes)), target.lanes
+        height, min(4 if height == 1 else 2, ceil_div(channels, target.lanes)), target.lanes
     )
     packed = scales = site.constant(_pack(weights, tile))
     if size := block_size(op.weights):
@@ -162,18 +163,18 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     else:
         finishing = op.finishing(dot, weights)
     output, pointers = op.output(site, results, finishing)
-    layer = NibbleProduct(
+    routine = NibbleProduct(
         dot,
-        op.lift(dot),
+        op.code_offset(dot),
         rows,
         depth // size if size else 1,
         size or round_up(depth, _STEP_TERMS),
         Type.of(scales.buffer.dtype) if size else None,
         output,
         tile,
-        Split(channels, tile.width, max(channels // tile.width, 1)),
+        Partition(channels, tile.width, max(channels // tile.width, 1)),
     )
-    site.call(layer, x, packed, scales, *pointers)
+    site.call(routine, x, packed, scales, *pointers)
 
 
 def _pack(weights: Array, tile: Tile) -> Array:

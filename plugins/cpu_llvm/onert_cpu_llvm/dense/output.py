@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onert_cpu_llvm.dense.rules import Channels, Rule
-from onert_cpu_llvm.dense.walk import Grid, Walk
+from onert_cpu_llvm.dense.indexing import Grid, StridedAxes
+from onert_cpu_llvm.dense.rules import Channels, OutputRule
 from onert_cpu_llvm.emit import F32, U8, Expr, Index, Pointer, Type, clamp, concat, saturate
-from onert_cpu_llvm.layer import Epilogue
+from onert_cpu_llvm.lowering import Epilogue
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,12 @@ class Output:
     Its pointers are the bias, the rule's table, and then one for each of `grids`.
     """
 
-    rule: Rule
+    rule: OutputRule
     bias: Type
     table_rows: int
     channels: int
     """The length of each row of the result."""
-    first_channels: Walk
+    first_channels: StridedAxes
     """Where each matrix of the series begins in the bias and the table."""
     element: Type
     bounds: tuple[float, float]
@@ -36,11 +36,13 @@ class Output:
         """The time that one vector takes."""
         return self.rule.cycles + 0.5 + (0 if self.epilogue is None else 1)
 
-    def at(self, pointers: Sequence[Pointer], matrix: Index, lanes: int, height: int) -> "Sink":
-        return Sink(self, pointers, matrix, lanes, height)
+    def at(
+        self, pointers: Sequence[Pointer], matrix: Index, lanes: int, height: int
+    ) -> "OutputWriter":
+        return OutputWriter(self, pointers, matrix, lanes, height)
 
 
-class Sink:
+class OutputWriter:
     """Emits an `Output` for the tiles of one matrix, which begin at multiples of `height`."""
 
     def __init__(
@@ -111,7 +113,7 @@ class Sink:
                 for total, vector in zip(sums, channels, strict=True)
             ]
         )
-        if count == width and self._follow_on(width):
+        if count == width and self._rows_are_adjacent(width):
             rows, width, count = rows[:1], results.lanes, results.lanes
         operands = slice(1, 1 + self._operand_count)
         is_uniform = not any(grid.step or grid.rows.last for grid in output.grids[operands])
@@ -124,10 +126,10 @@ class Sink:
                 result = output.epilogue.apply(result, places[operands])
             places[0].store(result, min(width, count - start))
 
-    def _follow_on(self, width: int) -> bool:
+    def _rows_are_adjacent(self, width: int) -> bool:
         """Whether a tile's rows of this width lie end to end, so that they can pass for one."""
         return all(
-            grid.rows.is_even(self._height) and grid.rows.axes[-1][1] == width * grid.step
+            grid.rows.has_one_stride(self._height) and grid.rows.axes[-1][1] == width * grid.step
             for grid in self._output.grids[: 1 + self._operand_count]
         )
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from onert_cpu_llvm.buffer import ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.indexing import Grid
 from onert_cpu_llvm.dense.tile import Terms, Tile
-from onert_cpu_llvm.dense.walk import Grid, count_up, round_up
-from onert_cpu_llvm.elementwise.formula import resized
 from onert_cpu_llvm.emit import (
     I32,
     Expr,
@@ -19,11 +19,12 @@ from onert_cpu_llvm.emit import (
     interleave,
     loop,
 )
-from onert_cpu_llvm.layer import Layer
+from onert_cpu_llvm.lowering import Routine
+from onert_cpu_llvm.numerics.convert import resized
 
 
 @dataclass(frozen=True)
-class PackWeights(Layer):
+class PackWeights(Routine):
     """What `tile.pack` does, less the weights' zero point. The pointers are source and result."""
 
     source: Type
@@ -80,7 +81,7 @@ class PackWeights(Layer):
         for _ in range(lanes.bit_length() - 1):
             pairs = zip(square[: lanes // 2], square[lanes // 2 :], strict=True)
             square = [half for pair in pairs for half in interleave(pair)]
-        return [words.bitcast(element) for words in square[: count_up(terms, depth)]]
+        return [words.bitcast(element) for words in square[: ceil_div(terms, depth)]]
 
     def _factors(self, first: Pointer, channels: int, terms: int) -> Expr:
         lanes, depth, element = self.tile.lanes, self.dot.depth, self.dot.weight

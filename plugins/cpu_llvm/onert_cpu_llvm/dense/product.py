@@ -5,22 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Array
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.dense.dots import Dot, fits_bytes
+from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
+from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.packing import PackWeights
 from onert_cpu_llvm.dense.tile import Terms, Tile, pack
 from onert_cpu_llvm.dense.tiling import Tiling, fastest
-from onert_cpu_llvm.dense.views import Results
-from onert_cpu_llvm.dense.walk import NOWHERE, Grid, Walk
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
-from onert_cpu_llvm.layer import Buffer, Ref, Site
+from onert_cpu_llvm.lowering import Site
 
 _BYTES_PER_CYCLE = 24  # from the second-level cache
 
 
 @dataclass(frozen=True)
-class Product:
+class ProductOperands:
     """The operands of a series of matrix products, whose leading axes are those of the results."""
 
     x: Ref
@@ -33,18 +34,18 @@ class Product:
     """Whether each matrix has output channels of its own."""
 
 
-def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
+def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) -> None:
     x, weights, results = product.x.buffer, product.weights, product.results
     grid = Grid.of(x, results.matrix_axes, product.tap_axes + 1)
-    terms = Terms.of(Walk.along(x, -product.tap_axes - 1, -1), x.shape[-1])
+    terms = Terms.of(StridedAxes.along(x, -product.tap_axes - 1, -1), x.shape[-1])
     known = None if isinstance(weights, Ref) else weights.reshape(-1, weights.shape[-1])
-    first_channels = NOWHERE
+    first_channels = NO_AXES
     if product.grouped or known is not None:
         first_channels = _starts(_shape(weights)[:-2], results.shape[-1], results)
     output, pointers = op.output(site, results, op.finishing(dot, known), first_channels)
 
     tiling, tile = fastest(Tiling(site.target, dot, grid.rows, terms, output), known is not None)
-    dot, source, lift = tiling.dot, Type.of(x.dtype), op.lift(dot)
+    dot, source, code_offset = tiling.dot, Type.of(x.dtype), op.code_offset(dot)
     row_sums = False
     if isinstance(weights, Ref):
         packed = _pack_later(site, op, weights, terms, dot, tile)
@@ -55,11 +56,13 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
         packed = site.constant(_pack_now(matrices, zero_point, terms, dot, tile))
 
     count, weight_bytes = grid.matrices.count, packed.buffer.size * packed.buffer.itemsize
-    splits = tiling.splits(tile, count, site.threads, staged=source != dot.element or lift != 0)
-    layer = MatrixProduct(
+    splits = tiling.splits(
+        tile, count, site.threads, staged=source != dot.element or code_offset != 0
+    )
+    routine = MatrixProduct(
         dot,
         source,
-        lift,
+        code_offset,
         grid,
         *tiling.passes(tile),
         _starts(_shape(weights)[:-2], packed.buffer.shape[1], results),
@@ -69,17 +72,17 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: Product) -> None:
         *splits,
         estimate=max(count * tiling.cycles(tile), weight_bytes / _BYTES_PER_CYCLE),
     )
-    site.call(layer, product.x, packed, *pointers)
+    site.call(routine, product.x, packed, *pointers)
 
 
 def _shape(weights: Array | Ref) -> tuple[int, ...]:
     return weights.buffer.shape if isinstance(weights, Ref) else weights.shape
 
 
-def _starts(matrices: tuple[int, ...], size: int, results: Results) -> Walk:
+def _starts(matrices: tuple[int, ...], size: int, results: Results) -> StridedAxes:
     """Where each result matrix finds its block of `size`, in an array of blocks that broadcasts."""
     blocks = Buffer.packed(np.uint8, (*matrices, size))
-    return Walk.along(blocks.broadcast((*results.shape[: results.matrix_axes], size)), 0, -1)
+    return StridedAxes.along(blocks.broadcast((*results.shape[: results.matrix_axes], size)), 0, -1)
 
 
 def _pack_now(weights: Array, zero_point: int, terms: Terms, dot: Dot, tile: Tile) -> Array:
@@ -95,7 +98,7 @@ def _pack_later(
     source = I8 if op.is_hybrid else Type.of(weights.buffer.dtype)
     grid = Grid.of(weights.buffer, len(weights.buffer.shape) - 2)
     zero_point = op.weight_zero_point
-    layer = PackWeights(source, zero_point, grid, terms, dot, tile)
-    packed = site.temporary(dot.weight.dtype, (layer.work, layer.matrix_size))
-    site.call(layer, weights, packed)
+    routine = PackWeights(source, zero_point, grid, terms, dot, tile)
+    packed = site.temporary(dot.weight.dtype, (routine.work, routine.matrix_size))
+    site.call(routine, weights, packed)
     return packed

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from onert_cpu_llvm.dense.rules import round_half_away
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -28,13 +27,14 @@ from onert_cpu_llvm.emit import (
     saturate,
     select,
 )
-from onert_cpu_llvm.layer import Layer
+from onert_cpu_llvm.lowering import Routine
+from onert_cpu_llvm.numerics.convert import round_half_away
 
 _VECTORS = 4
 
 
 @dataclass(frozen=True)
-class QuantizeRows(Layer):
+class QuantizeRows(Routine):
     """Give each row a scale of its own.
 
     The pointers are the floats, their codes, and each row's F32 scale and I32 zero point. As I16,

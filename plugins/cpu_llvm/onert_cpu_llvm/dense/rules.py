@@ -24,13 +24,13 @@ from onert_cpu_llvm.emit import (
     clamp,
     const,
     decrement,
-    intrinsic,
     multiply_high,
 )
-from onert_cpu_llvm.emit.fixed_point import rescale, rounding_offset, split_multipliers
+from onert_cpu_llvm.numerics.convert import round_half_away
+from onert_cpu_llvm.numerics.fixed_point import rescale, rounding_offset, split_multipliers
 
 _INT32 = np.iinfo(np.int32)
-_BEYOND_ANY_CODE = 2**20
+_CODE_BOUND = 2**20
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Channels:
 
 
 @dataclass(frozen=True)
-class Rule:
+class OutputRule:
     """The sum and its bias, as they are: for floats, and for plain integers."""
 
     columns: ClassVar[tuple[Type, ...]] = ()
@@ -62,20 +62,20 @@ class Rule:
         return channels.bias.reload(channels.lanes).to(total)
 
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
-        """F32 results, or I32 codes that are yet to be clamped. `row` is for `Dequantize`."""
+        """F32 results, or I32 codes that are yet to be clamped. `row` is for `DequantizeSums`."""
         return total if total.type.is_float else total.to(I32)
 
 
 class Finishing(NamedTuple):
     """A rule with the numbers of one layer: an entry for each channel in each array."""
 
-    rule: Rule
+    rule: OutputRule
     bias: Array
     columns: Sequence[Array] = ()
 
 
 @dataclass(frozen=True)
-class RoundTwice(Rule):
+class RoundTwice(OutputRule):
     """A convolution's two roundings, for any multiplier and any sum."""
 
     zero_point: int
@@ -91,11 +91,11 @@ class RoundTwice(Rule):
         if total.type.bits > 32:
             total = clamp(total, _INT32.min, _INT32.max).to(I32)
         steps = rescale(total, channels[0], channels[1])
-        return clamp(steps, -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE) + self.zero_point
+        return clamp(steps, -_CODE_BOUND, _CODE_BOUND) + self.zero_point
 
 
 @dataclass(frozen=True)
-class RoundTwiceFast(Rule):
+class RoundTwiceFast(OutputRule):
     """The same roundings as one upper product, one addition and one shift.
 
     `rounding_offset` moves the first rounding into the bias. The addend takes back its excess,
@@ -152,7 +152,7 @@ class RoundTwiceFast(Rule):
 
 
 @dataclass(frozen=True)
-class RoundOnce(Rule):
+class RoundOnce(OutputRule):
     """FULLY_CONNECTED's rounding: one product in float64, with ties away from zero."""
 
     zero_point: int
@@ -165,12 +165,12 @@ class RoundOnce(Rule):
         return (multiplier,)
 
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
-        steps = clamp(total.to(F64) * channels[0], -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE)
+        steps = clamp(total.to(F64) * channels[0], -_CODE_BOUND, _CODE_BOUND)
         return round_half_away(steps) + self.zero_point
 
 
 @dataclass(frozen=True)
-class RoundWide(Rule):
+class RoundWide(OutputRule):
     """The rounding of 64-bit sums: a multiplier of 15 bits, and ties upward."""
 
     columns = (I64, I64)
@@ -190,11 +190,11 @@ class RoundWide(Rule):
         total = clamp(total.to(I64) + super().start(channels, I64), -(2**47), 2**47)
         shift = channels[1]
         steps = (total * channels[0] + (1 << shift >> 1)) >> shift
-        return clamp(steps, -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE).to(I32)
+        return clamp(steps, -_CODE_BOUND, _CODE_BOUND).to(I32)
 
 
 @dataclass(frozen=True)
-class Dequantize(Rule):
+class DequantizeSums(OutputRule):
     """A hybrid op's float result. `row` holds the scale and the zero point of its input.
 
     A last bit can flip a code in the next op, so the operations are in LiteRT's order, unfused.
@@ -221,7 +221,7 @@ class Dequantize(Rule):
 
 
 @dataclass(frozen=True)
-class DequantizeBlocks(Rule):
+class DequantizeBlocks(OutputRule):
     """The same where the sum is a float that has met the weights' scales already."""
 
     columns = (F32,)
@@ -233,12 +233,6 @@ class DequantizeBlocks(Rule):
         assert row is not None
         centered = total - channels[0] * row.cast(I32)[1].to(F32)
         return centered * row[0] + super().start(channels, F32)
-
-
-def round_half_away(x: Expr) -> Expr:
-    """The nearest I32, which must exist. Adding a whole half would carry 0.49999997 up."""
-    almost_half = float(np.nextafter(np.array(0.5, x.type.dtype), 0))
-    return (x + intrinsic("copysign", almost_half, x)).to(I32)
 
 
 def _round_twice(total: Array, q: Array, shift: Array) -> Array:

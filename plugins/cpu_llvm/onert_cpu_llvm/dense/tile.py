@@ -12,8 +12,9 @@ from functools import reduce
 import numpy as np
 
 from onert_core import Array
+from onert_cpu_llvm.buffer import round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.walk import NOWHERE, Walk, round_up
+from onert_cpu_llvm.dense.indexing import NO_AXES, StridedAxes
 from onert_cpu_llvm.emit import (
     Expr,
     Pointer,
@@ -34,14 +35,14 @@ class Terms:
     """Where the terms of one sum lie in the input: a contiguous run at each of the taps."""
 
     run: int
-    taps: Walk = NOWHERE
+    taps: StridedAxes = NO_AXES
 
     @classmethod
-    def of(cls, taps: Walk, run: int) -> "Terms":
+    def of(cls, taps: StridedAxes, run: int) -> "Terms":
         """With taps that follow on from one another joined into one run."""
         *outer, (extent, stride) = taps.axes
         if stride == run:
-            return cls(extent * run, Walk(tuple(outer)) if outer else NOWHERE)
+            return cls(extent * run, StridedAxes(tuple(outer)) if outer else NO_AXES)
         return cls(run, taps)
 
     def words(self, dot: Dot) -> int:
@@ -51,13 +52,15 @@ class Terms:
     def steps(self, dot: Dot) -> int:
         return self.taps.count * self.words(dot)
 
-    def in_passes(self, dot: Dot, most_steps: int) -> tuple[Walk, "Terms"]:
+    def in_passes(self, dot: Dot, most_steps: int) -> tuple[StridedAxes, "Terms"]:
         """Cut a long sum into equal passes: where each begins, and the terms of one."""
         if self.words(dot) <= most_steps or self.run % dot.depth:
             return self.taps, Terms(self.run)
         runs = range(most_steps * dot.depth, most_steps * dot.depth // 4, -dot.depth)
         run = next((run for run in runs if self.run % run == 0), self.run)
-        return Walk.of(*zip(*self.taps.axes, (self.run // run, run), strict=True)), Terms(run)
+        return StridedAxes.of(*zip(*self.taps.axes, (self.run // run, run), strict=True)), Terms(
+            run
+        )
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,13 @@ class Tile:
         return self.vectors * self.lanes
 
 
-class Lookahead:
+class Prefetcher:
     """Prefetches the next block of weights, evenly over all the tiles that use this one."""
 
     def __init__(self, next_block: Pointer, tiles: int) -> None:
         self._cursor, self._tiles = Var(next_block), tiles
 
-    def keep_pace(self, used: int) -> None:
+    def advance(self, used: int) -> None:
         """Call it for every `used` weights that a tile reads."""
         count = -(-used // self._tiles)
         for offset in range(0, count, CACHE_LINE // self._cursor.value.element.size):
@@ -117,7 +120,7 @@ def accumulate(
     terms: Terms,
     dot: Dot,
     unroll: int = 1,
-    lookahead: Lookahead | None = None,
+    prefetcher: Prefetcher | None = None,
 ) -> list[list[Expr]]:
     """For each input row, its products with one block of packed weights, added to its `starts`."""
     vectors, type = len(starts[0]), starts[0][0].type
@@ -137,8 +140,8 @@ def accumulate(
                 present = min(dot.depth, count - offset)
                 _step(totals[step % ways], [x + offset for x in inputs], present, places, dot)
             cursor.value += len(offsets) * vectors * vector_size
-            if lookahead:
-                lookahead.keep_pace(len(offsets) * vectors * vector_size)
+            if prefetcher:
+                prefetcher.advance(len(offsets) * vectors * vector_size)
     return [
         [reduce(operator.add, (var.value for var in each)) for each in zip(*row, strict=True)]
         for row in zip(*totals, strict=True)
@@ -182,7 +185,7 @@ def _step(
 
 
 @contextmanager
-def _each_tap(taps: Walk, rows: Sequence[Pointer]) -> Iterator[list[Pointer]]:
+def _each_tap(taps: StridedAxes, rows: Sequence[Pointer]) -> Iterator[list[Pointer]]:
     with ExitStack() as loops:
         offset = sum(loops.enter_context(loop(extent)) * stride for extent, stride in taps.axes)
         yield [row + offset for row in rows]

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from onert_cpu_llvm.buffer import ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
+from onert_cpu_llvm.dense.indexing import NO_AXES, Partition, StridedAxes
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.tile import Terms, Tile, count_ways
-from onert_cpu_llvm.dense.walk import NOWHERE, Split, Walk, count_up, round_up
 from onert_cpu_llvm.target import Target
 
-NEAR_BYTES = 16 << 10
+L1_BUDGET = 16 << 10
 """Half of the smallest first-level cache."""
 
 _LOADS_PER_CYCLE = 2
 _INSTRUCTIONS_PER_CYCLE = 4
 _ADDRESS_REGISTERS = 8  # for rows that no one stride separates
-_FAR_BYTES = 192 << 10  # a part of the second level
+_L2_BUDGET = 192 << 10  # a part of the second level
 _ROWS_PER_FETCH = 128  # over which fetching a weight from memory costs next to nothing
 _UNITS_PER_THREAD = 4
 
@@ -35,7 +36,7 @@ class Tiling:
 
     target: Target
     dot: Dot
-    rows: Walk
+    rows: StridedAxes
     terms: Terms
     output: Output
 
@@ -51,32 +52,34 @@ class Tiling:
 
     def cycles(self, tile: Tile) -> float:
         """The time that one matrix takes."""
-        vectors = count_up(self.output.channels, tile.lanes)
+        vectors = ceil_div(self.output.channels, tile.lanes)
         return sum(
             down * across * self._tile_cycles(tile, height, width)
             for height, down in _pieces(self.rows.count, tile.height)
             for width, across in _pieces(vectors, tile.vectors)
         )
 
-    def passes(self, tile: Tile) -> tuple[Walk, Terms]:
+    def passes(self, tile: Tile) -> tuple[StridedAxes, Terms]:
         """Cut long sums, so that the weights that all of a panel's tiles read stay in cache."""
         step_bytes = tile.width * self.dot.depth * self.dot.weight.size
         most_steps = self.target.cache_bytes // 8 // step_bytes
         if self.rows.count < 2 * tile.height or self.terms.steps(self.dot) <= 2 * most_steps:
-            return NOWHERE, self.terms
+            return NO_AXES, self.terms
         return self.terms.in_passes(self.dot, most_steps)
 
-    def splits(self, tile: Tile, matrices: int, threads: int, staged: bool) -> tuple[Split, Split]:
+    def splits(
+        self, tile: Tile, matrices: int, threads: int, staged: bool
+    ) -> tuple[Partition, Partition]:
         """Panels of rows that stay in cache while all channels pass, and slices of channels."""
         rows, channels, size = self.rows.count, self.output.channels, self.dot.element.size
         weight_bytes = channels * self.terms.steps(self.dot) * 4 * self.dot.spread
         input_bytes = (self.rows.last + self.terms.run) * size
-        budget = NEAR_BYTES if weight_bytes <= NEAR_BYTES else _FAR_BYTES
+        budget = L1_BUDGET if weight_bytes <= L1_BUDGET else _L2_BUDGET
         if staged:  # each panel stages again what its windows share with the next
             budget = max(budget, 4 * self.terms.taps.last * size)
         panels = 1 + (input_bytes + rows * channels * self.output.element.size) // budget
         if weight_bytes > self.target.cache_bytes // 2:  # each panel fetches them from afar
-            panels = min(panels, count_up(rows, _ROWS_PER_FETCH))
+            panels = min(panels, ceil_div(rows, _ROWS_PER_FETCH))
         slices = 1
         if threads > 1 and matrices * panels < threads * _UNITS_PER_THREAD:
             if weight_bytes > input_bytes and channels >= 2 * threads * tile.width:
@@ -84,16 +87,16 @@ class Tiling:
             else:
                 panels = round_up(panels, threads)
         panels = max(1, min(panels, rows // tile.height))
-        return Split(rows, tile.height, panels), Split(channels, tile.width, slices)
+        return Partition(rows, tile.height, panels), Partition(channels, tile.width, slices)
 
     def _candidates(self) -> Iterator[Tile]:
         channels, spread = self.output.channels, self.dot.spread
         lanes = choose_lanes(self.target, channels * spread) // spread
         registers = self.target.registers - self.dot.spare_registers(self.target)
-        for vectors in range(1, min(8, count_up(channels, lanes)) + 1):
+        for vectors in range(1, min(8, ceil_div(channels, lanes)) + 1):
             for height in range(1, min(16, self.rows.count) + 1):
                 fits = height * vectors + min(height, vectors) + 1 <= registers
-                if fits and (height <= _ADDRESS_REGISTERS or self.rows.is_even(height)):
+                if fits and (height <= _ADDRESS_REGISTERS or self.rows.has_one_stride(height)):
                     yield Tile(height, vectors, lanes, self._unroll(height * vectors))
 
     def _unroll(self, totals: int) -> int:
@@ -112,10 +115,10 @@ class Tiling:
         limits = (arithmetic, loads / _LOADS_PER_CYCLE, issue, latency)
         step = max(limits) + 0.1 * sum(limits) + 0.1 * vectors
         walks = (self.rows, *(grid.rows for grid in self.output.grids))
-        addresses = height * sum(not walk.is_even(tile.height) for walk in walks)
+        addresses = height * sum(not walk.has_one_stride(tile.height) for walk in walks)
         masks = self.terms.taps.count * (dot.element.is_float and self.terms.run % dot.spread > 0)
-        gathering = sum(count_up(vectors, 1 << n) for n in range(1, dot.spread.bit_length()))
-        finishing = count_up(vectors, dot.spread) * self.output.cycles + 2 * gathering + masks
+        gathering = sum(ceil_div(vectors, 1 << n) for n in range(1, dot.spread.bit_length()))
+        finishing = ceil_div(vectors, dot.spread) * self.output.cycles + 2 * gathering + masks
         return self.terms.steps(dot) * step + height * finishing + addresses + 10
 
 

@@ -10,13 +10,15 @@ from itertools import product
 import numpy as np
 
 from onert_core import Array, Decline, Node
+from onert_cpu_llvm.buffer import Ref
 from onert_cpu_llvm.dense.convolution import ImageSum
-from onert_cpu_llvm.dense.product import Product, multiply
-from onert_cpu_llvm.dense.views import Results, axes_of, strided
+from onert_cpu_llvm.dense.operands import Results
+from onert_cpu_llvm.dense.product import ProductOperands, multiply
 from onert_cpu_llvm.dense.weighted import DTYPES
-from onert_cpu_llvm.layer import Ref, Site, lowers
+from onert_cpu_llvm.lowering import Site, lowers
+from onert_cpu_llvm.views import axes_of, strided
 
-_MOST_PHASES = 256
+_MAX_PHASES = 256
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class _Phase:
 class TransposeConv(ImageSum):
     def __init__(self, node: Node) -> None:
         strides, extents = node.options.strides, node.outputs[0].shape[1:3]
-        if np.minimum(strides, extents).prod() > _MOST_PHASES:
-            raise Decline(f"strides whose product is above {_MOST_PHASES}")
+        if np.minimum(strides, extents).prod() > _MAX_PHASES:
+            raise Decline(f"strides whose product is above {_MAX_PHASES}")
         super().__init__(node)
         self.require_constant()
 
@@ -56,7 +58,7 @@ class TransposeConv(ImageSum):
             places = Results(
                 tuple(self._places(r, rows, columns, len(phases)) for r in results.refs)
             )
-            multiply(site, self, dot, Product(x, 2, weights, places))
+            multiply(site, self, dot, ProductOperands(x, 2, weights, places))
 
     def _phases(self, axis: int) -> list[_Phase]:
         extent, size = self.out.shape[1 + axis], self.weights.shape[1 + axis]

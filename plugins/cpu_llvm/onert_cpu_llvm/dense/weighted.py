@@ -5,28 +5,29 @@ from typing import ClassVar
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
+from onert_cpu_llvm.buffer import Ref, round_up
 from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, fits_halves
+from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
+from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
 from onert_cpu_llvm.dense.rules import (
-    Dequantize,
+    DequantizeSums,
     Finishing,
+    OutputRule,
     RoundTwice,
     RoundTwiceFast,
     RoundWide,
-    Rule,
 )
-from onert_cpu_llvm.dense.views import Results
-from onert_cpu_llvm.dense.walk import NOWHERE, Grid, Walk, round_up
 from onert_cpu_llvm.emit import F16, F32, I8, I16, I32, U8, Type
-from onert_cpu_llvm.layer import Lowering, Ref, Site
+from onert_cpu_llvm.lowering import Lowering, Site
+from onert_cpu_llvm.numerics.activations import result_limits
 from onert_cpu_llvm.target import Target
 
 DTYPES = ("float32", "qint8", "quint8", "qint16", "hybrid")
 
 _TABLE_ROWS = 32  # a multiple of any number of channels that a kernel reads at once
 _MANY_WEIGHTS = 1 << 16
-_ACTIVATIONS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
 class WeightedSum(Lowering):
@@ -104,7 +105,7 @@ class WeightedSum(Lowering):
         bias = np.abs(self.constant_bias().astype(np.float64)).max()
         return bool(terms.reshape(len(terms), -1).sum(axis=1).max() * 2.0**15 + bias < 2**31)
 
-    def lift(self, dot: Dot) -> int:
+    def code_offset(self, dot: Dot) -> int:
         """What to add to the input's codes for `dot`."""
         if self.is_float or self.is_hybrid:
             return 0
@@ -121,8 +122,8 @@ class WeightedSum(Lowering):
         """A hybrid op's packed input as codes, and a scale and a zero point for each row."""
         codes = site.temporary(dot.element.dtype, x.buffer.shape)
         scales = site.temporary(np.float32, (rows, 2))
-        layer = QuantizeRows(rows, x.buffer.size // rows, self.asymmetric, dot.element)
-        site.call(layer, x, codes, scales)
+        routine = QuantizeRows(rows, x.buffer.size // rows, self.asymmetric, dot.element)
+        site.call(routine, x, codes, scales)
         return codes, scales
 
     def finishing(self, dot: Dot, weights: Array | None) -> Finishing:
@@ -130,15 +131,19 @@ class WeightedSum(Lowering):
         count = self.out.shape[-1] if weights is None else len(weights)
         bias = np.resize(self.constant_bias(), count)
         if self.is_float:
-            return Finishing(Rule(), bias)
+            return Finishing(OutputRule(), bias)
         if not self.is_hybrid:
             return self._integer_finishing(dot, weights, bias)
         sums = np.zeros(count) if weights is None else weights.sum(axis=1, dtype=np.int32)
-        rule = Dequantize(self.scale_twice, centered=dot.element == I16)
+        rule = DequantizeSums(self.scale_twice, centered=dot.element == I16)
         return Finishing(rule, bias, (np.resize(self.weights.scale, count), sums))
 
     def output(
-        self, site: Site, results: Results, finishing: Finishing, first_channels: Walk = NOWHERE
+        self,
+        site: Site,
+        results: Results,
+        finishing: Finishing,
+        first_channels: StridedAxes = NO_AXES,
     ) -> tuple[Output, list[Ref]]:
         """How a call's sums become `results`, and the pointers for that."""
         (rule, bias, columns), count = finishing, len(finishing.bias)
@@ -165,7 +170,7 @@ class WeightedSum(Lowering):
         table_ref = site.constant(np.concatenate(table)) if table else bias_ref
         return output, [bias_ref, table_ref, *results.refs]
 
-    def rounding(self) -> Rule:
+    def rounding(self) -> OutputRule:
         """The rule of LiteRT's reference. This is a convolution's."""
         declared = getattr(self.options, "quantized_bias_type", "")
         is_narrow = self.bias.dtype == np.int32 if self.bias else declared == "INT32"
@@ -184,7 +189,7 @@ class WeightedSum(Lowering):
 
     def _integer_finishing(self, dot: Dot, weights: Array | None, bias: Array) -> Finishing:
         if not self.out.quantization:
-            rule, multipliers = Rule(), np.ones(1)
+            rule, multipliers = OutputRule(), np.ones(1)
         else:
             rule, multipliers = self.rounding(), self.multipliers
         multipliers = np.resize(multipliers, len(bias))
@@ -192,7 +197,7 @@ class WeightedSum(Lowering):
             return Finishing(rule, bias, rule.table(multipliers))
 
         sums = weights.sum(axis=1, dtype=np.int64)
-        start = bias - (self._zero_point + self.lift(dot)) * sums
+        start = bias - (self._zero_point + self.code_offset(dot)) * sums
         if isinstance(rule, RoundTwice) and dot.total == I32:
             codes = np.iinfo(self.x.dtype)
             low, high = codes.min - self._zero_point, codes.max - self._zero_point
@@ -207,13 +212,4 @@ class WeightedSum(Lowering):
     @property
     def _bounds(self) -> tuple[float, float]:
         """The least and the greatest result that the fused activation lets through."""
-        activation = getattr(self.options, "fused_activation_function", "NONE")
-        low, high = _ACTIVATIONS.get(activation, (-np.inf, np.inf))
-        if self.out.dtype.kind == "f":
-            return low, high
-        limits = np.iinfo(self.out.dtype)
-        with np.errstate(over="ignore"):
-            ends = np.array([low, high], np.float32)
-            steps = (ends / np.float32(self.out.scale or 1)).astype(np.float64)
-        codes = np.trunc(steps + np.copysign(0.5, steps)) + (self.out.zero_point or 0)
-        return int(max(codes[0], limits.min)), int(min(codes[1], limits.max))
+        return result_limits(self.node)

@@ -6,6 +6,7 @@ from onert_cpu_llvm.elementwise import (  # noqa: F401  (they register lowerings
     functions,
     interpolated,
     quantized,
+    roots,
     selection,
     tabulated,
 )

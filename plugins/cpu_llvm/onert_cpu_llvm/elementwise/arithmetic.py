@@ -7,12 +7,12 @@ from functools import partial, reduce
 import numpy as np
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.elementwise.codes import RANGES, code_limits, fused_activation
-from onert_cpu_llvm.elementwise.formula import Formula
 from onert_cpu_llvm.emit import F64, U8, Expr, clamp, intrinsic, select
 from onert_cpu_llvm.kinds import FLOATS, INTEGERS
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.activations import fused_activation, result_limits
 
 
 def _squared_difference(a: Expr, b: Expr) -> Expr:
@@ -51,7 +51,7 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
 }
 _COSTS = {"DIV": 8, "FLOOR_DIV": 10, "FLOOR_MOD": 200, "POW": 400, "ATAN2": 400}
 
-_TESTS: dict[str, Callable[..., Expr]] = {
+_PREDICATES: dict[str, Callable[..., Expr]] = {
     "EQUAL": Expr.eq,
     "NOT_EQUAL": Expr.ne,
     "LESS": operator.lt,
@@ -82,9 +82,7 @@ class Arithmetic(Elementwise):
         operation, activation = _OPERATORS[self.node.op], fused_activation(self.node)
         if activation == "NONE":
             return Formula(operation)
-        is_float = self.node.dtype in FLOATS
-        limits = RANGES[activation] if is_float else code_limits(activation, self.result)
-        return Formula(_activated, operation=operation, limits=limits)
+        return Formula(_activated, operation=operation, limits=result_limits(self.node))
 
 
 @lowers("POW", dtypes=["float32"])
@@ -107,10 +105,10 @@ class Power(Arithmetic):
         )
 
 
-@lowers(*_TESTS, dtypes=(*FLOATS, *INTEGERS, "bool"))
-class Test(Elementwise):
+@lowers(*_PREDICATES, dtypes=(*FLOATS, *INTEGERS, "bool"))
+class Predicate(Elementwise):
     def formula(self) -> Formula:
-        return Formula(_as_bytes, test=_TESTS[self.node.op])
+        return Formula(_as_bytes, test=_PREDICATES[self.node.op])
 
 
 def _activated(

@@ -5,13 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from onert_core import Decline, Node, Quantization, Value
-from onert_cpu_llvm.elementwise.chain import Elementwise, Operand
-from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Type, call, clamp, intrinsic, select
+from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Type, call, clamp, select
 from onert_cpu_llvm.kinds import CODES, NUMBERS
-from onert_cpu_llvm.layer import lowers
-
-_BELOW_HALF = float(np.nextafter(np.float32(0.5), np.float32(0)))
+from onert_cpu_llvm.loops.chain import ChainOperand, Elementwise
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.convert import round_half_away
 
 
 class _Affine(Elementwise):
@@ -28,14 +27,14 @@ class _Affine(Elementwise):
             raise Decline("its scales are blockwise")
 
     @cached_property
-    def operands(self) -> list[Operand]:
+    def operands(self) -> list[ChainOperand]:
         scale, zero_point = map(np.asarray, self._quantization.broadcast(self.result.shape))
         values = [
             self.node.inputs[0],
             Value.of("float32", scale.shape, data=scale),
             Value.of("int32", zero_point.shape, data=zero_point),
         ]
-        return [Operand(value, value.shape) for value in values]
+        return [ChainOperand(value, value.shape) for value in values]
 
 
 @lowers("QUANTIZE", dtypes=["float32"])
@@ -73,9 +72,7 @@ class Cast(Elementwise):
 def _quantize(x: Expr, scale: Expr, zero_point: Expr, limits: tuple[int, int]) -> Expr:
     steps = x / scale
     steps = select(steps.eq(steps), clamp(steps, -(2.0**17), 2.0**17), 0.0)
-    # Adding 0.5 itself would round the float just below it up to 1.
-    rounded = (steps + intrinsic("copysign", _BELOW_HALF, steps)).to(I32)
-    return clamp(rounded + zero_point, *limits)
+    return clamp(round_half_away(steps) + zero_point, *limits)
 
 
 def _dequantize(codes: Expr, scale: Expr, zero_point: Expr) -> Expr:

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from onert_cpu_llvm.elementwise import real_math
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.elementwise.codes import RANGES
-from onert_cpu_llvm.elementwise.formula import Formula
 from onert_cpu_llvm.emit import Expr, absolute, clamp, intrinsic, select
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics import real_math
+from onert_cpu_llvm.numerics.activations import RANGES
 
 _SINGLE = ("float32", "float16")
 _SIGNED = (*_SINGLE, "float64", "int8", "int16", "int32", "int64")
@@ -42,7 +42,7 @@ _REAL: dict[str, tuple[Callable[[Expr], Expr], int]] = {
 
 @lowers(*_EXACT, dtypes=_SIGNED)
 @lowers(*_REAL, dtypes=_SINGLE)
-class Function(Elementwise):
+class UnaryFunction(Elementwise):
     @property
     def cost(self) -> int:
         return (_EXACT.get(self.node.op) or _REAL[self.node.op])[1]
@@ -61,7 +61,7 @@ class Clamp(Elementwise):
 
 
 @lowers("LEAKY_RELU", "PRELU", dtypes=_SINGLE)
-class Leak(Elementwise):
+class LeakyActivation(Elementwise):
     @property
     def cost(self) -> int:
         return 3

@@ -1,49 +1,22 @@
 """Functions of one 16-bit code: tables of what LiteRT interpolates from its shorter ones."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.elementwise.codes import nearest
 from onert_cpu_llvm.elementwise.tabulated import REAL_FUNCTIONS, Tabulated
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.interpolation import interpolated_table
 
-_CHORDS, _CHORD_BITS = 512, 7
 _LEAST, _GREATEST = -(2**15), 2**15 - 1
 
 
-def along_chords(function: Callable[[Array], Array], first: Any, last: Any, unit: Any) -> Array:
-    """For every code from the least up, `function` in steps of `unit`, from `first` to `last`.
-
-    The arithmetic is that of their type. Each chord is moved by half of its error at its middle.
-    """
-    real = type(unit)
-    gain, width = (
-        real(2**16) / (unit * real(_GREATEST) - unit * real(_LEAST)),
-        (last - first) / _CHORDS,
-    )
-    knots = first + np.arange(_CHORDS + 1, dtype=real) * width
-
-    def sampled(points: Array) -> Array:
-        return function(points) * gain
-
-    starts = nearest(sampled(knots[:-1])).astype(real)
-    errors = nearest((sampled(knots[1:]) + starts) / 2) - nearest(sampled(knots[:-1] + width / 2))
-    starts = starts - nearest(np.where(np.isfinite(errors), errors, 0) / 2)
-    ends = np.nan_to_num(np.append(starts, nearest(sampled(np.array([last])))))
-    ends = ends.clip(_LEAST, _GREATEST).astype(np.int16)
-    climbs = np.outer(np.diff(ends), np.arange(2**_CHORD_BITS)) + 2 ** (_CHORD_BITS - 1)
-    return (ends[:-1, None] + (climbs >> _CHORD_BITS)).astype(np.int16).ravel()
-
-
 @lowers("EXP", "GELU", "LOG", dtypes=["qint16"])
-class Chords(Tabulated):
+class Interpolated(Tabulated):
     def steps(self, x: Array) -> Array:
         (scale, unit), node = self.scales, self.node
-        codes = along_chords(
+        codes = interpolated_table(
             lambda real: REAL_FUNCTIONS[node.op](real, node),
             scale * _LEAST,
             scale * _GREATEST,

@@ -8,23 +8,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.elementwise.codes import (
-    all_codes,
-    code_limits,
-    fused_activation,
-    scaled,
-    scaler,
-)
-from onert_cpu_llvm.elementwise.formula import Formula
 from onert_cpu_llvm.emit import F32, I32, Expr, Pointer, clamp, intrinsic, select
-from onert_cpu_llvm.emit.fixed_point import split_multiplier
 from onert_cpu_llvm.kinds import BYTE_CODES, CODES
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.activations import code_limits, fused_activation
+from onert_cpu_llvm.numerics.codes import all_codes, scaled, scaler
+from onert_cpu_llvm.numerics.fixed_point import split_multiplier
 
 Scale: TypeAlias = Callable[[Expr, Pointer], Expr]
 
-_NUDGES = sorted(itertools.product(range(-4, 5), repeat=2), key=lambda pair: math.hypot(*pair))
+_ADJUSTMENTS = sorted(itertools.product(range(-4, 5), repeat=2), key=lambda pair: math.hypot(*pair))
 
 
 class _Binary(Elementwise):
@@ -57,7 +52,7 @@ class _Binary(Elementwise):
 
 @lowers("ADD", "SUB", dtypes=CODES)
 @lowers("SQUARED_DIFFERENCE", dtypes=BYTE_CODES)
-class Aligned(_Binary):
+class QuantizedAddSub(_Binary):
     """Both operands are brought to one finer scale, combined, and rescaled."""
 
     def __init__(self, node: Node) -> None:
@@ -105,7 +100,7 @@ class Aligned(_Binary):
 
 
 @lowers("MUL", dtypes=CODES)
-class Product(_Binary):
+class QuantizedMul(_Binary):
     @property
     def cost(self) -> int:
         return 16
@@ -126,7 +121,7 @@ class Product(_Binary):
         wanted, real = scaled(products, ratio), products.astype(np.float32)
         # The first of the two roundings moves the second one's ties by half of its own step.
         bits = -split_multiplier(ratio)[1]
-        for gain_steps, lift_steps in _NUDGES[:9]:
+        for gain_steps, lift_steps in _ADJUSTMENTS[:9]:
             gain = np.float32(ratio * (1 + gain_steps * 2.0**-23))
             lift = np.float32(0.5 + (bits > 0) * 0.5 ** (bits + 1) + lift_steps * 2.0**-17)
             if np.array_equal(np.trunc(real * gain + np.copysign(lift, real)), wanted):
@@ -163,7 +158,7 @@ def _fit_plane(
     # A nudge moves a bound by less than 2^11, so only the pairs nearest to a tie can matter.
     (tight,) = np.nonzero((least > least.max() - 2**12) | (most < most.min() + 2**12))
     a, b, least, most = a[tight], b[tight], least[tight], most[tight]
-    for m, n in _NUDGES:
+    for m, n in _ADJUSTMENTS:
         moved = a * m + b * n
         if (constant := int((least - moved).max())) <= (most - moved).min():
             return slopes[0] + m, slopes[1] + n, constant

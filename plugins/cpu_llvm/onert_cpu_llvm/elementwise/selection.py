@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from onert_core import Value
-from onert_cpu_llvm.elementwise.chain import Elementwise, Operand
-from onert_cpu_llvm.elementwise.formula import Formula
 from onert_cpu_llvm.emit import Expr, maximum, minimum, select
 from onert_cpu_llvm.kinds import NUMBERS
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.loops.chain import ChainOperand, Elementwise
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.lowering import lowers
 
 
 @lowers("MAXIMUM", "MINIMUM", dtypes=NUMBERS)
@@ -21,12 +21,12 @@ class Extremum(Elementwise):
 @lowers("SELECT", "SELECT_V2", dtypes=(*NUMBERS, "bool"))
 class Select(Elementwise):
     @cached_property
-    def operands(self) -> list[Operand]:
+    def operands(self) -> list[ChainOperand]:
         condition, x, y = self.node.inputs
         shape = condition.shape if condition.size != 1 else ()
         if self.node.op == "SELECT":  # a rank-one condition picks along the first axis
             shape += (1,) * (self.result.rank - len(shape))
-        return [Operand(condition, shape), Operand(x, x.shape), Operand(y, y.shape)]
+        return [ChainOperand(condition, shape), ChainOperand(x, x.shape), ChainOperand(y, y.shape)]
 
     def formula(self) -> Formula:
         return Formula(_select)
@@ -35,16 +35,16 @@ class Select(Elementwise):
 @lowers("ONE_HOT", dtypes=(*NUMBERS, "bool"))
 class OneHot(Elementwise):
     @cached_property
-    def operands(self) -> list[Operand]:
+    def operands(self) -> list[ChainOperand]:
         indices, _, on, off = self.node.inputs
         axis = self.node.options.axis % self.result.rank
         depth = self.result.shape[axis]
         positions = Value.of(indices.kind, (depth,), data=np.arange(depth))
         return [
-            Operand(indices, (*indices.shape[:axis], 1, *indices.shape[axis:])),
-            Operand(positions, (depth, *[1] * (indices.rank - axis))),
-            Operand(on, ()),
-            Operand(off, ()),
+            ChainOperand(indices, (*indices.shape[:axis], 1, *indices.shape[axis:])),
+            ChainOperand(positions, (depth, *[1] * (indices.rank - axis))),
+            ChainOperand(on, ()),
+            ChainOperand(off, ()),
         ]
 
     def formula(self) -> Formula:

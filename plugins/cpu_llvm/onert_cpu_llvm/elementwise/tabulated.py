@@ -7,20 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from onert_core import Array, Decline, Node
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.elementwise.codes import (
-    RANGES,
-    all_codes,
-    code_limits,
-    nearest,
-    scaled,
-    shifted_right,
-)
-from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, lookup
-from onert_cpu_llvm.emit.fixed_point import split_multiplier
 from onert_cpu_llvm.kinds import BYTE_CODES, CODES
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.lookup import LOOKUP_COST, lookup
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.activations import RANGES, code_limits
+from onert_cpu_llvm.numerics.codes import all_codes, nearest, scaled, shifted_right
+from onert_cpu_llvm.numerics.fixed_point import split_multiplier
 
 
 def _single(function: Callable[[Array], Array], x: Array) -> Array:

@@ -32,7 +32,7 @@ from onert_cpu_llvm.emit.functions import (
     select,
 )
 from onert_cpu_llvm.emit.memory import Pointer, stack, table
-from onert_cpu_llvm.emit.module import Module, give
+from onert_cpu_llvm.emit.module import Module, ret
 from onert_cpu_llvm.emit.simd import (
     add_neighbours,
     decrement,
@@ -96,7 +96,6 @@ __all__ = [
     "dot_pairs",
     "dot_quads",
     "fma",
-    "give",
     "instruction",
     "interleave",
     "intrinsic",
@@ -106,6 +105,7 @@ __all__ = [
     "multiply_high",
     "reduce_lanes",
     "repeat",
+    "ret",
     "round_to_int",
     "saturate",
     "select",

@@ -25,7 +25,7 @@ class Module:
     ) -> Iterator[list[Any]]:
         """Define a function: the body of the `with` generates it from the yielded arguments.
 
-        A parameter is a type, or `Pointer(element)`. One that `returns` ends with `give`.
+        A parameter is a type, or `Pointer(element)`. One that `returns` ends with `ret`.
         """
         arguments = [
             Pointer(each.element, f"%a{n}") if isinstance(each, Pointer) else Expr(each, f"%a{n}")
@@ -56,7 +56,7 @@ class Module:
         )
 
 
-def give(result: Expr | None = None) -> None:
+def ret(result: Expr | None = None) -> None:
     """Return from the function, at any depth of loops and branches."""
     statement("ret void" if result is None else f"ret {result}")
     writer().begin(writer().fresh("unreached"))

@@ -24,7 +24,7 @@ def dot_pairs(total: Expr, a: Expr, b: Expr) -> Expr:
         return call(f"llvm.x86.avx512.vpdpwssd.{bits}", total.type, total, a, b)
     name = {128: "sse2.pmadd.wd", 256: "avx2.pmadd.wd", 512: "avx512.pmaddw.d.512"}[bits]
     # Unpinned, a chain of these sums is regrouped into a tree, which spills.
-    return _pinned(total + call(f"llvm.x86.{name}", total.type, a, b))
+    return _opaque(total + call(f"llvm.x86.{name}", total.type, a, b))
 
 
 def dot_quads(total: Expr, a: Expr, b: Expr) -> Expr:
@@ -95,7 +95,7 @@ def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:
 def decrement(x: Expr, condition: Expr) -> Expr:
     """I32 lanes, less 1 where the condition holds."""
     if _is_x86_register(x) and x.type.size == 64:  # one masked addition
-        return select(condition, x + _pinned(const(-1, x.type)), x)
+        return select(condition, x + _opaque(const(-1, x.type)), x)
     return x - condition.to(I32)
 
 
@@ -136,7 +136,7 @@ def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
     return units.shuffle(picks).bitcast(element)
 
 
-def _pinned(x: Expr) -> Expr:
+def _opaque(x: Expr) -> Expr:
     """`x`, hidden from LLVM's algebra, which would choose slower instructions around it."""
     return instruction(x.type, f'call {x.type} asm "", "=v,0"({x})')
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import llvmlite
 import platformdirs
 
-from onert_cpu_llvm.program import Call, Program, Schedule, aligned_bytes
+from onert_cpu_llvm.program import CallList, Program, RoutineCall, aligned_bytes
 
 FOLDER_VARIABLE = "ONERT_CORE_CACHE_DIR"
 SIZE_VARIABLE = "ONERT_CORE_CACHE_MIB"
@@ -52,7 +52,7 @@ def cached(key: bytes, build: Callable[[], Program]) -> Program:
 
 def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
     """The same for a lone object file."""
-    nothing = Schedule([], 0, 0, 0, [])
+    nothing = CallList([], 0, 0, 0, [])
     return cached(key, lambda: Program(nothing, aligned_bytes(0), [build()])).objects[0]
 
 
@@ -99,7 +99,7 @@ def _read(path: Path) -> Program:
     with contextlib.suppress(OSError):
         os.utime(path)  # eviction goes by the time of last use
     (calls, *rest), spans = json.loads(index)
-    schedule = Schedule([Call(*call) for call in calls], *rest)
+    schedule = CallList([RoutineCall(*call) for call in calls], *rest)
     return Program(schedule, constants, [code[start:stop] for start, stop in spans])
 
 

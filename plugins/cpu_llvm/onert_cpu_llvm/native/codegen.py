@@ -10,30 +10,32 @@ import llvmlite.binding as llvm
 
 from onert_core import BackendError
 from onert_cpu_llvm.emit import I64, U8, U64, Module, Pointer
-from onert_cpu_llvm.layer import Layer
-from onert_cpu_llvm.program import Call
+from onert_cpu_llvm.lowering import Routine
+from onert_cpu_llvm.program import RoutineCall
 from onert_cpu_llvm.target import Target, host_target
 
-_LAYERS_PER_OBJECT = 8  # each object costs a few milliseconds and a few pages
+_ROUTINES_PER_OBJECT = 8  # each object costs a few milliseconds and a few pages
 _SECONDS_BEFORE_PROGRESS = 1.0
 _SYMBOL_TABLE = 2
 
 _T = TypeVar("_T")
 
 
-def compile_layers(
-    layers: Mapping[Layer, str], calls: Sequence[Call], target: Target
+def compile_routines(
+    routines: Mapping[Routine, str], calls: Sequence[RoutineCall], target: Target
 ) -> list[bytes]:
     """Object files with a function `(pointers, scratch, begin, end)` for each layer."""
     call_of = {call.function: call for call in calls}
-    named = list(layers.items())
-    batches = [named[n : n + _LAYERS_PER_OBJECT] for n in range(0, len(named), _LAYERS_PER_OBJECT)]
+    named = list(routines.items())
+    batches = [
+        named[n : n + _ROUTINES_PER_OBJECT] for n in range(0, len(named), _ROUTINES_PER_OBJECT)
+    ]
     objects = []
     for batch in _with_progress(batches):
         module = Module(target)
-        for layer, name in batch:
+        for routine, name in batch:
             call = call_of[name]
-            define(module, name, layer, len(call.pointers), whole=call.parts == 1)
+            define(module, name, routine, len(call.pointers), whole=call.parts == 1)
         objects.append(compile_module(module))
     return objects
 
@@ -79,12 +81,12 @@ def _imports(image: bytes) -> Iterator[str]:
                 yield name
 
 
-def define(module: Module, name: str, layer: Layer, pointer_count: int, *, whole: bool) -> None:
+def define(module: Module, name: str, routine: Routine, pointer_count: int, *, whole: bool) -> None:
     """A function that always does the `whole` of its work has its range as constants."""
     with module.function(name, Pointer(U64), Pointer(U8), I64, I64) as (addresses, scratch, *span):
         pointers = [Pointer.at(addresses[n]) for n in range(pointer_count)]
-        begin, end = (0, layer.work) if whole else span
-        layer.emit(pointers, scratch, begin, end)
+        begin, end = (0, routine.work) if whole else span
+        routine.emit(pointers, scratch, begin, end)
 
 
 def _with_progress(items: Sequence[_T]) -> Iterator[_T]:

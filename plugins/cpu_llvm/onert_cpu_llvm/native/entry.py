@@ -23,9 +23,9 @@ from onert_cpu_llvm.emit import (
     as_expr,
     call,
     call_void,
-    give,
     instruction,
     loop,
+    ret,
     when,
 )
 from onert_cpu_llvm.native import pool
@@ -92,7 +92,7 @@ def _generate(target: Target) -> Module:
         run = Record(RunRecord, array_data(arguments[0]))
         with when((count - 1).ne(run["input_count"])):
             call("PyErr_BadArgument", I32)
-            give(as_expr(0))
+            ret(as_expr(0))
         with loop(count - 1) as position:
             run.array("arrays")[position] = array_data(arguments[position + 1])
         results = _new_outputs(run)
@@ -109,21 +109,21 @@ def _generate(target: Target) -> Module:
 
         with loop(run["fault_count"]) as position, when(run.array("faults")[2 * position].ne(0)):
             call_void("Py_DecRef", results)
-            give(call("PyObject_CallNoArgs", I64, run["on_fault"]))
-        give(results)
+            ret(call("PyObject_CallNoArgs", I64, run["on_fault"]))
+        ret(results)
     return module
 
 
 def _new_outputs(run: Record) -> Expr:
     results = call("PyList_New", I64, run["output_count"])
     with when(results.eq(0)):
-        give(results)
+        ret(results)
     with loop(run["output_count"]) as position:
         like = f"{run.array('prototypes')[position]}, i32 0, ptr null, i32 0"  # in C order
         array = instruction(I64, f"call i64 {run.array('new_like').name}({like})")
         with when(array.eq(0)):
             call_void("Py_DecRef", results)
-            give(array)
+            ret(array)
         call("PyList_SetItem", I32, results, as_expr(position), array)
         run.array("arrays")[run["input_count"] + position] = array_data(array)
     return results

@@ -8,30 +8,30 @@ from functools import partial
 import numpy as np
 
 from onert_core import Array, BackendError, Compiled, Graph, InputError, Node
-from onert_cpu_llvm.layer import ALIGNMENT, SLACK
+from onert_cpu_llvm.buffer import ALIGNMENT, SLACK
 from onert_cpu_llvm.native.entry import runtime
 from onert_cpu_llvm.native.library import Functions
 from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
-from onert_cpu_llvm.program import FIRST_ARRAY, Schedule, aligned_bytes
+from onert_cpu_llvm.program import FIRST_ARRAY, CallList, aligned_bytes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
-_CYCLES_WORTH_THE_GIL = 20_000  # getting it back from a busy thread can take far longer
+_CYCLES_TO_RELEASE_GIL = 20_000  # getting it back from a busy thread can take far longer
 _GUARD_BYTES = 4096
 _GUARD, _POISON = 0xA5, 0xFF  # the poison is a NaN
 
 
-def load(schedule: Schedule, constants: Array, functions: Functions, graph: Graph) -> Compiled:
+def load(schedule: CallList, constants: Array, functions: Functions, graph: Graph) -> Compiled:
     guarded = os.environ.get(GUARD_VARIABLE, "0") not in ("", "0")
-    image = _Image(schedule, constants, functions, graph, _GUARD_BYTES * guarded)
+    image = _LoadedProgram(schedule, constants, functions, graph, _GUARD_BYTES * guarded)
     return _Guarded(image, graph) if guarded else _Executable(image)
 
 
-class _Image:
+class _LoadedProgram:
     """The tables that the entry function reads, and all that they point at."""
 
     def __init__(
-        self, schedule: Schedule, constants: Array, functions: Functions, graph: Graph, margin: int
+        self, schedule: CallList, constants: Array, functions: Functions, graph: Graph, margin: int
     ) -> None:
         self._schedule = schedule
         self._nodes = graph.nodes
@@ -60,7 +60,7 @@ class _Image:
             fault_count=len(faults),
             faults=faults.ctypes.data,
             on_fault=id(on_fault),
-            releases_gil=threads > 1 or schedule.cycles > _CYCLES_WORTH_THE_GIL,
+            releases_gil=threads > 1 or schedule.cycles > _CYCLES_TO_RELEASE_GIL,
             pool=runtime().pool,
             threads=threads,
         )
@@ -112,9 +112,9 @@ class _Image:
 class _Executable(partial[Sequence[Array]]):
     """Calling it runs no Python code."""
 
-    _image: _Image
+    _image: _LoadedProgram
 
-    def __new__(cls, image: _Image) -> "_Executable":
+    def __new__(cls, image: _LoadedProgram) -> "_Executable":
         self = super().__new__(cls, runtime().run, image.handle)
         self._image = image
         return self
@@ -127,7 +127,7 @@ class _Executable(partial[Sequence[Array]]):
 class _Guarded:
     """Poisons all memory before each run, and checks the bytes around it afterwards."""
 
-    def __init__(self, image: _Image, graph: Graph) -> None:
+    def __init__(self, image: _LoadedProgram, graph: Graph) -> None:
         self._outputs = graph.outputs
         self._image = image
         # The outputs are made here, between guards, and passed in like inputs.

@@ -29,7 +29,7 @@ from onert_cpu_llvm.emit import (
 )
 from onert_cpu_llvm.native.records import WORD, CallRecord, Record
 
-MOST_THREADS = 64
+MAX_THREADS = 64
 
 _EMPTY, _TAKEN = 0, 1  # otherwise a mailbox holds the address of a call
 _SPINS = 1 << 14  # some hundreds of microseconds, before a worker sleeps or a caller yields
@@ -37,7 +37,7 @@ _SPINS_PER_YIELD = 128
 _LINE = 128  # two cache lines, as processors fetch them in pairs
 
 
-class _Seat(ctypes.Structure):
+class _WorkerSlot(ctypes.Structure):
     """A worker's state. Seat 0 is the caller's, and holds the pool's own `busy` and `started`."""
 
     _fields_ = (
@@ -48,7 +48,7 @@ class _Seat(ctypes.Structure):
 
 def allocate() -> int:
     """The address of a new pool. It is never freed, since its workers outlive the interpreter."""
-    size = (MOST_THREADS + 1) * _LINE
+    size = (MAX_THREADS + 1) * _LINE
     calloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
     block = calloc(("PyMem_RawCalloc", ctypes.pythonapi))(size, 1)
     os.register_at_fork(after_in_child=lambda: ctypes.memset(block, 0, size))
@@ -57,60 +57,60 @@ def allocate() -> int:
 
 def define_worker(module: Module) -> None:
     with module.function("pool_worker", I64) as (address,), repeat() as forever:
-        seat = Record(_Seat, address)
+        slot = Record(_WorkerSlot, address)
         spins = Var(as_expr(0))
         with repeat() as idle:
             _pause()
-            mail = _load(seat.pointer("mail"))
+            mail = _load(slot.pointer("mail"))
             with when(mail > _TAKEN):
-                _try_part(seat, mail, seat["part"])
+                _try_part(slot, mail, slot["part"])
                 spins.value = as_expr(0)
             spins.value += 1
             with when((spins.value % _SPINS_PER_YIELD).eq(0)):
                 call("sched_yield", I32)  # on a busy machine it may be holding the caller's core
             idle.value = spins.value < _SPINS
-        _store(seat.pointer("asleep"), 1)
-        call("PyThread_acquire_lock", I32, seat["lock"], as_expr(1, I32))
+        _store(slot.pointer("asleep"), 1)
+        call("PyThread_acquire_lock", I32, slot["lock"], as_expr(1, I32))
         forever.value = as_expr(True, BOOL)
 
 
 def acquire(pool: Expr, threads: Expr) -> Expr:
     """Take the pool and start the workers that it lacks. False if another run has it."""
-    own = Record(_Seat, pool)
+    own = Record(_WorkerSlot, pool)
     taken = _replace(own.pointer("busy"), 0, 1)
     with when(taken), loop(own["started"] + 1, threads) as part:
-        seat = Record(_Seat, pool, part)
-        seat.pointer("part")[0] = part
-        seat.pointer("lock")[0] = lock = call("PyThread_allocate_lock", I64)
+        slot = Record(_WorkerSlot, pool, part)
+        slot.pointer("part")[0] = part
+        slot.pointer("lock")[0] = lock = call("PyThread_allocate_lock", I64)
         with when(lock.ne(0)):
             call("PyThread_acquire_lock", I32, lock, as_expr(1, I32))
-            call("PyThread_start_new_thread", I64, Pointer(I64, "@pool_worker"), seat.address)
+            call("PyThread_start_new_thread", I64, Pointer(I64, "@pool_worker"), slot.address)
         own.pointer("started")[0] = part
     return taken
 
 
 def release(pool: Expr) -> None:
-    _store(Record(_Seat, pool).pointer("busy"), 0)
+    _store(Record(_WorkerSlot, pool).pointer("busy"), 0)
 
 
 def run_shared(pool: Expr, record: Record) -> None:
     """Run all the parts of a call, and return when they are done."""
     parts = record["parts"]
     with loop(1, parts) as part:
-        seat = Record(_Seat, pool, part)
-        _store(seat.pointer("mail"), record.address)
-        with when(_load(seat.pointer("asleep")).ne(0)):
-            _store(seat.pointer("asleep"), 0)
-            call_void("PyThread_release_lock", seat["lock"])
+        slot = Record(_WorkerSlot, pool, part)
+        _store(slot.pointer("mail"), record.address)
+        with when(_load(slot.pointer("asleep")).ne(0)):
+            _store(slot.pointer("asleep"), 0)
+            call_void("PyThread_release_lock", slot["lock"])
     _run_part(record, 0)
     with loop(1, parts) as part:
-        seat = Record(_Seat, pool, part)
-        with when(_load(seat.pointer("mail")) > _TAKEN):
-            _try_part(seat, record.address, part)
+        slot = Record(_WorkerSlot, pool, part)
+        with when(_load(slot.pointer("mail")) > _TAKEN):
+            _try_part(slot, record.address, part)
     with loop(1, parts) as part:
         spins = Var(as_expr(0))
         with repeat() as waiting:
-            waiting.value = _load(Record(_Seat, pool, part).pointer("mail")).ne(_EMPTY)
+            waiting.value = _load(Record(_WorkerSlot, pool, part).pointer("mail")).ne(_EMPTY)
             with when(waiting.value):
                 _pause()
                 spins.value += 1
@@ -123,10 +123,10 @@ def run_range(record: Record, scratch: Expr, begin: Index, end: Index) -> None:
     statement(f"call void {record.array('function').name}({', '.join(map(str, arguments))})")
 
 
-def _try_part(seat: Record, mail: Expr, part: Index) -> None:
-    with when(_replace(seat.pointer("mail"), mail, _TAKEN)):
+def _try_part(slot: Record, mail: Expr, part: Index) -> None:
+    with when(_replace(slot.pointer("mail"), mail, _TAKEN)):
         _run_part(Record(CallRecord, mail), part)
-        _store(seat.pointer("mail"), _EMPTY)
+        _store(slot.pointer("mail"), _EMPTY)
 
 
 def _run_part(record: Record, part: Index) -> None:

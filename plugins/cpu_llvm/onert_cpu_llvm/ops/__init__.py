@@ -9,7 +9,6 @@ from onert_cpu_llvm.ops import (  # noqa: F401  (they register lowerings)
     pooling,
     reduction,
     resizing,
-    roots,
     rows,
     scanning,
     spectral,

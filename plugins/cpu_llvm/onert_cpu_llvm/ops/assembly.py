@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from onert_core import Array, Value
-from onert_cpu_llvm.elementwise.border import fill_halo
-from onert_cpu_llvm.elementwise.chain import apply_formula
-from onert_cpu_llvm.elementwise.codes import nearest
-from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, lookup
+from onert_cpu_llvm.buffer import Halo, Ref
 from onert_cpu_llvm.kinds import MOVABLE
-from onert_cpu_llvm.layer import Halo, Lowering, Ref, Site, lowers
-from onert_cpu_llvm.ops.views import along, permute, reshape
+from onert_cpu_llvm.loops.border import fill_halo
+from onert_cpu_llvm.loops.chain import apply_formula
+from onert_cpu_llvm.loops.lookup import LOOKUP_COST, lookup
+from onert_cpu_llvm.lowering import Lowering, Site, lowers
+from onert_cpu_llvm.numerics.codes import nearest
+from onert_cpu_llvm.views import along, permute, reshape
 
 
 @lowers("CONCATENATION", "PACK", dtypes=MOVABLE)
 class Join(Lowering):
-    gathers = True
+    joins_inputs = True
 
     def parts(self, result: Ref) -> Iterable[tuple[Value, Ref]]:
         return [(part, place) for part, place, recoded in self._places(result) if not recoded]
@@ -52,7 +53,7 @@ def _recoding(part: Value, out: Value) -> Array:
 
 
 class _Padding(Lowering):
-    gathers = True
+    joins_inputs = True
 
     @property
     def margins(self) -> Halo:
@@ -97,7 +98,7 @@ class MirrorPad(_Padding):
 
 
 @lowers("TILE", dtypes=MOVABLE)
-class Tile(Lowering):
+class TileCopies(Lowering):
     def lower(self, site: Site) -> None:
         (x, multiples), (out,) = self.node.inputs, self.node.outputs
         pairs = zip(multiples.data.tolist(), x.shape, strict=True)
@@ -146,8 +147,8 @@ class BatchBlocks(Lowering):
         """Both tensors with the axes: place in the block, batch, block, the rest."""
         blocks, shape = self.node.inputs[1].data.tolist(), batched.buffer.shape
         count, batch = len(blocks), shape[0] // math.prod(blocks)
-        woven = [extent for pair in zip(shape[1:], blocks, strict=False) for extent in pair]
-        split = [batch, *woven, *shape[count + 1 :]]
+        interleaved = [extent for pair in zip(shape[1:], blocks, strict=False) for extent in pair]
+        split = [batch, *interleaved, *shape[count + 1 :]]
         places = range(2, 2 * count + 1, 2)
         order = [*places, *(axis for axis in range(len(split)) if axis not in places)]
         stacked = reshape(batched, [*blocks, batch, *shape[1:]])

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onert_core import Decline, Node, Value
-from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.elementwise.walk import typed
+from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
     BOOL,
     F32,
@@ -31,18 +30,20 @@ from onert_cpu_llvm.emit import (
     select,
     when,
 )
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Site, lowers
-from onert_cpu_llvm.ops.fold import fold_row, row_lanes
-from onert_cpu_llvm.ops.reduction import Fold, reduce_axes
-from onert_cpu_llvm.ops.views import along
+from onert_cpu_llvm.loops.fold import fold_row, row_lanes
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.nest import typed
+from onert_cpu_llvm.loops.reduce import Fold, reduce_axes
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.views import along
 
 
-class _Coding(NamedTuple):
+class _Dequantizer(NamedTuple):
     scale: float | None
     zero_point: int | None
 
     @classmethod
-    def of(cls, value: Value) -> "_Coding":
+    def of(cls, value: Value) -> "_Dequantizer":
         return cls(value.scale, value.zero_point)
 
     def real(self, x: Expr) -> Expr:
@@ -52,7 +53,7 @@ class _Coding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Suppress(Layer):
+class _NonMaxSuppression(Routine):
     """Takes boxes in order of score until enough are kept, so most are never decoded.
 
     Its pointers: the encodings, the scores, each box's best score (which it uses up), the anchors,
@@ -61,7 +62,7 @@ class _Suppress(Layer):
 
     encodings: Buffer
     scores: Buffer
-    coding: _Coding
+    coding: _Dequantizer
     options: Any
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
@@ -120,7 +121,7 @@ def _overlap(a: Expr, b: Expr) -> Expr:
     return select((first > 0) & (second > 0), common / (first + second - common), 0)
 
 
-def _ranking(score: Expr, coding: _Coding) -> Expr:
+def _ranking(score: Expr, coding: _Dequantizer) -> Expr:
     real = coding.real(score)
     return select(real.eq(real), real, -np.inf)
 
@@ -144,8 +145,10 @@ class Detection(Lowering):
         labels = range(scores.shape[2])[-node.options.num_classes :]  # less any background
         refs = site.read(encodings, slack=False), along(site.read(scores, slack=False), 2, labels)
         best = site.temporary(np.float32, scores.shape[1:2])
-        ranking = Formula(_ranking, coding=_Coding.of(scores))
+        ranking = Formula(_ranking, coding=_Dequantizer.of(scores))
         reduce_axes(site, refs[1], [2], best, Fold(maximum, Type.of(scores.dtype)), ranking)
         results = [site.write(value, packed=True) for value in node.outputs]
-        layer = _Suppress(refs[0].buffer, refs[1].buffer, _Coding.of(encodings), node.options)
-        site.call(layer, *refs, best, site.constant(self._anchors), *results)
+        routine = _NonMaxSuppression(
+            refs[0].buffer, refs[1].buffer, _Dequantizer.of(encodings), node.options
+        )
+        site.call(routine, *refs, best, site.constant(self._anchors), *results)

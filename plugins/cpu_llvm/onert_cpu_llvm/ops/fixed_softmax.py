@@ -5,8 +5,6 @@ import operator
 import numpy as np
 
 from onert_core import Array, Decline, Node
-from onert_cpu_llvm.elementwise.codes import scaled, shifted_right
-from onert_cpu_llvm.elementwise.interpolated import along_chords
 from onert_cpu_llvm.emit import (
     BOOL,
     I16,
@@ -21,11 +19,13 @@ from onert_cpu_llvm.emit import (
     maximum,
     minimum,
 )
-from onert_cpu_llvm.emit.fixed_point import split_multiplier
 from onert_cpu_llvm.kinds import CODES
-from onert_cpu_llvm.layer import Lowering, Site, lowers
-from onert_cpu_llvm.ops.fixed_math import exp_of_negative, product, two_over_one_plus
-from onert_cpu_llvm.ops.fold import fold_range, fold_row, row_lanes
+from onert_cpu_llvm.loops.fold import fold_range, fold_row, row_lanes
+from onert_cpu_llvm.lowering import Lowering, Site, lowers
+from onert_cpu_llvm.numerics.codes import scaled, shifted_right
+from onert_cpu_llvm.numerics.fixed_math import exp_of_negative, product, two_over_one_plus
+from onert_cpu_llvm.numerics.fixed_point import split_multiplier
+from onert_cpu_llvm.numerics.interpolation import interpolated_table
 from onert_cpu_llvm.ops.rows import call_rows
 
 _ONE = 2**31 - 1
@@ -93,8 +93,8 @@ def _wide_softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> No
 def _wide_tables(sharpness: float) -> Array:
     """In Q0: exp(-gap * sharpness) for each gap, and then 1 / (1 + x) for x from 0 to 1."""
     step = np.float64(1 / 65535)
-    powers = along_chords(np.exp, -65535 * (10 * step), 0.0, 2 * step)
-    inverses = along_chords(lambda x: 1 / (1 + x), 0.0, 65535 * step, 2 * step)
+    powers = interpolated_table(np.exp, -65535 * (10 * step), 0.0, 2 * step)
+    inverses = interpolated_table(lambda x: 1 / (1 + x), 0.0, 65535 * step, 2 * step)
     places = 65535 + scaled(-np.arange(2**16), sharpness / (10 / 65535))
     return np.concatenate([powers[np.maximum(places, 0)], inverses])
 

@@ -7,10 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.elementwise.chain import apply_formula
-from onert_cpu_llvm.elementwise.copying import as_bits, copy_block
-from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.elementwise.walk import typed
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.emit import (
     F32,
     I64,
@@ -25,12 +22,16 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.kinds import MOVABLE
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Ref, Site, lowers
-from onert_cpu_llvm.ops.views import reshape
+from onert_cpu_llvm.loops.chain import apply_formula
+from onert_cpu_llvm.loops.copying import as_bits, copy_block
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.nest import typed
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.views import reshape
 
 
 @dataclass(frozen=True)
-class _Gather(Layer):
+class _GatherRoutine(Routine):
     """From [batch, outer, *extents, inner], by [batch, picks, len(extents)], to
     [batch, outer, picks, inner]. All are packed. A fault for each of the extents follows them.
     """
@@ -82,13 +83,13 @@ class Gather(Lowering):
         stop = axis + (indices.shape[-1] if node.op == "GATHER_ND" else 1)
         batches, outer, inner = map(math.prod, (shape[:batch], shape[batch:axis], shape[stop:]))
         picks = result.buffer.size // (batches * outer * inner)
-        layer = _Gather(
+        routine = _GatherRoutine(
             as_bits(Buffer.packed(source.buffer.dtype, (batches, outer, picks, inner))),
             Buffer.packed(indices.dtype, ()),
             shape[axis:stop],
         )
-        faults = [site.fault(f"index {{}} is outside 0 to {n - 1}") for n in layer.extents]
-        site.call(layer, source, site.read(indices, packed=True, slack=False), result, *faults)
+        faults = [site.fault(f"index {{}} is outside 0 to {n - 1}") for n in routine.extents]
+        site.call(routine, source, site.read(indices, packed=True, slack=False), result, *faults)
 
 
 @lowers("EMBEDDING_LOOKUP", dtypes=["hybrid"])
@@ -118,7 +119,7 @@ def _scaled(codes: Expr, scale: Expr) -> Expr:
 
 
 @dataclass(frozen=True)
-class _Update(Layer):
+class _Update(Routine):
     update: Buffer
     start: Buffer
     result: Buffer
@@ -139,5 +140,5 @@ class UpdateSlice(Lowering):
         site.copy(site.find(x), result)
         if update.size:
             refs = site.read(update, slack=False), site.read(start, slack=False), result
-            layer = _Update(as_bits(refs[0].buffer), refs[1].buffer, as_bits(result.buffer))
-            site.call(layer, *refs)
+            routine = _Update(as_bits(refs[0].buffer), refs[1].buffer, as_bits(result.buffer))
+            site.call(routine, *refs)

@@ -5,13 +5,15 @@ import operator
 
 import numpy as np
 
-from onert_cpu_llvm.elementwise.chain import apply_formula
-from onert_cpu_llvm.elementwise.codes import RANGES, fused_activation
-from onert_cpu_llvm.elementwise.formula import Formula
+from onert_cpu_llvm.buffer import Ref
 from onert_cpu_llvm.emit import F32, F64, Expr, clamp, fma, intrinsic
-from onert_cpu_llvm.layer import Lowering, Ref, Site, lowers
-from onert_cpu_llvm.ops.reduction import Fold, divided, reduce_axes
-from onert_cpu_llvm.ops.views import along, reshape
+from onert_cpu_llvm.loops.chain import apply_formula
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.reduce import Fold, reduce_axes
+from onert_cpu_llvm.lowering import Lowering, Site, lowers
+from onert_cpu_llvm.numerics.activations import RANGES, fused_activation
+from onert_cpu_llvm.ops.reduction import divided
+from onert_cpu_llvm.views import along, reshape
 
 
 @lowers("INSTANCE_NORM", dtypes=["float32"])

@@ -7,9 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.elementwise.codes import RANGES, code_limits, fused_activation
-from onert_cpu_llvm.elementwise.formula import resized
-from onert_cpu_llvm.elementwise.walk import fitting_lanes, typed, vectors
+from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -28,8 +26,11 @@ from onert_cpu_llvm.emit import (
     select,
 )
 from onert_cpu_llvm.kinds import CODES
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Site, lowers
-from onert_cpu_llvm.ops.fold import fold_range
+from onert_cpu_llvm.loops.fold import fold_range
+from onert_cpu_llvm.loops.nest import fitting_lanes, typed, vectors
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.numerics.activations import result_limits
+from onert_cpu_llvm.numerics.convert import resized
 
 
 class _Axis(NamedTuple):
@@ -53,7 +54,7 @@ class _Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Pool(Layer):
+class _PoolRoutine(Routine):
     op: str
     source: Buffer
     result: Buffer
@@ -128,8 +129,9 @@ class Pool(Lowering):
             raise Decline("its sums may not fit in 32 bits")
 
     def lower(self, site: Site) -> None:
-        (x,), (out,), activation = self.node.inputs, self.node.outputs, fused_activation(self.node)
-        limits = code_limits(activation, out) if self.node.dtype in CODES else RANGES[activation]
+        (x,), (out,), limits = self.node.inputs, self.node.outputs, result_limits(self.node)
         source, result = site.read(x, slack=False), site.write(out)
-        layer = _Pool(self.node.op, source.buffer, result.buffer, self._down, self._across, limits)
-        site.call(layer, source, result)
+        routine = _PoolRoutine(
+            self.node.op, source.buffer, result.buffer, self._down, self._across, limits
+        )
+        site.call(routine, source, result)

@@ -4,138 +4,33 @@ import math
 import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.elementwise.codes import code_limits, scaler
-from onert_cpu_llvm.elementwise.formula import Formula, Step, as_data, resized
-from onert_cpu_llvm.elementwise.walk import (
-    fitting_lanes,
-    leading,
-    load_strided,
-    nest,
-    pick_axes,
-    rows_to_join,
-    typed,
-    vectors,
-)
 from onert_cpu_llvm.emit import (
     F32,
     I32,
     I64,
     Expr,
-    Index,
     Pointer,
     Type,
-    as_expr,
     clamp,
-    const,
-    current_target,
     maximum,
     minimum,
 )
-from onert_cpu_llvm.emit.fixed_point import split_multiplier
 from onert_cpu_llvm.kinds import CODES, INTEGERS
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Ref, Site, lowers
-from onert_cpu_llvm.ops.fold import Combine, fold_range, fold_row, row_lanes
-from onert_cpu_llvm.ops.views import permute, reshape
-
-_SHORTEST_ROW = 6  # shorter rows are folded side by side, one to a lane
-_LEAST_TERMS = 4  # of a partial sum, to repay a second pass
-
-
-def _converted(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
-    return x.to(element)
-
-
-class Fold(NamedTuple):
-    combine: Combine
-    element: Type
-    term: Callable[[Expr, Callable[[], Expr], Type], Expr] = _converted
-    """From elements, and their positions along the folded axis, to what is combined."""
-
-
-@dataclass(frozen=True)
-class _Reduce(Layer):
-    """From [outer, count, inner] to [outer, inner]."""
-
-    source: Buffer
-    result: Buffer
-    fold: Fold
-    finish: Step
-
-    @property
-    def work(self) -> int:
-        return self.source.shape[0]
-
-    @property
-    def cycles(self) -> float:
-        return self.source.size / 4
-
-    def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        (_, count, inner), (_, step, stride) = self.source.shape, self.source.strides
-        fold, size = self.fold, self.fold.element.size
-        along_rows = inner == 1 and step == 1
-        most = 4 * current_target().vector_bytes // size if stride == 1 else 8
-        lanes = row_lanes(count, size, 4) if along_rows else fitting_lanes(inner, most, 8)
-        finish = self.finish.bind(pointers[2], 1 if along_rows else lanes)
-
-        def term(first: Pointer, position: Index) -> Expr:
-            def positions() -> Expr:
-                offsets = const(range(lanes) if along_rows else [0] * lanes, fold.element)
-                return offsets + as_expr(position).to(fold.element)
-
-            values = load_strided(first + position * step, 1 if along_rows else stride, lanes)
-            return fold.term(values, positions, fold.element)
-
-        outer = [leading(self.source, 2), leading(self.result)]
-        with nest(outer, typed(pointers, self.source, self.result), (begin, end)) as (row, out):
-            if along_rows:
-                total = fold_row(count, lanes, partial(term, row), fold.combine)
-                out.store(resized(finish([total]), out.element))
-                return
-            for start in vectors(inner, lanes):
-                total = fold_range(0, count, partial(term, row + start * stride), fold.combine)
-                (out + start).store(resized(finish([total]), out.element))
-
-
-def reduce_axes(
-    site: Site, source: Ref, axes: Sequence[int], result: Ref, fold: Fold, finish: Formula
-) -> None:
-    """Fold `axes` of `source`, into a packed `result`."""
-    shape = source.buffer.shape
-    folded = sorted(axis for axis in axes if shape[axis] != 1)
-    kept = [axis for axis in range(len(shape)) if axis not in folded]
-    before = [axis for axis in kept if not folded or axis < folded[-1]]
-    groups = before, folded, kept[len(before) :]
-    source = permute(source, [axis for group in groups for axis in group])
-    outer, count, inner = (math.prod(shape[axis] for axis in group) for group in groups)
-    if not source.buffer.reshaped((outer, count, inner)):
-        scattered, source = source, site.temporary(source.buffer.dtype, source.buffer.shape)
-        site.copy(scattered, source)
-    buffer = reshape(source, (outer, count, inner)).buffer
-    joined = rows_to_join(count, inner, count // _LEAST_TERMS) if inner > 1 else 1
-    if joined > 1 and fold.term is _converted and buffer.merges(1, 3) and buffer.strides[2] == 1:
-        # Few channels fill no vector, so fold several pixels side by side, and then those.
-        partial_sums = site.temporary(fold.element.dtype, (outer, joined * inner))
-        wide = reshape(source.viewed(buffer), (outer, count // joined, joined * inner))
-        _call_reduce(site, wide, partial_sums, fold, Formula(unchanged))
-        source = reshape(partial_sums, (outer, joined, inner))
-        buffer = source.buffer
-    elif inner == 1 and outer > 1 and (count < _SHORTEST_ROW or buffer.strides[1] != 1):
-        buffer = pick_axes(buffer, (2, 1, 0))
-    _call_reduce(site, source.viewed(buffer), result, fold, finish)
-
-
-def _call_reduce(site: Site, source: Ref, result: Ref, fold: Fold, finish: Formula) -> None:
-    data, buffer = bytearray(), source.buffer
-    step = Step.of(finish, [(0, fold.element.dtype)], result.buffer.dtype, data)
-    layer = _Reduce(buffer, Buffer.packed(result.buffer.dtype, buffer.shape[::2]), fold, step)
-    site.call(layer, source, result, site.constant(as_data(data)))
+from onert_cpu_llvm.loops.fold import Combine
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.reduce import (
+    Fold,
+    reduce_axes,
+    unchanged,
+)
+from onert_cpu_llvm.lowering import Lowering, Site, lowers
+from onert_cpu_llvm.numerics.activations import code_limits
+from onert_cpu_llvm.numerics.codes import scaler
+from onert_cpu_llvm.numerics.fixed_point import split_multiplier
 
 
 class _Reduction(Lowering):
@@ -173,7 +68,7 @@ _COMBINERS: dict[str, Combine] = {
 
 @lowers(*_COMBINERS, dtypes=("float32", "float64", "bool", *INTEGERS))
 @lowers("REDUCE_MAX", "REDUCE_MIN", dtypes=CODES)
-class Plain(_Reduction):
+class SimpleReduction(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
         element = Type.of(self.node.inputs[0].dtype)
         return Fold(_COMBINERS[self.node.op], element), Formula(unchanged)
@@ -219,16 +114,12 @@ class ArgExtremum(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
         needed = 8 * self.node.inputs[0].dtype.itemsize, (self.count - 1).bit_length()
         half = next(bits for bits in (8, 16, 32) if bits >= max(needed))
-        key = falling_key if self.node.op == "ARG_MAX" else _rising_key
+        key = descending_key if self.node.op == "ARG_MAX" else ascending_key
         return Fold(minimum, Type("u", 2 * half), key), Formula(key_position)
 
 
 def divided(total: Expr, count: int) -> Expr:
     return total / count
-
-
-def unchanged(total: Expr) -> Expr:
-    return total
 
 
 def _requantized(
@@ -246,12 +137,12 @@ def _rank(x: Expr) -> Expr:
     return x.to(unsigned) ^ (top if x.type.kind == "i" else 0)
 
 
-def _rising_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
+def ascending_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
     return _rank(x).to(element) << element.bits // 2 | positions()
 
 
-def falling_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
-    return _rising_key(~_rank(x), positions, element)
+def descending_key(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
+    return ascending_key(~_rank(x), positions, element)
 
 
 def key_position(key: Expr) -> Expr:

@@ -7,18 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onert_core import Array, Node
-from onert_cpu_llvm.elementwise.codes import nearest
-from onert_cpu_llvm.elementwise.copying import as_bits, copy_block
-from onert_cpu_llvm.elementwise.formula import resized
-from onert_cpu_llvm.elementwise.walk import (
-    coalesce,
-    fitting_lanes,
-    leading,
-    nest,
-    pick_axes,
-    typed,
-    vectors,
-)
+from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
     F32,
     I32,
@@ -35,7 +24,12 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.kinds import CODES
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Site, lowers
+from onert_cpu_llvm.loops.copying import as_bits, copy_block
+from onert_cpu_llvm.loops.nest import fitting_lanes, nest, typed, vectors
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.numerics.codes import nearest
+from onert_cpu_llvm.numerics.convert import resized
+from onert_cpu_llvm.views import coalesce, leading, pick_axes
 
 _FIXED_BITS = 10
 
@@ -48,7 +42,7 @@ class _Taps(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Resize(Layer):
+class _Resize(Routine):
     """Its pointers: the source, the result, and the tables of the rows and then the columns."""
 
     source: Buffer
@@ -74,7 +68,7 @@ class _Resize(Layer):
 
 
 @dataclass(frozen=True)
-class _Nearest(_Resize):
+class _NearestRoutine(_Resize):
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         rows, columns = (pointer.cast(I64) for pointer in pointers[2:])
         pixel = pick_axes(self.result, [3])
@@ -190,7 +184,9 @@ class Nearest(Lowering):
             cells = (nearest if node.options.align_corners else np.floor)(_centres(node, axis))
             cells = cells.astype(np.int64).clip(0, source.buffer.shape[axis] - 1)
             tables.append(site.constant(cells * source.buffer.strides[axis]))
-        site.call(_Nearest(as_bits(source.buffer), as_bits(result.buffer)), source, result, *tables)
+        site.call(
+            _NearestRoutine(as_bits(source.buffer), as_bits(result.buffer)), source, result, *tables
+        )
 
 
 @lowers("RESIZE_BILINEAR", dtypes=("float32", *CODES))
@@ -200,24 +196,24 @@ class Bilinear(Lowering):
         source, result = site.read(x, slack=False), site.write(out)
         taps = [self._taps(axis) for axis in (1, 2)]
         rows, columns = (_bits_after_point(each.weights) for each in taps)
-        layer: Layer
+        routine: Routine
         # Few enough bits leave float32 nothing to round, and then integers give the same.
         if x.dtype.kind == "i" or (x.dtype.kind == "u" and rows + columns <= 14):
             needed = 8 * x.dtype.itemsize + rows + columns
             element = Type(x.dtype.kind, next(n for n in (16, 32, 64) if n >= needed))
-            layer = _Separable(source.buffer, result.buffer, element, (rows, columns))
+            routine = _Separable(source.buffer, result.buffer, element, (rows, columns))
         elif x.dtype.kind == "u":
             element, rows, columns = F32, 0, 0
-            layer = _FourTerms(source.buffer, result.buffer)
+            routine = _FourTerms(source.buffer, result.buffer)
         else:
             element, rows, columns = F32, 0, 0
-            layer = _Separable(source.buffer, result.buffer, F32, (0, 0))
+            routine = _Separable(source.buffer, result.buffer, F32, (0, 0))
         tables = []
         for (cells, weights), bits, stride in zip(
             taps, (rows, columns), source.buffer.strides[1:], strict=False
         ):
             tables += [cells * stride, (weights * 2**bits).astype(element.dtype)]
-        site.call(layer, source, result, *map(site.constant, tables))
+        site.call(routine, source, result, *map(site.constant, tables))
 
     def _taps(self, axis: int) -> _Taps:
         node, halves = self.node, self.node.options.half_pixel_centers

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Array, Decline, Node
-from onert_cpu_llvm.elementwise import real_math
-from onert_cpu_llvm.elementwise.walk import coalesce, leading, nest, typed, vectors
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.emit import F32, Expr, Index, Pointer, intrinsic, maximum
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Ref, Site, lowers
-from onert_cpu_llvm.ops.fold import fold_row, row_lanes
+from onert_cpu_llvm.loops.fold import fold_row, row_lanes
+from onert_cpu_llvm.loops.nest import nest, typed, vectors
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.numerics import real_math
+from onert_cpu_llvm.views import coalesce, leading
 
 _LEAST_LENGTH = 1e-6
 
 
 @dataclass(frozen=True)
-class Rows(Layer):
+class _RowRoutine(Routine):
     """Applies `function(length, *rows, numbers)` to the rows of its tensors."""
 
     function: Callable[..., None]
@@ -43,7 +45,7 @@ def call_rows(
 ) -> None:
     shape = refs[0].buffer.shape or (1,)
     starts = coalesce([leading(ref.buffer.broadcast(shape)) for ref in refs])
-    site.call(Rows(function, starts, shape[-1]), *refs, site.constant(numbers))
+    site.call(_RowRoutine(function, starts, shape[-1]), *refs, site.constant(numbers))
 
 
 @lowers("SOFTMAX", "LOG_SOFTMAX", "L2_NORMALIZATION", "RMS_NORM", dtypes=["float32"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.elementwise.walk import fitting_lanes, leading, nest, typed, vectors
+from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
     U64,
     Index,
@@ -20,15 +20,16 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.kinds import CODES
-from onert_cpu_llvm.layer import Buffer, Layer, Lowering, Site, lowers
-from onert_cpu_llvm.ops.reduction import falling_key, key_position
-from onert_cpu_llvm.ops.views import along, reshape
+from onert_cpu_llvm.loops.nest import fitting_lanes, nest, typed, vectors
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.ops.reduction import descending_key, key_position
+from onert_cpu_llvm.views import along, leading, reshape
 
-_MOST_RANKED = 256  # each element may pass all the others that are kept
+_MAX_RANKED = 256  # each element may pass all the others that are kept
 
 
 @dataclass(frozen=True)
-class _RunningSum(Layer):
+class _RunningSum(Routine):
     """Along the middle axis of [outer, count, inner]."""
 
     source: Buffer
@@ -76,7 +77,7 @@ class Cumsum(Lowering):
 
 
 @dataclass(frozen=True)
-class _Greatest(Layer):
+class _TopKRoutine(Routine):
     """From packed rows. The best keys so far lie in scratch, in order."""
 
     source: Buffer
@@ -102,7 +103,7 @@ class _Greatest(Layer):
             with loop(count) as rank:
                 best[rank] = 2**64 - 1
             with loop(length) as position:
-                key = Var(falling_key(x[position], lambda: as_expr(position).to(U64), U64))
+                key = Var(descending_key(x[position], lambda: as_expr(position).to(U64), U64))
                 with when(key.value < best[count - 1]), loop(count) as rank:
                     held = best[rank]
                     best[rank], key.value = minimum(held, key.value), maximum(held, key.value)
@@ -116,8 +117,8 @@ class _Greatest(Layer):
 class TopK(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        if node.outputs[0].shape[-1] > _MOST_RANKED:
-            raise Decline(f"k is above {_MOST_RANKED}")
+        if node.outputs[0].shape[-1] > _MAX_RANKED:
+            raise Decline(f"k is above {_MAX_RANKED}")
 
     def lower(self, site: Site) -> None:
         x = self.node.inputs[0]
@@ -125,4 +126,4 @@ class TopK(Lowering):
         refs += [site.write(value, packed=True) for value in self.node.outputs]
         rows = x.size // x.shape[-1]
         source, _, positions = (reshape(r, (rows, r.buffer.shape[-1])).buffer for r in refs)
-        site.call(_Greatest(source, positions), *refs)
+        site.call(_TopKRoutine(source, positions), *refs)

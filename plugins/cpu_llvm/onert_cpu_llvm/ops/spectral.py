@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Decline, Node, Value
-from onert_cpu_llvm.elementwise.chain import apply_formula
-from onert_cpu_llvm.elementwise.copying import as_bits
-from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.elementwise.walk import fitting_lanes, store_strided, vectors
+from onert_cpu_llvm.buffer import Halo
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -25,11 +22,15 @@ from onert_cpu_llvm.emit import (
     loop,
     select,
 )
-from onert_cpu_llvm.layer import Halo, Layer, Lowering, Site, lowers
+from onert_cpu_llvm.loops.chain import apply_formula
+from onert_cpu_llvm.loops.copying import as_bits
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.nest import fitting_lanes, store_strided, vectors
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
 
 
 @dataclass(frozen=True)
-class _RealFft(Layer):
+class _RealFft(Routine):
     """Radix 2, with one row in each lane, on pairs of samples taken as complex numbers.
 
     Its tables are the pairs' bit-reversed positions, and the roots of unity.
@@ -63,8 +64,8 @@ class _RealFft(Layer):
             with loop(count.bit_length() - 1) as stage:
                 self._butterflies(points, roots, 1 << stage)
             with loop(count + 1) as n:
-                woven = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
-                numbers = concat(self._untangled(points, roots, n)).shuffle(woven)
+                interleaved = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
+                numbers = concat(self._real_bin(points, roots, n)).shuffle(interleaved)
                 store_strided(result + row * (count + 1) + n, count + 1, numbers.bitcast(U64))
 
     def _point(self, points: Pointer, position: Index) -> tuple[Expr, Expr]:
@@ -77,20 +78,22 @@ class _RealFft(Layer):
             turn = number & half - 1
             first = 2 * number - turn
             kept = concat(self._point(points, first))
-            turned = concat(_turned(*self._point(points, first + half), roots + 2 * turn * spacing))
+            turned = concat(
+                _twiddled(*self._point(points, first + half), roots + 2 * turn * spacing)
+            )
             (points + first * 2 * self.lanes).store(kept + turned)
             (points + (first + half) * 2 * self.lanes).store(kept - turned)
 
-    def _untangled(self, points: Pointer, roots: Pointer, n: Index) -> list[Expr]:
+    def _real_bin(self, points: Pointer, roots: Pointer, n: Index) -> list[Expr]:
         """Bin `n`, from the transforms of the even and the odd samples, which lie mixed."""
         last = self.length // 2 - 1
         a, b = (part * 0.5 for part in self._point(points, n & last))
         c, d = (part * 0.5 for part in self._point(points, -n & last))
-        odd = _turned(b + d, c - a, roots + 2 * n)
+        odd = _twiddled(b + d, c - a, roots + 2 * n)
         return [a + c + odd[0], b - d + odd[1]]
 
 
-def _turned(real: Expr, imaginary: Expr, root: Pointer) -> tuple[Expr, Expr]:
+def _twiddled(real: Expr, imaginary: Expr, root: Pointer) -> tuple[Expr, Expr]:
     return fma(real, root[0], -(imaginary * root[1])), fma(real, root[1], imaginary * root[0])
 
 
@@ -113,10 +116,12 @@ class Rfft(Lowering):
         source, rows = site.read(x, halo=halo, packed=True), out.size // out.shape[-1]
         order = np.arange(length // 2).reshape([2] * (length.bit_length() - 2)).T.ravel()
         roots = np.exp(-2j * np.pi * np.arange(length // 2 + 1) / length).astype(np.complex64)
-        layer = _RealFft(
+        routine = _RealFft(
             rows, source.buffer.shape[-1], length, fitting_lanes(rows, site.target.lanes)
         )
-        site.call(layer, source, site.write(out, packed=True), *map(site.constant, (order, roots)))
+        site.call(
+            routine, source, site.write(out, packed=True), *map(site.constant, (order, roots))
+        )
 
 
 @lowers("COMPLEX_ABS", dtypes=["complex64"])

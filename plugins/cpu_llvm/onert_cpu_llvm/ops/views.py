@@ -1,38 +1,15 @@
 """Ops whose results are other views of their operand's memory. Mostly they cost nothing."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 
 import numpy as np
 
 from onert_core import Value
-from onert_cpu_llvm.elementwise.walk import pick_axes
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.kinds import MOVABLE
-from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site, lowers
-
-
-def reshape(ref: Ref, shape: Sequence[int]) -> Ref:
-    """For a packed tensor, or a shape that only splits axes or adds or drops axes of one."""
-    buffer = ref.buffer.reshaped(shape)
-    assert buffer is not None
-    return ref.viewed(buffer)
-
-
-def permute(ref: Ref, axes: Sequence[int]) -> Ref:
-    return ref.viewed(pick_axes(ref.buffer, axes))
-
-
-def take(ref: Ref, ranges: Sequence[range]) -> Ref:
-    """The elements at these positions along each axis."""
-    window = ref.window([each.start for each in ranges], [len(each) for each in ranges])
-    strides = [s * each.step for s, each in zip(ref.buffer.strides, ranges, strict=True)]
-    return window.viewed(replace(window.buffer, strides=tuple(strides)))
-
-
-def along(ref: Ref, axis: int, positions: range) -> Ref:
-    shape = ref.buffer.shape
-    return take(ref, [positions if n == axis else range(extent) for n, extent in enumerate(shape)])
+from onert_cpu_llvm.lowering import Lowering, Site, lowers
+from onert_cpu_llvm.views import along, permute, reshape, take
 
 
 @lowers("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "DENSIFY", dtypes=MOVABLE)
@@ -93,7 +70,7 @@ class Fill(Lowering):
 
 
 @lowers("SPLIT", "SPLIT_V", "UNPACK", dtypes=MOVABLE)
-class Split(Lowering):
+class SplitViews(Lowering):
     def lower(self, site: Site) -> None:
         node = self.node
         if node.op == "UNPACK":

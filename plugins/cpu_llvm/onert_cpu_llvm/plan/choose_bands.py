@@ -7,15 +7,15 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from onert_core import Graph, Node, Value
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.layer import Lowering
-from onert_cpu_llvm.plan.fusion import Group
-from onert_cpu_llvm.plan.reach import RESHAPES, row_count
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.lowering import Lowering
+from onert_cpu_llvm.plan.fusion import FusedGroup
+from onert_cpu_llvm.plan.needed_rows import RESHAPES, row_count
 from onert_cpu_llvm.plan.split_bands import Band, cut_bands, repeated
 from onert_cpu_llvm.target import Target
 
 _LONGEST_RUN = 6
-_MOST_BANDS = 64  # each costs planning time
+_MAX_BANDS = 64  # each costs planning time
 _CACHE_SHARE = 0.5  # for a band's tensors, beside the weights and what streams past
 _SPILL_CYCLES = 0.1  # to write a byte to the next level of cache and read it back
 _CALL_CYCLES = 500  # to start a layer and fill its pipeline
@@ -31,7 +31,7 @@ class _Choice(NamedTuple):
 
 
 def in_bands(
-    graph: Graph, groups: Sequence[Group], target: Target, threads: int
+    graph: Graph, groups: Sequence[FusedGroup], target: Target, threads: int
 ) -> Iterator[tuple[Lowering, Node]]:
     """The lowerings to run instead of those of the groups, each with the node that it works for."""
     last_reader = defaultdict(int, dict.fromkeys(graph.outputs, len(groups)))
@@ -59,13 +59,15 @@ def in_bands(
         yield from repeated(run, bands, foreign) if bands else ((each, each.node) for each in run)
 
 
-def _best_cut(run: Sequence[Group], target: Target, cache: int) -> tuple[float, list[Band] | None]:
+def _best_cut(
+    run: Sequence[FusedGroup], target: Target, cache: int
+) -> tuple[float, list[Band] | None]:
     """The cycles saved by the tallest bands that fit in the cache."""
     footprint = max(map(_footprint, run))
     if footprint <= cache or len(run[-1].results) != 1 or _is_free(run[0]) or _is_free(run[-1]):
         return 0, None
     members, rows = _members(run), row_count(run[-1].results[0])
-    fewest = min(math.ceil(footprint / (_CACHE_SHARE * cache)), rows, _MOST_BANDS)
+    fewest = min(math.ceil(footprint / (_CACHE_SHARE * cache)), rows, _MAX_BANDS)
     cuts = list(_cuts(members, rows, range(fewest, fewest * 3 // 2 + 1)))
     # A reshape may allow only taller bands. Those at least stay in the next level of cache.
     cuts = cuts or list(islice(_cuts(members, rows, range(fewest - 1, fewest // 8, -1)), 1))
@@ -79,7 +81,7 @@ def _cuts(members: Sequence[Lowering], rows: int, counts: range) -> Iterator[lis
             yield bands
 
 
-def _gain(run: Sequence[Group], bands: Sequence[Band], target: Target, cache: int) -> float:
+def _gain(run: Sequence[FusedGroup], bands: Sequence[Band], target: Target, cache: int) -> float:
     working = [group for group in run if not _is_free(group)]
     spilled = [
         value
@@ -112,21 +114,21 @@ def _cycles(member: Lowering, target: Target) -> float:
     return 0 if node.op in RESHAPES else vectors * 4
 
 
-def _members(run: Sequence[Group]) -> list[Lowering]:
+def _members(run: Sequence[FusedGroup]) -> list[Lowering]:
     return [member for group in run for member in group.members]
 
 
-def _inputs(group: Group) -> set[Value]:
+def _inputs(group: FusedGroup) -> set[Value]:
     """What it reads from memory, apart from constants."""
     read = {v for member in group.members for v in member.node.inputs if v and v.data is None}
     return read.difference(*(member.node.outputs for member in group.members))
 
 
-def _is_free(group: Group) -> bool:
+def _is_free(group: FusedGroup) -> bool:
     return group.members[0].node.op in RESHAPES
 
 
-def _footprint(group: Group) -> int:
+def _footprint(group: FusedGroup) -> int:
     return 0 if _is_free(group) else sum(map(_bytes, (*_inputs(group), *group.results)))
 
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from onert_core import Graph, Value
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.layer import Lowering
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.lowering import Lowering
 
 _LONGEST_CHAIN = 16  # beyond this a chain's values no longer fit in registers
-_COSTLIEST_EPILOGUE = 16  # a layer repeats its epilogue for every register of its tile
+_MAX_EPILOGUE_COST = 16  # a layer repeats its epilogue for every register of its tile
 
 
 @dataclass(eq=False)
-class Group:
+class FusedGroup:
     """A node, a chain of elementwise nodes, or a node with such a chain as its epilogue."""
 
     head: Lowering | None
@@ -27,17 +27,17 @@ class Group:
         return [self.head, *self.chain] if self.head else [*self.chain]
 
 
-def fuse(graph: Graph, lowerings: Sequence[Lowering]) -> list[Group]:
+def fuse(graph: Graph, lowerings: Sequence[Lowering]) -> list[FusedGroup]:
     """The groups, in an order in which they can run."""
     groups = _chains(lowerings)
-    readers: dict[Value, set[Group | None]] = defaultdict(set)
+    readers: dict[Value, set[FusedGroup | None]] = defaultdict(set)
     for value in graph.outputs:
         readers[value].add(None)
     for group in groups:
         for member in group.members:
             for value in member.node.inputs:
                 readers[value].add(group)
-    heads: dict[Value, Group] = {}
+    heads: dict[Value, FusedGroup] = {}
     absorbed = set()
     for group in groups:
         written = [value for member in group.members for value in member.node.outputs]
@@ -50,13 +50,13 @@ def fuse(graph: Graph, lowerings: Sequence[Lowering]) -> list[Group]:
     return [group for group in groups if group not in absorbed]
 
 
-def _chains(lowerings: Sequence[Lowering]) -> list[Group]:
+def _chains(lowerings: Sequence[Lowering]) -> list[FusedGroup]:
     """Join elementwise nodes of one shape. A chain can grow until another node reads from it."""
-    groups: dict[Group, None] = {}
-    growing: dict[Value, Group] = {}
+    groups: dict[FusedGroup, None] = {}
+    growing: dict[Value, FusedGroup] = {}
     for position, lowering in enumerate(lowerings):
         sources = dict.fromkeys(growing[v] for v in lowering.node.inputs if v in growing)
-        group = Group(lowering, position=position)
+        group = FusedGroup(lowering, position=position)
         if isinstance(lowering, Elementwise):
             group.head = None
             for source in sources:
@@ -74,7 +74,7 @@ def _chains(lowerings: Sequence[Lowering]) -> list[Group]:
     return list(groups)
 
 
-def _continues(group: Group, lowering: Elementwise) -> bool:
+def _continues(group: FusedGroup, lowering: Elementwise) -> bool:
     shape, written = lowering.result.shape, {member.result for member in group.chain}
     return all(
         operand.value.shape == operand.shape == shape
@@ -84,10 +84,10 @@ def _continues(group: Group, lowering: Elementwise) -> bool:
 
 
 def _head_for(
-    group: Group, heads: dict[Value, Group], readers: dict[Value, set[Group | None]]
-) -> Group | None:
+    group: FusedGroup, heads: dict[Value, FusedGroup], readers: dict[Value, set[FusedGroup | None]]
+) -> FusedGroup | None:
     """The latest node that could apply this chain to its result, which nothing else reads."""
-    if len(group.results) != 1 or sum(m.cost for m in group.chain) > _COSTLIEST_EPILOGUE:
+    if len(group.results) != 1 or sum(m.cost for m in group.chain) > _MAX_EPILOGUE_COST:
         return None
     (result,) = group.results
     operands = [operand for member in group.chain for operand in member.operands]

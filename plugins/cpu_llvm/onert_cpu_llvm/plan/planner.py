@@ -8,23 +8,30 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array, Graph, Hints, Value
-from onert_cpu_llvm.elementwise.any_shape import AnySweep
-from onert_cpu_llvm.elementwise.border import fill_halo
-from onert_cpu_llvm.elementwise.chain import Tail, lower_chain, lower_tail
-from onert_cpu_llvm.elementwise.copying import copy
-from onert_cpu_llvm.elementwise.sweep import Sweep
-from onert_cpu_llvm.layer import SLACK, Halo, Layer, Lowering, Ref
+from onert_cpu_llvm.buffer import SLACK, Halo, Ref
+from onert_cpu_llvm.loops.any_shape import AnySweep
+from onert_cpu_llvm.loops.border import fill_halo
+from onert_cpu_llvm.loops.chain import ChainEpilogue, lower_chain, lower_epilogue
+from onert_cpu_llvm.loops.copying import copy
+from onert_cpu_llvm.loops.sweep import Sweep
+from onert_cpu_llvm.lowering import Lowering, Routine
 from onert_cpu_llvm.plan.choose_bands import in_bands
-from onert_cpu_llvm.plan.fusion import Group, fuse
-from onert_cpu_llvm.plan.homes import choose_homes, has_unit_stride, new_haloed, widest, with_halo
+from onert_cpu_llvm.plan.destinations import (
+    choose_destinations,
+    has_unit_stride,
+    new_haloed,
+    widest,
+    with_halo,
+)
+from onert_cpu_llvm.plan.fusion import FusedGroup, fuse
 from onert_cpu_llvm.plan.storage import Storage, lay_end_to_end, new_tensor, share_arena
 from onert_cpu_llvm.program import (
     ARENA,
     CONSTANTS,
     FAULTS,
     FIRST_ARRAY,
-    Call,
-    Schedule,
+    CallList,
+    RoutineCall,
     aligned_bytes,
 )
 from onert_cpu_llvm.target import Target
@@ -33,17 +40,17 @@ _CYCLES_PER_THREAD = 3000  # about what a barrier and the moved cache lines cost
 
 
 @dataclass(frozen=True)
-class Plan:
-    schedule: Schedule
+class CallPlan:
+    schedule: CallList
     constants: Array
-    layers: dict[Layer, str]
+    routines: dict[Routine, str]
     """The distinct layers, with the names by which the calls know their functions."""
 
 
-def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hints) -> Plan:
+def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hints) -> CallPlan:
     origins = dict(in_bands(graph, fuse(graph, lowerings), target, hints.threads))
     groups = fuse(graph, list(origins))
-    planner = _Planner(graph, groups, target, hints)
+    planner = _CallPlanner(graph, groups, target, hints)
     positions = {node: position for position, node in enumerate(graph.nodes)}
     for group in groups:
         if any(value.size for value in group.results):
@@ -51,32 +58,34 @@ def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hin
     return planner.finish()
 
 
-def count_parts(layer: Layer, threads: int) -> int:
+def count_parts(routine: Routine, threads: int) -> int:
     """The number of threads among which it pays to split a layer."""
-    return max(1, min(threads, int(layer.work), int(layer.cycles // _CYCLES_PER_THREAD)))
+    return max(1, min(threads, int(routine.work), int(routine.cycles // _CYCLES_PER_THREAD)))
 
 
-class _Planner:
+class _CallPlanner:
     """The `Site` of every lowering. It knows where each value lies."""
 
-    def __init__(self, graph: Graph, groups: Sequence[Group], target: Target, hints: Hints) -> None:
+    def __init__(
+        self, graph: Graph, groups: Sequence[FusedGroup], target: Target, hints: Hints
+    ) -> None:
         self.target, self.threads, self._any_shape = target, hints.threads, hints.eager
-        self.epilogue: Tail | None = None
+        self.epilogue: ChainEpilogue | None = None
         self.epilogue_refs: Sequence[Ref] = ()
-        self._homes, self._unfilled_halos = choose_homes(graph, groups)
+        self._destinations, self._unfilled_halos = choose_destinations(graph, groups)
         self._places = {
             value: new_tensor(value.dtype, value.shape, region)
             for region, value in enumerate(graph.inputs, FIRST_ARRAY)
         }
         self._constants: dict[bytes, Storage] = {}
         self._haloed: dict[Value, tuple[Ref, Halo]] = {}
-        self._calls: list[tuple[Layer, Sequence[Ref], list[int]]] = []
+        self._calls: list[tuple[Routine, Sequence[Ref], list[int]]] = []
         self._faults: list[tuple[int, str]] = []
         self._nodes: list[int] = []
-        self._stand_ins: dict[Value, Value] = {}
+        self._fused_results: dict[Value, Value] = {}
         self._late_copies: list[tuple[Ref, Ref]] = []
 
-    def lower(self, group: Group, nodes: list[int]) -> None:
+    def lower(self, group: FusedGroup, nodes: list[int]) -> None:
         """`nodes` are the positions in the graph of those that the group works for."""
         self._nodes = nodes
         self.epilogue, self.epilogue_refs = None, ()
@@ -85,8 +94,8 @@ class _Planner:
             return
         if group.chain:
             (start,), (result,) = group.head.node.outputs, group.results
-            self._stand_ins[start] = result
-            self.epilogue, self.epilogue_refs = lower_tail(self, start, group.chain, result)
+            self._fused_results[start] = result
+            self.epilogue, self.epilogue_refs = lower_epilogue(self, start, group.chain, result)
         group.head.lower(self)
         while self._late_copies:
             self.copy(*self._late_copies.pop())
@@ -109,25 +118,25 @@ class _Planner:
             self.copy(source, ref)
             if not haloed:
                 self._places[value] = ref
-        return _tidied(ref)
+        return _canonical(ref)
 
     def write(self, value: Value, *, packed: bool = False) -> Ref:
-        value = self._stand_ins.get(value, value)
+        value = self._fused_results.get(value, value)
         if value not in self._places:
-            ref = home = self._homes.get(value)
+            ref = destination = self._destinations.get(value)
             if ref is None or (packed and not ref.buffer.is_packed):
                 ref = self.temporary(value.dtype, value.shape)
-                self._late_copies += [(ref, home)] if home else []
+                self._late_copies += [(ref, destination)] if destination else []
             self._places[value] = ref
-        return _tidied(self._places[value])
+        return _canonical(self._places[value])
 
     def place(self, value: Value, ref: Ref) -> None:
-        if home := self._homes.get(value):
-            self.copy(ref, home)
-        self._places[value] = home if home and home.storage.has_slack else ref
+        if destination := self._destinations.get(value):
+            self.copy(ref, destination)
+        self._places[value] = destination if destination and destination.storage.has_slack else ref
 
     def copy(self, source: Ref, destination: Ref) -> None:
-        if source.buffer.size and _tidied(source) != _tidied(destination):
+        if source.buffer.size and _canonical(source) != _canonical(destination):
             copy(self, source, destination)
 
     def constant(self, data: Array) -> Ref:
@@ -146,35 +155,37 @@ class _Planner:
         self._faults.append((self._nodes[0], message))
         return ref
 
-    def call(self, layer: Layer, *refs: Ref) -> None:
-        if self._any_shape and isinstance(layer, Sweep):
-            layer, geometry = AnySweep.of(layer)
+    def call(self, routine: Routine, *refs: Ref) -> None:
+        if self._any_shape and isinstance(routine, Sweep):
+            routine, geometry = AnySweep.of(routine)
             refs = (self.constant(geometry), *refs)
-        self._calls.append((layer, refs, self._nodes))
+        self._calls.append((routine, refs, self._nodes))
 
-    def finish(self) -> Plan:
+    def finish(self) -> CallPlan:
         uses = [[ref.storage for ref in refs] for _, refs, _ in self._calls]
         arena_size = share_arena([[s for s in used if s.region == ARENA] for used in uses])
         constants = _join({s: None for used in uses for s in used if s.region == CONSTANTS})
-        layers: dict[Layer, str] = {}
+        routines: dict[Routine, str] = {}
         calls = [
-            Call(
-                layers.setdefault(layer, f"{type(layer).__name__.strip('_')}_{len(layers)}"),
-                int(layer.work),
-                count_parts(layer, self.threads),
+            RoutineCall(
+                routines.setdefault(
+                    routine, f"{type(routine).__name__.strip('_')}_{len(routines)}"
+                ),
+                int(routine.work),
+                count_parts(routine, self.threads),
                 [(ref.storage.region, int(ref.storage.offset + ref.offset)) for ref in refs],
                 nodes,
             )
-            for layer, refs, nodes in self._calls
+            for routine, refs, nodes in self._calls
         ]
-        scratch_size = max((int(layer.scratch) for layer in layers), default=0)
-        cycles = float(sum(layer.cycles for layer, _, _ in self._calls))
-        schedule = Schedule(calls, arena_size, scratch_size, cycles, self._faults)
-        return Plan(schedule, constants, layers)
+        scratch_size = max((int(routine.scratch) for routine in routines), default=0)
+        cycles = float(sum(routine.cycles for routine, _, _ in self._calls))
+        schedule = CallList(calls, arena_size, scratch_size, cycles, self._faults)
+        return CallPlan(schedule, constants, routines)
 
     def _read_haloed(self, value: Value, halo: Halo) -> Ref:
         if planned := self._unfilled_halos.pop(value, None):
-            self._fill_halo(value, self._homes[value], planned)
+            self._fill_halo(value, self._destinations[value], planned)
         interior, filled = self._haloed.get(value, (None, halo))
         if interior is None or widest(halo, filled) != filled:
             interior = new_haloed(value, halo)
@@ -188,7 +199,7 @@ class _Planner:
         self._haloed[value] = interior, halo
 
 
-def _tidied(ref: Ref) -> Ref:
+def _canonical(ref: Ref) -> Ref:
     """`ref` with the strides that a reshape would give its axes of one, so that equals match."""
     buffer = ref.buffer
     if 1 not in buffer.shape or not buffer.size:

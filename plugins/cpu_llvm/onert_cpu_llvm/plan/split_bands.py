@@ -9,15 +9,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from onert_core import Node, Value
-from onert_cpu_llvm.layer import Halo, Lowering, Ref, Site
-from onert_cpu_llvm.ops.views import along
-from onert_cpu_llvm.plan.reach import Reach, Reaches, reaches, row_axis, row_count
+from onert_cpu_llvm.buffer import Halo, Ref
+from onert_cpu_llvm.lowering import Lowering, Site
+from onert_cpu_llvm.plan.needed_rows import InputRows, NeededRows, needed_rows, row_axis, row_count
+from onert_cpu_llvm.views import along
 
 
 class Band(NamedTuple):
     rows: dict[Value, range]
     """Those that it computes of each of the run's results."""
-    needs: dict[Lowering, Reaches]
+    needs: dict[Lowering, InputRows]
 
 
 def cut_bands(run: Sequence[Lowering], height: int) -> list[Band] | None:
@@ -36,7 +37,7 @@ def _trace_back(run: Sequence[Lowering], band: Band) -> bool:
     inner = {member.node.outputs[0] for member in run}
     for member in reversed(run):
         rows = band.rows.get(member.node.outputs[0])
-        needs = reaches(member, rows) if rows else None
+        needs = needed_rows(member, rows) if rows else None
         if needs is None:
             return False
         band.needs[member] = needs
@@ -70,26 +71,26 @@ def repeated(
             for position, reach in band.needs[member].items():
                 whole = inputs[position]
                 source, held = pieces.get(whole, whole), band.rows.get(whole, _all_rows(whole))
-                steps = [Reach(_within(reach.rows, whole))] if whole in foreign else []
+                steps = [NeededRows(_within(reach.rows, whole))] if whole in foreign else []
                 for step in (*steps, reach):
-                    if step != Reach(held):
+                    if step != NeededRows(held):
                         view = _piece(whole, step.rows, sum(step.columns))
                         if view.data is None:
                             cut = replace(node, inputs=(source,), outputs=(view,))
-                            yield _Rows(cut, row_axis(whole), held, step), node
+                            yield _BandView(cut, row_axis(whole), held, step), node
                         source, held = view, step.rows
                 inputs[position] = source
             small = replace(node, inputs=tuple(inputs), outputs=(pieces[node.outputs[0]],))
             yield type(member)(_unpadded(small) if row_axis(node.outputs[0]) else small), node
         parts.append(pieces[last.outputs[0]])
     places = [band.rows[last.outputs[0]] for band in bands]
-    yield _Stack(replace(last, inputs=tuple(parts)), places), last
+    yield _JoinBands(replace(last, inputs=tuple(parts)), places), last
 
 
-class _Rows(Lowering):
+class _BandView(Lowering):
     """A view of some rows of a tensor, which `held` rows of the whole, and of their padding."""
 
-    def __init__(self, node: Node, axis: int, held: range, reach: Reach) -> None:
+    def __init__(self, node: Node, axis: int, held: range, reach: NeededRows) -> None:
         super().__init__(node)
         above, below = max(held.start - reach.rows.start, 0), max(reach.rows.stop - held.stop, 0)
         margins = {axis: (above, below), axis + 1: reach.columns}
@@ -106,10 +107,10 @@ class _Rows(Lowering):
         site.place(out, along(source, self._axis, self._rows))
 
 
-class _Stack(Lowering):
+class _JoinBands(Lowering):
     """The whole result, from its bands."""
 
-    gathers = True
+    joins_inputs = True
 
     def __init__(self, node: Node, places: Sequence[range]) -> None:
         super().__init__(node)
@@ -133,8 +134,8 @@ def _within(rows: range, value: Value) -> range:
     return range(max(rows.start, 0), min(rows.stop, row_count(value)))
 
 
-def _pads(reach: Reach, value: Value) -> bool:
-    return reach != Reach(_within(reach.rows, value))
+def _pads(reach: NeededRows, value: Value) -> bool:
+    return reach != NeededRows(_within(reach.rows, value))
 
 
 def _piece(value: Value, rows: range, more_columns: int = 0) -> Value:

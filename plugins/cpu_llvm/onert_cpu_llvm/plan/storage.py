@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.layer import ALIGNMENT, Buffer, Ref
+from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, Ref, round_up
 from onert_cpu_llvm.program import ARENA, FIRST_ARRAY
 
 
@@ -34,15 +34,11 @@ def new_tensor(
     return Ref(buffer, Storage(region, buffer.size * np.dtype(dtype).itemsize, data))
 
 
-def aligned(size: int) -> int:
-    return -(-size // ALIGNMENT) * ALIGNMENT
-
-
 def lay_end_to_end(storages: Iterable[Storage]) -> int:
     """Give each storage an offset of its own, and return the total size."""
     end = 0
     for storage in storages:
-        storage.offset, end = end, end + aligned(storage.size)
+        storage.offset, end = end, end + round_up(storage.size, ALIGNMENT)
     return end
 
 
@@ -54,10 +50,10 @@ def share_arena(uses: Sequence[Sequence[Storage]]) -> int:
     for time, used in enumerate(uses):
         for storage in used:
             if storage in last_use:
-                storage.offset = heap.take(aligned(storage.size))
+                storage.offset = heap.take(round_up(storage.size, ALIGNMENT))
                 expiring[last_use.pop(storage)].append(storage)
         for storage in expiring.pop(time, ()):
-            heap.give_back(storage.offset, storage.offset + aligned(storage.size))
+            heap.free(storage.offset, storage.offset + round_up(storage.size, ALIGNMENT))
     return heap.size
 
 
@@ -81,7 +77,7 @@ class _Heap:
         self.size = max(self.size, start + size)
         return start
 
-    def give_back(self, start: int, stop: int) -> None:
+    def free(self, start: int, stop: int) -> None:
         if start == stop:
             return
         position = bisect.bisect(self._gaps, (start, stop))

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array, Node, Value
-from onert_cpu_llvm.elementwise import real_math
-from onert_cpu_llvm.elementwise.codes import RANGES
 from onert_cpu_llvm.emit import (
     F32,
     I16,
@@ -23,17 +21,19 @@ from onert_cpu_llvm.emit import (
     const,
     select,
 )
-from onert_cpu_llvm.emit.fixed_point import (
+from onert_cpu_llvm.numerics import real_math
+from onert_cpu_llvm.numerics.activations import RANGES
+from onert_cpu_llvm.numerics.fixed_math import logistic_table, tanh_table
+from onert_cpu_llvm.numerics.fixed_point import (
     doubling_high_multiply,
     rescale,
     rounding_shift_right,
     split_multiplier,
 )
-from onert_cpu_llvm.ops.fixed_math import logistic_table, tanh_table
 from onert_cpu_llvm.recurrent.norms import FloatNorm, IntegerNorm
 
 _Q3, _Q0 = 2.0**-12, 2.0**-15
-_BEYOND_ANY_CODE = 2**17
+_CODE_BOUND = 2**17
 _PEEPHOLE_BLOCK = 16
 
 
@@ -59,7 +59,7 @@ class Requantizer:
 
     def __call__(self, total: Expr) -> Expr:
         steps = rescale(total, self.q, self.exponent)
-        return clamp(steps, -_BEYOND_ANY_CODE, _BEYOND_ANY_CODE) + self.zero_point
+        return clamp(steps, -_CODE_BOUND, _CODE_BOUND) + self.zero_point
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,13 @@ class FloatCell:
     def tables(self) -> dict[str, Array]:
         return {}
 
-    def driven(self, gate: int, total: Expr) -> Expr:
+    def input_term(self, gate: int, total: Expr) -> Expr:
         return total
 
-    def fed_back(self, gate: int, driven: Expr, total: Expr) -> Expr:
-        return driven + total
+    def add_recurrent(self, gate: int, input_term: Expr, total: Expr) -> Expr:
+        return input_term + total
 
-    def peeped(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
+    def add_peephole(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
         return total + weights * cell
 
     def next_cell(self, sums: Mapping[str, Expr], cell: Expr, _: Mapping[str, Pointer]) -> Expr:
@@ -151,13 +151,13 @@ class IntegerCell:
             "cell_tanh": tanh_table(self.cell_bits),
         }
 
-    def driven(self, gate: int, total: Expr) -> Expr:
-        return _short(self.from_input[gate](total))
+    def input_term(self, gate: int, total: Expr) -> Expr:
+        return _saturate16(self.from_input[gate](total))
 
-    def fed_back(self, gate: int, driven: Expr, total: Expr) -> Expr:
-        return _short(driven + self.from_state[gate](total))
+    def add_recurrent(self, gate: int, input_term: Expr, total: Expr) -> Expr:
+        return _saturate16(input_term + self.from_state[gate](total))
 
-    def peeped(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
+    def add_peephole(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
         """In whole blocks of cells, LiteRT's reference sends the last tie upward."""
         scale, product = self.from_cell[gate], weights.to(I32) * cell.to(I32)
         assert scale is not None
@@ -166,7 +166,7 @@ class IntegerCell:
             upward = (doubling_high_multiply(product, scale.q) >> -scale.exponent - 1) + 1 >> 1
             in_block = const(self.cells - self.cells % _PEEPHOLE_BLOCK, I64) > unit
             steps = select(in_block, upward, steps)
-        return _short(total + steps)
+        return _saturate16(total + steps)
 
     def next_cell(
         self, sums: Mapping[str, Expr], cell: Expr, tables: Mapping[str, Pointer]
@@ -175,7 +175,7 @@ class IntegerCell:
         admit = _look_up(tables["logistic"], sums["input"]) if "input" in sums else 32767 - keep
         added = admit * _look_up(tables["tanh"], sums["cell"])
         kept = rounding_shift_right(keep * cell.to(I32), 15)
-        cell = _short(kept + rounding_shift_right(added, 15 + self.cell_bits))
+        cell = _saturate16(kept + rounding_shift_right(added, 15 + self.cell_bits))
         return _clipped(cell, self.cell_clip)
 
     def hidden(self, total: Expr, cell: Expr, tables: Mapping[str, Pointer]) -> Expr:
@@ -197,7 +197,7 @@ def _clip_code(bound: float, value: Value) -> int:
     return int(np.minimum(np.float32(bound) / np.float32(value.scale), most))
 
 
-def _short(x: Expr) -> Expr:
+def _saturate16(x: Expr) -> Expr:
     return clamp(x, -(2**15), 2**15 - 1)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.elementwise.formula import resized
 from onert_cpu_llvm.emit import Pointer, loop
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.convert import resized
 from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell
 from onert_cpu_llvm.recurrent.product import GateProduct, as_floats, stored
 from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
@@ -51,10 +51,10 @@ class _LstmStep:
             for gate, (row, total) in enumerate(zip(sums.values(), totals, strict=True)):
                 if not self.cell.norms:  # with layer norm, the bias comes after it
                     total += (self._of_gate(biases, gate) + unit).load(lanes)
-                (row + unit).store(self.cell.driven(gate, total))
+                (row + unit).store(self.cell.input_term(gate, total))
         for unit, totals in self.of_state.emit(output, constants["state"], staging):
             for gate, (row, total) in enumerate(zip(sums.values(), totals, strict=True)):
-                (row + unit).store(self.cell.fed_back(gate, (row + unit).load(lanes), total))
+                (row + unit).store(self.cell.add_recurrent(gate, (row + unit).load(lanes), total))
 
         # The output gate comes last, since its peephole sees the new cell state.
         for name in self.gates[:-1]:
@@ -85,7 +85,7 @@ class _LstmStep:
             rows = sums, self._of_gate(constants["peepholes"], gate), cell
             with loop(0, cells, lanes) as unit:
                 total, weights, kept = ((row + unit).load(lanes) for row in rows)
-                (sums + unit).store(self.cell.peeped(gate, total, weights, kept, unit))
+                (sums + unit).store(self.cell.add_peephole(gate, total, weights, kept, unit))
         if self.cell.norms:
             weights_row, bias_row = (self._of_gate(constants[n], gate) for n in ("norms", "biases"))
             self.cell.norms[gate].emit(sums, cells, weights_row, bias_row)

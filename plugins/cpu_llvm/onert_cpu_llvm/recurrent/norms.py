@@ -27,7 +27,7 @@ from onert_cpu_llvm.emit import (
     reduce_lanes,
     select,
 )
-from onert_cpu_llvm.emit.fixed_point import (
+from onert_cpu_llvm.numerics.fixed_point import (
     doubling_high_multiply,
     rescale,
     rounding_shift_right,

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Array, Node, Value
+from onert_cpu_llvm.buffer import round_up
 from onert_cpu_llvm.dense.dots import Dot, Pairs
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
 from onert_cpu_llvm.dense.tile import Terms, Tile, accumulate, pack
-from onert_cpu_llvm.dense.walk import round_up
 from onert_cpu_llvm.emit import F32, I8, I16, Expr, Index, Pointer, const, loop
 
 _SCALE_BYTES = 64  # staging begins with a hybrid row's scale

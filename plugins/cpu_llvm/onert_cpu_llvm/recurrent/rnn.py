@@ -6,7 +6,7 @@ from typing import Any
 
 from onert_core import Decline, Node
 from onert_cpu_llvm.emit import F32, Pointer
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.lowering import lowers
 from onert_cpu_llvm.recurrent.cells import activated
 from onert_cpu_llvm.recurrent.product import GateProduct
 from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.dense.walk import round_up
-from onert_cpu_llvm.elementwise.walk import typed
+from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, Ref, round_up
 from onert_cpu_llvm.emit import U8, Index, Pointer, Type, const, loop
-from onert_cpu_llvm.layer import ALIGNMENT, Buffer, Layer, Lowering, Ref, Site
-from onert_cpu_llvm.ops.views import along, permute, reshape
+from onert_cpu_llvm.loops.nest import typed
+from onert_cpu_llvm.lowering import Lowering, Routine, Site
+from onert_cpu_llvm.views import along, permute, reshape
 
 
-class Step(Protocol):
+class TimeStep(Protocol):
     """One step of one sequence. It is hashable."""
 
     @property
@@ -38,10 +38,10 @@ def row_bytes(count: int) -> int:
 
 
 @dataclass(frozen=True)
-class _Scan(Layer):
+class _Scan(Routine):
     """The pointers: x and the result, the states before, the states after, and the constants."""
 
-    step: Step
+    step: TimeStep
     x: Buffer
     """Like the result, it is [batch, time, depth]."""
     result: Buffer
@@ -90,7 +90,7 @@ class _Scan(Layer):
 class Direction:
     """What an op does on its way forward, or backward, through time."""
 
-    step: Step
+    step: TimeStep
     x: Value
     width: int
     """Of its result."""
@@ -125,7 +125,7 @@ class Recurrence(Lowering):
                 x, result = (along(ref, 1, range(time)[::-1]) for ref in (x, result))
             before = [site.read(state, packed=True, slack=False) for state in each.states]
             after = [site.write(next(new_states), packed=True) for _ in each.states]
-            layer = _Scan(
+            routine = _Scan(
                 each.step,
                 x.buffer,
                 result.buffer,
@@ -133,7 +133,7 @@ class Recurrence(Lowering):
                 tuple((name, Type.of(data.dtype)) for name, data in each.constants.items()),
             )
             constants = map(site.constant, each.constants.values())
-            site.call(layer, x, result, *before, *after, *constants)
+            site.call(routine, x, result, *before, *after, *constants)
 
     def _by_batch(self, ref: Ref) -> Ref:
         if len(ref.buffer.shape) == 2:

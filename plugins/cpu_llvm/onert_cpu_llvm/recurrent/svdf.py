@@ -8,7 +8,6 @@ import numpy as np
 
 from onert_core import Node
 from onert_cpu_llvm.dense.tiling import choose_lanes
-from onert_cpu_llvm.elementwise.formula import resized
 from onert_cpu_llvm.emit import (
     F32,
     I8,
@@ -24,7 +23,8 @@ from onert_cpu_llvm.emit import (
     loop,
     reduce_lanes,
 )
-from onert_cpu_llvm.layer import lowers
+from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.numerics.convert import resized
 from onert_cpu_llvm.recurrent.cells import Requantizer, activated
 from onert_cpu_llvm.recurrent.product import GateProduct, as_floats
 from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
@@ -60,12 +60,12 @@ class _SvdfStep:
         for first, (total,) in self.features.emit(x, constants["features"], scratch + 2 * row):
             response = self.to_state(total) if self.to_state else total
             (newest + first).store(resized(response, state.element))
-        self._remember(state, newest)
+        self._shift_in(state, newest)
 
         terms = self.features.units // self.units * self.memory
         with loop(self.units) as unit:
             memories, weights = state + unit * terms, constants["times"] + unit * terms
-            sums[unit] = self._weigh(memories, weights, terms, constants["bias"][unit])
+            sums[unit] = self._time_filter(memories, weights, terms, constants["bias"][unit])
         result = scratch.cast(I8 if self.to_result else F32)
         with loop(0, self.units, lanes) as unit:
             total = (sums + unit).load(lanes)
@@ -73,7 +73,7 @@ class _SvdfStep:
             (result + unit).store(resized(total, result.element))
         return result
 
-    def _remember(self, state: Pointer, newest: Pointer) -> None:
+    def _shift_in(self, state: Pointer, newest: Pointer) -> None:
         """Moving the whole state down by one frees the last place in each filter's memory."""
         lanes = current_target().vector_bytes // state.element.size
         with loop(0, self.features.units * self.memory, lanes) as start:
@@ -81,7 +81,7 @@ class _SvdfStep:
         with loop(self.features.units) as each:
             state[each * self.memory + (self.memory - 1)] = newest[each]
 
-    def _weigh(self, memories: Pointer, weights: Pointer, terms: int, bias: Expr) -> Expr:
+    def _time_filter(self, memories: Pointer, weights: Pointer, terms: int, bias: Expr) -> Expr:
         """One unit's sum. That of integers saturates."""
         lanes = choose_lanes(current_target(), terms)
         total = Var(const(0, (I64 if self.to_state else F32).vector(lanes)))

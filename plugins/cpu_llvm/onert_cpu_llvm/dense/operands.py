@@ -1,9 +1,11 @@
 """Other ways to see a tensor where it lies."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from onert_cpu_llvm.layer import Buffer, Ref, Site
+from onert_cpu_llvm.buffer import Ref
+from onert_cpu_llvm.lowering import Site
+from onert_cpu_llvm.views import axes_of, strided
 
 
 @dataclass(frozen=True)
@@ -22,21 +24,6 @@ class Results:
         return Results(tuple(map(view, self.refs)), matrix_axes)
 
 
-def strided(ref: Ref, *axes: tuple[int, int], start: int = 0) -> Ref:
-    """A view with an extent and a stride for each axis."""
-    shape, strides = zip(*axes, strict=True)
-    return ref.viewed(replace(ref.buffer, shape=shape, strides=strides), start)
-
-
-def axes_of(ref: Ref) -> list[tuple[int, int]]:
-    return list(zip(ref.buffer.shape, ref.buffer.strides, strict=True))
-
-
-def permuted(ref: Ref, order: Sequence[int]) -> Ref:
-    axes = axes_of(ref)
-    return strided(ref, *(axes[axis] for axis in order))
-
-
 def can_join(*images: Ref) -> bool:
     """Whether each pixel's channels follow straight on from those of the pixel before."""
     buffers = (image.buffer for image in images)
@@ -48,11 +35,6 @@ def joined(image: Ref, pixels: int) -> Ref:
     batch, rows, (width, stride), *window, (channels, step) = axes_of(image)
     columns = width // pixels, stride * pixels
     return strided(image, batch, rows, columns, *window, (channels * pixels, step))
-
-
-def reshaped(ref: Ref, shape: Sequence[int]) -> Ref:
-    """A view of a packed tensor."""
-    return ref.viewed(Buffer.packed(ref.buffer.dtype, shape))
 
 
 def repacked(site: Site, ref: Ref) -> Ref:

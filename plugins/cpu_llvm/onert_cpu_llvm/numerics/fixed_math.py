@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.elementwise.codes import shifted_right
 from onert_cpu_llvm.emit import Expr
+from onert_cpu_llvm.numerics.codes import shifted_right
 
 _Number = TypeVar("_Number", Expr, Array)
 

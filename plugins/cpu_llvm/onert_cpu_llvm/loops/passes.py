@@ -6,26 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onert_cpu_llvm.elementwise.formula import Formula, Step
-from onert_cpu_llvm.elementwise.lookup import LOOKUP_COST, look_up
-from onert_cpu_llvm.elementwise.sweep import Sweep
-from onert_cpu_llvm.elementwise.walk import coalesce, rows_to_join
-from onert_cpu_llvm.layer import Buffer, Ref, Site
+from onert_cpu_llvm.buffer import Buffer, Ref
+from onert_cpu_llvm.loops.formula import ChainStep, Formula
+from onert_cpu_llvm.loops.lookup import LOOKUP_COST, look_up
+from onert_cpu_llvm.loops.nest import rows_to_join
+from onert_cpu_llvm.loops.sweep import Sweep
+from onert_cpu_llvm.lowering import Site
+from onert_cpu_llvm.views import coalesce
 
 _TABLE_SIZE = 256
 _LEAST_USES = 8  # of each entry of a table, or of each element of a repeated row, to repay it
 
 
-class Recipe(NamedTuple):
+class SweepChain(NamedTuple):
     """The fields of a `Sweep` that do not depend on where its tensors lie."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[ChainStep, ...]
     results: tuple[int, ...]
     cost: int
 
 
 def sweep(
-    site: Site, recipe: Recipe, sources: Sequence[Ref], outputs: Sequence[Ref], data: Ref
+    site: Site, recipe: SweepChain, sources: Sequence[Ref], outputs: Sequence[Ref], data: Ref
 ) -> None:
     """All of the tensors have one shape."""
     refs = _with_long_rows(site, _coalesced([*sources, *outputs]))
@@ -33,7 +35,7 @@ def sweep(
     site.call(Sweep(buffers[: len(sources)], buffers[len(sources) :], *recipe), *refs, data)
 
 
-def is_worth_a_table(recipe: Recipe, sources: Sequence[Ref], outputs: Sequence[Ref]) -> bool:
+def is_worth_a_table(recipe: SweepChain, sources: Sequence[Ref], outputs: Sequence[Ref]) -> bool:
     """Whether the steps are a costly function from one byte to another, as a swish on codes is."""
     varying = [ref.buffer.itemsize for ref in (*sources, *outputs) if any(ref.buffer.strides)]
     return (
@@ -45,7 +47,7 @@ def is_worth_a_table(recipe: Recipe, sources: Sequence[Ref], outputs: Sequence[R
 
 
 def sweep_by_table(
-    site: Site, recipe: Recipe, sources: Sequence[Ref], output: Ref, data: Ref
+    site: Site, recipe: SweepChain, sources: Sequence[Ref], output: Ref, data: Ref
 ) -> None:
     """Take the steps over every bit pattern, and then look each element up.
 
@@ -60,8 +62,8 @@ def sweep_by_table(
     ]
     sweep(site, recipe, samples, [table], data)
     formula = Formula(look_up, table=np.zeros(_TABLE_SIZE, output.buffer.dtype))
-    step = Step.of(formula, [(0, source.buffer.dtype)], output.buffer.dtype, bytearray())
-    sweep(site, Recipe((step,), (1,), LOOKUP_COST), [source], [output], table)
+    step = ChainStep.of(formula, [(0, source.buffer.dtype)], output.buffer.dtype, bytearray())
+    sweep(site, SweepChain((step,), (1,), LOOKUP_COST), [source], [output], table)
 
 
 def _coalesced(refs: Sequence[Ref]) -> list[Ref]:
@@ -74,7 +76,7 @@ def _with_long_rows(site: Site, refs: list[Ref]) -> list[Ref]:
     What keeps them apart is an operand with one row for all, so that row is repeated.
     """
     *_, rows, length = 1, *refs[0].buffer.shape
-    repeated = [ref for ref in refs if rows > 1 and not _runs_on(ref.buffer)]
+    repeated = [ref for ref in refs if rows > 1 and not _rows_are_adjacent(ref.buffer)]
     if not repeated or any(any(ref.buffer.strides[:-1]) for ref in repeated):
         return refs
     count = rows_to_join(rows, length, refs[0].buffer.size // length // _LEAST_USES)
@@ -93,6 +95,6 @@ def _with_long_rows(site: Site, refs: list[Ref]) -> list[Ref]:
     return _coalesced([joined(ref) for ref in refs])
 
 
-def _runs_on(buffer: Buffer) -> bool:
+def _rows_are_adjacent(buffer: Buffer) -> bool:
     """Whether each row begins where the one before it ends."""
     return buffer.strides[-2] == buffer.strides[-1] * buffer.shape[-1]

@@ -1,115 +1,21 @@
 """The interface between the planner and the kernel generators.
 
-A `Lowering` turns one node into calls, through a `Site`. A call is a `Layer`, which describes one
+A `Lowering` turns one node into calls, through a `Site`. A call is a `Routine`, which describes one
 function, and a `Ref` for each of its pointers. Equal layers share their machine code, so whatever
 varies between nodes of the same shape, such as weights and multipliers, belongs in constants.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
-
-import numpy as np
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from onert_core import Array, Node, Value
+from onert_cpu_llvm.buffer import Buffer, Halo, Ref
 from onert_cpu_llvm.emit import Expr, Index, Pointer
 from onert_cpu_llvm.target import Target
 
-ALIGNMENT = 64
-"""Of every temporary, constant and scratch area. A `Ref` to a tensor may be less aligned."""
 
-SLACK = 256
-"""Bytes past the end of any `Ref` that may be read. They hold anything, NaN included.
-
-Nothing outside a result's own elements may be written: the gaps may hold other tensors.
-"""
-
-Halo: TypeAlias = tuple[tuple[int, int], ...]
-"""For each axis, a number of extra cells before it and after it."""
-
-
-@dataclass(frozen=True)
-class Buffer:
-    """How a tensor lies in memory. Strides count elements, and 0 repeats one."""
-
-    dtype: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-
-    @classmethod
-    def packed(cls, dtype: Any, shape: Sequence[int]) -> "Buffer":
-        strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        return cls(np.dtype(dtype).name, tuple(shape), tuple(strides))
-
-    @property
-    def itemsize(self) -> int:
-        return np.dtype(self.dtype).itemsize
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def is_packed(self) -> bool:
-        return self.merges(0, len(self.shape)) and self.step(0, len(self.shape)) == 1
-
-    def merges(self, start: int, stop: int) -> bool:
-        """Whether one stride walks all of the axes from `start` up to `stop`."""
-        axes = [axis for axis in range(start, stop) if self.shape[axis] != 1]
-        return all(
-            self.strides[outer] == self.strides[inner] * self.shape[inner]
-            for outer, inner in pairwise(axes)
-        )
-
-    def step(self, start: int, stop: int) -> int:
-        """That stride."""
-        moving = [self.strides[axis] for axis in range(start, stop) if self.shape[axis] != 1]
-        return moving[-1] if moving else 1
-
-    def reshaped(self, shape: Sequence[int]) -> "Buffer | None":
-        """The same elements in another shape, if strides can describe that."""
-        runs: list[tuple[int, int]] = []  # of evenly spaced elements: (length, stride)
-        for extent, stride in zip(self.shape, self.strides, strict=True):
-            if extent != 1:
-                joins = runs and runs[-1][1] == stride * extent
-                runs.append((runs.pop()[0] * extent if joins else extent, stride))
-        strides: list[int] = []
-        length = stride = 1
-        for extent in reversed(shape):
-            if length == 1 and extent != 1:
-                length, stride = runs.pop()
-            if length % extent:
-                return None
-            strides.append(stride)
-            length, stride = length // extent, stride * extent
-        return Buffer(self.dtype, tuple(shape), tuple(reversed(strides)))
-
-    def broadcast(self, shape: Sequence[int]) -> "Buffer":
-        own = [0 if n == 1 else s for n, s in zip(self.shape, self.strides, strict=True)]
-        return Buffer(self.dtype, tuple(shape), (*[0] * (len(shape) - len(own)), *own))
-
-
-@dataclass(frozen=True)
-class Ref:
-    """A tensor at a place in memory: `offset` bytes into `storage`, which is the planner's."""
-
-    buffer: Buffer
-    storage: Any
-    offset: int = 0
-
-    def viewed(self, buffer: Buffer, start: int = 0) -> "Ref":
-        """Another tensor in the same memory, which begins `start` elements further on."""
-        return replace(self, buffer=buffer, offset=self.offset + start * self.buffer.itemsize)
-
-    def window(self, starts: Sequence[int], shape: Sequence[int]) -> "Ref":
-        start = sum(i * stride for i, stride in zip(starts, self.buffer.strides, strict=True))
-        return self.viewed(replace(self.buffer, shape=tuple(shape)), start)
-
-
-class Layer(ABC):
+class Routine(ABC):
     """The description of one function. Subclasses are frozen dataclasses of plain values."""
 
     @property
@@ -201,8 +107,8 @@ class Site(Protocol):
     def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
         """A packed tensor that lives from the first call that uses it to the last."""
 
-    def call(self, layer: Layer, *refs: Ref) -> None:
-        """Run `layer` next. All of its threads finish before the next call begins."""
+    def call(self, routine: Routine, *refs: Ref) -> None:
+        """Run `routine` next. All of its threads finish before the next call begins."""
 
 
 class Lowering(ABC):
@@ -211,7 +117,7 @@ class Lowering(ABC):
     fuses: ClassVar[bool] = False
     """Whether `lower` applies `Site.epilogue` to its one result."""
 
-    gathers: ClassVar[bool] = False
+    joins_inputs: ClassVar[bool] = False
     """Whether its `parts` are worth placing even if its result could lie anywhere."""
 
     def __init__(self, node: Node) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from onert_cpu_llvm.elementwise.walk import fitting_lanes
 from onert_cpu_llvm.emit import (
     I32,
     Expr,
@@ -15,6 +14,7 @@ from onert_cpu_llvm.emit import (
     reduce_lanes,
     select,
 )
+from onert_cpu_llvm.loops.nest import fitting_lanes
 
 Combine: TypeAlias = Callable[[Expr, Expr], Expr]
 

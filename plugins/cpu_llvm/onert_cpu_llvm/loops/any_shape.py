@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.elementwise.sweep import Sweep
-from onert_cpu_llvm.elementwise.walk import typed
+from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
     I64,
     Expr,
@@ -21,14 +20,16 @@ from onert_cpu_llvm.emit import (
     select,
     when,
 )
-from onert_cpu_llvm.layer import Buffer, Layer
+from onert_cpu_llvm.loops.nest import typed
+from onert_cpu_llvm.loops.sweep import Sweep
+from onert_cpu_llvm.lowering import Routine
 
 _PIECE = 4096  # elements in a unit of work, if there is just one axis
 _SHORT_LANES = 4
 
 
 @dataclass(frozen=True)
-class AnySweep(Layer):
+class AnySweep(Routine):
     """Its pointers are a geometry and then those of the sweep.
 
     The geometry is the number of axes, and for each from the last on its extent and its strides.

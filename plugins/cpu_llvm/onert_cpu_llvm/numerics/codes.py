@@ -5,31 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from onert_core import Array, Node, Value
-from onert_cpu_llvm.elementwise.formula import by_register
+from onert_core import Array, Value
 from onert_cpu_llvm.emit import I32, U32, Expr, Pointer, multiply_high
-from onert_cpu_llvm.emit.fixed_point import rescale, rounding_offset, split_multiplier
-
-RANGES = {
-    "NONE": (-np.inf, np.inf),
-    "RELU": (0.0, np.inf),
-    "RELU6": (0.0, 6.0),
-    "RELU_N1_TO_1": (-1.0, 1.0),
-    "RELU_0_TO_1": (0.0, 1.0),
-}
-
-
-def fused_activation(node: Node) -> str:
-    return getattr(node.options, "fused_activation_function", "NONE")
-
-
-def code_limits(activation: str, value: Value) -> tuple[int, int]:
-    """The least and the greatest integer of `value` that an activation lets through."""
-    info, ends = np.iinfo(value.dtype), np.array(RANGES[activation], np.float32)
-    with np.errstate(all="ignore"):
-        codes = nearest(ends / np.float32(value.scale or 1)) + (value.zero_point or 0)
-    low, high = codes.tolist()
-    return int(max(low, info.min)), int(min(high, info.max))
+from onert_cpu_llvm.numerics.convert import by_register
+from onert_cpu_llvm.numerics.fixed_point import rescale, rounding_offset, split_multiplier
 
 
 def all_codes(value: Value) -> Array:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from onert_core import Array, Node
-from onert_cpu_llvm.elementwise.codes import scaled
-from onert_cpu_llvm.elementwise.formula import Formula
-from onert_cpu_llvm.elementwise.interpolated import Chords
+from onert_cpu_llvm.elementwise.interpolated import Interpolated
 from onert_cpu_llvm.elementwise.tabulated import Tabulated
 from onert_cpu_llvm.emit import I32, I64, Index, Pointer, Type, minimum, when
 from onert_cpu_llvm.kinds import CODES
-from onert_cpu_llvm.layer import Layer, Lowering, Site, lowers
-from onert_cpu_llvm.ops.fixed_math import product
-from onert_cpu_llvm.ops.reduction import Fold, reduce_axes, unchanged
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.loops.reduce import Fold, reduce_axes, unchanged
+from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
+from onert_cpu_llvm.numerics.codes import scaled
+from onert_cpu_llvm.numerics.fixed_math import product
 
 
 @lowers("SQRT", dtypes=CODES)
@@ -23,8 +23,8 @@ from onert_cpu_llvm.ops.reduction import Fold, reduce_axes, unchanged
 class Root(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        inverse = Chords if node.dtype == "qint16" else _InverseRoot
-        self._table = (_Root if node.op == "SQRT" else inverse)(node)
+        inverse = Interpolated if node.dtype == "qint16" else _RsqrtTable
+        self._table = (_SqrtTable if node.op == "SQRT" else inverse)(node)
 
     def lower(self, site: Site) -> None:
         (x,), least = self.node.inputs, site.temporary(np.int32, ())
@@ -36,20 +36,20 @@ class Root(Lowering):
 
 
 @dataclass(frozen=True)
-class _RequireAtLeast(Layer):
+class _RequireAtLeast(Routine):
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         number, bound, fault = map(Pointer.cast, pointers, (I32, I32, I64))
         with when(number[0] < bound[0]):
             fault[0], fault[1] = 1, number[0].to(I64)
 
 
-class _Root(Tabulated):
+class _SqrtTable(Tabulated):
     def steps(self, x: Array) -> Array:
         scale, out_scale = self.scales
         return np.trunc(np.sqrt(x.astype(np.float32) * scale) / out_scale)  # LiteRT does not round
 
 
-class _InverseRoot(Tabulated):
+class _RsqrtTable(Tabulated):
     def steps(self, x: Array) -> Array:
         scale, out_scale = self.scales
         roots = scaled(

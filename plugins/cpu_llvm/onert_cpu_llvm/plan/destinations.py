@@ -6,17 +6,17 @@ That is how outputs, halos, concatenations and pads come to cost no copy.
 from collections.abc import Sequence
 
 from onert_core import Graph, Value
-from onert_cpu_llvm.layer import Halo, Ref
-from onert_cpu_llvm.plan.fusion import Group
+from onert_cpu_llvm.buffer import Halo, Ref
+from onert_cpu_llvm.plan.fusion import FusedGroup
 from onert_cpu_llvm.plan.storage import new_tensor
 from onert_cpu_llvm.program import FIRST_ARRAY
 
 
-def choose_homes(
-    graph: Graph, groups: Sequence[Group]
+def choose_destinations(
+    graph: Graph, groups: Sequence[FusedGroup]
 ) -> tuple[dict[Value, Ref], dict[Value, Halo]]:
     """Where some values must lie, and the halo that some of those have around them."""
-    homes = {
+    destinations = {
         value: new_tensor(value.dtype, value.shape, region)
         for region, value in enumerate(graph.outputs, FIRST_ARRAY + len(graph.inputs))
     }
@@ -24,20 +24,20 @@ def choose_homes(
     halos: dict[Value, Halo] = {}
     for group in groups:
         for value, halo in (group.head.halos() if group.head else {}).items():
-            if value in computed and value not in homes and any(map(any, halo)):
+            if value in computed and value not in destinations and any(map(any, halo)):
                 halos[value] = widest(halo, halos.get(value, halo))
-    homes |= {value: new_haloed(value, halo) for value, halo in halos.items()}
+    destinations |= {value: new_haloed(value, halo) for value, halo in halos.items()}
 
     for group in reversed(groups):
         if not group.head or not group.results[0].size:
             continue
         result = group.results[0]
-        if group.head.gathers and result not in homes:
-            homes[result] = new_tensor(result.dtype, result.shape)
-        for value, ref in group.head.parts(homes[result]) if result in homes else ():
+        if group.head.joins_inputs and result not in destinations:
+            destinations[result] = new_tensor(result.dtype, result.shape)
+        for value, ref in group.head.parts(destinations[result]) if result in destinations else ():
             if value in computed and has_unit_stride(ref):
-                homes.setdefault(value, ref)
-    return homes, halos
+                destinations.setdefault(value, ref)
+    return destinations, halos
 
 
 def has_unit_stride(ref: Ref) -> bool:

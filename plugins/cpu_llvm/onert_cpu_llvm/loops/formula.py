@@ -12,15 +12,12 @@ from onert_cpu_llvm.emit import (
     F32,
     I32,
     U8,
-    U16,
-    U32,
     Expr,
     Pointer,
     Type,
-    concat,
-    current_target,
-    saturate,
-    select,
+)
+from onert_cpu_llvm.numerics.convert import (
+    resized,
 )
 
 
@@ -42,7 +39,7 @@ class Formula:
 
 
 @dataclass(frozen=True)
-class Step:
+class ChainStep:
     function: Callable[..., Expr]
     arguments: tuple[tuple[int, Type], ...]
     """Which of the chain's inputs and earlier results it takes, and as what."""
@@ -54,7 +51,7 @@ class Step:
     @classmethod
     def of(
         cls, formula: Formula, arguments: Sequence[tuple[int, Any]], result: Any, data: bytearray
-    ) -> "Step":
+    ) -> "ChainStep":
         """The step for arguments of these positions and dtypes. It appends to `data`."""
         settings, numbers = [], []
         for name, value in formula.keywords.items():
@@ -84,42 +81,3 @@ class Step:
 
 def as_data(data: bytearray) -> Array:
     return np.frombuffer(data, np.uint8)
-
-
-def resized(vector: Expr, element: Type) -> Expr:
-    """The same numbers in lanes of another width."""
-    if vector.type.element == I32 and element.bits < 32:
-        return saturate(registers(vector), element)
-    if current_target().family == "portable" and {vector.type.element, element} == {F16, F32}:
-        return _half_to_float(vector) if element == F32 else _float_to_half(vector)
-    return vector.to(element)
-
-
-def registers(vector: Expr) -> list[Expr]:
-    """A long vector in pieces that each fill one register."""
-    lanes = current_target().vector_bytes // vector.type.element.size
-    return [vector[start : start + lanes] for start in range(0, vector.lanes, lanes)]
-
-
-def by_register(function: Callable[..., Expr], *vectors: Expr) -> Expr:
-    """Apply a function that is at its best on single registers to vectors of any length."""
-    return concat([function(*pieces) for pieces in zip(*map(registers, vectors), strict=True)])
-
-
-# Without the instructions, LLVM would call a compiler's runtime library that may not be loaded.
-def _half_to_float(vector: Expr) -> Expr:
-    bits = vector.bitcast(U16).to(U32)
-    magnitude = (bits & 0x7FFF) << 13
-    finite = (magnitude.bitcast(F32) * 2.0**112).bitcast(U32)
-    result = select(magnitude >= 0x7C00 << 13, magnitude | 0x7F800000, finite)
-    return (result | (bits & 0x8000) << 16).bitcast(F32)
-
-
-def _float_to_half(vector: Expr) -> Expr:
-    bits = vector.bitcast(U32)
-    magnitude = bits & 0x7FFFFFFF
-    normal = magnitude - (112 << 23) + 0xFFF + (magnitude >> 13 & 1) >> 13
-    denormal = (magnitude.bitcast(F32) + 0.5).bitcast(U32) - (126 << 23)
-    result = select(magnitude < 113 << 23, denormal, normal)
-    result = select(magnitude > 0x7F800000, 0x7E00, select(result > 0x7C00, 0x7C00, result))
-    return (result | bits >> 16 & 0x8000).to(U16).bitcast(F16)

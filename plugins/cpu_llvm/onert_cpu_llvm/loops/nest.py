@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 
+from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, concat, loop, minimum
-from onert_cpu_llvm.layer import Buffer
 
 LONGEST_VECTOR = 64
 """In elements."""
@@ -19,32 +18,6 @@ _LONGEST_JOINED_ROW = 2048  # elements: one such row has to stay in the first-le
 def typed(pointers: Sequence[Pointer], *buffers: Buffer) -> list[Pointer]:
     """The first pointers, each to the elements of its buffer."""
     return [p.cast(Type.of(buffer.dtype)) for p, buffer in zip(pointers, buffers, strict=False)]
-
-
-def coalesce(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
-    """Buffers of one shape, with as few axes as can describe them all, and at least one."""
-    axes: list[tuple[int, list[int]]] = []
-    for axis, extent in enumerate(buffers[0].shape):
-        strides = [buffer.strides[axis] for buffer in buffers]
-        if extent != 1:
-            joins = axes and axes[-1][1] == [stride * extent for stride in strides]
-            axes.append((axes.pop()[0] * extent if joins else extent, strides))
-    axes = axes or [(1, [1] * len(buffers))]
-    shape = tuple(extent for extent, _ in axes)
-    return tuple(
-        Buffer(buffer.dtype, shape, tuple(strides[n] for _, strides in axes))
-        for n, buffer in enumerate(buffers)
-    )
-
-
-def pick_axes(buffer: Buffer, axes: Sequence[int]) -> Buffer:
-    shape, strides = (tuple(part[axis] for axis in axes) for part in (buffer.shape, buffer.strides))
-    return replace(buffer, shape=shape, strides=strides)
-
-
-def leading(buffer: Buffer, dropped: int = 1) -> Buffer:
-    """All but the last axes."""
-    return pick_axes(buffer, range(len(buffer.shape) - dropped))
 
 
 @contextmanager

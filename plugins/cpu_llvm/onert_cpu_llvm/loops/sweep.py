@@ -3,25 +3,27 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from onert_cpu_llvm.elementwise.formula import Step, resized
-from onert_cpu_llvm.elementwise.walk import (
+from onert_cpu_llvm.buffer import Buffer
+from onert_cpu_llvm.emit import Index, Pointer, current_target, minimum
+from onert_cpu_llvm.loops.formula import ChainStep
+from onert_cpu_llvm.loops.nest import (
     LONGEST_VECTOR,
     fitting_lanes,
-    leading,
     load_strided,
     nest,
     store_strided,
     typed,
     vectors,
 )
-from onert_cpu_llvm.emit import Index, Pointer, current_target, minimum
-from onert_cpu_llvm.layer import Buffer, Layer
+from onert_cpu_llvm.lowering import Routine
+from onert_cpu_llvm.numerics.convert import resized
+from onert_cpu_llvm.views import leading
 
 _CHEAP = 4
 
 
 @dataclass(frozen=True)
-class Sweep(Layer):
+class Sweep(Routine):
     """Its pointers are the inputs, the outputs and, if there are steps, their numbers.
 
     It reads and writes nothing beyond the tensors' own elements. With just one axis, its unit of
@@ -30,7 +32,7 @@ class Sweep(Layer):
 
     inputs: tuple[Buffer, ...]
     outputs: tuple[Buffer, ...]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ChainStep, ...] = ()
     results: tuple[int, ...] = (0,)
     """For each output, its position among the inputs and the steps' results."""
     cost: int = 0

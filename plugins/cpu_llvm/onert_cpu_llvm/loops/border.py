@@ -4,18 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from onert_cpu_llvm.elementwise.copying import as_bits
-from onert_cpu_llvm.elementwise.walk import (
-    coalesce,
-    fitting_lanes,
-    leading,
-    nest,
-    pick_axes,
-    typed,
-    vectors,
-)
+from onert_cpu_llvm.buffer import Buffer, Halo, Ref
 from onert_cpu_llvm.emit import Expr, Index, Pointer, as_expr, current_target, loop, when
-from onert_cpu_llvm.layer import Buffer, Halo, Layer, Ref, Site
+from onert_cpu_llvm.loops.copying import as_bits
+from onert_cpu_llvm.loops.nest import fitting_lanes, nest, typed, vectors
+from onert_cpu_llvm.lowering import Routine, Site
+from onert_cpu_llvm.views import coalesce, leading, pick_axes
 
 _CYCLES_PER_BYTE = 0.25  # high, as one thread would pull these lines from the others' caches
 
@@ -28,7 +22,7 @@ def fill_halo(site: Site, whole: Ref, halo: Halo, value: Ref) -> None:
 
 
 @dataclass(frozen=True)
-class _Border(Layer):
+class _Border(Routine):
     """An image goes row by row, so that each thread fills those that it will read."""
 
     whole: Buffer

@@ -7,8 +7,8 @@ or else the batch. So any range of them is one stretch of a packed tensor.
 from typing import NamedTuple, TypeAlias
 
 from onert_core import Node, Value
-from onert_cpu_llvm.elementwise.chain import Elementwise
-from onert_cpu_llvm.layer import Lowering
+from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.lowering import Lowering
 
 RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 _ALONG_LAST_AXIS = ("FULLY_CONNECTED", "SOFTMAX", "LOG_SOFTMAX", "L2_NORMALIZATION", "RMS_NORM")
@@ -17,14 +17,14 @@ _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 _POOLS = ("MAX_POOL_2D", "AVERAGE_POOL_2D")
 
 
-class Reach(NamedTuple):
+class NeededRows(NamedTuple):
     """Rows of an operand. They may overhang it, as may its `columns`: that is padding."""
 
     rows: range
     columns: tuple[int, int] = (0, 0)
 
 
-Reaches: TypeAlias = dict[int, Reach]
+InputRows: TypeAlias = dict[int, NeededRows]
 """By position among the inputs. The others are needed whole."""
 
 
@@ -36,7 +36,7 @@ def row_count(value: Value) -> int:
     return (*value.shape, 1)[row_axis(value)]
 
 
-def reaches(lowering: Lowering, rows: range) -> Reaches | None:
+def needed_rows(lowering: Lowering, rows: range) -> InputRows | None:
     """None if the node cannot compute these rows alone."""
     node = lowering.node
     x, out, axis = node.inputs[0], node.outputs[0], row_axis(node.outputs[0])
@@ -50,9 +50,15 @@ def reaches(lowering: Lowering, rows: range) -> Reaches | None:
     if node.op == "CONCATENATION":
         return _broadcast(node, rows) if node.options.axis % out.rank > axis else None
     if node.op == "PAD":
-        return None if node.inputs[1].data[: axis + 1].any() else {0: Reach(rows)}
+        return None if node.inputs[1].data[: axis + 1].any() else {0: NeededRows(rows)}
     if node.op in (*_CONVOLUTIONS, *_POOLS):
-        return {0: Reach(rows)} if axis == 0 else _under_windows(node, rows) if axis == 1 else None
+        return (
+            {0: NeededRows(rows)}
+            if axis == 0
+            else _under_windows(node, rows)
+            if axis == 1
+            else None
+        )
     if node.op in _REDUCTIONS:
         keeps_rows = all(each > row_axis(x) for each in node.options.axes(*node.inputs))
         return _in_proportion(node, rows) if keeps_rows else None
@@ -67,23 +73,23 @@ def _has_channel_scales(node: Node) -> bool:
     return any(value.quantization and value.quantization.axis is not None for value in values)
 
 
-def _broadcast(node: Node, rows: range) -> Reaches:
+def _broadcast(node: Node, rows: range) -> InputRows:
     from_end = node.outputs[0].rank - row_axis(node.outputs[0])
     return {
-        position: Reach(rows)
+        position: NeededRows(rows)
         for position, value in enumerate(node.inputs)
         if value.rank - row_axis(value) == from_end
     }
 
 
-def _in_proportion(node: Node, rows: range) -> Reaches | None:
+def _in_proportion(node: Node, rows: range) -> InputRows | None:
     old, new = row_count(node.inputs[0]), row_count(node.outputs[0])
     if rows.start * old % new or rows.stop * old % new:
         return None
-    return {0: Reach(range(rows.start * old // new, rows.stop * old // new))}
+    return {0: NeededRows(range(rows.start * old // new, rows.stop * old // new))}
 
 
-def _under_windows(node: Node, rows: range) -> Reaches | None:
+def _under_windows(node: Node, rows: range) -> InputRows | None:
     options, x, out = node.options, node.inputs[0], node.outputs[0]
     if node.op in _POOLS:
         spans = [options.filter_height, options.filter_width]
@@ -98,4 +104,4 @@ def _under_windows(node: Node, rows: range) -> Reaches | None:
     if node.dtype == "hybrid" or (node.op in _POOLS and (down or across)):
         return None
     first, last = (row * strides[0] - down // 2 for row in (rows[0], rows[-1]))
-    return {0: Reach(range(first, last + spans[0]), (across // 2, across - across // 2))}
+    return {0: NeededRows(range(first, last + spans[0]), (across // 2, across - across // 2))}

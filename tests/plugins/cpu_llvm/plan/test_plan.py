@@ -14,7 +14,7 @@ from onert_cpu_llvm.target import foreign_target, host_target
 from support.compiled import Net, assert_agrees, tensor
 
 KINDS = pytest.mark.parametrize("kind", ["float32", "qint8"])
-MOVES = {"Sweep", "Move", "Transpose", "Weave"}
+MOVES = {"Sweep", "Memcpy", "Transpose", "Interleave"}
 
 pytestmark = pytest.mark.usefixtures("guards")
 
@@ -30,13 +30,13 @@ def tiny_cache(monkeypatch):
 
 def inner_moves(net):
     """Copies, apart from one that gives the caller's array the slack that kernels read."""
-    return [layer for layer in net.layers()[1:] if layer in MOVES]
+    return [layer for layer in net.routines()[1:] if layer in MOVES]
 
 
 def test_a_chain_of_elementwise_ops_is_one_pass():
     net, x = Net(), tensor("float32", 7, 33)
     net("MUL", net("TANH", net("ADD", x, net.known(tensor("float32", 33)))), x)
-    assert net.layers() == ["Sweep"]
+    assert net.routines() == ["Sweep"]
     assert_agrees(net.model())
 
 
@@ -127,7 +127,7 @@ def test_large_tensors_are_taken_in_bands_and_small_ones_whole(monkeypatch):
     target = replace(foreign_target("avx512vnni"), cache_bytes=1 << 20)  # the choice follows both
     monkeypatch.setattr("support.compiled.host_target", lambda: target)
     assert inverted_residual("float32", 112).plan().schedule.arena_size < 112 * 112 * 96 * 4 / 2
-    assert inverted_residual("float32", 14).layers().count("MatrixProduct") <= 3
+    assert inverted_residual("float32", 14).routines().count("MatrixProduct") <= 3
 
 
 @pytest.mark.usefixtures("tiny_cache")
@@ -143,7 +143,7 @@ def test_large_tensors_are_taken_in_bands_and_small_ones_whole(monkeypatch):
 )
 def test_bands_of_convolutions_give_the_whole_result(kind, side, options):
     net = inverted_residual(kind, side, **options)
-    assert len(net.layers()) > 10
+    assert len(net.routines()) > 10
     assert_agrees(net.model())
 
 
@@ -153,7 +153,7 @@ def test_bands_follow_attention_through_its_reshapes():
     scores = net("RESHAPE", net("BATCH_MATMUL", queries, values, adj_y=True), [3, 2, 17, 17])
     shares = net("SOFTMAX", net("ADD", scores, net.known(tensor("float32", 3, 1, 1, 17))))
     net("BATCH_MATMUL", net("RESHAPE", shares, [6, 17, 17]), values)
-    assert net.layers().count("Rows") == 3
+    assert net.routines().count("RowRoutine") == 3
     assert_agrees(net.model())
 
 

@@ -8,29 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from onert_cpu_llvm.buffer import Buffer, ceil_div, merge_axes
 from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, select, when
-from onert_cpu_llvm.layer import Buffer
 
 
 @dataclass(frozen=True)
-class Walk:
+class StridedAxes:
     """Some axes of a tensor, counted through by one index."""
 
     axes: tuple[tuple[int, int], ...] = ((1, 0),)
     """An extent and a stride each, outermost first. No two of them merge."""
 
     @classmethod
-    def of(cls, shape: Sequence[int], strides: Sequence[int]) -> "Walk":
-        axes: list[tuple[int, int]] = []
-        for extent, stride in zip(shape, strides, strict=True):
-            if axes and axes[-1][1] == extent * stride:
-                axes[-1] = (axes[-1][0] * extent, stride)
-            elif extent != 1:
-                axes.append((extent, stride))
-        return cls(tuple(axes)) if axes else cls()
+    def of(cls, shape: Sequence[int], strides: Sequence[int]) -> "StridedAxes":
+        axes = tuple((extent, stride) for extent, stride in merge_axes(shape, strides))
+        return cls(axes) if axes else cls()
 
     @classmethod
-    def along(cls, buffer: Buffer, start: int, stop: int) -> "Walk":
+    def along(cls, buffer: Buffer, start: int, stop: int) -> "StridedAxes":
         return cls.of(buffer.shape[start:stop], buffer.strides[start:stop])
 
     @property
@@ -46,7 +41,7 @@ class Walk:
     def ascends(self) -> bool:
         """Whether no index lies before an earlier one."""
         return all(
-            stride >= max(Walk(self.axes[n + 1 :]).last, 0)
+            stride >= max(StridedAxes(self.axes[n + 1 :]).last, 0)
             for n, (_, stride) in enumerate(self.axes)
         )
 
@@ -58,14 +53,14 @@ class Walk:
             terms.append((quotient(index, cells), outer_stride - extent * stride))
         return sum(count * step for count, step in terms if step)
 
-    def is_even(self, size: int) -> bool:
+    def has_one_stride(self, size: int) -> bool:
         """Whether one stride separates any `size` indices that begin at a multiple of `size`."""
         return len(self.axes) == 1 or self.axes[-1][0] % size == 0
 
     def pointers(self, base: Pointer, start: Index, count: int, size: int) -> list[Pointer]:
         """The addresses of `count` indices from `start`, which is a multiple of `size`."""
         extent, stride = self.axes[-1]
-        if self.is_even(size):
+        if self.has_one_stride(size):
             first = base + self.offset(start)
             return [first + n * stride for n in range(count)]
         if isinstance(start, int) or len(self.axes) > 2 or extent < count:
@@ -79,7 +74,7 @@ class Walk:
         return [origin + n * stride for n, origin in enumerate(origins)]
 
 
-NOWHERE = Walk()
+NO_AXES = StridedAxes()
 """Every index is at offset 0."""
 
 
@@ -87,15 +82,15 @@ NOWHERE = Walk()
 class Grid:
     """A tensor seen as a series of matrices, whose last axis is left to the reader."""
 
-    matrices: Walk
-    rows: Walk
+    matrices: StridedAxes
+    rows: StridedAxes
     step: int = 1
     """The stride of the last axis."""
 
     @classmethod
     def of(cls, buffer: Buffer, matrix_axes: int, inner_axes: int = 1) -> "Grid":
-        rows = Walk.along(buffer, matrix_axes, len(buffer.shape) - inner_axes)
-        return cls(Walk.along(buffer, 0, matrix_axes), rows, buffer.strides[-1])
+        rows = StridedAxes.along(buffer, matrix_axes, len(buffer.shape) - inner_axes)
+        return cls(StridedAxes.along(buffer, 0, matrix_axes), rows, buffer.strides[-1])
 
 
 def quotient(index: Any, divisor: int) -> Any:
@@ -116,7 +111,7 @@ def unravel(index: Index, shape: Sequence[int]) -> list[Index]:
 
 
 @dataclass(frozen=True)
-class Split:
+class Partition:
     """`total` items, in tiles of `size`, dealt evenly into `parts`. The last takes the odd ones."""
 
     total: int
@@ -130,7 +125,7 @@ class Split:
     @property
     def longest(self) -> int:
         """No part has more items."""
-        return count_up(self.whole_tiles, self.parts) * self.size + self.total % self.size
+        return ceil_div(self.whole_tiles, self.parts) * self.size + self.total % self.size
 
     def start(self, part: Any) -> Any:
         """The first item of a part, or with `parts` the first odd item."""
@@ -140,11 +135,11 @@ class Split:
         """The item after a part's last."""
         return self.start(part + 1) + quotient(part + 1, self.parts) * (self.total % self.size)
 
-    def span(self, part: Any, items: Walk, reach: int) -> tuple[Any, Any]:
+    def span(self, part: Any, items: StridedAxes, reach: int) -> tuple[Any, Any]:
         """The offsets between which a part lies, if each of its items takes `reach` elements."""
         return items.offset(self.start(part)), items.offset(self.stop(part) - 1) + reach
 
-    def longest_span(self, items: Walk, reach: int) -> int:
+    def longest_span(self, items: StridedAxes, reach: int) -> int:
         first, stop = self.span(np.arange(self.parts), items, reach)
         return int(np.max(stop - first))
 
@@ -156,12 +151,3 @@ class Split:
         if odd := self.total % self.size:
             with when(part >= self.parts - 1):
                 yield self.total - odd, odd
-
-
-def count_up(count: int, size: int) -> int:
-    """How many pieces of `size` cover `count`."""
-    return -(-count // size)
-
-
-def round_up(count: int, multiple: int) -> int:
-    return count + -count % multiple

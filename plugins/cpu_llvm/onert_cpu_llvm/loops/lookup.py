@@ -3,7 +3,6 @@
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.elementwise.formula import Formula, by_register
 from onert_cpu_llvm.emit import (
     I8,
     I16,
@@ -19,6 +18,8 @@ from onert_cpu_llvm.emit import (
     select,
     widen,
 )
+from onert_cpu_llvm.loops.formula import Formula
+from onert_cpu_llvm.numerics.convert import by_register
 
 LOOKUP_COST = 20
 

@@ -34,7 +34,7 @@ _TAIL_RATE = 0.25
 _WIDE_ROUNDER = 1.5 * 2**52
 _PI_HIGH = round(math.pi * 2**28) / 2**28  # so short that its product with any count is exact
 _PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what float64's pi lacks
-_FARTHEST_ANGLE = 2.0**20  # beyond this the C library takes over
+_MAX_ANGLE = 2.0**20  # beyond this the C library takes over
 
 
 def exp(x: Expr) -> Expr:
@@ -94,14 +94,14 @@ def approximate_gelu(x: Expr) -> Expr:
 
 
 def sin(x: Expr) -> Expr:
-    return _wave(x, "sin", 0.0)
+    return _sine(x, "sin", 0.0)
 
 
 def cos(x: Expr) -> Expr:
-    return _wave(x, "cos", 0.5)
+    return _sine(x, "cos", 0.5)
 
 
-def _wave(x: Expr, name: str, phase: float) -> Expr:
+def _sine(x: Expr, name: str, phase: float) -> Expr:
     """With x = (n - phase) pi + r and |r| <= pi / 2, it is sin(r), negated if n is odd."""
     wide = x.to(F64)
     lifted = fma(wide, 1 / math.pi, phase) + _WIDE_ROUNDER
@@ -109,7 +109,7 @@ def _wave(x: Expr, name: str, phase: float) -> Expr:
     r = fma(turns, -_PI_LOW, fma(turns, -_PI_HIGH, wide))
     series = r * _polynomial(r * r, [(-1) ** k / math.factorial(2 * k + 1) for k in range(7)])
     result = Var((series.bitcast(I64) ^ lifted.bitcast(I64) << 63).bitcast(F64).to(F32))
-    is_far = absolute(x) > _FARTHEST_ANGLE
+    is_far = absolute(x) > _MAX_ANGLE
     with when(reduce_lanes(is_far, operator.or_)), loop(x.lanes) as lane:
         position = as_expr(lane).to(I32)
         exact = select(is_far[position], intrinsic(name, x[position]), result.value[position])

@@ -88,7 +88,7 @@ def test_every_pair_of_codes_is_exact(op):
 def test_a_swish_on_codes_is_one_table():
     net, x = Net(), tensor("qint8", 50, 67)
     net("MUL", x, net("LOGISTIC", x, like=tensor("qint8", scale=2**-8, zero_point=-128)))
-    table, lookup = net.plan().layers
+    table, lookup = net.plan().routines
     assert (table.outputs[0].size, len(lookup.steps)) == (256, 1)
     assert_agrees(net.model(), [every_code(x)])
 
@@ -98,7 +98,7 @@ def test_a_swish_on_codes_is_one_table():
 def test_pixels_of_few_channels_are_joined_into_long_rows(shape):
     net, x = Net(), tensor("float32", *shape)
     net("MUL", net("SUB", x, net.known(tensor("float32", shape[3]))), tensor("float32", shape[3]))
-    assert [*net.plan().layers][-1].outputs[0].shape[-1] >= 10 * shape[3]
+    assert [*net.plan().routines][-1].outputs[0].shape[-1] >= 10 * shape[3]
     assert_agrees(net.model())
 
 

@@ -5,21 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onert_cpu_llvm.elementwise.sweep import Sweep
-from onert_cpu_llvm.elementwise.walk import (
-    coalesce,
-    fitting_lanes,
-    leading,
-    nest,
-    pick_axes,
-    typed,
-    vectors,
-)
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.emit import I64, Expr, Index, Pointer, concat, current_target
-from onert_cpu_llvm.layer import Buffer, Layer, Ref, Site
+from onert_cpu_llvm.loops.nest import fitting_lanes, nest, typed, vectors
+from onert_cpu_llvm.loops.sweep import Sweep
+from onert_cpu_llvm.lowering import Routine, Site
+from onert_cpu_llvm.views import coalesce, leading, pick_axes
 
 _BLOCK_BYTES = 16  # shuffles within such blocks are the cheap ones
-_MOST_PLANES = 4
+_MAX_PLANES = 4
 _LIBRARY_SIZES = range(512, 32 << 10)  # in bytes: long enough to repay a call, too short to split
 
 
@@ -29,11 +23,15 @@ def copy(site: Site, source: Ref, destination: Ref) -> None:
     along = [axis for axis in outer if old.strides[axis] == 1]
     size = old.size * old.itemsize
     if old.strides == new.strides == (1,) and size in _LIBRARY_SIZES:
-        site.call(_Move(), source, destination, site.constant(np.array(size, np.int64)))
+        site.call(_Memcpy(), source, destination, site.constant(np.array(size, np.int64)))
     elif along and new.strides[last] == 1 and old.strides[last] not in (0, 1):
         order = [*(axis for axis in outer if axis != along[0]), along[0], last]
         old, new = pick_axes(old, order), pick_axes(new, order)
-        site.call((_Weave if _Weave.suits(old, new) else _Transpose)(old, new), source, destination)
+        site.call(
+            (_Interleave if _Interleave.suits(old, new) else _Transpose)(old, new),
+            source,
+            destination,
+        )
     else:
         site.call(Sweep((old,), (new,)), source, destination)
 
@@ -50,7 +48,7 @@ def as_bits(buffer: Buffer) -> Buffer:
 
 
 @dataclass(frozen=True)
-class _Move(Layer):
+class _Memcpy(Routine):
     """One stretch of bytes. Their number is data, so all such copies share this function."""
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
@@ -59,7 +57,7 @@ class _Move(Layer):
 
 
 @dataclass(frozen=True)
-class _Transpose(Layer):
+class _Transpose(Routine):
     """The source is contiguous along the last axis but one, and the destination along the last."""
 
     source: Buffer
@@ -95,15 +93,15 @@ class _Transpose(Layer):
 
 
 @dataclass(frozen=True)
-class _Weave(_Transpose):
+class _Interleave(_Transpose):
     """A transpose between a few planes and pixels that have as many channels, either way."""
 
     @staticmethod
     def suits(source: Buffer, destination: Buffer) -> bool:
         rows, columns = source.shape[-2:]
         if rows < columns:
-            return rows <= _MOST_PLANES and source.strides[-1] == rows
-        return columns <= _MOST_PLANES and destination.strides[-2] == columns
+            return rows <= _MAX_PLANES and source.strides[-1] == rows
+        return columns <= _MAX_PLANES and destination.strides[-2] == columns
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         buffers, (rows, columns) = (self.source, self.destination), self.source.shape[-2:]
@@ -113,16 +111,16 @@ class _Weave(_Transpose):
         with nest(outer, typed(pointers, *buffers), (begin, end)) as (source, destination):
             for start in vectors(pixels, lanes):
                 if rows < columns:
-                    woven = (source + start * count).load(count * lanes)
+                    interleaved = (source + start * count).load(count * lanes)
                     for n in range(count):
                         (destination + n * self.destination.strides[-2] + start).store(
-                            woven[n::count]
+                            interleaved[n::count]
                         )
                 else:
                     planes = [source + n * self.source.strides[-1] + start for n in range(count)]
                     picks = [n * lanes + lane for lane in range(lanes) for n in range(count)]
-                    woven = concat([plane.load(lanes) for plane in planes]).shuffle(picks)
-                    (destination + start * count).store(woven)
+                    interleaved = concat([plane.load(lanes) for plane in planes]).shuffle(picks)
+                    (destination + start * count).store(interleaved)
 
 
 def _transposed_blocks(tile: list[Expr]) -> list[Expr]:

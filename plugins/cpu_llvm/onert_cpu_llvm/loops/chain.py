@@ -7,14 +7,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from onert_core import Value
-from onert_cpu_llvm.elementwise.formula import Formula, Step, as_data, resized
-from onert_cpu_llvm.elementwise.passes import Recipe, is_worth_a_table, sweep, sweep_by_table
-from onert_cpu_llvm.elementwise.walk import load_strided, pick_axes, typed
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.emit import Expr, Pointer
-from onert_cpu_llvm.layer import Buffer, Lowering, Ref, Site
+from onert_cpu_llvm.loops.formula import ChainStep, Formula, as_data
+from onert_cpu_llvm.loops.nest import load_strided, typed
+from onert_cpu_llvm.loops.passes import SweepChain, is_worth_a_table, sweep, sweep_by_table
+from onert_cpu_llvm.lowering import Lowering, Site
+from onert_cpu_llvm.numerics.convert import resized
+from onert_cpu_llvm.views import pick_axes
 
 
-class Operand(NamedTuple):
+class ChainOperand(NamedTuple):
     value: Value
     shape: tuple[int, ...]
     """The value's shape, give or take axes of one, as it is to be broadcast."""
@@ -33,8 +36,8 @@ class Elementwise(Lowering):
         return self.node.outputs[0]
 
     @cached_property
-    def operands(self) -> list[Operand]:
-        return [Operand(value, value.shape) for value in self.node.inputs]
+    def operands(self) -> list[ChainOperand]:
+        return [ChainOperand(value, value.shape) for value in self.node.inputs]
 
     @abstractmethod
     def formula(self) -> Formula: ...
@@ -44,11 +47,11 @@ class Elementwise(Lowering):
 
 
 @dataclass(frozen=True)
-class Tail:
+class ChainEpilogue:
     """A chain as an `Epilogue`. Its last operand holds the steps' numbers."""
 
     operands: tuple[Buffer, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[ChainStep, ...]
 
     def apply(self, vector: Expr, addresses: Sequence[Pointer]) -> Expr:
         *pointers, data = typed(addresses, *self.operands)
@@ -63,8 +66,8 @@ class Tail:
 def lower_chain(site: Site, chain: Sequence[Elementwise], results: Sequence[Value]) -> None:
     operands, shape = _outside_operands(chain), results[0].shape
     steps, positions, data = _link(site, chain, operands)
-    wanted = tuple(positions[Operand(value, value.shape)] for value in results)
-    recipe = Recipe(steps, wanted, sum(member.cost for member in chain))
+    wanted = tuple(positions[ChainOperand(value, value.shape)] for value in results)
+    recipe = SweepChain(steps, wanted, sum(member.cost for member in chain))
     found = [_spread(site.find(operand.value), operand, shape) for operand in operands]
     if order := _transposed_order(found):
         sources = [ref.viewed(pick_axes(ref.buffer, order)) for ref in found]
@@ -105,46 +108,46 @@ def apply_formula(
     """One formula over broadcast tensors, for a lowering that takes several passes."""
     data = bytearray()
     arguments = [(n, ref.buffer.dtype) for n, ref in enumerate(sources)]
-    step = Step.of(formula, arguments, result.buffer.dtype, data)
+    step = ChainStep.of(formula, arguments, result.buffer.dtype, data)
     spread = [ref.viewed(ref.buffer.broadcast(result.buffer.shape)) for ref in sources]
-    recipe = Recipe((step,), (len(sources),), cost)
+    recipe = SweepChain((step,), (len(sources),), cost)
     sweep(site, recipe, spread, [result], site.constant(as_data(data)))
 
 
-def lower_tail(
+def lower_epilogue(
     site: Site, start: Value, chain: Sequence[Elementwise], result: Value
-) -> tuple[Tail, list[Ref]]:
+) -> tuple[ChainEpilogue, list[Ref]]:
     """The epilogue that turns `start` into `result`, and where its operands are."""
     others = [operand for operand in _outside_operands(chain) if operand.value is not start]
-    steps, _, data = _link(site, chain, [Operand(start, start.shape), *others])
+    steps, _, data = _link(site, chain, [ChainOperand(start, start.shape), *others])
     refs = [_broadcast(site, operand, result.shape, slack=True) for operand in others]
     refs.append(data.viewed(Buffer.packed(data.buffer.dtype, ()).broadcast(result.shape)))
-    return Tail(tuple(ref.buffer for ref in refs), steps), refs
+    return ChainEpilogue(tuple(ref.buffer for ref in refs), steps), refs
 
 
-def _outside_operands(chain: Sequence[Elementwise]) -> list[Operand]:
+def _outside_operands(chain: Sequence[Elementwise]) -> list[ChainOperand]:
     written = {member.result for member in chain}
     read = dict.fromkeys(operand for member in chain for operand in member.operands)
     return [operand for operand in read if operand.value not in written]
 
 
 def _link(
-    site: Site, chain: Sequence[Elementwise], inputs: Sequence[Operand]
-) -> tuple[tuple[Step, ...], dict[Operand, int], Ref]:
+    site: Site, chain: Sequence[Elementwise], inputs: Sequence[ChainOperand]
+) -> tuple[tuple[ChainStep, ...], dict[ChainOperand, int], Ref]:
     positions = {operand: position for position, operand in enumerate(inputs)}
     steps, data = [], bytearray()
     for member in chain:
         arguments = [(positions[operand], operand.value.dtype) for operand in member.operands]
-        steps.append(Step.of(member.formula(), arguments, member.result.dtype, data))
-        positions[Operand(member.result, member.result.shape)] = len(positions)
+        steps.append(ChainStep.of(member.formula(), arguments, member.result.dtype, data))
+        positions[ChainOperand(member.result, member.result.shape)] = len(positions)
     return tuple(steps), positions, site.constant(as_data(data))
 
 
-def _broadcast(site: Site, operand: Operand, shape: Sequence[int], *, slack: bool) -> Ref:
+def _broadcast(site: Site, operand: ChainOperand, shape: Sequence[int], *, slack: bool) -> Ref:
     return _spread(site.read(operand.value, slack=slack and operand.value.size > 1), operand, shape)
 
 
-def _spread(ref: Ref, operand: Operand, shape: Sequence[int]) -> Ref:
+def _spread(ref: Ref, operand: ChainOperand, shape: Sequence[int]) -> Ref:
     aligned = ref.buffer.reshaped(operand.shape)
     assert aligned is not None
     return ref.viewed(aligned.broadcast(shape))

@@ -1,0 +1,102 @@
+"""Tensors in memory: their shapes, strides and addresses."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+ALIGNMENT = 64
+"""Of every temporary, constant and scratch area. A `Ref` to a tensor may be less aligned."""
+
+
+SLACK = 256
+"""Bytes past the end of any `Ref` that may be read. They hold anything, NaN included.
+
+Nothing outside a result's own elements may be written: the gaps may hold other tensors.
+"""
+
+
+Halo: TypeAlias = tuple[tuple[int, int], ...]
+"""For each axis, a number of extra cells before it and after it."""
+
+
+def merge_axes(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, ...]]:
+    """The fewest axes that visit the same elements, as (extent, a stride for each tensor)."""
+    axes: list[tuple[int, ...]] = []
+    for extent, *steps in zip(shape, *strides, strict=True):
+        if extent != 1:
+            continues = axes and axes[-1][1:] == tuple(step * extent for step in steps)
+            axes.append((axes.pop()[0] * extent if continues else extent, *steps))
+    return axes
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """How a tensor lies in memory. Strides count elements, and 0 repeats one."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def packed(cls, dtype: Any, shape: Sequence[int]) -> "Buffer":
+        strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        return cls(np.dtype(dtype).name, tuple(shape), tuple(strides))
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_packed(self) -> bool:
+        return merge_axes(self.shape, self.strides) in ([], [(self.size, 1)])
+
+    def reshaped(self, shape: Sequence[int]) -> "Buffer | None":
+        """The same elements in another shape, if strides can describe that."""
+        runs = merge_axes(self.shape, self.strides)
+        strides: list[int] = []
+        length = stride = 1
+        for extent in reversed(shape):
+            if length == 1 and extent != 1:
+                length, stride = runs.pop()
+            if length % extent:
+                return None
+            strides.append(stride)
+            length, stride = length // extent, stride * extent
+        return Buffer(self.dtype, tuple(shape), tuple(reversed(strides)))
+
+    def broadcast(self, shape: Sequence[int]) -> "Buffer":
+        own = [0 if n == 1 else s for n, s in zip(self.shape, self.strides, strict=True)]
+        return Buffer(self.dtype, tuple(shape), (*[0] * (len(shape) - len(own)), *own))
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A tensor at a place in memory: `offset` bytes into `storage`, which is the planner's."""
+
+    buffer: Buffer
+    storage: Any
+    offset: int = 0
+
+    def viewed(self, buffer: Buffer, start: int = 0) -> "Ref":
+        """Another tensor in the same memory, which begins `start` elements further on."""
+        return replace(self, buffer=buffer, offset=self.offset + start * self.buffer.itemsize)
+
+    def window(self, starts: Sequence[int], shape: Sequence[int]) -> "Ref":
+        start = sum(i * stride for i, stride in zip(starts, self.buffer.strides, strict=True))
+        return self.viewed(replace(self.buffer, shape=tuple(shape)), start)
+
+
+def ceil_div(count: int, size: int) -> int:
+    """How many pieces of `size` cover `count`."""
+    return -(-count // size)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple

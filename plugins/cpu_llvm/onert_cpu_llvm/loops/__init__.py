@@ -1,0 +1,1 @@
+"""Loops over strided tensors that many ops share: elementwise passes, copies and reductions."""

@@ -1,0 +1,1 @@
+"""Arithmetic that many ops share: rounding, fixed point and transcendental functions."""
