@@ -59,8 +59,8 @@ class Net:
     def plan(self, threads=1):
         return compiler.plan_graph(oc.Graph.cut(self.nodes), host_target(), oc.Hints(threads))
 
-    def layers(self):
-        """The kind of layer of each call."""
+    def routines(self):
+        """The kind of routine of each call."""
         return [call.function.rpartition("_")[0] for call in self.plan().schedule.calls]
 
 

@@ -85,14 +85,14 @@ def test_elementwise_ops_between_two_transposes_move_nothing(kind):
     assert_agrees(net.model(net.nodes[-1].outputs[0], scaled))
 
 
-def test_equal_layers_share_their_code_and_equal_weights_their_memory():
+def test_equal_routines_share_their_code_and_equal_weights_their_memory():
     def repeated(count):
         net, x = Net(), tensor("float32", 4, 64)
         weights = net.known(tensor("float32", 64, 64))
         for _ in range(count):
             x = net("FULLY_CONNECTED", x, weights)
         plan = net.plan()
-        return len(plan.layers), len(plan.constants), plan.schedule.arena_size
+        return len(plan.routines), len(plan.constants), plan.schedule.arena_size
 
     assert repeated(40) == repeated(4)
 
