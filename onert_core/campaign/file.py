@@ -8,7 +8,7 @@ from typing import Any, get_args
 from onert_core.config.file import read_toml
 from onert_core.config.source import split_list
 from onert_core.inputs import Preparation
-from onert_core.inputs.preparation import Resize
+from onert_core.inputs.preparation import PIXEL_SCALINGS, Resize
 from onert_core.judge.real import DEFINITION
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.versions import CAMPAIGN_FILE, check_format
@@ -72,6 +72,10 @@ def read_campaign(file: Path) -> Campaign:
     for key in ("out", "inputs"):
         if isinstance(values.get(key), str):
             values[key] = file.parent / values[key]
+    if pixels := values.pop("pixels", None):
+        if "mean" in values or "std" in values:
+            raise ConfigError(f'{file}: "pixels" stands for "mean" and "std". Remove one of them.')
+        values["mean"], values["std"], _ = PIXEL_SCALINGS[pixels]
     judging, preparation = _take(JudgeSettings, values), _take(Preparation, values)
     return Campaign(file, judging=judging, preparation=preparation, **values)
 
@@ -170,10 +174,13 @@ def _inputs(value: Any) -> int | str:
     return _one(_paths)(value) if isinstance(value, str | list) else _whole(1)(value)
 
 
-def _resize(value: Any) -> str:
-    if (mode := _one(_names)(value).lower()) not in get_args(Resize):
-        raise ConfigError(f'no mode is called "{mode}". {suggestion(mode, get_args(Resize))}')
-    return mode
+def _choice(modes: tuple[str, ...]) -> Callable[[Any], str]:
+    def read_choice(value: Any) -> str:
+        if (mode := _one(_names)(value).lower()) not in modes:
+            raise ConfigError(f'no mode is called "{mode}". {suggestion(mode, modes)}')
+        return mode
+
+    return read_choice
 
 
 _READERS: Mapping[str, Callable[[Any], Any]] = {
@@ -189,7 +196,8 @@ _READERS: Mapping[str, Callable[[Any], Any]] = {
     "isolate": _flag,
     "timeout": _seconds,
     "task_timeout": _seconds,
-    "resize": _resize,
+    "resize": _choice(get_args(Resize)),
+    "pixels": _choice(tuple(PIXEL_SCALINGS)),
     "mean": _numbers,
     "std": _numbers,
     "quantize": _flag,

@@ -11,7 +11,6 @@ from onert_core.campaign.builds import cpu_name
 from onert_core.campaign.tasks import ConformTask, DiffTask, InputFile, Task, TaskOutput
 from onert_core.dtypes import Array
 from onert_core.formats import read_model
-from onert_core.formats.tflite import metadata
 from onert_core.inputs import load_inputs
 from onert_core.ir.graph import Model
 from onert_core.judge import Verdict, worst
@@ -115,7 +114,7 @@ def _diff(
     seed, samples = given if isinstance(given, int) else 0, None
     if isinstance(given, InputFile):
         try:
-            samples = _samples(given, scratch, model, model_bytes, input_bytes)
+            samples = _samples(given, scratch, model, input_bytes)
         except InputError as error:
             failed = given.must_fit or given.source.problem
             verdict = Verdict.ERROR if failed else Verdict.DECLINED
@@ -123,7 +122,12 @@ def _diff(
     try:
         settings = vars(task.judging)
         report = diff(
-            model, task.backend, inputs=samples, seed=seed, repro=scratch.produced, **settings
+            model,
+            task.backend,
+            inputs=samples,
+            seed=seed,
+            repro=scratch.produced,
+            **settings,
         )
     except Unsupported as error:
         return _unusable_model(task, error)
@@ -148,15 +152,14 @@ def _unusable_model(task: DiffTask, error: Error) -> TaskResult:
 
 
 def _samples(
-    given: InputFile, scratch: _Scratch, model: Model, model_bytes: bytes, content: bytes
+    given: InputFile, scratch: _Scratch, model: Model, content: bytes
 ) -> list[list[Array]]:
     if given.source.problem:
         raise InputError(given.source.problem)
     path = scratch.receive(f"input{PurePath(given.source.name).suffix}", content)
-    normalizations = metadata.normalizations(scratch.receive("model", model_bytes))
-    how = replace(given.preparation, normalizations=normalizations)
+    values, how = model.main.inputs, replace(given.preparation, guess_scaling=True)
     try:
-        return load_inputs(model.main.inputs, [path], how).runs
+        return load_inputs(values, [path], how, model.metadata_of(values)).runs
     except InputError as error:
         raise InputError(str(error).replace(str(path), given.source.name)) from None
 

@@ -12,13 +12,12 @@ from pathlib import Path, PurePath
 
 from onert_core.campaign.file import Campaign
 from onert_core.formats.nnpackage.manifest import MANIFEST
-from onert_core.inputs.loading import SUFFIXES
+from onert_core.inputs.kinds import kind_by_suffix
 from onert_core.util.errors import ConfigError, InputError
 from onert_core.util.files import reading
 from onert_core.util.wording import printable
 
 _MODEL_SUFFIXES = (".tflite", ".circle", ".zip")
-_INPUT_SUFFIXES = " ".join(SUFFIXES.values()).split()
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def _inputs(campaign: Campaign) -> list[SourceFile]:
     files = [
         SourceFile.at(file, file.relative_to(folder).as_posix())
         for file in _files_under(folder)
-        if file.suffix.lower() in _INPUT_SUFFIXES and not _is_task_output(file, campaign)
+        if kind_by_suffix(file) and not _is_task_output(file, campaign)
     ]
     if not files:
         problem = "holds no arrays, pictures or sound" if folder.is_dir() else "is not a folder"

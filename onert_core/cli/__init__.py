@@ -19,7 +19,7 @@ from onert_core.cli import (
     run,
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
-from onert_core.cli.streams import forgiving_streams
+from onert_core.cli.streams import safe_streams
 from onert_core.util.errors import BackendError, Error, Mismatch
 
 app = typer.Typer(
@@ -63,12 +63,12 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Run .tflite and .circle models on any mix of backends, and find where they part."""
+    """Run .tflite and .circle models on any mix of backends, and find where they differ."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     words = _with_a_flag_per_input(sys.argv[1:] if arguments is None else arguments)
-    with warnings.catch_warnings(), forgiving_streams():
+    with warnings.catch_warnings(), safe_streams():
         warnings.showwarning = lambda message, *_, **__: complain("warning", message)
         try:
             app(words, prog_name="onert-core")
@@ -80,9 +80,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _with_a_flag_per_input(words: Sequence[str]) -> list[str]:
-    """Spell `-i a b`, as a shell makes of `-i *.png`, as `-i a -i b`, which the parser wants.
+    """Rewrite `-i a b`, which a shell makes of `-i *.png`, as `-i a -i b` for the parser.
 
-    Only where the model comes first: otherwise a word after the input may be the model.
+    This is done only if the model comes first. Otherwise, `b` could be the model.
     """
     if any(word.startswith("-") for word in words[:2]):
         return list(words)

@@ -10,25 +10,28 @@ import typer
 from onert_core import config
 from onert_core.cli import common
 from onert_core.cli.common import duration
+from onert_core.cli.destinations import check_destinations
 from onert_core.cli.explain import tally
+from onert_core.cli.feeding import InputOptions
 from onert_core.config.source import SettingsSource, backend_list
 from onert_core.formats import read_model
+from onert_core.inputs import Preparation
 from onert_core.measure.bench import Job, Measurement, measure
 from onert_core.measure.profile import Row
 from onert_core.measure.tune import tune as search
-from onert_core.runtime.runner import entry_point
-from onert_core.util.errors import BackendError, Unsupported
+from onert_core.util.errors import BackendError, ConfigError, Unsupported
 from onert_core.util.files import write_atomically
 from onert_core.util.json_file import write_json
 
 _MOST_PROFILE_ROWS = 25
+_FOR_TIMING = Preparation(guess_scaling=True)
 
 
 def bench(
     model: common.ModelPath,
     backends: Annotated[
         list[str] | None,
-        typer.Option("-b", "--backend", metavar="A[,B]", help="A backend, or an order. Repeat it."),
+        typer.Option("-b", "--backend", metavar="A[,B]", help="A backend or a list. Repeatable."),
     ] = None,
     inputs: common.Inputs = None,
     select: common.Select = None,
@@ -38,21 +41,24 @@ def bench(
     profile: Annotated[bool, typer.Option(help="Show where the time goes, op by op.")] = True,
     json: common.JsonFile = None,
     seed: common.Seed = 0,
+    shape: common.Shapes = None,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Measure latency, spread, start-up and memory per backend, with a per-op profile."""
-    common.check_destinations([json], [model, *(inputs or ())])
     opened = read_model(model)
-    graph, values, _ = entry_point(opened, signature)
+    options = InputOptions(opened, signature, inputs, shape, seed)
+    check_destinations([(json, "JSON")], [model, *options.files()])
     orders = [backend_list(order) for order in backends or ()]
     orders = orders or [config.resolve(package=opened.settings).backends]
-    arrays = common.gather_inputs(values, graph, inputs, seed, common.preparation(model))[0]
+    options.print_signature()
+    arrays = options.load(_FOR_TIMING).runs[0]
     measured, status = {}, common.Exit.FINE
     for order in orders:
         name = ",".join(map(str, order))
         settings = {"backends": order, "select": select, "threads": threads, "check": False}
         try:
-            measured[name] = measure(Job(model, signature, settings, arrays, seconds, profile))
+            with options.advising_on_shapes():
+                measured[name] = measure(Job(model, signature, settings, arrays, seconds, profile))
         except (Unsupported, BackendError) as error:
             common.complain("error", f"{name}: {error}")
             failed = isinstance(error, BackendError)
@@ -81,17 +87,21 @@ def tune(
     threads: common.Threads = None,
     signature: common.SignatureName = None,
     seed: common.Seed = 0,
+    shape: common.Shapes = None,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Time each op on each backend, and write the fastest placement as a config file."""
-    common.check_destinations([output], [model, "pyproject.toml", *(inputs or ())])
     opened = read_model(model)
-    graph, values, _ = entry_point(opened, signature)
+    options = InputOptions(opened, signature, inputs, shape, seed)
+    check_destinations([(output, "TOML")], [model, *options.files()])
+    if output.name == "pyproject.toml":
+        raise ConfigError(f"{output} is for a whole project. Write to a file such as fast.toml.")
     arguments = SettingsSource.of({"backends": backends, "threads": threads}, "the arguments")
     settings = config.resolve(arguments, opened.settings)
     names = [str(name) for name in settings.backends]
-    arrays = common.gather_inputs(values, graph, inputs, seed, common.preparation(model))[0]
-    with common.progress_bar("Timing ops") as progress:
+    options.print_signature()
+    arrays = options.load(_FOR_TIMING).runs[0]
+    with common.progress_bar("Timing ops") as progress, options.advising_on_shapes():
         plans = search(opened, signature, names, arrays, settings.threads, progress)
     rows = [(plan.title, duration(plan.seconds), len(plan.select)) for plan in plans]
     common.print_table(("placement", "time", "rules"), rows, numeric="time,rules")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from onert_core.cli import common
+from onert_core.cli.destinations import check_not_read
 from onert_core.util.errors import ConfigError
 from onert_core.util.wording import printable
 
@@ -14,7 +15,7 @@ def campaign(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The campaign file.")],
     workers: Annotated[
         int | None,
-        typer.Option(min=1, max=1024, metavar="N", help="Local workers; one a core by default."),
+        typer.Option(min=1, max=1024, metavar="N", help="Local workers. Default: one per core."),
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Join this Dask cluster instead.")
@@ -25,7 +26,9 @@ def campaign(
     ] = None,
     wait: Annotated[
         int,
-        typer.Option(min=1, metavar="SECONDS", help="How long to wait for it, or for a worker."),
+        typer.Option(
+            min=1, metavar="SECONDS", help="How long to wait for the scheduler or a worker."
+        ),
     ] = 30,
     config_file: common.ConfigFile = None,
 ) -> None:
@@ -43,6 +46,8 @@ def campaign(
     described = read_campaign(file)
     if baseline and baseline.is_dir():
         baseline /= JSON_NAME
+    report_files = [described.out / name for name in (HTML_NAME, JSON_NAME, JUNIT_NAME)]
+    check_not_read(report_files, [file, baseline], 'Move that file out of "out".')
     earlier = Baseline.read(baseline) if baseline else None
     common.keep_hypothesis_out_of_the_working_folder()
     with common.progress_bar("Running tasks") as progress:

@@ -12,14 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from onert_core.config import CONFIG_VARIABLE
-from onert_core.dtypes import Array
-from onert_core.formats.tflite import metadata
-from onert_core.inputs import Preparation, load_inputs, random_inputs
-from onert_core.inputs.preparation import Resize
-from onert_core.ir.graph import Graph, Value
+from onert_core.inputs.preparation import Pixels, Resize
 from onert_core.plugin import registry
-from onert_core.util.errors import ConfigError, InputError
-from onert_core.util.files import require_writable
 from onert_core.util.wording import printable
 
 if TYPE_CHECKING:
@@ -35,7 +29,7 @@ class Exit(IntEnum):
 
 
 def _use_config(path: Path | None) -> Path | None:
-    """Through the environment, so that worker processes read the same file."""
+    """Put the path in the environment, so that worker processes read the same file."""
     if path is not None:
         os.environ[CONFIG_VARIABLE] = str(path)
     return path
@@ -70,7 +64,7 @@ Isolate = Annotated[
 ]
 InProcess = Annotated[
     bool,
-    _option("--in-process", help="Keep outside plugins in this process, for prints or a debugger."),
+    _option("--in-process", help="Run third-party plugins in this process, for a debugger."),
 ]
 SignatureName = Annotated[
     str | None, _option("--signature", metavar="NAME", help="Run this signature of the model.")
@@ -80,12 +74,24 @@ Inputs = Annotated[
     _option(
         "-i",
         "--input",
-        metavar="[NAME=]FILE",
-        help=".npy, .npz, raw bytes, HDF5, a picture or WAV. Without it, inputs are seeded random.",
+        metavar="[NAME=]PATH",
+        help="A .npy, .npz, raw, HDF5, picture or sound file, or a folder of them. "
+        "Without it, inputs are seeded random.",
     ),
 ]
+Shapes = Annotated[
+    list[str] | None,
+    _option("--shape", metavar="[NAME=]N,N", help="The shape of a resizable random input."),
+]
+Stream = Annotated[
+    bool, _option("--stream", help="Carry the model's state from one input file to the next.")
+]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="S", help="Seed for random inputs.")]
-ResizeMode = Annotated[Resize, typer.Option("--resize", help="How a picture is brought to size.")]
+ResizeMode = Annotated[Resize, typer.Option("--resize", help="How a picture is resized.")]
+PixelScaling = Annotated[
+    Pixels | None,
+    _option("--pixels", help="Scale pixels: 0 to 1, -1 to 1, 0 to 255, or as for ImageNet."),
+]
 Mean = Annotated[
     str | None, _option("--mean", metavar="M[,M,M]", help="Pixels become (pixel - mean) / std.")
 ]
@@ -94,7 +100,8 @@ Quantize = Annotated[
     bool, _option("--quantize", help="Quantize float arrays for quantized inputs.")
 ]
 SampleRate = Annotated[
-    int | None, _option("--sample-rate", metavar="HZ", min=1, max=10**6, help="Resample sound.")
+    int | None,
+    _option("--sample-rate", metavar="HZ", min=1, max=10**6, help="Resample sound to this rate."),
 ]
 JsonFile = Annotated[Path | None, _option("--json", metavar="FILE", help="Write a JSON report.")]
 HtmlFile = Annotated[Path | None, _option("--html", metavar="FILE", help="Write an HTML page.")]
@@ -105,7 +112,7 @@ ReproFolder = Annotated[
 
 
 def console() -> "Console":
-    """Prints text as it is: a tensor's name is never taken for markup."""
+    """A console that prints text unchanged, so a tensor's name is never read as markup."""
     from rich.console import Console
 
     width = None if sys.stdout.isatty() else 200
@@ -159,64 +166,14 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us"
 
 
-def preparation(
-    model: Path,
-    resize: Resize = "stretch",
-    mean: str | None = None,
-    std: str | None = None,
-    quantize: bool = False,
-    sample_rate: int | None = None,
-) -> Preparation:
-    means, stds = _numbers("--mean", mean), _numbers("--std", std)
-    return Preparation(resize, means, stds, quantize, sample_rate, metadata.normalizations(model))
-
-
-def gather_inputs(
-    values: Sequence[Value], graph: Graph, files: Sequence[str] | None, seed: int, how: Preparation
-) -> list[list[Array]]:
-    """The arrays for each run. Prints where they came from and what was done to them."""
-    if not files:
-        print(f"inputs: seeded random (--seed {seed}); give your own with -i FILE")
-        return [random_inputs(values, seed, graph)]
-    loaded = load_inputs(values, files, how)
-    for note in loaded.notes:
-        print(printable(note))
-    return loaded.runs
-
-
-def check_destinations(
-    written: Sequence[Path | None], read: Sequence[Path | str | None], repro: Path | None = None
-) -> None:
-    """Refuse, before any work, files that cannot be written or would replace one that is needed."""
-    named = (source.partition("=")[2] for source in read if isinstance(source, str))  # NAME=FILE
-    taken = {os.path.realpath(path): "read" for path in (*read, *named) if path}
-    for path in filter(None, written):
-        if use := taken.get(os.path.realpath(path)):
-            raise InputError(f"{path} is also {use} by this command. Write to another file.")
-        require_writable(path)
-        if not path.is_char_device():
-            taken[os.path.realpath(path)] = "written"
-    if repro:
-        require_writable(repro, is_folder=True)
-
-
 def is_outside(backend: str) -> bool:
-    """Whether it comes from another distribution. Under test, such a one is isolated unasked."""
+    """Whether the backend comes from another package. `diff` and `conform` isolate those."""
     plugins = registry.current()
     return not plugins.providers[plugins.find(backend).name.casefold()].is_bundled
 
 
 def trace_crashes() -> None:
-    """Have a crash in an outside plugin name its line, where a shell would only name the signal."""
+    """Print a Python traceback if a third-party plugin crashes the process."""
     outside = any(not plugin.is_bundled for plugin in registry.current().providers.values())
     if outside and sys.__stderr__ and not faulthandler.is_enabled():
         faulthandler.enable(sys.__stderr__, all_threads=False)
-
-
-def _numbers(flag: str, text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise ConfigError(
-            f'{flag} takes numbers, as in 127.5 or 124,116,104, not "{text}".'
-        ) from None

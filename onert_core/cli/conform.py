@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from onert_core.cli import common
+from onert_core.cli.destinations import check_destinations
 from onert_core.judge.real import DEFINITION
 from onert_core.util.files import write_atomically
 
@@ -46,7 +47,7 @@ def conform(
     from onert_core.util.json_file import write_json
     from onert_core.verify.conformance.suite import conform as run_suite
 
-    common.check_destinations([json, html, junit], [known_failures], repro)
+    check_destinations([(json, "JSON"), (html, "HTML"), (junit, "XML")], [known_failures], repro)
     common.trace_crashes()
     common.keep_hypothesis_out_of_the_working_folder()
     with common.progress_bar("Testing") as progress:

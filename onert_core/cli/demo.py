@@ -33,7 +33,7 @@ def demo(config_file: common.ConfigFile = None) -> None:
     _print_times(backends)
     for name, (_, extra) in _OPTIONAL.items():
         if name not in present:
-            print(f'{name} is left out: the extra "{extra}" installs it.')
+            print(f'{name} is not installed: the extra "{extra}" installs it.')
     _heading(f"3. Each op is judged alone against {DEFINITION}")
     agreed = _print_comparison([name for name in backends if name != DEFINITION])
     _heading("4. A faulty kernel is caught: it reads its first input twice")

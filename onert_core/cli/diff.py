@@ -1,15 +1,16 @@
 """`onert-core diff`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from onert_core import config
-from onert_core.cli import common
+from onert_core.cli import common, feeding
+from onert_core.cli.destinations import check_destinations
 from onert_core.formats import read_model
 from onert_core.judge.real import DEFINITION
-from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError
 from onert_core.util.files import write_atomically
 
@@ -26,9 +27,10 @@ def diff(
     inputs: common.Inputs = None,
     samples: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="How many random inputs: 1, or 3 with state."),
+        typer.Option(min=1, metavar="N", help="Random inputs: 1, or 3 for a model with state."),
     ] = None,
     seed: common.Seed = 0,
+    shape: common.Shapes = None,
     dump: Annotated[
         Path | None, typer.Option(metavar="FILE.npz", help="Judge tensors captured on a device.")
     ] = None,
@@ -43,6 +45,7 @@ def diff(
         typer.Option(metavar="SECONDS", help="Isolate every backend, and give each op this long."),
     ] = None,
     resize: common.ResizeMode = "stretch",
+    pixels: common.PixelScaling = None,
     mean: common.Mean = None,
     std: common.Std = None,
     quantize: common.Quantize = False,
@@ -59,18 +62,19 @@ def diff(
         raise ConfigError("name what to judge: -b NAME, or --dump FILE.npz.")
     if inputs and samples:
         raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
-    common.check_destinations([json, html], [model, dump, *(inputs or ())], repro)
+    opened = read_model(model)
+    options = feeding.InputOptions(opened, signature, inputs, shape, seed)
+    check_destinations([(json, "JSON"), (html, "HTML")], [model, dump, *options.files()], repro)
     common.trace_crashes()
     isolated = [*(common.split_names(isolate) or config.resolve().isolate)]
     isolated += [name for name in names if common.is_outside(name) and not in_process]
-    opened = read_model(model)
     given: Any = samples
-    if inputs:
-        graph, declared, _ = entry_point(opened, signature)
-        how = common.preparation(model, resize, mean, std, quantize, sample_rate)
-        given = common.gather_inputs(declared, graph, inputs, seed, how)
+    if inputs or shape:
+        how = feeding.preparation(resize, pixels, mean, std, quantize, sample_rate)
+        count = samples or 1
+        given = options.load(replace(how, guess_scaling=True), count).runs
 
-    with common.progress_bar("Judging ops") as progress:
+    with common.progress_bar("Judging ops") as progress, options.advising_on_shapes():
         report = run_diff(
             opened,
             names,

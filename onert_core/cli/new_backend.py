@@ -56,5 +56,5 @@ def _check_name(name: str, package: str) -> None:
         )
     if owner := registry.current().providers.get(name.casefold()):
         raise ConfigError(f'the backend name "{name}" is taken by {owner}. Choose another.')
-    if package == "onert_core" or name.casefold() == "cpu":  # onert's word for our default order
+    if package == "onert_core" or name.casefold() == "cpu":  # `cpu` means the default backends
         raise ConfigError(f'the name "{name}" is reserved. Choose another.')

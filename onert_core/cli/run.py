@@ -8,14 +8,17 @@ from typing import Annotated
 import typer
 
 from onert_core import config
-from onert_core.cli import common, outputs
+from onert_core.cli import common, feeding, outputs
+from onert_core.cli.destinations import check_destinations
 from onert_core.cli.explain import tally
+from onert_core.cli.labels import find_labels
 from onert_core.config.source import SettingsSource
 from onert_core.dtypes import Array
 from onert_core.formats import read_model
 from onert_core.ir.graph import Value
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.util.files import write_npz
+from onert_core.util.wording import printable
 
 
 def run(
@@ -37,8 +40,11 @@ def run(
     dump: Annotated[
         Path | None, typer.Option(metavar="FILE.npz", help="Save every tensor, for diff --dump.")
     ] = None,
+    stream: common.Stream = False,
     seed: common.Seed = 0,
+    shape: common.Shapes = None,
     resize: common.ResizeMode = "stretch",
+    pixels: common.PixelScaling = None,
     mean: common.Mean = None,
     std: common.Std = None,
     quantize: common.Quantize = False,
@@ -46,27 +52,30 @@ def run(
     config_file: common.ConfigFile = None,
 ) -> None:
     """Run a model and summarise its outputs."""
-    common.check_destinations([output, dump], [model, labels, *(inputs or ())])
-    common.trace_crashes()
     opened = read_model(model)
-    graph, input_values, output_values = entry_point(opened, signature)
-    class_names = outputs.find_labels(model, labels, output_values)
-    how = common.preparation(model, resize, mean, std, quantize, sample_rate)
-    runs = common.gather_inputs(input_values, graph, inputs, seed, how)
-    runner = Runner(opened, backends, select, check, threads, signature, isolate=isolate)
+    options = feeding.InputOptions(opened, signature, inputs, shape, seed)
+    check_destinations([(output, "npz"), (dump, "npz")], [model, labels, *options.files()])
+    common.trace_crashes()
+    graph, _, output_values = entry_point(opened, signature)
+    class_names = find_labels(model, labels, output_values)
+    options.print_signature()
+    loaded = options.load(feeding.preparation(resize, pixels, mean, std, quantize, sample_rate))
+    by_name = len(loaded.runs) > 1 or options.has_folder
 
     saved: dict[str, Array] = {}
-    for number, arrays in enumerate(runs):
-        started = time.perf_counter()
-        results = runner.run(arrays)
-        elapsed = common.duration(time.perf_counter() - started)
-        print(
-            f"run {number + 1} of {len(runs)}: {elapsed}" if len(runs) > 1 else f"ran in {elapsed}"
-        )
-        for position, (value, array) in enumerate(zip(output_values, results, strict=True)):
-            outputs.print_output(position, value, array, class_names[position], top)
-        prefix = f"run{number}/" * (len(runs) > 1)
-        saved |= {prefix + key: a for key, a in zip(_keys(output_values), results, strict=True)}
+    with options.advising_on_shapes():
+        runner = Runner(opened, backends, select, check, threads, signature, isolate=isolate)
+        for number, (name, arrays) in enumerate(zip(loaded.names, loaded.runs, strict=True)):
+            if number and not stream:
+                runner.reset()
+            started = time.perf_counter()
+            results = runner.run(arrays)
+            elapsed = common.duration(time.perf_counter() - started)
+            print(f"{printable(name)}: ran in {elapsed}" if by_name else f"ran in {elapsed}")
+            for position, (value, array) in enumerate(zip(output_values, results, strict=True)):
+                outputs.print_output(position, value, array, class_names[position], top)
+            for key, array in zip(_keys(output_values), results, strict=True):
+                saved[f"{name}/{key}" if by_name else key] = array
     print(tally(runner.placement))
     if output:
         write_npz(output, saved)
@@ -76,12 +85,12 @@ def run(
 
         arguments = {"backends": backends, "select": select, "isolate": isolate}
         settings = config.resolve(SettingsSource.of(arguments, "the arguments"), opened.settings)
-        write_dump(dump, graph, settings.selector(), runs[0])
-        print(f"wrote {dump}" + ", with the tensors of the first run" * (len(runs) > 1))
+        write_dump(dump, graph, settings.selector(), loaded.runs[0])
+        print(f"wrote {dump}" + ", with the tensors of the first run" * (len(loaded.runs) > 1))
 
 
 def _keys(values: Sequence[Value]) -> list[str]:
-    """The outputs' names where those tell them apart."""
+    """The outputs' names or, if those are not distinct, `output0` and so on."""
     names = [value.name for value in values]
     distinct = all(names) and len(set(names)) == len(names)
     return names if distinct else [f"output{position}" for position in range(len(values))]

@@ -1,4 +1,4 @@
-"""Printing that cannot fail a command: its reports and its exit status matter more."""
+"""Keep a failure to print from costing a command its report files or its exit status."""
 
 import io
 import os
@@ -10,10 +10,10 @@ from typing import Any, TextIO
 
 
 @contextmanager
-def forgiving_streams() -> Iterator[None]:
-    """Escape what the locale cannot show, and go on when a reader such as `head` has left."""
-    out: Any = _Forgiving(sys.stdout)
-    err: Any = _Forgiving(sys.stderr)
+def safe_streams() -> Iterator[None]:
+    """Escape what the locale cannot show, and go on if the pipe closes, as under `head`."""
+    out: Any = _SafeStream(sys.stdout)
+    err: Any = _SafeStream(sys.stderr)
     with redirect_stdout(out), redirect_stderr(err):
         try:
             yield
@@ -21,7 +21,7 @@ def forgiving_streams() -> Iterator[None]:
             out.flush()
 
 
-class _Forgiving:
+class _SafeStream:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         if isinstance(stream, io.TextIOWrapper):
@@ -31,16 +31,16 @@ class _Forgiving:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._reader_may_leave():
+        with self._ignoring_a_closed_pipe():
             self._stream.write(text)
         return len(text)
 
     def flush(self) -> None:
-        with self._reader_may_leave():
+        with self._ignoring_a_closed_pipe():
             self._stream.flush()
 
     @contextmanager
-    def _reader_may_leave(self) -> Iterator[None]:
+    def _ignoring_a_closed_pipe(self) -> Iterator[None]:
         try:
             yield
         except BrokenPipeError:

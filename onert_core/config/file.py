@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from onert_core.config.source import SettingsSource
+from onert_core.util import versions
 from onert_core.util.errors import ConfigError
-from onert_core.util.files import decode_text, syntax_problem
+from onert_core.util.files import UNDECODABLE, decode_text, syntax_problem
 
 FILE_NAME = "onert-core.toml"
-FORMAT = 1
 
 _TOOL_TABLE = re.compile(
     r"^\s*\[*\s*(tool\s*\.\s*)[\"']?onert[-_]core", re.IGNORECASE | re.MULTILINE
@@ -39,7 +39,7 @@ def read(path: Path) -> SettingsSource:
         if not ours or not isinstance(ours[0], dict):
             raise ConfigError(f"{path} has no [tool.onert-core] table.")
         table = ours[0]
-    check_format(table.pop("format", FORMAT), FORMAT, path)
+    versions.check_format(table.pop("format", versions.CONFIG), versions.CONFIG, path)
     return SettingsSource.of(table, str(path))
 
 
@@ -56,14 +56,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         advice = 'Write each key once, as key = value, with quotes around names and "*:int64".'
         problem = syntax_problem(text, error, advice)
         raise ConfigError(f"{path} is not valid TOML: {problem}") from None
-    if "\ufffd" in repr(table):  # in a comment, such a character does no harm
+    if UNDECODABLE in repr(table):  # in a comment, such a character does no harm
         raise ConfigError(f"{path} has a key or value that is not UTF-8 text. Save it as UTF-8.")
     return table
-
-
-def check_format(found: object, newest: int, path: Path) -> None:
-    if found not in range(1, newest + 1):
-        raise ConfigError(
-            f"{path} has format {found!r}, but this release reads formats up to {newest}. "
-            "Upgrade onert-core."
-        )

@@ -1,4 +1,4 @@
-"""A model's inputs: seeded random ones, or from files, with a note of all that was done to them."""
+"""A model's inputs: seeded random ones, or files converted to fit the model."""
 
 from onert_core.inputs.loading import Loaded, load_inputs
 from onert_core.inputs.preparation import Preparation

@@ -40,7 +40,7 @@ def load_raw(path: Path, value: Value, notes: list[str]) -> Array:
 
 
 def load_hdf5(path: Path) -> list[dict[str, Array]]:
-    """Each run's arrays by position. onert writes `/value/INPUT`, or `/value/RUN/INPUT`."""
+    """Read each run's arrays, keyed by input position. onert writes `/value/[RUN/]INPUT`."""
     try:
         import h5py
     except ImportError:
@@ -59,7 +59,7 @@ def load_hdf5(path: Path) -> list[dict[str, Array]]:
 
 
 def converted(array: Array, value: Value, preparation: Preparation, notes: list[str]) -> Array:
-    """`array` in the input's type where that is harmless or was asked for, else unchanged."""
+    """Convert `array` to the input's type, if that is harmless or was asked for."""
     if array.dtype == value.dtype:
         return array
     if is_float(array.dtype) and value.quantization:

@@ -17,8 +17,11 @@ _SHAPE_OPERANDS = {"TRANSPOSE_CONV": 0, "CONV_3D_TRANSPOSE": 0, "RESHAPE": 1, "B
 def random_inputs(
     values: Sequence[Value], seed: int = 0, graph: Graph | None = None
 ) -> list[Array]:
-    """Floats from -1 to 1, codes from their whole range, and 0 or 1 for wide integers, which are
-    mostly indices and sizes. Given the `graph` of these inputs, they keep to its ops' domains.
+    """Draw one array for each input.
+
+    Floats lie from -1 to 1, and 8-bit and 16-bit integers cover their range. Wider integers are 0
+    or 1, since most are indices or sizes. If `graph` is given, an input that feeds an op such as
+    SQRT or GATHER gets only values that are valid for that op.
     """
     rng = np.random.default_rng(seed)
     positive, fixed = _domains(graph) if graph else ((), {})
@@ -48,7 +51,7 @@ def _draw(rng: np.random.Generator, value: Value, positive: bool) -> Array:
 
 
 def _domains(graph: Graph) -> tuple[set[int], dict[int, Any]]:
-    """The positions of inputs that must be positive, and the contents of those with no choice."""
+    """Find the inputs that must be positive, and those with only one valid value, by position."""
     positive = set()
     fixed: dict[Value, Any] = {}
     for node in graph.nodes:
@@ -75,6 +78,6 @@ def _domains(graph: Graph) -> tuple[set[int], dict[int, Any]]:
 
 
 def _is_count(cast: Node) -> bool:
-    """A lone float that becomes an integer. From -1 to 1 it would give 0, and empty tensors."""
+    """Whether one float is cast to an integer. A random one would give 0, and so empty tensors."""
     (x,), (result,) = cast.inputs, cast.outputs
     return x.size == 1 and is_float(x.dtype) and result.dtype.kind in "iu"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from onert_core.dtypes import Array, DType, Shape, kind_of, read_only, storage
+from onert_core.ir.metadata import InputMetadata
 from onert_core.ir.op_id import OpId
 from onert_core.ir.quantization import Quantization
 from onert_core.util.wording import printable
@@ -194,3 +195,8 @@ class Model:
     """The `key=value` lines of an nnpackage's config files, by file."""
     content: Array | None = None
     """The bytes of the `.tflite` or `.circle` file, if the model is one such file."""
+    input_metadata: Mapping[Value, InputMetadata] = field(default_factory=dict)
+
+    def metadata_of(self, inputs: Sequence[Value]) -> list[InputMetadata]:
+        """What the model says about preparing each of these inputs of one of its graphs."""
+        return [self.input_metadata.get(value, InputMetadata()) for value in inputs]

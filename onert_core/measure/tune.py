@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.config.file import FORMAT
 from onert_core.config.select import Pattern, Selector
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Model, Node, Value
@@ -23,6 +22,7 @@ from onert_core.runtime.executor import Executor
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.runtime.steps import place, prepare
 from onert_core.spec.nodes import make_node
+from onert_core.util import versions
 from onert_core.util.errors import Error, Unsupported
 from onert_core.util.wording import printable
 
@@ -53,7 +53,11 @@ class Candidate:
     def to_toml(self, model: str, threads: int) -> str:
         import tomli_w
 
-        table: dict[str, Any] = {"format": FORMAT, "backends": self.backends, "threads": threads}
+        table: dict[str, Any] = {
+            "format": versions.CONFIG,
+            "backends": self.backends,
+            "threads": threads,
+        }
         if self.select:
             table["select"] = self.select
         time = f"{self.seconds * 1e6:,.1f} us"

@@ -18,10 +18,13 @@ from onert_core.util import limits
 from onert_core.util.errors import Error, InputError
 from onert_core.util.wording import printable
 
-# Arrays that NumPy would pickle or garble are stored as numbers, with a mark after their name.
+UNDECODABLE = "\ufffd"
+"""What `decode_text` gives for bytes that are not text."""
+
+# NumPy cannot save these arrays as they are. They are converted, and their name gets this suffix.
 _STRINGS, _BFLOAT16 = "#strings", "#bfloat16"
 
-_TYPING_SLIPS = {
+_COMMON_MISTAKES = {
     r"^\s*```": "Remove the Markdown fence around the text.",
     r"^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
     "[\u2018-\u201f]": "Use straight quotes in place of the curly ones.",
@@ -32,11 +35,11 @@ _TYPING_SLIPS = {
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is complete."""
+    """Open a temporary file, which replaces `path` only once it is complete."""
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.partial")
     try:
-        if _is_stream(Path(path)):
+        if is_stream(Path(path)):
             with Path(path).open("wb") as file:
                 yield file
             return
@@ -54,11 +57,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def require_writable(path: Path, *, is_folder: bool = False) -> None:
-    """Raise now, and not after the work, if nothing can be written there. It leaves nothing."""
+    """Raise if nothing can be written at `path`. The check leaves no file behind."""
     import tempfile
 
     try:
-        if not is_folder and _is_stream(path):
+        if not is_folder and is_stream(path):
             return
         if not is_folder and path.is_dir():
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
@@ -75,19 +78,19 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
 
 
 def decode_text(content: bytes) -> str:
-    """Text as Windows saves it too: UTF-8, 16 or 32, with or without a BOM, and CRLF."""
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM. Each line end becomes a newline."""
     import json
 
     return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace").read()
 
 
 def syntax_problem(text: str, error: Exception, advice: str) -> str:
-    """A parser's complaint with the line in question, and its usual cause or else `advice`."""
+    """Describe a parser's error, with the line and its likely cause, or else with `advice`."""
     if not text.strip():
         return "the file is empty."
     lines, place = text.rstrip().split("\n"), re.search(r"line (\d+)", str(error))
     line = lines[min(int(place[1]), len(lines)) - 1] if place else lines[-1]
-    cause = next((cause for mark, cause in _TYPING_SLIPS.items() if re.search(mark, line)), advice)
+    cause = next((why for mark, why in _COMMON_MISTAKES.items() if re.search(mark, line)), advice)
     return f"{error}: `{printable(line.strip()[:80])}`. {cause}"
 
 
@@ -138,8 +141,8 @@ def reading(path: str | os.PathLike[str], what: str) -> Iterator[None]:
         raise InputError(f"cannot read {path} as {what}: {reason}.") from None
 
 
-def _is_stream(path: Path) -> bool:
-    """Such as /dev/stdout, which is written to and never replaced."""
+def is_stream(path: Path) -> bool:
+    """Whether `path` is a pipe or a device such as /dev/stdout, which is written in place."""
     return path.is_char_device() or path.is_fifo()
 
 
@@ -150,7 +153,7 @@ def _unwritable(path: str | os.PathLike[str], error: OSError) -> Error:
 
 
 def _member_name(name: str) -> str:
-    """`name`, escaped only where unzipping it could leave the folder or lose characters."""
+    """Escape `name` where unzipping it could write outside the folder or lose characters."""
     plain = "".join(c if c.isprintable() and c not in "%#\\" else quote(c) for c in name)
     leaves = plain.startswith("/") or plain[1:2] == ":" or ".." in plain.split("/")
     return plain.replace("/", "%2F").replace(":", "%3A") if leaves else plain
@@ -161,7 +164,7 @@ def _storable(array: Array) -> tuple[str, Array]:
         return _BFLOAT16, array.view(np.uint16)
     if array.dtype != STRING:
         return "", array
-    if any(item.endswith(b"\0") for item in array.flat):  # fixed-width strings drop those
+    if any(item.endswith(b"\0") for item in array.flat):  # NumPy drops trailing NULs
         closed = np.array([item + b"." for item in array.flat], np.bytes_)
         return _STRINGS, closed.reshape(array.shape)
     return "", array.astype(np.bytes_)

@@ -179,7 +179,8 @@ def test_a_baseline_fails_only_on_what_is_newly_wrong(tmp_path, campaign, npu):
     assert b"<failure" not in (tmp_path / "out" / "junit.xml").read_bytes()
 
     write_campaign(tmp_path, [WRONG, RIGHT, WRONG], backends=["npu"])
-    ran = campaign(file, "--baseline", tmp_path / "out")
+    assert "also read" in campaign(file, "--baseline", tmp_path / "out").err
+    ran = campaign(file, "--baseline", shutil.copytree(tmp_path / "out", tmp_path / "accepted"))
     assert ran.status == 1
     assert f"Newly wrong:\n  {broken}\n\n" in ran.out
 

@@ -69,7 +69,7 @@ def test_floats_are_quantized_only_on_request():
 @pytest.mark.parametrize(
     ("kind", "preparation", "pixel"),
     [
-        ("float32", {}, [1, -1, -0.6]),
+        ("float32", {"guess_scaling": True}, [1, -1, -0.6]),
         ("float32", {"std": [255]}, [1, 0, 0.2]),
         ("float32", {"mean": [5, 0, 1]}, [250, 0, 50]),
         ("quint8", {}, [255, 0, 51]),

@@ -16,7 +16,9 @@ def connect(models: Sequence[Model], manifest: Manifest) -> Model:
     if not (manifest.inputs or manifest.outputs or manifest.edges):
         return models[0]
     require(manifest.outputs, 'a package of connected models needs "pkg-inputs" and "pkg-outputs"')
-    return Model(_Joiner(models, manifest).join(), source=models[0].source)
+    described = {value: facts for model in models for value, facts in model.input_metadata.items()}
+    graph = _Joiner(models, manifest).join()
+    return Model(graph, source=models[0].source, input_metadata=described)
 
 
 class _Joiner:

@@ -6,7 +6,7 @@ from typing import Any
 
 from onert_core.dtypes import Array
 from onert_core.formats.identify import not_a_model
-from onert_core.formats.tflite import schema
+from onert_core.formats.tflite import metadata, schema
 from onert_core.formats.tflite.subgraph import GraphReader
 from onert_core.ir.graph import Entry, Graph, Model, Value
 from onert_core.plugin import registry
@@ -49,7 +49,8 @@ class _ModelReader:
         main = self.graph(0)
         signatures = dict(map(self._signature, self.tables(self.root, "SignatureDefs")))
         tensors = tuple(self._tensors.get(i, ()) for i in range(len(self._subgraphs)))
-        return Model(main, signatures, source, tensors)
+        described = metadata.input_metadata(self.content, main.inputs)
+        return Model(main, signatures, source, tensors, input_metadata=described)
 
     def count(self, parent: Any, field: str) -> int:
         """Return a vector's length, if the file is large enough for 4 bytes per entry."""

@@ -1,0 +1,16 @@
+"""What a model's author says about preparing its inputs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class InputMetadata:
+    """The facts about one input. A field is empty or zero where the model does not give it."""
+
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    """A pixel from 0 to 255 becomes (pixel - mean) / std: one number, or one per channel."""
+    sample_rate: int = 0
+    """The sample rate of sound, in Hz."""
+    channels: int = 0
+    """The number of sound channels, whose samples are interleaved."""
