@@ -1,7 +1,6 @@
 """Find plugins when they are first needed. A broken plugin does not affect the others."""
 
 import importlib
-import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +17,10 @@ from onert_core.plugin.model_format import ModelFormat
 from onert_core.spec.op import Op, signatures_by_dtype
 from onert_core.specs import builtin_specs
 from onert_core.util.errors import ConfigError, Error, Unsupported, reason_of
+from onert_core.util.locks import import_lock
 from onert_core.util.wording import suggestion
+
+_lock = import_lock()
 
 _OUR_DISTRIBUTION = "onert-core"
 _BUNDLED_FORMATS = "onert_core.formats.bundled"
@@ -57,7 +59,6 @@ class Registry:
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[str, Plugin] = {}
         self._loaded: dict[Backend, str | None] = {}
-        self._lock = threading.RLock()
 
     def discover(self) -> None:
         from importlib.metadata import entry_points
@@ -113,7 +114,7 @@ class Registry:
 
     def load(self, backend: Backend) -> Backend:
         """Let every plugin add kernels to `backend`, once."""
-        with self._lock:
+        with _lock:
             if backend not in self._loaded:
                 self._loaded[backend] = self._register_kernels(backend)
         if problem := self._loaded[backend]:
@@ -184,9 +185,6 @@ class Registry:
             self.broken.append(Broken(plugin, reason_of(error)))
 
 
-_discovery = threading.RLock()
-
-
 @cache
 def _discovered() -> Registry:
     registry = Registry()
@@ -195,7 +193,7 @@ def _discovered() -> Registry:
 
 
 def current() -> Registry:
-    with _discovery:
+    with _lock:
         return _discovered()
 
 

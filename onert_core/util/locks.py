@@ -4,8 +4,10 @@ Only the thread that forks lives on in the child. A plain lock that another thre
 moment would stay locked there for ever.
 """
 
+import logging  # noqa: F401  (see `import_lock`)
 import os
 import threading
+from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -25,16 +27,20 @@ def fork_safe(lock: _L) -> _L:
 def import_lock() -> "threading.RLock":
     """A lock for code that imports modules. A fork waits until no other thread holds it.
 
-    A child cannot finish an import that another thread has begun. The wait has a time limit,
-    because the import may need a lock that the forking thread holds.
+    A child cannot finish an import that another thread has begun. That import may need a lock
+    which the forking thread holds, so the wait has a time limit. `logging` is imported above so
+    that a fork takes its lock only after this wait.
     """
     lock = fork_safe(threading.RLock())
 
     def wait() -> None:
-        if lock.acquire(timeout=_MOST_SECONDS_BEFORE_FORK):
+        lock.acquire(timeout=_MOST_SECONDS_BEFORE_FORK)
+
+    def release() -> None:
+        with suppress(RuntimeError):  # The wait ran out of time, so the lock is not held.
             lock.release()
 
-    os.register_at_fork(before=wait)
+    os.register_at_fork(before=wait, after_in_parent=release, after_in_child=release)
     return lock
 
 

@@ -1,11 +1,13 @@
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
 
 import onert_core as oc
+from onert_core.plugin import registry
 from support import fed, model_bytes, node
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -57,5 +59,23 @@ def test_a_child_can_run_what_another_thread_was_running_at_the_fork(prepare):
         finally:
             os._exit(status)
     finish.set()
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_fork_waits_for_a_plugin_that_another_thread_is_loading(monkeypatch):
+    started, backend = threading.Event(), oc.Backend("slow")
+
+    def register_kernels(self, backend):
+        started.set()
+        time.sleep(0.1)
+        backend.kernel("NEG")(lambda node: np.negative)
+
+    monkeypatch.setattr(registry.Registry, "_register_kernels", register_kernels)
+    thread = threading.Thread(target=registry.Registry().load, args=(backend,))
+    thread.start()
+    assert started.wait(20)
+    if not (child := os.fork()):
+        os._exit(int("NEG" not in backend.kernels))
     thread.join()
     assert os.waitpid(child, 0)[1] == 0
