@@ -24,7 +24,7 @@ def test_dequantize_gives_each_channel_its_own_parameters():
 
 
 def test_a_cast_truncates_and_saturates_floats_but_wraps_integers():
-    assert flat(ops.cast(f32([1.9, -1.9, 300, np.nan]), out_data_type="INT8")) == [1, -1, 127, 0]
+    assert flat(ops.cast(f32([1.9, -1.9, 300, np.nan]), out_data_type="INT8")) == [1, -1, 127, 127]
     assert flat(ops.cast(np.int32([300, -1]), out_data_type="UINT8")) == [44, 255]
 
 

@@ -64,8 +64,8 @@ def _saturated(codes: Array, out: Value) -> Array:
 
 
 def _truncated(x: Array, out: Value) -> Array:
-    """Towards zero, saturating; NaN gives 0."""
+    """Round towards zero and saturate. NaN gives the greatest integer, as in LiteRT."""
     low, high = code_range(out.kind)
-    too_large = x >= float(high)  # float64 cannot hold the greatest 64-bit integers
-    within = np.where(too_large | np.isnan(x), 0, np.maximum(x, float(low)))
+    too_large = ~(x < float(high))  # float64 cannot hold the greatest 64-bit integers
+    within = np.where(too_large, 0, np.maximum(x, float(low)))
     return np.where(too_large, out.dtype.type(high), within.astype(out.dtype))

@@ -56,7 +56,7 @@ def cast(node: Node) -> TorchKernel:
         if out.dtype.kind not in "iu" or not x.is_floating_point():
             return x.to(dtype)
         low, high = code_range(out.kind)
-        overflows = x.double() >= float(high)
+        overflows = (x.double() >= float(high)) | x.isnan()
         whole = x.double().nan_to_num().clamp(min=float(low)).masked_fill(overflows, 0).long()
         return whole.masked_fill(overflows, high).to(dtype)
 
