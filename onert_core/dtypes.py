@@ -30,7 +30,7 @@ _SUB_BYTE = {"int2": ("int8", 2), "int4": ("int8", 4), "uint4": ("uint8", 4)}
 
 
 def plain_kind(kind: str) -> str:
-    """The kind without its quantization: `qint8` gives `int8`."""
+    """Return the kind without its quantization: `qint8` gives `int8`."""
     return kind.removeprefix("q")
 
 
@@ -40,7 +40,7 @@ def is_float(dtype: DType) -> bool:
 
 @cache
 def storage(kind: str) -> tuple[DType, int | None]:
-    """The NumPy dtype that holds a kind, and its width in bits if that is below a byte."""
+    """Return the NumPy dtype that holds a kind, and the kind's bits if they are fewer than 8."""
     name = plain_kind(kind)
     if name == "bfloat16":
         import ml_dtypes
@@ -52,7 +52,7 @@ def storage(kind: str) -> tuple[DType, int | None]:
 
 @cache
 def kind_of(dtype: DType, bits: int | None = None, quantized: bool = False) -> str:
-    """The inverse of `storage`. A 32-bit or 64-bit bias counts as a plain integer."""
+    """Return the kind of this storage. A quantized 32-bit or 64-bit bias is a plain integer."""
     if dtype == RESOURCE:
         return "resource"
     if dtype.kind in "OSU":
@@ -62,14 +62,14 @@ def kind_of(dtype: DType, bits: int | None = None, quantized: bool = False) -> s
 
 
 def code_range(kind: str) -> tuple[int, int]:
-    """The least and the greatest value of an integer kind."""
+    """Return the least and the greatest value of an integer kind."""
     dtype, bits = storage(kind)
     bits = bits or 8 * dtype.itemsize
     return (0, 2**bits - 1) if dtype.kind == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
 
 def canonical(array: Array) -> Array:
-    """`array` as kernels expect it: C-ordered, aligned, native-endian, with strings as `bytes`."""
+    """Return `array` C-ordered, aligned, native-endian, and with its strings as `bytes`."""
     if array.dtype.kind == "S" and not array.ndim and array.tobytes() != b"\0":
         # NumPy drops trailing NUL bytes as padding, but a single string has no padding.
         # The exception is the empty string, which NumPy stores as one NUL.

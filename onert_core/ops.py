@@ -18,8 +18,11 @@ class _NoSuchOp(Unsupported, AttributeError):
 
 
 def _specs() -> dict[str, type[Op]]:
-    specs = {name: spec for name, spec in registry.all_specs().items() if not spec.run_by_core}
-    return {function_name(name): spec for name, spec in specs.items()}
+    specs: dict[str, type[Op]] = {}
+    for name, spec in registry.all_specs().items():
+        if not spec.run_by_core:  # Builtins come first, so a custom `Add` cannot replace `add`.
+            specs.setdefault(function_name(name), spec)
+    return specs
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

@@ -12,7 +12,9 @@ from onert_core.util.errors import InputError, ModelError
 
 
 class Tensor:
-    """A view of `data`, never a copy. With a `scale`, the data are quantized codes.
+    """An array with its quantization. It shares the memory of `data`, and never copies it.
+
+    With a `scale`, the data are quantized codes.
 
     For per-channel quantization, give arrays for `scale` and `zero_point`, and their `axis`.
     """
@@ -84,11 +86,11 @@ class Tensor:
 
 
 def as_array(data: Any) -> Array:
-    """A NumPy view of an array of any library, or an array of a nested list."""
+    """Return a NumPy view of any library's array, or make an array from a nested list."""
     try:
-        if hasattr(data, "detach"):  # torch refuses to export a tensor that tracks gradients
+        if hasattr(data, "detach"):  # torch does not export a tensor that tracks gradients.
             data = data.detach()
-            if str(data.dtype) == "torch.bfloat16":  # nor does it know of NumPy's bfloat16
+            if str(data.dtype) == "torch.bfloat16":  # torch cannot export bfloat16 to NumPy.
                 return data.view(sys.modules["torch"].int16).numpy().view(storage("bfloat16")[0])
         if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):
             return np.from_dlpack(data)

@@ -1,4 +1,4 @@
-"""Make nodes that obey their specs."""
+"""Make nodes, and check them against their specs."""
 
 import inspect
 import math
@@ -13,7 +13,7 @@ from onert_core.ir.quantization import Quantization
 from onert_core.spec.op import Op, operands, require
 from onert_core.spec.signature import Signature, parse, stretched
 from onert_core.util import limits
-from onert_core.util.errors import ModelError
+from onert_core.util.errors import ModelError, located
 
 
 def make_node(
@@ -22,11 +22,11 @@ def make_node(
     kinds: Sequence[str] | None = None,
     quantization: Quantization | None = None,
 ) -> Node:
-    """A node with new results.
+    """Make a node of the op with these options and inputs, and create its results.
 
-    `kinds` are the results' kinds, the last one repeating; by default they follow from the
-    signature. A quantized result gets `quantization`, or else what the op prescribes, or else
-    that of the first input of its kind.
+    `kinds` gives the kinds of the results. If it is too short, its last entry repeats. By default
+    the signature decides. A quantized result gets `quantization`, or else the quantization that
+    the op requires, or else that of the first input of the same kind.
     """
     inputs = pad_operands(type(options), inputs)
     signature = _find_signature(type(options), inputs, None)
@@ -45,19 +45,24 @@ def make_node(
 
 
 def specialise(node: Node, inputs: Sequence[Value | None]) -> Node:
-    """`node` on other inputs, with new results of the shapes that follow. May raise `NeedsData`."""
+    """Copy `node` with other inputs, and work out its results' shapes. May raise `NeedsData`."""
     shapes = node.options.infer(*inputs)
     require(
         len(shapes) == len(node.outputs),
         f"it has {len(node.outputs)} outputs, but its operands and options give {len(shapes)}",
     )
-    outputs = tuple(
-        within_limits(replace(value, shape=tuple(map(int, shape)), data=None, shape_signature=None))
-        for value, shape in zip(node.outputs, shapes, strict=True)
-    )
+    outputs = tuple(map(_with_shape, node.outputs, shapes))
     specialised = replace(node, inputs=tuple(inputs), outputs=outputs)
     node.options.validate(specialised)
     return specialised
+
+
+def _with_shape(result: Value, shape: Shape) -> Value:
+    shape = tuple(map(int, shape))
+    if result.quantization and result.quantization.axis is not None and shape != result.shape:
+        with located("its result"):
+            result.quantization.validate(shape, result.kind)
+    return within_limits(replace(result, shape=shape, data=None, shape_signature=None))
 
 
 def check_types(node: Node) -> None:
@@ -68,7 +73,7 @@ def check_types(node: Node) -> None:
 
 
 def pad_operands(spec: type[Op], inputs: Sequence[Value | None]) -> tuple[Value | None, ...]:
-    """`inputs` with None for each trailing operand that was left out."""
+    """Return `inputs`, with None added for each operand that is omitted at the end."""
     parameters = operands(spec)
     if any(p.kind is inspect.Parameter.VAR_POSITIONAL for p in parameters):
         return (*inputs, *[None] * (len(parameters) - 1 - len(inputs)))
@@ -110,12 +115,13 @@ def _signature_for(
 
 
 def within_limits(value: Value) -> Value:
+    """Return `value`, or raise `ModelError` if its rank or its size is above our limits."""
     shape = value.shape
     if len(shape) > limits.MAX_RANK:
         raise ModelError(f"rank {len(shape)} is above the limit of {limits.MAX_RANK}.")
     if min(shape, default=0) < UNKNOWN:
         raise ModelError(f"the shape {list(shape)} has a negative extent.")
-    # Empty axes are left out: NumPy cannot describe even an empty array with vast other axes.
+    # Empty axes are left out: NumPy cannot make an empty array whose other axes are huge.
     size = math.prod(extent for extent in shape if extent > 0) * value.dtype.itemsize
     if size > limits.MAX_TENSOR_BYTES:
         raise ModelError(

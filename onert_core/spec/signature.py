@@ -24,7 +24,7 @@ _LONG = {"f": "float", "i": "int", "u": "uint", "c": "complex"}
 
 
 def each(template: str, tokens: str) -> tuple[str, ...]:
-    """One signature per token, put in the place of `T`."""
+    """Make one signature for each token, by putting the token in the place of `T`."""
     return tuple(template.replace("T", token) for token in tokens.split())
 
 
@@ -59,7 +59,7 @@ class Signature:
         )
 
     def alternatives(self, *positions: int) -> Iterator[list[str]]:
-        """Input kinds that fit, with every choice at `positions` and the first one elsewhere."""
+        """Yield input kinds that fit. Try every kind at `positions`, and the first elsewhere."""
         choices = (s.kinds if i in positions else s.kinds[:1] for i, s in enumerate(self.inputs))
         return map(list, product(*choices))
 
@@ -68,7 +68,7 @@ class Signature:
 
 
 def stretched(slots: Sequence[Slot], count: int) -> Sequence[Slot]:
-    """`slots`, with a repeating last one laid out for `count` operands."""
+    """Return `slots`. If the last one repeats, repeat it to give `count` slots in all."""
     if slots and slots[-1].repeats:
         return [*slots[:-1], *[slots[-1]] * (count - len(slots) + 1)]
     return slots

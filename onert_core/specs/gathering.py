@@ -91,7 +91,7 @@ class EmbeddingLookup(Movement):
     signatures = (
         *each("i32 T -> T", FIXED_WIDTH),
         "i32 qi8|qi4|qi2|qu8 -> f32",
-        "i32 qi8|qi4|qi2 -> f16",
+        "i32 qi8|qi4|qi2|qu8 -> f16",
     )
     dtype_operand = None
     weights_operand = 1

@@ -8,6 +8,7 @@ import onert_core as oc
 from onert_core.formats import Model, ModelFormat, model_suffixes
 from onert_core.plugin import registry
 from onert_core.spec.nodes import make_node
+from onert_core.verify.conformance.cells import matching_cells
 from support import add_then_maximum, constant, fed, node
 
 X = np.float32([[0, 1, 2, 3]])
@@ -81,6 +82,15 @@ def test_no_lookup_takes_another_domain_s_add_for_ours(install):
     graph = oc.Graph.cut([make_node(OnnxAdd(), [fed("float32", X.shape), constant(X)])])
     with pytest.raises(oc.Unsupported, match=r"ai\.onnx\.Add"):
         oc.Runner(Model(graph), backends="cpu_numpy").run([X])
+
+
+def test_a_custom_op_does_not_replace_a_builtin_in_another_letter_case(install, monkeypatch):
+    install("register_ops", type("CustomAdd", (OnnxAdd,), {"name": "Add"}))
+    monkeypatch.delitem(vars(oc.ops), "add", raising=False)
+    with oc.use(backends="cpu_numpy"):
+        assert oc.ops.add(X, X).tolist() == [[0, 2, 4, 6]]
+    assert {cell.op for cell in matching_cells("add")} == {"ADD"}
+    assert {cell.op for cell in matching_cells("Add")} == {"Add"}
 
 
 @pytest.mark.parametrize("saved", [b"", bytes(17 << 20)], ids=["truncated", "overwritten"])

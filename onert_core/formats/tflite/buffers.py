@@ -11,7 +11,10 @@ from onert_core.util.errors import ModelError
 
 
 def decode(raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
-    """The values in a buffer of bytes, as a view of it where their type allows."""
+    """Return the values in a buffer, without a copy if their type allows it.
+
+    Like LiteRT, ignore any bytes after the last value.
+    """
     count = math.prod(shape)
     if dtype == STRING:
         return _decode_strings(raw, count).reshape(shape)
@@ -25,11 +28,6 @@ def decode(raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
         # Each value is moved to the top of a byte, so that shifting down extends its sign.
         raised = raw[:needed, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
         return (raised.view(dtype) >> (8 - bits)).ravel()[:count].reshape(shape)
-    if raw.size >= needed + max(needed, 16):  # more than any padding
-        raise ModelError(
-            f"its buffer is too long: it has {raw.size} bytes, "
-            f"but the shape {list(shape)} and type need {needed}."
-        )
     if dtype.kind == "b":
         return (raw[:needed] != 0).reshape(shape)
     return np.require(raw[:needed].view(dtype), requirements="A").reshape(shape)
@@ -50,7 +48,7 @@ def encode(value: Value) -> bytes:
 
 
 def _decode_strings(raw: Array, count: int) -> Array:
-    """A count, one more offset than that, and then the strings."""
+    """The buffer holds the count, then count + 1 offsets, and then the bytes of the strings."""
     header = 4 * (count + 2)
     if raw.size < header or raw[:4].view("<i4")[0] != count:
         raise ModelError(f"its buffer does not hold the {count} strings of its shape.")

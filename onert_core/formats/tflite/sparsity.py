@@ -1,4 +1,7 @@
-"""Sparse constants: a tree with one level per axis, each dense or in compressed rows."""
+"""Read sparse constants.
+
+A file stores one as a tree with one level per axis. Each level is dense or in CSR form.
+"""
 
 import math
 from typing import Any
@@ -26,7 +29,7 @@ def densify(sparsity: Any, raw: Array, dtype: DType, bits: int | None, shape: Sh
     strides = [math.prod(shape[axis + 1 :]) for axis in range(rank)]
     for position, axis in enumerate(blocked):
         block = levels[rank + position].DenseSize()
-        require(block > 0 and shape[axis] % block == 0, "its sparse blocks do not tile its shape")
+        require(block > 0 and shape[axis] % block == 0, "its sparse blocks do not divide its shape")
         extents.append(block)
         strides.append(strides[axis])
         extents[axis] //= block
@@ -48,7 +51,7 @@ def densify(sparsity: Any, raw: Array, dtype: DType, bits: int | None, shape: Sh
 
 
 def all_dense(shape: Shape) -> Any:
-    """Sparsity parameters that leave nothing out, for the input of DENSIFY."""
+    """Return sparsity parameters in which every axis is dense, for the input of DENSIFY."""
     levels = [schema.new("DimensionMetadata", denseSize=extent) for extent in shape]
     order = list(range(len(shape)))
     return schema.new("SparsityParameters", traversalOrder=order, dimMetadata=levels)
@@ -59,7 +62,7 @@ def is_dense(level: Any) -> bool:
 
 
 def _descend(offsets: Array, level: Any, extent: int, stride: int) -> Array:
-    """The offset of each child of the tree's nodes at `offsets`."""
+    """Go down one level: return the dense offset of each child of the nodes at `offsets`."""
     if is_dense(level):
         return (offsets[:, None] + np.arange(extent) * stride).ravel()
     segments = index_vector(level.ArraySegmentsType(), level.ArraySegments())

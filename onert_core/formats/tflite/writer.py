@@ -18,7 +18,7 @@ _LAST_DEPRECATED_CODE = 127
 
 
 def native_format(graph: Graph) -> str:
-    """`"circle"` if the graph has an op that only Circle defines, else `"tflite"`."""
+    """Return `"circle"` if the graph has an op that only Circle defines, or else `"tflite"`."""
     return "circle" if _circle_ops(graph) else "tflite"
 
 
@@ -38,7 +38,7 @@ def _circle_ops(graph: Graph) -> set[str]:
 
 
 class _AlignedBuffer:
-    """The generated class does not align data, which native runtimes read in place."""
+    """Native runtimes read a buffer in place, but the generated class does not align it."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -88,7 +88,7 @@ def _operator_code(name: str, version: int) -> Any:
     return schema.new(
         "OperatorCode",
         builtinCode=code,
-        deprecatedBuiltinCode=min(code, _LAST_DEPRECATED_CODE),  # the only one that onert reads
+        deprecatedBuiltinCode=min(code, _LAST_DEPRECATED_CODE),  # onert reads only this field.
         customCode=None if name in codes else name,
         version=version,
     )
@@ -141,7 +141,7 @@ class _GraphWriter:
         return {"customOptions": np.frombuffer(raw, np.uint8)} if raw else {}
 
     def _renumbered(self, node: Node) -> Op:
-        """The options, naming each body by its index in the new file."""
+        """Return the node's options, with the index that each body has in the new file."""
         indices = (self._model.graph_indices[body] for body in node.bodies)
         changes = {}
         for key in node.options.body_options:

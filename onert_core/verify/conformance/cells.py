@@ -33,9 +33,11 @@ def matching_cells(pattern: str) -> list[Cell]:
     op, _, dtype = (part.strip() for part in pattern.partition(":"))
     if op.casefold() == GRAPHS:
         cells = [Cell(GRAPHS, name) for name in GRAPH_DTYPES]
+    elif "*" in op:
+        cells = [cell for cell in op_cells() if fnmatchcase(cell.op.upper(), op.upper())]
     else:
-        name = op if "*" in op else registry.find_spec(op).name
-        cells = [cell for cell in op_cells() if fnmatchcase(cell.op.upper(), name.upper())]
+        name = registry.find_spec(op).name
+        cells = [cell for cell in op_cells() if cell.op == name]
     if not cells and "*" in op:
         raise ConfigError(f'no op matches "{op}". `onert-core ops` lists them.')
     if not cells:

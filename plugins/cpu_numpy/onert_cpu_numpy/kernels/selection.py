@@ -29,7 +29,8 @@ def select(node: Node) -> Kernel:
 
 @backend.kernel("SELECT_V2")
 def select_v2(node: Node) -> Kernel:
-    return np.where
+    shape = node.outputs[0].shape
+    return lambda mask, x, y: np.where(mask, x, y).reshape(shape)
 
 
 @backend.kernel("ONE_HOT")

@@ -31,7 +31,8 @@ def select(node: Node) -> TorchKernel:
 
 @kernel("SELECT_V2")
 def select_v2(node: Node) -> TorchKernel:
-    return _where
+    shape = node.outputs[0].shape
+    return lambda condition, x, y: _where(condition, x, y).reshape(shape)
 
 
 @kernel("ONE_HOT")
