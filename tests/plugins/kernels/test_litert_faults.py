@@ -79,7 +79,8 @@ def of(dtype):
     return lambda data, *scales, **rest: Operand(np.array(data, dtype), scales, **rest)
 
 
-f32, i8, i16, i32, i64, truth = map(of, ["float32", "int8", "int16", "int32", "int64", "bool"])
+f32, u8, truth = map(of, ["float32", "uint8", "bool"])
+i8, i16, i32, i64 = map(of, ["int8", "int16", "int32", "int64"])
 
 FAULTS = {
     "per-channel BATCH_MATMUL": Fault(
@@ -129,6 +130,13 @@ FAULTS = {
         "POW", [f32([2, -np.inf]), f32([2])], f32([4, np.inf]), litert=[4, np.finfo("float32").max]
     ),
     "RELU6 with a tiny scale": Fault("RELU6", [i16([5], 2**-30)], i16([5], 2**-30), litert=[0]),
+    # The table ends at the code 1, which LiteRT too gives for -10000.
+    "int16 LOGISTIC with a coarse input": Fault(
+        "LOGISTIC", [i16([-10000, -12619], 16.9)], i16([1, 1], 2**-15), litert=[1, 32767]
+    ),
+    "uint8 MUL with a tiny result scale": Fault(
+        "MUL", [u8([100], 1), u8([100], 1)], u8([255], 1e-35), litert=[0], table="MulOptions"
+    ),
 }
 
 
