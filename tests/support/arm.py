@@ -14,6 +14,7 @@ from onert_cpu_llvm.buffer import SLACK
 from onert_cpu_llvm.compiler import LlvmCompiler, build
 from onert_cpu_llvm.emit import I64, U8, Module, Pointer, as_expr, call_void, loop, ret, statement
 from onert_cpu_llvm.native.codegen import compile_module
+from onert_cpu_llvm.native.objects import elf_sections, elf_symbols
 from onert_cpu_llvm.target import foreign_target
 
 QEMU = shutil.which("qemu-aarch64") or shutil.which("qemu-aarch64-static")
@@ -22,7 +23,7 @@ _BASE, _HEADERS = 0x400000, 128
 _ORDERS = _BASE + _HEADERS  # the calls' address and number, and then the span to print
 _WRITE, _EXIT = 64, 93
 _SYSTEM_CALL = struct.pack("<3I", 0xAA0303E8, 0xD4000001, 0xD65F03C0)  # mov x8, x3; svc 0; ret
-_SYMBOLS, _RELOCATIONS = 2, 4
+_RELOCATIONS = 4
 _PAGE, _CALLS = 275, (282, 283)
 _LOW_BITS_SHIFT = {277: 0, 278: 0, 284: 1, 285: 2, 286: 3, 299: 4}
 
@@ -119,20 +120,17 @@ class _Image:
 
     def _load(self, code):
         """Place an object file whole, note its symbols, and give its relocations."""
-        base, (table, count) = self.add(code), struct.unpack_from("<40xQ12xH", code)
-        headers = struct.iter_unpack("<4xI16x2Q2I16x", code[table : table + 64 * count])
-        sections = [(kind, at, code[at : at + size], *links) for kind, at, size, *links in headers]
-        _, _, entries, names, _ = next(each for each in sections if each[0] == _SYMBOLS)
-        symbols = []
-        for start, section, value in struct.iter_unpack("<I2xHQ8x", entries):
-            name = sections[names][2][start:].partition(b"\0")[0].decode()
-            symbols.append((name, 0 < section < count and base + sections[section][1] + value))
+        base, sections = self.add(code), elf_sections(code)
+        symbols = [
+            (name, 0 < section < len(sections) and base + sections[section].offset + offset)
+            for name, section, offset in elf_symbols(code)
+        ]
         self.symbols |= {name: address for name, address in symbols if address}
         return [
-            (base + sections[patched][1] + offset, kind, *symbols[symbol], addend)
-            for section_kind, _, entries, _, patched in sections
+            (base + sections[patched].offset + offset, kind, *symbols[symbol], addend)
+            for section_kind, at, size, _, patched in sections
             if section_kind == _RELOCATIONS
-            for offset, kind, symbol, addend in struct.iter_unpack("<Q2Iq", entries)
+            for offset, kind, symbol, addend in struct.iter_unpack("<Q2Iq", code[at : at + size])
         ]
 
     def _relocate(self, place, kind, address):

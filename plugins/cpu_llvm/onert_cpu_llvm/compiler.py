@@ -12,6 +12,7 @@ from onert_cpu_llvm.loops.chain import Elementwise
 from onert_cpu_llvm.lowering import LOWERINGS, Lowering
 from onert_cpu_llvm.native import cache
 from onert_cpu_llvm.native.codegen import compile_routines
+from onert_cpu_llvm.native.cores import usable_cores
 from onert_cpu_llvm.native.executable import load
 from onert_cpu_llvm.native.library import linked, shared_functions
 from onert_cpu_llvm.native.peak import peak_macs_per_second
@@ -51,11 +52,6 @@ def build(graph: Graph, target: Target, threads: int) -> Program:
     planned = plan_graph(graph, target, Hints(threads))
     objects = compile_routines(planned.routines, planned.schedule.calls, target)
     return Program(planned.schedule, planned.constants, objects)
-
-
-def usable_cores() -> int:
-    """More threads than these would only spin in each other's way."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def plan_graph(graph: Graph, target: Target, hints: Hints) -> CallPlan:

@@ -19,6 +19,7 @@ class RoutineCall(NamedTuple):
     """The number of threads that share it."""
     pointers: list[tuple[int, int]]
     """A region and an offset each."""
+    cycles: float
     nodes: list[int]
     """The positions in the graph of the nodes that it works for."""
 
@@ -27,7 +28,6 @@ class CallList(NamedTuple):
     calls: list[RoutineCall]
     arena_size: int
     scratch_size: int
-    cycles: float
     faults: list[tuple[int, str]]
     """A node's position and a message, for each pair of words in the `FAULTS` region."""
 

@@ -40,6 +40,14 @@ class Target:
         """The number of 32-bit values in a vector register."""
         return self.vector_bytes // 4
 
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86")
+
+    @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
     def has(self, feature: str) -> bool:
         """Whether code may use this LLVM feature, which its set need not imply."""
         return f"+{feature}" in self.features.split(",")

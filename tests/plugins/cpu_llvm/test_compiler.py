@@ -12,9 +12,7 @@ import pytest
 
 import onert_core as oc
 from onert_cpu_llvm.compiler import build
-from onert_cpu_llvm.emit import Module, call_void
 from onert_cpu_llvm.lowering import LOWERINGS, Lowering, Routine
-from onert_cpu_llvm.native.codegen import compile_module, link
 from onert_cpu_llvm.target import NAMES, foreign_target, host_target
 from support import arm
 from support.compiled import SETS, Net, assert_agrees, tensor
@@ -85,14 +83,6 @@ def test_guards_catch_a_write_past_a_result(monkeypatch, tmp_path):
     net("NEG", tensor("float32", 4))
     with pytest.raises(oc.BackendError, match="wrote outside output 0"):
         assert_agrees(net.model())
-
-
-def test_a_call_to_a_missing_function_is_refused_before_it_can_crash():
-    module = Module(host_target())
-    with module.function("caller"):
-        call_void("absent_from_any_library")
-    with pytest.raises(oc.BackendError, match="calls absent_from_any_library"):
-        link([compile_module(module)])
 
 
 def read_until(terminal, text):

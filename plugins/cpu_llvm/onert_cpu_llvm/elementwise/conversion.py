@@ -1,7 +1,5 @@
 """Ops that change how numbers are stored."""
 
-from functools import cached_property
-
 import numpy as np
 
 from onert_core import Decline, Node, Quantization, Value
@@ -26,8 +24,7 @@ class _Affine(Elementwise):
         if self._quantization.block_size:
             raise Decline("its scales are blockwise")
 
-    @cached_property
-    def operands(self) -> list[ChainOperand]:
+    def find_operands(self) -> list[ChainOperand]:
         scale, zero_point = map(np.asarray, self._quantization.broadcast(self.result.shape))
         values = [
             self.node.inputs[0],

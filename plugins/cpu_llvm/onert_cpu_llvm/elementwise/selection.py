@@ -1,7 +1,5 @@
 """Ops that pick each result from among their operands."""
 
-from functools import cached_property
-
 import numpy as np
 
 from onert_core import Value
@@ -20,8 +18,7 @@ class Extremum(Elementwise):
 
 @lowers("SELECT", "SELECT_V2", dtypes=(*NUMBERS, "bool"))
 class Select(Elementwise):
-    @cached_property
-    def operands(self) -> list[ChainOperand]:
+    def find_operands(self) -> list[ChainOperand]:
         condition, x, y = self.node.inputs
         shape = condition.shape if condition.size != 1 else ()
         if self.node.op == "SELECT":  # a rank-one condition picks along the first axis
@@ -34,8 +31,7 @@ class Select(Elementwise):
 
 @lowers("ONE_HOT", dtypes=(*NUMBERS, "bool"))
 class OneHot(Elementwise):
-    @cached_property
-    def operands(self) -> list[ChainOperand]:
+    def find_operands(self) -> list[ChainOperand]:
         indices, _, on, off = self.node.inputs
         axis = self.node.options.axis % self.result.rank
         depth = self.result.shape[axis]

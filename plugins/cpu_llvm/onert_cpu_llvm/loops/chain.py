@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from onert_core import Value
@@ -26,6 +25,8 @@ class ChainOperand(NamedTuple):
 class Elementwise(Lowering):
     """A node with one result that a formula gives from its broadcast operands."""
 
+    _operands: list[ChainOperand] | None = None
+
     @property
     def cost(self) -> int:
         """Roughly, the instructions that it takes for a register of 32-bit values."""
@@ -35,8 +36,13 @@ class Elementwise(Lowering):
     def result(self) -> Value:
         return self.node.outputs[0]
 
-    @cached_property
+    @property
     def operands(self) -> list[ChainOperand]:
+        # Python 3.11's cached_property holds a lock, which a forked child could inherit locked.
+        self._operands = self._operands or self.find_operands()
+        return self._operands
+
+    def find_operands(self) -> list[ChainOperand]:
         return [ChainOperand(value, value.shape) for value in self.node.inputs]
 
     @abstractmethod

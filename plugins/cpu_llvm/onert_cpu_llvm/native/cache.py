@@ -52,7 +52,7 @@ def cached(key: bytes, build: Callable[[], Program]) -> Program:
 
 def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
     """The same for a lone object file."""
-    nothing = CallList([], 0, 0, 0, [])
+    nothing = CallList([], 0, 0, [])
     return cached(key, lambda: Program(nothing, aligned_bytes(0), [build()])).objects[0]
 
 

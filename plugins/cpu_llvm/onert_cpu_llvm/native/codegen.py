@@ -1,6 +1,6 @@
 """From layers to object files, and from object files to addresses."""
 
-import struct
+import os
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,14 +11,22 @@ import llvmlite.binding as llvm
 from onert_core import BackendError
 from onert_cpu_llvm.emit import I64, U8, U64, Module, Pointer
 from onert_cpu_llvm.lowering import Routine
+from onert_cpu_llvm.native.objects import undefined_symbols
 from onert_cpu_llvm.program import RoutineCall
 from onert_cpu_llvm.target import Target, host_target
 
 _ROUTINES_PER_OBJECT = 8  # each object costs a few milliseconds and a few pages
 _SECONDS_BEFORE_PROGRESS = 1.0
-_SYMBOL_TABLE = 2
 
 _T = TypeVar("_T")
+
+if os.name == "posix":
+    # llvmlite holds this lock during each call into LLVM. A fork waits for it, so that the child
+    # inherits neither a locked lock nor a half-changed LLVM.
+    _LOCK = llvm.ffi.lib._lock._lock
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
 
 
 def compile_routines(
@@ -56,29 +64,15 @@ def link(objects: Sequence[bytes]) -> llvm.ExecutionEngine:
     """Load object files into this process, for as long as the result lives."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_target().machine())
     for image in objects:
-        if missing := [name for name in _imports(image) if not llvm.address_of_symbol(name)]:
+        # LLVM would link a missing function as a null pointer, and the first run would crash.
+        if missing := [s for s in undefined_symbols(image) if not llvm.address_of_symbol(s)]:
             raise BackendError(
-                f"its generated code calls {missing[0]}, which this process lacks. "
+                f"its generated code calls {missing[0]}, which this process does not have. "
                 "Select another backend for these ops, and report it."
             )
         engine.add_object_file(llvm.ObjectFileRef.from_data(image))
     engine.finalize_object()
     return engine
-
-
-def _imports(image: bytes) -> Iterator[str]:
-    """The symbols that an ELF object leaves undefined. LLVM would link a missing one as null."""
-    if not image.startswith(b"\x7fELF\x02\x01"):
-        return
-    start, count = struct.unpack_from("<40xQ12xH", image)
-    sections = list(struct.iter_unpack("<4xI16xQQI20x", image[start : start + 64 * count]))
-    _, first, size, link = next(section for section in sections if section[0] == _SYMBOL_TABLE)
-    for offset, section in struct.iter_unpack("<I2xH16x", image[first : first + size]):
-        if offset and not section:
-            place = sections[link][1] + offset
-            name = image[place : image.index(0, place)].decode()
-            if name != "_GLOBAL_OFFSET_TABLE_":
-                yield name
 
 
 def define(module: Module, name: str, routine: Routine, pointer_count: int, *, whole: bool) -> None:

@@ -4,7 +4,6 @@ It is a `METH_FASTCALL` builtin, because a call through ctypes takes longer than
 """
 
 import ctypes
-import importlib
 import sys
 import time
 from collections.abc import Callable
@@ -26,17 +25,18 @@ from onert_cpu_llvm.emit import (
     instruction,
     loop,
     ret,
+    stack,
     when,
 )
 from onert_cpu_llvm.native import pool
 from onert_cpu_llvm.native.cache import cached_code
 from onert_cpu_llvm.native.codegen import compile_module, link
-from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, Record, RunRecord
+from onert_cpu_llvm.native.numpy_api import DATA_WORD, new_like_array
+from onert_cpu_llvm.native.records import CallRecord, PatchRecord, Record, RunRecord
 from onert_cpu_llvm.target import Target, host_target
 
 _METH_FASTCALL = 0x80
-_DATA_WORD = object.__basicsize__ // WORD  # an array's first field, after the object header
-_NEW_LIKE_ARRAY = 277  # PyArray_NewLikeArray's place in NumPy's C API
+_SIGNAL_INTERVAL_NS = 100_000_000  # a check needs the GIL, for which it may wait some milliseconds
 
 
 class Runtime(NamedTuple):
@@ -58,11 +58,11 @@ class _MethodDef(ctypes.Structure):
 @cache
 def runtime() -> Runtime:
     target = host_target("plain")
-    key = repr((target, sys.version, _DATA_WORD)).encode()
+    key = repr((target, sys.version, DATA_WORD)).encode()
     engine = link([cached_code(key, lambda: compile_module(_generate(target)))])
     run = as_builtin("run", engine.get_function_address("run"))
     engine.detach()  # never unloaded: workers may be running it while the interpreter exits
-    return Runtime(run, pool.allocate(), numpy_function(_NEW_LIKE_ARRAY))
+    return Runtime(run, pool.allocate(), new_like_array())
 
 
 def as_builtin(name: str, address: int) -> Callable[..., Any]:
@@ -75,14 +75,8 @@ def as_builtin(name: str, address: int) -> Callable[..., Any]:
     )
 
 
-def numpy_function(position: int) -> int:
-    capsule = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
-    unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
-    return unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[position]
-
-
 def array_data(array: Expr) -> Expr:
-    return Pointer.at(array, I64)[_DATA_WORD]
+    return Pointer.at(array, I64)[DATA_WORD]
 
 
 def _generate(target: Target) -> Module:
@@ -100,13 +94,17 @@ def _generate(target: Target) -> Module:
             patch = Record(PatchRecord, run["patches"], position)
             patch.array("slot")[0] = run.array("arrays")[patch["array"]] + patch["offset"]
 
+        with loop(run["fault_count"]) as position:
+            run.array("faults")[2 * position] = 0
         thread_state = Var(as_expr(0))
         with when(run["releases_gil"].ne(0)):
             thread_state.value = call("PyEval_SaveThread", I64)
-        _run_calls(run)
+        interrupted = _run_calls(run, thread_state.value)
         with when(thread_state.value.ne(0)):
             call_void("PyEval_RestoreThread", thread_state.value)
-
+        with when(interrupted):
+            call_void("Py_DecRef", results)
+            ret(as_expr(0))
         with loop(run["fault_count"]) as position, when(run.array("faults")[2 * position].ne(0)):
             call_void("Py_DecRef", results)
             ret(call("PyObject_CallNoArgs", I64, run["on_fault"]))
@@ -129,21 +127,41 @@ def _new_outputs(run: Record) -> Expr:
     return results
 
 
-def _run_calls(run: Record) -> None:
-    has_pool = Var(as_expr(False, BOOL))
+def _run_calls(run: Record, thread_state: Expr) -> Expr:
+    """Run the calls in order. True if a signal handler raised an exception, which ends the run."""
+    has_pool, interrupted = Var(as_expr(False, BOOL)), Var(as_expr(False, BOOL))
+    next_check = Var(as_expr(0))
     with when(run["threads"] > 1):
         has_pool.value = pool.acquire(run["pool"], run["threads"])
     with loop(run["call_count"]) as position:
         _stamp(run, position)
         record = Record(CallRecord, run["calls"], position)
-        shared = has_pool.value & (record["parts"] > 1)
-        with when(shared):
-            pool.run_shared(run["pool"], record)
-        with when(~shared):
-            pool.run_range(record, record["scratch"], 0, record["work"])
+        with when(record["polls"].ne(0) & ~interrupted.value):
+            interrupted.value = _poll_signals(next_check, thread_state)
+        with when(~interrupted.value):
+            shared = has_pool.value & (record["parts"] > 1)
+            with when(shared):
+                pool.run_shared(run["pool"], record)
+            with when(~shared):
+                pool.run_range(record, record["scratch"], 0, record["work"])
     _stamp(run, run["call_count"])
     with when(has_pool.value):
         pool.release(run["pool"])
+    return interrupted.value
+
+
+def _poll_signals(next_check: Var[Expr], thread_state: Expr) -> Expr:
+    """Run Python's signal handlers if a check is due. The first poll only starts the interval."""
+    clock, raised = stack(I64, 2), Var(as_expr(False, BOOL))
+    call("clock_gettime", I32, as_expr(time.CLOCK_MONOTONIC, I32), clock)
+    now = clock[0] * 10**9 + clock[1]
+    with when(now >= next_check.value):
+        with when(next_check.value.ne(0)):  # a run that is long enough to poll released the GIL
+            call_void("PyEval_RestoreThread", thread_state)
+            raised.value = call("PyErr_CheckSignals", I32).ne(0)
+            call("PyEval_SaveThread", I64)
+        next_check.value = now + _SIGNAL_INTERVAL_NS
+    return raised.value
 
 
 def _stamp(run: Record, position: Index) -> None:

@@ -2,21 +2,22 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from onert_core import Array, BackendError, Compiled, Graph, InputError, Node
-from onert_cpu_llvm.buffer import ALIGNMENT, SLACK
+from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, round_up
 from onert_cpu_llvm.native.entry import runtime
 from onert_cpu_llvm.native.library import Functions
 from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
-from onert_cpu_llvm.program import FIRST_ARRAY, CallList, aligned_bytes
+from onert_cpu_llvm.program import FIRST_ARRAY, CallList, RoutineCall, aligned_bytes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
 _CYCLES_TO_RELEASE_GIL = 20_000  # getting it back from a busy thread can take far longer
+_CYCLES_PER_POLL = 1_000_000  # a poll reads the clock, which takes about 100 cycles
 _GUARD_BYTES = 4096
 _GUARD, _POISON = 0xA5, 0xFF  # the poison is a NaN
 
@@ -37,7 +38,8 @@ class _LoadedProgram:
         self._nodes = graph.nodes
         self._kept: list[object] = [constants, functions]
         threads = max((call.parts for call in schedule.calls), default=1)
-        scratch_step = -(-(schedule.scratch_size + SLACK) // ALIGNMENT) * ALIGNMENT + margin
+        cycles = sum(call.cycles for call in schedule.calls)
+        scratch_step = round_up(schedule.scratch_size + SLACK, ALIGNMENT) + margin
         self.arena = aligned_bytes(margin + schedule.arena_size + max(margin, SLACK))
         self.scratch = aligned_bytes(threads * scratch_step).reshape(threads, -1)
         faults = np.zeros((len(schedule.faults), 2), np.int64)
@@ -60,7 +62,7 @@ class _LoadedProgram:
             fault_count=len(faults),
             faults=faults.ctypes.data,
             on_fault=id(on_fault),
-            releases_gil=threads > 1 or schedule.cycles > _CYCLES_TO_RELEASE_GIL,
+            releases_gil=threads > 1 or cycles > _CYCLES_TO_RELEASE_GIL,
             pool=runtime().pool,
             threads=threads,
         )
@@ -94,10 +96,9 @@ class _LoadedProgram:
             if region >= FIRST_ARRAY
         ]
         calls, scratch = [], (self.scratch.ctypes.data, self.scratch.shape[1])
-        for call in schedule:
-            calls.append(
-                CallRecord(functions[call.function].address, slots, call.work, call.parts, *scratch)
-            )
+        for call, polls in zip(schedule, _poll_points(schedule), strict=True):
+            address = functions[call.function].address
+            calls.append(CallRecord(address, slots, call.work, call.parts, *scratch, polls))
             slots += WORD * len(call.pointers)
         return calls, patches
 
@@ -157,8 +158,16 @@ class _Guarded:
         return self._image.profile(self, inputs)
 
 
+def _poll_points(calls: Sequence[RoutineCall]) -> Iterator[bool]:
+    """For each call, whether to poll for signals before it: between nodes, after enough work."""
+    cycles, nodes = 0.0, None
+    for call in calls:
+        polls = cycles > _CYCLES_PER_POLL and call.nodes != nodes
+        yield polls
+        cycles, nodes = call.cycles + (0 if polls else cycles), call.nodes
+
+
 def _raise_fault(words: Array, faults: Sequence[tuple[Node, str]]) -> None:
     first = int(words[:, 0].nonzero()[0][0])
     (node, message), culprit = faults[first], int(words[first, 1])
-    words.fill(0)
     raise InputError(f"{node}: {message.format(culprit)}.")

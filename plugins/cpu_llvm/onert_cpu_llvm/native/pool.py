@@ -27,7 +27,8 @@ from onert_cpu_llvm.emit import (
     statement,
     when,
 )
-from onert_cpu_llvm.native.records import WORD, CallRecord, Record
+from onert_cpu_llvm.native.float_mode import get_float_mode, set_float_mode
+from onert_cpu_llvm.native.records import CallRecord, Record, words
 
 MAX_THREADS = 64
 
@@ -40,10 +41,7 @@ _LINE = 128  # two cache lines, as processors fetch them in pairs
 class _WorkerSlot(ctypes.Structure):
     """A worker's state. Seat 0 is the caller's, and holds the pool's own `busy` and `started`."""
 
-    _fields_ = (
-        *((name, ctypes.c_int64) for name in ("mail", "asleep", "lock", "part", "busy", "started")),
-        ("padding", ctypes.c_char * (_LINE - 6 * WORD)),
-    )
+    _fields_ = words("mail float_mode asleep lock part busy started", size=_LINE)
 
 
 def allocate() -> int:
@@ -62,8 +60,11 @@ def define_worker(module: Module) -> None:
         with repeat() as idle:
             _pause()
             mail = _load(slot.pointer("mail"))
-            with when(mail > _TAKEN):
-                _try_part(slot, mail, slot["part"])
+            with when(mail > _TAKEN), when(_take(slot, mail)):
+                with when(get_float_mode().ne(slot["float_mode"])):
+                    set_float_mode(slot["float_mode"])
+                _run_part(Record(CallRecord, mail), slot["part"])
+                _store(slot.pointer("mail"), _EMPTY)
                 spins.value = as_expr(0)
             spins.value += 1
             with when((spins.value % _SPINS_PER_YIELD).eq(0)):
@@ -95,9 +96,10 @@ def release(pool: Expr) -> None:
 
 def run_shared(pool: Expr, record: Record) -> None:
     """Run all the parts of a call, and return when they are done."""
-    parts = record["parts"]
+    parts, float_mode = record["parts"], get_float_mode()
     with loop(1, parts) as part:
         slot = Record(_WorkerSlot, pool, part)
+        slot.pointer("float_mode")[0] = float_mode
         _store(slot.pointer("mail"), record.address)
         with when(_load(slot.pointer("asleep")).ne(0)):
             _store(slot.pointer("asleep"), 0)
@@ -105,8 +107,9 @@ def run_shared(pool: Expr, record: Record) -> None:
     _run_part(record, 0)
     with loop(1, parts) as part:
         slot = Record(_WorkerSlot, pool, part)
-        with when(_load(slot.pointer("mail")) > _TAKEN):
-            _try_part(slot, record.address, part)
+        with when(_load(slot.pointer("mail")) > _TAKEN), when(_take(slot, record.address)):
+            _run_part(record, part)
+            _store(slot.pointer("mail"), _EMPTY)
     with loop(1, parts) as part:
         spins = Var(as_expr(0))
         with repeat() as waiting:
@@ -123,10 +126,9 @@ def run_range(record: Record, scratch: Expr, begin: Index, end: Index) -> None:
     statement(f"call void {record.array('function').name}({', '.join(map(str, arguments))})")
 
 
-def _try_part(slot: Record, mail: Expr, part: Index) -> None:
-    with when(_replace(slot.pointer("mail"), mail, _TAKEN)):
-        _run_part(Record(CallRecord, mail), part)
-        _store(slot.pointer("mail"), _EMPTY)
+def _take(slot: Record, mail: Expr) -> Expr:
+    """Claim the part that is posted in a mailbox. False if another thread claimed it first."""
+    return _replace(slot.pointer("mail"), mail, _TAKEN)
 
 
 def _run_part(record: Record, part: Index) -> None:
@@ -150,7 +152,7 @@ def _replace(pointer: Pointer, old: Index, new: Index) -> Expr:
 
 
 def _pause() -> None:
-    if current_target().triple.startswith("x86"):
+    if current_target().is_x86:
         call_void("llvm.x86.sse2.pause")
-    elif current_target().triple.startswith(("aarch64", "arm64")):
+    elif current_target().is_arm:
         call_void("llvm.aarch64.isb", as_expr(15, I32))  # `yield` takes no time on most cores

@@ -8,20 +8,25 @@ from onert_cpu_llvm.emit import I64, Expr, Index, Pointer
 WORD = 8
 
 
-def _words(names: str) -> list[tuple[str, Any]]:
-    return [(name, ctypes.c_int64) for name in names.split()]
+def words(names: str, size: int = 0) -> list[tuple[str, Any]]:
+    """The fields of a structure, padded to at least `size` bytes."""
+    fields = [(name, ctypes.c_int64) for name in names.split()]
+    return [*fields, ("padding", ctypes.c_char * max(size - WORD * len(fields), 0))]
 
 
 class CallRecord(ctypes.Structure):
-    """One call of a layer. Each of its `parts` has a scratch area, `scratch_step` bytes apart."""
+    """One call of a layer. Each of its `parts` has a scratch area, `scratch_step` bytes apart.
 
-    _fields_ = _words("function pointers work parts scratch scratch_step")
+    If `polls` is set, the entry function may check for signals before this call.
+    """
+
+    _fields_ = words("function pointers work parts scratch scratch_step polls")
 
 
 class PatchRecord(ctypes.Structure):
     """A pointer of some call, at `slot`, that leads into one of the caller's arrays."""
 
-    _fields_ = _words("slot array offset")
+    _fields_ = words("slot array offset")
 
 
 class RunRecord(ctypes.Structure):
@@ -32,7 +37,7 @@ class RunRecord(ctypes.Structure):
     before each call and after the last.
     """
 
-    _fields_ = _words(
+    _fields_ = words(
         "input_count output_count arrays prototypes new_like patch_count patches call_count calls "
         "fault_count faults on_fault releases_gil pool threads clock"
     )

@@ -174,13 +174,13 @@ class _CallPlanner:
                 int(routine.work),
                 count_parts(routine, self.threads),
                 [(ref.storage.region, int(ref.storage.offset + ref.offset)) for ref in refs],
+                float(routine.cycles),
                 nodes,
             )
             for routine, refs, nodes in self._calls
         ]
         scratch_size = max((int(routine.scratch) for routine in routines), default=0)
-        cycles = float(sum(routine.cycles for routine, _, _ in self._calls))
-        schedule = CallList(calls, arena_size, scratch_size, cycles, self._faults)
+        schedule = CallList(calls, arena_size, scratch_size, self._faults)
         return CallPlan(schedule, constants, routines)
 
     def _read_haloed(self, value: Value, halo: Halo) -> Ref:

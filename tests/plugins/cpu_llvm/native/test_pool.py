@@ -1,4 +1,6 @@
+import ctypes
 import multiprocessing
+import platform
 import sys
 import threading
 import time
@@ -117,3 +119,52 @@ def test_a_forked_child_starts_workers_of_its_own_which_sleep_when_idle():
                 time.sleep(0.01)
 
     assert in_forked_child(child) == 0
+
+
+# By processor: the 32-bit word of glibc's fenv_t, and its bits for flush-to-zero and rounding up.
+FLOAT_MODES = {"x86_64": (7, 0x8040, 0x4000), "aarch64": (0, 1 << 24, 1 << 22)}
+
+
+@pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc" or platform.machine() not in FLOAT_MODES,
+    reason="it sets the floating-point mode through glibc",
+)
+def test_workers_follow_the_callers_floating_point_mode():
+    word, flush, upward = FLOAT_MODES[platform.machine()]
+    libm, state = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    libm.fegetenv(state)
+    default, tiny = state[word], np.full(1 << 21, 1.25 * 2.0**-74, np.float32)
+    net = Net()
+    net("SQUARE", tensor("float32", tiny.size))
+    runner = oc.Runner(net.model(), backends=["cpu_llvm"], threads=3)
+    # The square is 3.125 times the smallest denormal, whose bits are 1.
+    for mode, bits in [(flush, 0), (0, 3), (upward, 4), (0, 3)] * 10:
+        state[word] = default | mode
+        libm.fesetenv(state)
+        try:
+            (result,) = runner.run([tiny])
+        finally:
+            state[word] = default
+            libm.fesetenv(state)
+        assert (result.view(np.uint32) == bits).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_forked_while_another_thread_holds_the_pool_runs():
+    (busy, arrays, wanted), (idle, *_) = runner_and_case(), runner_and_case()
+    done = threading.Event()
+
+    def serve():
+        while not done.is_set():
+            busy.run(arrays)
+
+    def child():
+        np.testing.assert_array_equal(idle.run(arrays)[0], wanted)
+
+    server = threading.Thread(target=serve)
+    server.start()
+    try:
+        assert [in_forked_child(child) for _ in range(5)] == [0] * 5
+    finally:
+        done.set()
+        server.join()
