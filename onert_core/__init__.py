@@ -8,7 +8,9 @@ from onert_core.ir.graph import Graph, Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.ir.tensor import Tensor
 from onert_core.judge.check import Check
-from onert_core.litert_api.interpreter import Interpreter
+from onert_core.litert_api.compatibility import OpResolverType, load_delegate
+from onert_core.litert_api.interpreter import Interpreter, InterpreterWithCustomOps
+from onert_core.litert_api.signature_runner import SignatureRunner
 from onert_core.plugin.backend import Backend, Compiled, Compiler, Hints, Kernel
 from onert_core.plugin.hooks import hookimpl
 from onert_core.runtime.placement import Placement
@@ -46,20 +48,24 @@ __all__ = [
     "Hints",
     "InputError",
     "Interpreter",
+    "InterpreterWithCustomOps",
     "Kernel",
     "Mismatch",
     "ModelError",
     "Node",
     "Op",
+    "OpResolverType",
     "Placement",
     "Quantization",
     "Runner",
+    "SignatureRunner",
     "Tensor",
     "Unsupported",
     "Value",
     "conform",
     "diff",
     "hookimpl",
+    "load_delegate",
     "ops",
     "use",
 ]

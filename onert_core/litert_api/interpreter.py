@@ -1,34 +1,35 @@
-"""A stand-in for LiteRT's Python `Interpreter`, for programs that switch by a change of import."""
+"""A replacement for LiteRT's Python `Interpreter`: a program switches by changing one import."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from onert_core import config
-from onert_core.config.source import SettingsSource
-from onert_core.dtypes import STRING, Array, read_only
+from onert_core.config.source import MAX_THREADS, SettingsSource
+from onert_core.dtypes import STRING, Array
 from onert_core.formats import read_model
-from onert_core.ir.graph import Graph, Value
+from onert_core.formats.tflite.stored import StoredModel
+from onert_core.ir.graph import Graph
+from onert_core.litert_api.compatibility import OpResolverType, refuse
+from onert_core.litert_api.details import scalar_type, tensor_details
+from onert_core.litert_api.errors import as_builtin, raised_as, runtime_error, value_error
+from onert_core.litert_api.signature_runner import SignatureRunner
+from onert_core.litert_api.subgraph import Subgraph
 from onert_core.plugin.backend import Backend
-from onert_core.runtime.feeds import bind, fit, shape_fits
-from onert_core.runtime.runner import entry_point
-from onert_core.runtime.session import Session
 from onert_core.runtime.state import State
-from onert_core.spec.nodes import within_limits
-from onert_core.util.errors import ConfigError, InputError, ModelError, Unsupported, located
-
-
-class UsageError(InputError, ValueError, RuntimeError):
-    """Also the two built-in errors that programs written for LiteRT catch."""
+from onert_core.util.errors import Error, Unsupported
+from onert_core.util.wording import printable
 
 
 class Interpreter:
-    """Takes LiteRT's arguments, and `backends`. Those that choose among LiteRT's own kernels have
-    no effect: results are always those of its reference kernels. Not for several threads.
+    """Runs a model through LiteRT's interface. Use it from one thread at a time.
+
+    It takes LiteRT's arguments, and `backends`. The arguments that choose among LiteRT's own
+    kernels have no effect: the results are always those of LiteRT's reference kernels.
     """
 
     def __init__(
@@ -37,212 +38,194 @@ class Interpreter:
         model_content: bytes | None = None,
         experimental_delegates: Sequence[object] | None = None,
         num_threads: int | None = None,
-        experimental_op_resolver_type: object = None,
+        experimental_op_resolver_type: object = OpResolverType.AUTO,
         experimental_preserve_all_tensors: bool = False,
         experimental_disable_delegate_clustering: bool = False,
         experimental_default_delegate_latest_features: bool = False,
+        experimental_compress_quantization_zero_points: bool = False,
+        experimental_disable_delegate_node_fusion: bool = False,
+        experimental_force_delegate_node_profiling: bool = False,
         *,
         backends: Sequence[str | Backend] | None = None,
     ) -> None:
-        source = model_content if model_path is None else model_path
-        if source is None or (model_path is not None and model_content is not None):
-            raise UsageError("give either model_path or model_content.")
+        # LiteRT's own enum is accepted too, so the name is compared.
+        if getattr(experimental_op_resolver_type, "name", None) not in OpResolverType.__members__:
+            raise value_error(f"{experimental_op_resolver_type!r} is not an oc.OpResolverType.")
+        if num_threads is not None and (not isinstance(num_threads, int) or num_threads < 1):
+            raise value_error(f"num_threads must be an int of at least 1, not {num_threads!r}.")
+        source = model_path or model_content
+        if not source or (model_path and model_content):
+            raise value_error("give exactly one of model_path and model_content, and not empty.")
         if experimental_delegates:
-            raise Unsupported("LiteRT's delegates cannot be loaded: name backends= instead.")
-        with _as_usage_error():
-            self._model = read_model(source)
-        threads = None if num_threads in (-1, 0) else num_threads
-        arguments = SettingsSource.of({"backends": backends, "threads": threads}, "the arguments")
-        self._settings = config.resolve(arguments, self._model.settings)
-        self._graph = graph = self._model.main
-        if experimental_preserve_all_tensors:
-            written = (value for node in graph.nodes for value in node.outputs)
-            self._graph = replace(graph, outputs=(*dict.fromkeys((*graph.outputs, *written)),))
-        self._values = _by_index(self._model.tensors, graph)
-        self._arrays: dict[int, Array] = {}
-        self._state = State()
-        self._session: Session | None = None
+            refuse("delegates", "pass backends= instead")
+        try:
+            model = read_model(source)
+            if model.content is None:
+                raise Unsupported("this model has no TFLite tensor indices: use oc.Runner.")
+        except Unsupported as error:
+            # LiteRT raises ValueError for an unknown built-in op, and RuntimeError for a custom op.
+            raise as_builtin(error, ValueError, RuntimeError) from None
+        except Error as error:
+            raise as_builtin(error, ValueError) from None
+        threads = num_threads and min(int(num_threads), MAX_THREADS)
+        given = {"backends": backends, "threads": threads}
+        with raised_as(ValueError):
+            settings = config.resolve(SettingsSource.of(given, "the arguments"), model.settings)
+
+        self._model, self._stored = model, StoredModel(model.content)
+        self._signatures = self._stored.signature_subgraphs()
+        graphs = {index: model.signatures[key].graph for key, index in self._signatures.items()}
+        graphs[0] = model.main
+        state, preserve, empty = State(), experimental_preserve_all_tensors, Graph((), (), ())
+        self._subgraphs = [
+            Subgraph(graphs.get(index, empty), tensors, settings, state, model.source, preserve)
+            for index, tensors in enumerate(model.tensors)
+        ]
+        self._main = self._subgraphs[0]
+        self._compress_zero_points = experimental_compress_quantization_zero_points
+        self._views: WeakValueDictionary[int, Array] = WeakValueDictionary()
+
+    @property
+    def experimental_compress_quantization_zero_points(self) -> bool:
+        return self._compress_zero_points
 
     def allocate_tensors(self) -> None:
-        if self._session is not None:
-            return
-        with located(self._model.source):
-            self._session = Session(self._graph, self._settings, state=self._state)
-            shapes = [self._values[value.index].shape for value in self._graph.inputs]
-            for value in self._graph.inputs:
-                self._arrays.setdefault(value.index, _zeros(self._values[value.index]))
-            for value, shape in self._session.result_shapes(shapes).items():
-                self._values[value.index] = replace(self._values[value.index], shape=shape)
+        """Prepare to run. After a resize, this resets the state of recurrent layers."""
+        self._ensure_safe()
+        self._main.allocate()
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
-        value, shape = self._input(input_index), tuple(map(int, tensor_size))
-        if min(shape, default=0) < 0:
-            raise UsageError(f"the shape {list(shape)} has a negative extent.")
-        if strict and not shape_fits(self._declared_input(input_index), shape):
-            allowed = list(value.shape_signature or value.shape)
-            raise UsageError(f"with strict=True only the -1 axes of {allowed} can be resized.")
-        if shape != value.shape:
-            self._values[value.index] = within_limits(replace(value, shape=shape))
-            self._arrays.pop(value.index, None)
-            self._session = None
+        """Change a tensor's shape. With `strict`, only the axes that are marked -1 may change."""
+        self._ensure_safe()
+        sizes = np.array(tensor_size, np.int32)
+        if sizes.ndim != 1:
+            raise value_error(f"a shape is a list of sizes, not {tensor_size!r}.")
+        self._main.resize(input_index, tuple(sizes.tolist()), strict)
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        target = self._input(tensor_index)
-        self._allocated("set_tensor")
-        with _as_usage_error(), located(f"tensor {tensor_index}"):
-            array = fit(replace(target, shape_signature=None), value)
-        self._arrays[target.index][...] = array
+        """Copy `value` into an input or a variable tensor."""
+        self._main.write(tensor_index, value)
 
     def invoke(self) -> None:
-        session = self._allocated("invoke")
-        with located(self._model.source):
-            results = session.run([self._arrays[value.index] for value in self._graph.inputs])
-        for value, array in zip(self._graph.outputs, results, strict=True):
-            self._arrays[value.index] = array
-            if array.shape != self._values[value.index].shape:
-                self._values[value.index] = replace(self._values[value.index], shape=array.shape)
+        self._ensure_safe()
+        self._main.invoke()
 
-    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
-        if subgraph_index:
-            raise Unsupported("only the tensors of subgraph 0 can be read.")
-        return self._view(tensor_index).copy()
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
+        """A copy of a tensor. A tensor of rank 0 gives a NumPy scalar, unless it is a string."""
+        array = self._subgraph(subgraph_index).read(tensor_index)
+        if not array.flags.writeable:  # Only a constant can be sparse.
+            stored = self._stored.sparse_bytes(subgraph_index, tensor_index)
+            array = array if stored is None else stored.view(array.dtype)
+        return array.copy() if array.ndim or array.dtype == STRING else array[()]
 
-    def tensor(self, tensor_index: int) -> Callable[[], Array]:
-        """A function that gives the tensor's current array, through which an input can be set."""
-        return lambda: self._view(tensor_index)
+    def tensor(self, tensor_index: int) -> Callable[[], Any]:
+        """A function that gives a view of the tensor. Drop each view before the next `invoke`."""
+
+        def view() -> Any:
+            array = self._main.read(tensor_index)
+            if not array.ndim or array.dtype == STRING:
+                return array if array.dtype == STRING else array[()]
+            # Slices of this view keep it alive. Slices of `array.view()` would refer to `array`.
+            array = as_strided(array)
+            self._views[id(array)] = array
+            return array
+
+        return view
 
     def reset_all_variables(self) -> None:
-        if self._session is not None:
-            self._session.reset()
+        """Reset the state of recurrent layers. As in LiteRT, resource variables are kept."""
+        if self._main.has_unallocated_variables:
+            raise runtime_error("call allocate_tensors() before reset_all_variables().")
+        for subgraph in self._subgraphs:
+            subgraph.reset_variables()
 
     def get_input_details(self) -> list[dict[str, Any]]:
-        return [_details(self._values[value.index]) for value in self._model.main.inputs]
+        return [self._get_tensor_details(value.index, 0) for value in self._model.main.inputs]
 
     def get_output_details(self) -> list[dict[str, Any]]:
-        return [_details(self._values[value.index]) for value in self._model.main.outputs]
+        return [self._get_tensor_details(value.index, 0) for value in self._model.main.outputs]
 
     def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
-        if subgraph_index == 0:
-            return [_details(value) for value in self._values.values()]
-        if not 0 < subgraph_index < self.num_subgraphs():
-            raise UsageError(f"there is no subgraph {subgraph_index} among {self.num_subgraphs()}.")
-        return [_details(value) for value in self._model.tensors[subgraph_index]]
+        count = len(self._subgraph(subgraph_index))
+        return [self._get_tensor_details(index, subgraph_index) for index in range(count)]
 
     def num_subgraphs(self) -> int:
-        return len(self._model.tensors) or 1
+        return len(self._subgraphs)
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         return {
-            key: {"inputs": sorted(entry.inputs), "outputs": sorted(entry.outputs)}
-            for key, entry in sorted(self._model.signatures.items())
+            key: {side: list(indices) for side, indices in ends.items()}
+            for key, ends in self._get_full_signature_list().items()
         }
 
-    def get_signature_runner(self, signature_key: str | None = None) -> "SignatureRunner":
-        keys = list(self._model.signatures)
+    def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
+        """The key may be left out if the model has exactly one signature."""
+        keys = list(self._signatures)
         if signature_key is None and len(keys) != 1:
-            raise UsageError(f"name one of the model's {len(keys)} signatures: {', '.join(keys)}.")
-        key = keys[0] if signature_key is None else signature_key
-        with _as_usage_error(), located(self._model.source):
-            graph, inputs, outputs = entry_point(self._model, key)
-            session = Session(graph, self._settings, state=self._state)
-        return SignatureRunner(session, graph, inputs, outputs)
+            advice = f"name one of {', '.join(keys)}" if keys else "use set_tensor() and invoke()"
+            raise value_error(printable(f"the model has {len(keys)} signatures: {advice}."))
+        return SignatureRunner(self, keys[0] if signature_key is None else signature_key)
 
-    def _allocated(self, action: str) -> Session:
-        if self._session is None:
-            raise UsageError(f"call allocate_tensors() before {action}().")
-        return self._session
+    # LiteRT has the methods from here to `_ensure_safe` too, and tools call them by these names.
 
-    def _value(self, index: int) -> Value:
-        if index not in self._values:
-            raise UsageError(f"there is no tensor {index}: the model has {len(self._values)}.")
-        return self._values[index]
-
-    def _declared_input(self, index: int) -> Value:
-        for value in self._graph.inputs:
-            if value.index == index:
-                return value
-        indices = [value.index for value in self._graph.inputs]
-        raise UsageError(f"tensor {index} is no input. The inputs are {indices}.")
-
-    def _input(self, index: int) -> Value:
-        return self._values[self._declared_input(index).index]
-
-    def _view(self, index: int) -> Array:
-        value = self._value(index)
-        if index in self._arrays:
-            return self._arrays[index]
-        if value.data is not None:
-            return value.data
-        self._allocated("get_tensor")
-        for variable, _ in self._graph.state:
-            if variable.index == index:
-                return read_only(self._state.arrays[variable])
-        if any(output.index == index for output in self._graph.outputs):
-            return _zeros(value)
-        raise UsageError(
-            f"tensor {index} is kept only with experimental_preserve_all_tensors=True."
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
+        value = self._subgraph(subgraph_index).value(int(tensor_index))
+        is_constant = value.data is not None
+        sparse = (
+            self._stored.sparsity_parameters(subgraph_index, value.index) if is_constant else {}
         )
+        return tensor_details(value, sparse, self._compress_zero_points)
+
+    def _get_op_details(self, op_index: int) -> dict[str, Any]:
+        count, tensors = len(self._model.main.nodes), self._model.tensors[0]
+        if not 0 <= op_index < count:
+            raise value_error(f"there is no op {op_index}: the model has {count} ops.")
+        name, inputs, outputs = self._stored.operator(int(op_index))
+        return {
+            "index": int(op_index),
+            "op_name": name,
+            "inputs": np.array(inputs, np.int32),
+            "outputs": np.array(outputs, np.int32),
+            "operand_types": [scalar_type(tensors[index]) for index in inputs if index != -1],
+            "result_types": [scalar_type(tensors[index]) for index in outputs],
+        }
+
+    def _get_ops_details(self) -> list[dict[str, Any]]:
+        return [self._get_op_details(index) for index in range(len(self._model.main.nodes))]
+
+    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
+        return {
+            key: {
+                side: {name: ends[name].index for name in sorted(ends)}
+                for side, ends in (("inputs", entry.inputs), ("outputs", entry.outputs))
+            }
+            for key, entry in self._model.signatures.items()
+        }
+
+    def _safe_to_run(self) -> bool:
+        return not self._views
+
+    def _ensure_safe(self) -> None:
+        if self._views:
+            raise runtime_error(
+                "an array from tensor() is still in use, and this call would make it stale. "
+                "Keep the function that tensor() returns, and call it each time."
+            )
+
+    def _subgraph(self, index: int) -> Subgraph:
+        if not 0 <= index < len(self._subgraphs):
+            raise value_error(
+                f"there is no subgraph {index}: the model has {self.num_subgraphs()}."
+            )
+        return self._subgraphs[index]
 
 
-class SignatureRunner:
-    """Call it with arrays by name. Like LiteRT's, it resizes inputs to the arrays given."""
+class InterpreterWithCustomOps(Interpreter):
+    """An `Interpreter`. Custom ops come from installed plugins, so it takes no registerers."""
 
     def __init__(
-        self, session: Session, graph: Graph, inputs: Sequence[Value], outputs: Sequence[Value]
+        self, custom_op_registerers: Sequence[object] | None = None, **kwargs: Any
     ) -> None:
-        self._session, self._graph, self._inputs, self._outputs = session, graph, inputs, outputs
-
-    def __call__(self, /, **arrays: Any) -> dict[str, Array]:
-        resized = [
-            replace(v, shape=np.shape(arrays.get(v.name, ())), shape_signature=None)
-            for v in self._inputs
-        ]
-        with _as_usage_error():
-            results = self._session.run(bind(resized, arrays))
-        return {value.name: array for value, array in zip(self._outputs, results, strict=True)}
-
-    def get_input_details(self) -> dict[str, dict[str, Any]]:
-        return {a.name: _details(b) for a, b in zip(self._inputs, self._graph.inputs, strict=True)}
-
-    def get_output_details(self) -> dict[str, dict[str, Any]]:
-        return {
-            a.name: _details(b) for a, b in zip(self._outputs, self._graph.outputs, strict=True)
-        }
-
-
-@contextmanager
-def _as_usage_error() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, ModelError, ConfigError) as error:
-        raise UsageError(str(error)) from None
-
-
-def _by_index(tensors: Sequence[Sequence[Value]], graph: Graph) -> dict[int, Value]:
-    if not tensors:
-        raise Unsupported("an nnpackage of several models has no tensor indices: use oc.Runner.")
-    return {value.index: value for value in (*tensors[0], *graph.inputs)}
-
-
-def _zeros(value: Value) -> Array:
-    return np.full(value.shape, b"" if value.dtype == STRING else 0, value.dtype)
-
-
-def _details(value: Value) -> dict[str, Any]:
-    quantization = value.quantization
-    per_tensor = quantization is not None and quantization.axis is None
-    return {
-        "name": value.name,
-        "index": value.index,
-        "shape": np.array(value.shape, np.int32),
-        "shape_signature": np.array(value.shape_signature or value.shape, np.int32),
-        "dtype": np.bytes_ if value.dtype == STRING else value.dtype.type,
-        "quantization": (value.scale, value.zero_point) if per_tensor else (0.0, 0),
-        "quantization_parameters": {
-            "scales": np.ravel(value.scale if quantization else []).astype(np.float32),
-            "zero_points": np.ravel(value.zero_point if quantization else []).astype(np.int32),
-            "quantized_dimension": (quantization and quantization.axis) or 0,
-            "block_size": (quantization and quantization.block_size) or 0,
-        },
-        "sparsity_parameters": {},
-    }
+        if custom_op_registerers:
+            refuse("custom op registerers", "declare the ops in a plugin, see docs/plugins.md")
+        super().__init__(**kwargs)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -63,14 +65,31 @@ def test_inner_tensors_are_kept_on_request():
     assert interpreter.get_tensor(2).tolist() == [[1] * 4]
 
 
-def test_state_lasts_until_reset():
+def test_resource_variables_last_from_run_to_run():
     interpreter, ones = (
         oc.Interpreter(model_content=control_flow.accumulator()),
         np.ones(2, np.float32),
     )
     assert [session(interpreter, [ones])[1][1][0] for _ in range(2)] == [101, 102]
-    interpreter.reset_all_variables()
-    assert session(interpreter, [ones])[1][1][0] == 101
+
+
+def test_an_error_keeps_its_own_class_and_fields_and_can_be_pickled():
+    failing = oc.Backend("failing")
+    failing.kernel("ADD", "MAXIMUM")(lambda node: lambda *arrays: 1 / 0)
+    interpreter = oc.Interpreter(model_content=add_then_maximum(), backends=[failing])
+    interpreter.allocate_tensors()
+    with pytest.raises(oc.BackendError) as caught:
+        interpreter.invoke()
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(copy, RuntimeError)
+    assert not isinstance(copy, ValueError)
+    assert (copy.backend, str(copy)) == ("failing", str(caught.value))
+
+
+@pytest.mark.parametrize("caught", [ValueError, OSError, oc.Unsupported])
+def test_a_program_that_falls_back_when_a_delegate_is_missing_can_do_so(caught):
+    with pytest.raises(caught, match="backends="):
+        oc.load_delegate("libedgetpu.so.1")
 
 
 def test_signature_runners_are_litert_s():

@@ -50,7 +50,9 @@ class _ModelReader:
         signatures = dict(map(self._signature, self.tables(self.root, "SignatureDefs")))
         tensors = tuple(self._tensors.get(i, ()) for i in range(len(self._subgraphs)))
         described = metadata.input_metadata(self.content, main.inputs)
-        return Model(main, signatures, source, tensors, input_metadata=described)
+        return Model(
+            main, signatures, source, tensors, content=self.content, input_metadata=described
+        )
 
     def count(self, parent: Any, field: str) -> int:
         """Return a vector's length, if the file is large enough for 4 bytes per entry."""
