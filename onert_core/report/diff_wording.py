@@ -28,19 +28,19 @@ def drift(found: BackendFindings, samples: int) -> str:
 
 
 def rule_or_reason(op: OpFinding) -> str:
-    if op.verdict is Verdict.ROUNDING and op.quantized:
+    if op.verdict is Verdict.ROUNDING and op.quantized and op.isolated is not None:
         return op.rule or _NO_RULE
     return "" if op.verdict is Verdict.IDENTICAL or op.verdict.failed else op.summary
 
 
 def remarks(found: BackendFindings) -> Iterator[str]:
-    """What there is to say of a backend apart from its failures."""
+    """Sentences about a backend, other than its failures."""
     if rules := found.rules:
         named = (f"{rule or _NO_RULE} ({counted(n, 'op')})" for rule, n in rules.most_common())
         yield f"Rounding rules: {'; '.join(named)}."
     if found.runs:
         verdicts = Counter(run.verdict for run in found.runs).most_common()
-        yield f"Fused runs against op by op: {', '.join(f'{n} {v}' for v, n in verdicts)}."
+        yield f"Fused runs: {', '.join(f'{n} {v}' for v, n in verdicts)}."
     declined = (op for op in found.ops if op.verdict is Verdict.DECLINED)
     reasons = Counter((op.op, op.summary.rstrip(".")) for op in declined)
     for (op, reason), count in reasons.most_common(_MOST_REASONS):

@@ -16,8 +16,9 @@ from onert_core.runtime.feeds import bind
 from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError, InputError, located
 from onert_core.util.files import read_npz
+from onert_core.util.wording import counted
 from onert_core.verify.backends import resolve_backends
-from onert_core.verify.diff.dump import Dump
+from onert_core.verify.diff.dump import DumpSource, read_dumps
 from onert_core.verify.diff.session import DiffSession
 from onert_core.verify.findings import DiffReport
 
@@ -37,7 +38,7 @@ def diff(
     inputs: Sequence[Sample] | FilePath | int | None = None,
     seed: int = 0,
     signature: str | None = None,
-    dump: Mapping[str, Any] | FilePath | None = None,
+    dump: DumpSource | Sequence[DumpSource] | None = None,
     repro: FilePath | None = None,
     isolate: bool | Sequence[str] = False,
     timeout: float | None = None,
@@ -46,7 +47,8 @@ def diff(
     """Judge every op of each backend alone, on the reference's inputs, by its accuracy contract.
 
     `inputs` is a list of samples, each as `Runner.run` takes it or in a file, or else a count of
-    seeded random ones. `dump` holds tensors captured elsewhere, which are judged like a backend.
+    seeded random ones. `dump` holds tensors captured elsewhere, which are judged like a backend:
+    a mapping, an `.npz` file or a folder, or a list of those with one for each run.
     Each failure is saved under the folder `repro`. `isolate` names the backends to run in a worker
     process; True, or a `timeout` in seconds, means all. `progress` is told how many ops are done,
     and how many there are.
@@ -59,32 +61,29 @@ def diff(
     opened = read_model(model)
     with located(opened.source):
         graph, declared, outputs = entry_point(opened, signature)
-    captured = None if dump is None else _read_dump(dump, graph)
-    if captured and inputs is None:
+    dumps = [] if dump is None else read_dumps(dump, graph)
+    if dumps and inputs is None:
         with located("the dump"):
-            samples = [bind(declared, captured.inputs())]
+            samples = [bind(declared, captured.inputs()) for captured in dumps]
     else:
         samples = _samples(graph, declared, inputs, seed)
-    if captured and len(samples) > 1:
-        raise InputError(f"a dump holds one run, so it cannot be judged on {len(samples)} inputs.")
-    if captured:
-        captured.assume_inputs(samples[0])
+    if dumps and len(samples) != len(dumps):
+        raise InputError(
+            f"the dump holds {counted(len(dumps), 'run')}, so it cannot be judged on "
+            f"{counted(len(samples), 'input')}. Give one input for each run."
+        )
+    for captured, sample in zip(dumps, samples, strict=False):
+        captured.assume_inputs(sample)
 
     with located(opened.source):
         turns = config.resolve().max_loop_turns
-        session = DiffSession(graph, trusted, under_test, captured, samples, progress, turns)
+        session = DiffSession(graph, trusted, under_test, dumps, samples, progress, turns)
         report = session.run(opened.source, outputs, None if repro is None else Path(repro))
     covered = set(graph.with_bodies())
     others = [name for name, entry in opened.signatures.items() if entry.graph not in covered]
     if others and signature is None:
         report.notes.append(f"Not compared: the signatures {', '.join(others)}. Use --signature.")
     return report
-
-
-def _read_dump(dump: Mapping[str, Any] | FilePath, graph: Graph) -> Dump:
-    arrays = dump if isinstance(dump, Mapping) else read_npz(dump)
-    with located("the dump"):
-        return Dump(arrays, graph)
 
 
 def _samples(

@@ -1,4 +1,4 @@
-"""Fold the calls of each op into one finding."""
+"""Combine the verdicts on all calls of an op into one finding."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from onert_core.verify.findings import OpFinding
 
 
 class Collector:
-    """What is known so far of one backend's ops."""
+    """Collects the findings on one backend's ops."""
 
     def __init__(self) -> None:
         self.failures: dict[tuple[int, int], RecordedCall] = {}
@@ -30,7 +30,7 @@ class Collector:
         return self.ops[op_key(node)]
 
     def add_results(self, call: RecordedCall, judge: Judge, results: Sequence[Array]) -> Verdict:
-        """Judge one answer, and take it in."""
+        """Judge the results of one call, and record the verdict."""
         judgement = judge(results)
         finding = self.add_judgement(call, judge, judgement)
         error = 0.0
@@ -50,6 +50,12 @@ class Collector:
             finding.fault = describe_fault(judge.probe, judgement)
         return finding
 
+    def add_verdict(self, call: RecordedCall, verdict: Verdict, summary: str) -> None:
+        """Record the verdict of an op that was judged together with others."""
+        finding = self.finding(call.node)
+        finding.calls += 1
+        self._worsen(call, verdict, summary)
+
     def add_error(self, call: RecordedCall, error: Error) -> None:
         # The finding names the op and the backend. Without them, equal reasons can be counted.
         reason = error.without(error.backend or "")
@@ -61,7 +67,7 @@ class Collector:
         finding.accumulated = max(finding.accumulated or 0.0, error)
 
     def close(self) -> list[OpFinding]:
-        """The findings, with rules named. Of several that fit an op, the backend's usual one is."""
+        """Name each op's rounding rule. If several fit, take the one that fits the most ops."""
         rounding = {k: t for k, t in self._rules.items() if self.ops[k].verdict is Verdict.ROUNDING}
         votes = Counter(rule for tally in rounding.values() for rule in tally.fitting)
         for key, tally in rounding.items():
@@ -71,7 +77,7 @@ class Collector:
     def _worsen(
         self, call: RecordedCall, verdict: Verdict, summary: str, symptom: str = ""
     ) -> bool:
-        """Give the op this verdict unless it has one as severe."""
+        """Give the op this verdict unless it already has one that is at least as severe."""
         finding = self.finding(call.node)
         if finding.summary and verdict.severity <= finding.verdict.severity:
             return False

@@ -1,22 +1,29 @@
-"""Tensors captured during a run: write them, and judge them with no backend at hand."""
+"""Write and read dumps: the tensors that were captured during a run of a model."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from onert_core.config.select import Selector
-from onert_core.dtypes import Array, canonical
+from onert_core.dtypes import STRING, Array, canonical
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
-from onert_core.judge.judgement import Judge
+from onert_core.judge.compare import identical
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
-from onert_core.runtime.feeds import shape_fits
-from onert_core.util.errors import Decline, InputError
-from onert_core.util.files import write_npz
+from onert_core.util.errors import InputError, located
+from onert_core.util.files import read_array, read_npz, reading, write_npz
 from onert_core.util.wording import printable, suggestion
-from onert_core.verify.calls import RecordedCall, RunNode
-from onert_core.verify.diff.collector import Collector
+
+DumpSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+"""Arrays by name or index, an `.npz` file of them, or a folder."""
+
+_TENSOR_SUFFIXES = (".bin", ".npy")
+_SUFFIXES = (*_TENSOR_SUFFIXES, ".npz")
 
 
 def write_dump(
@@ -24,12 +31,13 @@ def write_dump(
 ) -> None:
     """Run `graph` op by op, and save its inputs and every result outside control-flow bodies."""
     captured = {value.index: array for value, array in zip(graph.inputs, arrays, strict=True)}
-    subgraph = _subgraph(graph)
+    subgraph = subgraph_of(graph)
 
     def record(node: Node, _: str, inputs: Sequence[Any], outputs: Sequence[Array]) -> Any:
         if node.subgraph == subgraph:
-            # Operands are kept too, for those that come out of control flow.
-            pairs = [*_fed(node, inputs), *zip(_results(node), outputs, strict=False)]
+            # Operands are kept too, for state and for the results of control flow.
+            results = zip(stored_results(node), outputs, strict=False)
+            pairs = [*_computed_operands(node, inputs), *results]
             captured.update({v.index: a.copy() for v, a in pairs if v.index not in captured})
         return outputs
 
@@ -41,18 +49,44 @@ def write_dump(
     write_npz(path, {keys[index]: array for index, array in captured.items() if index in keys})
 
 
+def read_dumps(sources: DumpSource | Sequence[DumpSource], graph: Graph) -> list["Dump"]:
+    """One dump for each run of the model. A folder without tensor files holds several runs."""
+    if isinstance(sources, Mapping):
+        with located("the dump"):
+            return [Dump(sources, graph)]
+    if isinstance(sources, str | os.PathLike):
+        path = Path(sources)
+        entries = _entries(path)
+        if entries and not any(entry.suffix in _TENSOR_SUFFIXES for entry in entries):
+            return read_dumps(entries, graph)
+        arrays = _read_folder(path) if path.is_dir() else read_npz(path)
+        with located(f"the dump {path}"):
+            return [Dump(arrays, graph)]
+    if not sources:
+        raise InputError("the list of dumps is empty.")
+    return [dump for source in sources for dump in read_dumps(source, graph)]
+
+
 class Dump:
-    """Captured tensors, matched to those of a graph by name or by index."""
+    """The tensors captured in one run, matched to those of a graph by name or by index."""
 
     def __init__(self, arrays: Mapping[str, Any], graph: Graph) -> None:
         self._graph = graph
         self._arrays: dict[int, Array] = {}
         self.unknown: list[str] = []
-        """The keys that name none of the graph's variable tensors."""
+        """The keys that name no tensor that the graph computes."""
         values = _values_by_key(graph)
-        for key, array in arrays.items():
-            if value := values.get(str(key)):
-                self._arrays[value.index] = _fitted(str(key), value, canonical(array))
+        # A file name cannot hold every character of a tensor's name.
+        spellings = Counter(map(_as_file_name, values))
+        spelt = {_as_file_name(k): v for k, v in values.items() if spellings[_as_file_name(k)] == 1}
+        for key, content in arrays.items():
+            if value := values.get(str(key)) or spelt.get(_as_file_name(str(key))):
+                array = _as_array(str(key), value, content)
+                if not identical(self._arrays.setdefault(value.index, array), array):
+                    raise InputError(
+                        f'"{printable(str(key))}" is a second, different copy of tensor '
+                        f"{value.index}. Remove one of the two."
+                    )
             else:
                 self.unknown.append(str(key))
         if not self._arrays:
@@ -60,102 +94,98 @@ class Dump:
             raise InputError(printable(f"no key is the name or the index of a tensor. {hint}"))
 
     def assume_inputs(self, arrays: Sequence[Array]) -> None:
-        """Take the inputs that were not captured to have been these."""
+        """Use these arrays for the inputs that were not captured."""
         for value, array in zip(self._graph.inputs, arrays, strict=True):
             self._arrays.setdefault(value.index, array)
 
-    def inputs(self) -> list[Array]:
+    def inputs(self) -> list[Array | None]:
         for value in self._graph.inputs:
             if value.index not in self._arrays:
                 raise InputError(
                     f'the input "{printable(value.name)}" (tensor {value.index}) is missing. '
                     "Add it, or give the inputs separately."
                 )
-        return [self._arrays[value.index] for value in self._graph.inputs]
+        return list(map(self.get, self._graph.inputs))
 
     def get(self, value: Value) -> Array | None:
-        return self._arrays.get(value.index)
-
-
-class DumpRun:
-    """Judges each op whose operands and results were captured, on those very operands."""
-
-    def __init__(self, dump: Dump, graph: Graph, reference: RunNode) -> None:
-        self.collector = Collector()
-        self._dump, self._subgraph, self._reference = dump, _subgraph(graph), reference
-        self._shapes_are_fixed = True
-        """Until an op such as UNIQUE, the device's shapes must be the reference's."""
-
-    def add(self, call: RecordedCall) -> None:
-        node = call.node
-        self._shapes_are_fixed &= not any(UNKNOWN in value.shape for value in node.outputs)
-        try:
-            if node.subgraph != self._subgraph:
-                raise Decline("a dump holds no tensors of control-flow bodies")
-            results = [self._captured(value, "result") for value in _results(node)]
-            self.collector.add_drift(call, [*results, *call.outputs[len(results) :]])
-            inputs = list(call.inputs)
-            for position, value in enumerate(node.inputs):
-                if value and value.data is None and position not in node.options.state_operands:
-                    inputs[position] = self._captured(value, "operand")
-            right = self._right_results(node, inputs)
-        except Decline as reason:
-            self.collector.add_error(call, reason)
-            return
-        results += right[len(results) :]
-        self.collector.add_results(
-            RecordedCall(node, inputs, right), Judge(node, inputs, right), results
-        )
-
-    def _captured(self, value: Value, role: str) -> Array:
-        array = self._dump.get(value)
-        if array is None:
-            raise Decline(f"its {role} is not in the dump")
-        if array.shape == value.shape or UNKNOWN in value.shape:
+        """The captured tensor, if there is one. One that was saved flat gets `value`'s shape."""
+        array = self._arrays.get(value.index)
+        if array is None or array.ndim != 1 or array.size != value.size or UNKNOWN in value.shape:
             return array
-        if self._shapes_are_fixed:
-            raise InputError(
-                f'the dump has the shape {list(array.shape)} for "{printable(value.name)}" (tensor '
-                f"{value.index}), which is {value!r}. Is it of this model, and in its layout?"
-            )
-        raise Decline(f"its {role} has another shape than in the reference's run")
-
-    def _right_results(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
-        try:
-            return self._reference(node, inputs)
-        except InputError as error:  # an earlier op on the device spoiled an index
-            raise Decline(f"its operands in the dump are invalid: {error}") from None
+        return array.reshape(value.shape)
 
 
-def _subgraph(graph: Graph) -> int:
+def subgraph_of(graph: Graph) -> int:
     return graph.nodes[0].subgraph if graph.nodes else 0
 
 
-def _results(node: Node) -> Sequence[Value]:
-    """The results that are tensors of their own in a file; updated state is not."""
-    states = sum(node.inputs[position] is not None for position in node.options.state_operands)
-    return node.outputs[: len(node.outputs) - states]
+def stored_results(node: Node) -> Sequence[Value]:
+    """The results that are tensors of their own in a model file. Updated state is not."""
+    return node.outputs[: len(node.outputs) - len(_states(node))]
 
 
-def _fed(node: Node, inputs: Sequence[Any]) -> list[tuple[Value, Array]]:
-    return [(v, a) for v, a in zip(node.inputs, inputs, strict=True) if v and v.data is None]
+def _states(node: Node) -> list[Value]:
+    return [value for at in node.options.state_operands if (value := node.inputs[at])]
+
+
+def _computed_operands(node: Node, inputs: Sequence[Any]) -> list[tuple[Value, Array]]:
+    pairs = zip(node.inputs, inputs, strict=True)
+    return [(v, array) for v, array in pairs if v and (v.data is None or v in _states(node))]
 
 
 def _values_by_key(graph: Graph) -> dict[str, Value]:
-    """Each computed tensor under its name if no other has it, then under `12` and `#12`."""
-    results = (value for node in graph.nodes for value in _results(node))
-    values = [value for value in (*graph.inputs, *results) if value.kind != "resource"]
+    """Each computed tensor under its name if that is unique, and under `12` and `#12`.
+
+    The keys of a state tensor end in `.before`. A device that saves all its tensors after a run
+    saves the new state under the plain name, and that must not be taken for the op's operand.
+    """
+    results = (value for node in graph.nodes for value in stored_results(node))
+    values = {value: "" for value in (*graph.inputs, *results) if value.kind != "resource"}
+    for state in (state for node in graph.nodes for state in _states(node)):
+        values.setdefault(state, ".before")
     uses = Counter(value.name for value in values)
-    found = {value.name: value for value in values if value.name and uses[value.name] == 1}
-    for value in values:
-        found.setdefault(str(value.index), value)
-        found.setdefault(f"#{value.index}", value)
+    found = {v.name + suffix: v for v, suffix in values.items() if v.name and uses[v.name] == 1}
+    for value, suffix in values.items():
+        found.setdefault(f"{value.index}{suffix}", value)
+        found.setdefault(f"#{value.index}{suffix}", value)
     return found
 
 
-def _fitted(key: str, value: Value, array: Array) -> Array:
-    if array.ndim == 1 and array.size == value.size and not shape_fits(value, array.shape):
-        array = array.reshape(value.shape)  # a buffer that was saved flat
+def _as_file_name(key: str) -> str:
+    return re.sub(r"\W", "_", key)
+
+
+def _entries(folder: Path) -> list[Path]:
+    """The tensor files, archives and folders in a folder, with `run2` before `run10`."""
+    with reading(folder, "a folder"):
+        found = [path for path in folder.glob("[!.]*") if path.is_dir() or path.suffix in _SUFFIXES]
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
+
+
+def _read_folder(folder: Path) -> dict[str, Array | bytes]:
+    """The contents of each tensor file, by its path without the suffix."""
+    contents: dict[str, Array | bytes] = {}
+    for path in sorted(folder.rglob("[!.]*")):
+        if path.suffix in _TENSOR_SUFFIXES:
+            key = path.relative_to(folder).with_suffix("").as_posix()
+            if key in contents:
+                raise InputError(f"{path} exists both as .bin and as .npy. Remove one of the two.")
+            with reading(path, "a tensor"), path.open("rb") as file:
+                contents[key] = file.read() if path.suffix == ".bin" else read_array(file)
+    return contents
+
+
+def _as_array(key: str, value: Value, content: Any) -> Array:
+    if isinstance(content, bytes) and value.dtype != STRING:
+        is_fixed = not value.shape_signature and UNKNOWN not in value.shape
+        size = value.size * value.dtype.itemsize
+        if len(content) % value.dtype.itemsize or (is_fixed and len(content) != size):
+            raise InputError(
+                f'"{printable(key)}" holds {len(content):,} bytes, but the tensor is {value!r}, '
+                f"which takes {size:,}. Save its raw bytes, with no header and no padding."
+            )
+        return np.frombuffer(content, value.dtype)
+    array = canonical(content)
     if array.dtype != value.dtype:
         raise InputError(
             f'"{printable(key)}" holds {array.dtype}, but the tensor is {value!r}. '

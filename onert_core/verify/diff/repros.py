@@ -1,6 +1,7 @@
 """Turn the failures that a diff found into repros."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, RunNode, recorded_inputs
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.diff.dump import Dump
-from onert_core.verify.findings import RunFinding
+from onert_core.verify.diff.dump_judge import DumpJudge
+from onert_core.verify.findings import OpFinding, RunFinding
 from onert_core.verify.fused import RunVerdict
 from onert_core.verify.repro import folder_name, write_dump_repro, write_repro
 from onert_core.verify.shrink_node import shrink
@@ -49,14 +51,31 @@ def save_run(
     finding.repro = str(folder)
 
 
-def save_captured_ops(root: Path, dump: Dump, collector: Collector) -> None:
-    """These cannot be cut down, as there is no backend to try a smaller op on."""
-    for key, call in collector.failures.items():
-        finding, graph, given = collector.ops[key], Graph.cut([call.node]), recorded_inputs([call])
-        results = (dump.get(value) for value in graph.outputs)
-        tensors = [*(given[v] for v in graph.inputs), *(r for r in results if r is not None)]
+def save_captured_ops(root: Path, judged: DumpJudge) -> None:
+    """Write a repro for each failed op of a dump. With no backend to try, it cannot be shrunk."""
+    for key, call in judged.collector.failures.items():
+        finding = judged.collector.ops[key]
         folder = root / folder_name("dump", f"op{finding.label}", finding.op)
-        finding.repro = str(write_dump_repro(folder, graph, tensors, finding.summary))
+        graph = Graph.cut([call.node])
+        _save_captured(folder, graph, [call], judged.failed_in[key], finding)
+
+
+def save_captured_run(root: Path, run: RunVerdict, dump: Dump, finding: RunFinding) -> None:
+    _save_captured(root / folder_name("dump", finding.label), run.graph, run.calls, dump, finding)
+
+
+def _save_captured(
+    folder: Path,
+    graph: Graph,
+    calls: Sequence[RecordedCall],
+    dump: Dump,
+    finding: OpFinding | RunFinding,
+) -> None:
+    given = recorded_inputs(calls)
+    results = {value: array for value in graph.outputs if (array := dump.get(value)) is not None}
+    tensors = [*(given[value] for value in graph.inputs), *results.values()]
+    graph = replace(graph, outputs=(*results, *(v for v in graph.outputs if v not in results)))
+    finding.repro = str(write_dump_repro(folder, graph, tensors, finding.summary))
 
 
 def _smallest(

@@ -1,6 +1,7 @@
 """One diff in progress: the reference, and everything that is compared with it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from onert_core.config.select import Selector
@@ -17,7 +18,8 @@ from onert_core.verify.calls import RecordedCall, op_key
 from onert_core.verify.diff import repros as diff_repros
 from onert_core.verify.diff.backend_run import BackendRun
 from onert_core.verify.diff.drift import add_output
-from onert_core.verify.diff.dump import Dump, DumpRun
+from onert_core.verify.diff.dump import Dump
+from onert_core.verify.diff.dump_judge import DumpJudge
 from onert_core.verify.diff.reference import Reference
 from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
 
@@ -26,19 +28,22 @@ DUMP = "dump"
 
 
 class DiffSession:
-    """`progress` is told how many ops are done, and how many there are."""
+    """Runs the reference on each sample, and has every backend and dump judged on each call.
+
+    `progress` is told how many ops are done, and how many there are.
+    """
 
     def __init__(
         self,
         graph: Graph,
         reference: Backend,
         backends: Sequence[Backend],
-        dump: Dump | None,
+        dumps: Sequence[Dump],
         samples: Sequence[Sequence[Array]],
         progress: Callable[[int, int], None],
         max_loop_turns: int,
     ) -> None:
-        self._graph, self._dump, self._samples, self._progress = graph, dump, samples, progress
+        self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
         self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
         self._seen: set[tuple[int, int]] = set()
@@ -48,18 +53,22 @@ class DiffSession:
         self._backend_runs = [
             BackendRun(backend, graph, self._reference.replay) for backend in backends
         ]
-        self._captured = dump and DumpRun(dump, graph, self._reference.replay)
+        self._dump_judge = DumpJudge(dumps, graph, self._reference.replay) if dumps else None
 
     def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
         for arrays in self._samples:
             expected = [array.copy() for array in self._reference.run(arrays)]
             for backend_run in self._backend_runs:
                 backend_run.end_sample()
+            if self._dump_judge:
+                self._dump_judge.end_sample()
             self._expected.append(expected)
             self._seen.clear()
-        found = {t.backend.name: self._conclude(t, outputs, repro) for t in self._backend_runs}
-        if self._dump and self._captured:
-            found[DUMP] = self._conclude_dump(self._dump, self._captured, outputs, repro)
+        found = {
+            run.backend.name: self._conclude(run, outputs, repro) for run in self._backend_runs
+        }
+        if self._dump_judge:
+            found[DUMP] = self._conclude_dumps(self._dump_judge, outputs, repro)
         reference = self._reference
         if repro and reference.backend.name != DEFINITION:
             diff_repros.save_ops(
@@ -72,8 +81,8 @@ class DiffSession:
     def _add(self, call: RecordedCall, judge: Judge) -> None:
         for backend_run in self._backend_runs:
             backend_run.add(call, judge)
-        if self._captured:
-            self._captured.add(call)
+        if self._dump_judge:
+            self._dump_judge.add(call)
         self._seen.add(op_key(call.node))
         count = len(self._ops)
         self._progress(len(self._expected) * count + len(self._seen), len(self._samples) * count)
@@ -105,7 +114,7 @@ class DiffSession:
     def _run_end_to_end(
         self, backend_run: BackendRun, found: BackendFindings, outputs: Sequence[Value]
     ) -> None:
-        """Measure drift as a user would meet it: fused, and through control flow and state."""
+        """Measure drift as a user would see it: with fusion, and through control flow and state."""
         if any(run.verdict.failed and run.verdict is not Verdict.WRONG for run in found.runs):
             return
         loops = any(node.op == "WHILE" for part in self._graph.with_bodies() for node in part.nodes)
@@ -127,23 +136,33 @@ class DiffSession:
         else:
             found.outputs = drifts
 
-    def _conclude_dump(
-        self, dump: Dump, backend_run: DumpRun, outputs: Sequence[Value], repro: Path | None
+    def _conclude_dumps(
+        self, judged: DumpJudge, outputs: Sequence[Value], repro: Path | None
     ) -> BackendFindings:
-        found = BackendFindings(backend_run.collector.close())
-        for drift, value, expected in zip(
-            _drifts(outputs), outputs, self._expected[0], strict=True
-        ):
-            if (captured := dump.get(value)) is not None:
-                add_output(drift, 0, captured, expected)
-                found.outputs.append(drift)
-        if dump.unknown:
+        found = BackendFindings(judged.collector.close())
+        for key, run in judged.runs.items():
+            finding = RunFinding.of(run.graph, run.verdict, run.summary)
+            found.runs.append(finding)
+            if repro and run.verdict.failed:
+                diff_repros.save_captured_run(repro, run, judged.failed_in[key], finding)
+        drifts = _drifts(outputs)
+        for sample, dump in enumerate(judged.dumps):
+            for drift, value, expected in zip(drifts, outputs, self._expected[sample], strict=True):
+                if (captured := dump.get(replace(value, shape=expected.shape))) is not None:
+                    add_output(drift, sample, captured, expected)
+        found.outputs = [drift for drift in drifts if drift.size]
+        if unknown := list(dict.fromkeys(key for dump in judged.dumps for key in dump.unknown)):
             found.notes.append(
-                f'{len(dump.unknown)} keys, such as "{dump.unknown[0]}", name no tensor that the '
+                f'{len(unknown)} keys, such as "{unknown[0]}", name no tensor that the '
                 "model computes, and were left out."
             )
+        if judged.undecided:
+            found.notes.append(
+                f"Not judged in every run: op {', '.join(map(str, judged.undecided))}. The result "
+                "differs, but depends on state or another value that the dump does not hold."
+            )
         if repro:
-            diff_repros.save_captured_ops(repro, dump, backend_run.collector)
+            diff_repros.save_captured_ops(repro, judged)
         return found
 
     def _notes(self) -> list[str]:

@@ -1,0 +1,85 @@
+"""Measure how far legal rounding can move the results of several ops in a row.
+
+A contract bounds one op only. So the ops are replayed with each result pushed to an end of its
+allowed range. A result is wrong if it is several times further off than any of those replays.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from onert_core.dtypes import Array
+from onert_core.ir.graph import Node, Value
+from onert_core.judge.judgement import Judge
+from onert_core.verify.calls import RecordedCall, RunNode, chain
+from onert_core.verify.diff.drift import distances
+
+_LARGEST_MARGIN, _MEAN_MARGIN = 4, 2
+_SHARES_PUSHED_UP = (0.0, 1.0, 0.5, 0.5)
+
+
+def pushed_replays(
+    calls: Sequence[RecordedCall], reference: RunNode, seed: int = 0
+) -> Iterator[dict[Value, Array]]:
+    """Yield every result of each replay. Seed 0 includes the replays that push all one way."""
+    random = np.random.default_rng(seed)
+    for share in _SHARES_PUSHED_UP:
+        yield chain(calls, partial(_pushed, reference, random, 0.5 if seed else share))
+
+
+@dataclass(frozen=True)
+class DriftLimits:
+    """How far from `expected` rounding can move a tensor: in any one element, and on average."""
+
+    expected: Array
+    largest: float
+    mean: float
+
+    @classmethod
+    def of(cls, expected: Array, replays: Sequence[Array], least: float = 0) -> "DriftLimits":
+        """`least` is a distance that is taken to be possible even if no replay shows it."""
+        legal = [distances(one, expected) for one in replays if one.shape == expected.shape]
+        largest = _LARGEST_MARGIN * max([least, *(float(one.max(initial=0)) for one in legal)])
+        size = max(expected.size, 1)
+        mean = _MEAN_MARGIN * max((float(one.sum()) / size for one in legal), default=0.0)
+        # A replay moves about half of the elements that can move. A few may move the whole way.
+        return cls(expected, largest, mean + _LARGEST_MARGIN * largest / size)
+
+    def exceeded_by(self, got: Array, baseline: str) -> str | None:
+        """Say how `got` breaks the limits, if it does. `baseline` names the expected tensor."""
+        if got.shape != self.expected.shape:
+            return f"the shape is {list(got.shape)}, but {baseline} has {list(self.expected.shape)}"
+        distance = distances(got, self.expected)
+        for words, found, limit in (
+            ("up to", distance.max(initial=0), self.largest),
+            ("on average", distance.sum() / max(distance.size, 1), self.mean),
+        ):
+            if found > limit:
+                return (
+                    f"{np.count_nonzero(distance):,} of {distance.size:,} values differ from "
+                    f"{baseline}, by {words} {found:.3g} where rounding explains {limit:.3g}"
+                )
+        return None
+
+
+def _pushed(
+    reference: RunNode,
+    random: np.random.Generator,
+    share_up: float,
+    node: Node,
+    inputs: Sequence[Any],
+) -> list[Array]:
+    """The node's results with every element at one end of its allowed range."""
+    results = list(reference(node, inputs))
+    for position, allowed in enumerate(Judge(node, inputs, results).allowed):
+        if allowed.low is not None and allowed.high is not None:
+            result = results[position]
+            end = np.where(random.random(result.shape) < share_up, allowed.high, allowed.low)
+            usable = np.isfinite(end)
+            if allowed.unspecified is not None:
+                usable &= np.logical_not(allowed.unspecified)
+            results[position] = np.where(usable, end, result).astype(result.dtype)
+    return results
