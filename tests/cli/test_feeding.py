@@ -63,12 +63,12 @@ def add_metadata(model):
 
 
 def test_each_file_starts_from_fresh_state_unless_streamed():
-    Path("m.tflite").write_bytes(control_flow.accumulator())
+    Path("m.tflite").write_bytes(control_flow.accumulator())  # its total starts at 100
     Path("data").mkdir()
     for name, number in (("a", 1), ("b", 10)):
         np.save(f"data/{name}", np.full(2, number, np.float32))
-    assert results("-i", "data") == {"a.npy/output0": [1, 1], "b.npy/output0": [10, 10]}
-    assert results("-i", "data", "--stream")["b.npy/output0"] == [11, 11]
+    assert results("-i", "data") == {"a.npy/tensor3": [101, 101], "b.npy/tensor3": [110, 110]}
+    assert results("-i", "data", "--stream")["b.npy/tensor3"] == [111, 111]
 
 
 @pytest.mark.parametrize(
