@@ -23,11 +23,16 @@ def explain(
 
 
 def print_placement(placement: Sequence[Placement]) -> None:
-    rows = (
-        (f"{p.subgraph}:{p.index}" if p.subgraph else p.index, p.op, p.dtype, p.backend, p.reason)
-        for p in placement
-    )
+    rows = ((_number(p), p.op, p.dtype, p.backend, _reason(p)) for p in placement)
     common.print_table(("#", "op", "dtype", "backend", "reason"), rows, numeric="#")
+
+
+def _number(item: Placement) -> str | int:
+    return f"{item.subgraph}:{item.index}" if item.subgraph else item.index
+
+
+def _reason(item: Placement) -> str:
+    return f"in {item.origin}; {item.reason}" if item.origin else item.reason
 
 
 def tally(placement: Sequence[Placement]) -> str:

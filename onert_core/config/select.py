@@ -1,11 +1,13 @@
-"""Rules in; for each node, the backends to ask and the reason for asking them."""
+"""`select` rules: which backends to ask for each node, and which rule says so."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from onert_core.dtypes import KINDS
 from onert_core.ir.graph import Node
+from onert_core.ir.op_id import OpId
+from onert_core.ir.origin import Origin
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.spec.op import signatures_by_dtype
@@ -14,6 +16,8 @@ from onert_core.util.wording import suggestion
 
 DEFAULT_ORDER = ("cpu_llvm", "cpu_numpy")
 
+_BY_NAME = "@name:"
+
 
 @dataclass(frozen=True)
 class Pattern:
@@ -21,13 +25,20 @@ class Pattern:
 
     op: str | None = None
     dtype: str | None = None
-    node: tuple[int, int] | None = None
+    node: tuple[int, ...] | None = None
     """A subgraph and an index in it."""
+    name: str | None = None
+    """The name that the model file gives a node."""
 
     @classmethod
     def parse(cls, key: str) -> "Pattern":
-        """Read `@12`, `@1:12`, `OP:dtype`, `OP`, `*:dtype` or `*`, in any letter case."""
+        """Read `@12`, `@1:12`, `@name:NODE`, `OP:dtype`, `OP`, `*:dtype` or `*`.
+
+        OP may be a composite's name, such as `odml.rms_norm`. Only our own names ignore case.
+        """
         text = key.strip()
+        if text.startswith(_BY_NAME) and text != _BY_NAME:
+            return cls(name=text.removeprefix(_BY_NAME))
         if text.startswith("@") or text.isdecimal():
             if not (match := re.fullmatch(r"@(?:([0-9]{1,9}):)?([0-9]{1,9})", text)):
                 raise ConfigError(
@@ -35,25 +46,50 @@ class Pattern:
                 )
             return cls(node=(int(match[1] or 0), int(match[2])))
         op, colon, dtype = (part.strip() for part in text.partition(":"))
-        spec = None if op == "*" else registry.find_spec(op)
-        if spec and spec.run_by_core:
+        is_composite = bool(OpId.parse(op).domain) and not registry.has_spec(op)
+        spec = None if op == "*" or is_composite else registry.find_spec(op)
+        if spec and spec.run_by_core and not spec.is_composite:
             raise ConfigError(f"{spec.name} is run by the core, so no backend can be given it.")
+        name = op if is_composite else spec.name if spec else None
         if not colon or dtype == "*":
-            return cls(spec.name if spec else None)
+            return cls(name)
         valid = signatures_by_dtype(spec) if spec else (*KINDS, "hybrid")
         if dtype.lower() not in valid:
             owner = f"{spec.name} has no dtype" if spec else "no dtype is called"
             raise ConfigError(f'{owner} "{dtype}". {suggestion(dtype, valid)}')
-        return cls(spec.name if spec else None, dtype.lower())
+        return cls(name, dtype.lower())
 
     @staticmethod
-    def matching(node: Node) -> tuple["Pattern", ...]:
-        """Every pattern that matches `node`, the most specific first."""
-        op, dtype = node.op, node.dtype
-        by_index = Pattern(node=(node.subgraph, node.index))
-        return by_index, Pattern(op, dtype), Pattern(op), Pattern(None, dtype), Pattern()
+    def matching(node: Node) -> Iterator["Pattern"]:
+        """Every pattern that matches `node`, the most specific first.
+
+        An op in a composite's body also matches the patterns that name that composite.
+        """
+        subjects: tuple[Node | Origin, ...] = (node, *(node.origin.chain() if node.origin else ()))
+        for subject in subjects:
+            yield Pattern(node=subject.key[:2])
+            if subject.name:
+                yield Pattern(name=subject.name)
+        for subject in subjects:
+            for op in subject.op_names:
+                yield Pattern(op, subject.dtype)
+                yield Pattern(op)
+        yield Pattern(None, node.dtype)
+        yield Pattern()
+
+    @property
+    def names_an_op(self) -> bool:
+        """False for `*` and `*:dtype`."""
+        return bool(self.op or self.node or self.name)
+
+    @property
+    def depends_on_model(self) -> bool:
+        """Whether only a model can tell if it is misspelt: it names a node or a composite."""
+        return bool(self.node or self.name or (self.op and not registry.has_spec(self.op)))
 
     def __str__(self) -> str:
+        if self.name:
+            return _BY_NAME + self.name
         if self.node:
             return f"@{self.node[0]}:{self.node[1]}" if self.node[0] else f"@{self.node[1]}"
         return (self.op or "*") + (f":{self.dtype}" if self.dtype else "")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from onert_core.dtypes import Array, DType, Shape, kind_of, read_only, storage
 from onert_core.ir.metadata import InputMetadata
 from onert_core.ir.op_id import OpId
+from onert_core.ir.origin import Origin
 from onert_core.ir.quantization import Quantization
 from onert_core.util.wording import printable
 
@@ -105,6 +106,25 @@ class Node:
     """The quantization of an integer LSTM's inner results."""
     version: int | None = None
     """The op's version in the model file, if the file gives one."""
+    name: str = ""
+    """The node's own name, in a format whose nodes have names."""
+    origin: Origin | None = None
+    """The composite in whose body it lies, if any."""
+
+    @property
+    def key(self) -> tuple[int, ...]:
+        """Its subgraph and index, then those of its origin. Specialising a node keeps its key."""
+        return (self.subgraph, self.index, *(self.origin.key if self.origin else ()))
+
+    @property
+    def is_composite(self) -> bool:
+        """Whether it is a named op with a body, which a backend may take whole."""
+        return self.options.is_composite
+
+    @property
+    def op_names(self) -> tuple[str, ...]:
+        """`op`, and for a composite also the name of all its kind: `STABLEHLO_COMPOSITE`."""
+        return (self.op, self.options.name) if self.is_composite else (self.op,)
 
     @property
     def op(self) -> str:
@@ -115,6 +135,8 @@ class Node:
     def op_id(self) -> OpId:
         """The op's domain, name and version."""
         declared = self.options.op_id
+        if self.is_composite:  # The node's version is that of the op which carries the composite.
+            return declared
         return declared._replace(version=self.version or declared.version)
 
     @property
@@ -127,7 +149,9 @@ class Node:
         if self.index < 0:  # An eager call has no place in a graph.
             return self.op
         place = f"subgraph {self.subgraph}, " if self.subgraph else ""
-        name = self.outputs[0].name if self.outputs else ""
+        if self.origin:
+            place = f"{self.origin.label} at {place}"
+        name = self.name or (self.outputs[0].name if self.outputs else "")
         label = f' "{printable(name[-60:])}"' if name else ""
         return f"{place}op {self.index} ({self.op}{label})"
 

@@ -11,6 +11,7 @@ from onert_core.accuracy import Allowed, Contract
 from onert_core.dtypes import Array, is_float, kind_of, read_only
 from onert_core.ir.graph import Node
 from onert_core.judge.compare import Comparison, compare, identical, is_denormal
+from onert_core.judge.composite import BodyContract
 from onert_core.judge.real import DEFINITION, RealProbe, run_definition
 from onert_core.judge.verdict import Verdict
 from onert_core.util.errors import Error, Unsupported
@@ -68,7 +69,8 @@ class Judge:
 
     @cached_property
     def _contract(self) -> Contract:
-        return self.probe.node.options.contract(self.probe.node)
+        node = self.probe.node
+        return BodyContract() if node.is_composite else node.options.contract(node)
 
     @cached_property
     def allowed(self) -> Sequence[Allowed]:

@@ -1,6 +1,6 @@
 """An op's real-number value, from a float64 twin of its node."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -67,6 +67,8 @@ class RealProbe:
 
 def run_definition(node: Node, inputs: Sequence[Any], dtype: str | None = None) -> Sequence[Array]:
     """The results of the defining backend's kernel for `dtype`, by default the node's own."""
+    if node.is_composite:
+        return run_body(node, inputs, run_definition)
     configure = get_backend(DEFINITION).find_kernel(node.op, dtype or node.dtype)
     if configure is None:
         raise Unsupported(
@@ -76,6 +78,18 @@ def run_definition(node: Node, inputs: Sequence[Any], dtype: str | None = None) 
     with np.errstate(all="ignore"):
         results = configure(node)(*inputs)
     return [np.asarray(r) for r in (results if isinstance(results, tuple | list) else [results])]
+
+
+def run_body(
+    node: Node, inputs: Sequence[Any], run: Callable[[Node, Sequence[Any]], Sequence[Array]]
+) -> Sequence[Array]:
+    """The results of a specialised composite, when `run` computes each op of its body."""
+    (body,) = node.bodies
+    arrays = dict(zip(body.inputs, inputs, strict=True))
+    for inner in body.nodes:
+        results = run(inner, [value and arrays.get(value, value.data) for value in inner.inputs])
+        arrays.update(zip(inner.outputs, results, strict=True))
+    return [arrays.get(value, value.data) for value in body.outputs]
 
 
 def real_numbers(value: Value, array: Array) -> Array:

@@ -11,7 +11,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.measure import clock
 from onert_core.plugin import registry
-from onert_core.plugin.backend import Hints
+from onert_core.plugin.backend import Hints, Timings
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.steps import Step
 
@@ -33,8 +33,9 @@ class Row:
 
 
 def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: float) -> list[Row]:
-    """The best time of each piece, times its calls per run. A compiled function that has a
-    `profile(*inputs)` method, giving pairs of nodes and seconds, is broken down further.
+    """The best time of each piece, times its calls per run.
+
+    A compiled run is split into its fused groups if its compiler has the ability `profile`.
     """
     taken = defaultdict[tuple[str, tuple[Node, ...]], list[float]](list)
 
@@ -43,10 +44,9 @@ def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: 
             started = time.perf_counter()
             results = step.run(*inputs)
             whole = [(step.graph.nodes, time.perf_counter() - started)]
+            timings = _compiler_timings(step, inputs)
             parts = defaultdict[tuple[Node, ...], float](float)
-            for nodes, spent in (
-                step.run.profile(*inputs) if hasattr(step.run, "profile") else whole
-            ):
+            for nodes, spent in whole if timings is None else timings:
                 parts[tuple(nodes)] += spent
             for nodes, spent in parts.items():
                 taken[step.backend.name, nodes].append(spent)
@@ -63,6 +63,13 @@ def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: 
         _row(backend, nodes, min(times), len(times) / runs, settings.threads)
         for (backend, nodes), times in taken.items()
     ]
+
+
+def _compiler_timings(step: Step, inputs: Sequence[Array]) -> Timings | None:
+    abilities = step.backend.abilities
+    if abilities is None or step.backend.kernel_of(step.graph.nodes[0]):
+        return None
+    return abilities.profile(step.run, inputs)
 
 
 def multiply_adds(node: Node) -> int:
@@ -92,6 +99,5 @@ def _row(backend: str, nodes: Sequence[Node], seconds: float, calls: float, thre
 @cache
 def _peak(dtype: str) -> float | None:
     """One core's multiply-adds per second, from a loop that does nothing else."""
-    compiler = registry.get_backend(_PEAK_BACKEND).compiler
-    measure = getattr(compiler, "peak_macs_per_second", None)
-    return measure(dtype) if measure else None
+    abilities = registry.get_backend(_PEAK_BACKEND).abilities
+    return abilities.peak_macs_per_second(dtype) if abilities else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
@@ -12,12 +12,16 @@ Kernel: TypeAlias = Callable[..., Any]
 """Takes every input of one node, and returns an array or a tuple of them."""
 
 Configure: TypeAlias = Callable[[Node], Kernel]
+"""Takes a node whose shapes are known, and returns its kernel."""
 
 Compiled: TypeAlias = Callable[..., Sequence[Array]]
 """Takes a graph's inputs, C-ordered and aligned, and returns new C-ordered arrays of its outputs.
 
 It must not write into its inputs. It is never called by two threads at once.
 """
+
+Timings: TypeAlias = Sequence[tuple[Sequence[Node], float]]
+"""Groups of nodes, each with the seconds that it took."""
 
 ANY_DTYPE = "*"
 
@@ -35,17 +39,39 @@ class Hints:
     """The results will be judged, so decline a node rather than pass it to other kernels."""
 
 
-class Compiler(Protocol):
-    """The part of a backend that takes whole runs of neighbouring nodes."""
+class BasicCompiler(Protocol):
+    """The three methods that every compiler must have."""
 
     def claims(self) -> Mapping[str, Collection[str]]:
-        """The dtypes that it may accept, by op. `"*"` stands for any op or any dtype."""
+        """The dtypes that it may accept, by op. `"*"` stands for any op or any dtype.
+
+        `"*"` does not cover composites. Claim one by its name, or all by `STABLEHLO_COMPOSITE`.
+        """
 
     def accept(self, node: Node, hints: Hints) -> None:
         """Raise `Decline` unless `compile` can take this node."""
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
-        """Prepare a graph of accepted nodes. Its outputs are distinct results of those nodes."""
+        """Prepare a graph of accepted nodes. Its outputs are distinct results of those nodes.
+
+        Raise `Decline` to pass all of these nodes on to the next backend.
+        """
+
+
+class Compiler(BasicCompiler, Protocol):
+    """The part of a backend that takes whole runs of neighbouring nodes.
+
+    The methods below are optional abilities. To offer one, subclass `Compiler` and override it.
+    Each returns None by default, which means that the compiler cannot do it.
+    """
+
+    def profile(self, compiled: Compiled, inputs: Sequence[Array]) -> Timings | None:
+        """Optional. Run a result of `compile` once, and time each group of fused nodes."""
+        return None
+
+    def peak_macs_per_second(self, dtype: str) -> float | None:
+        """Optional. How many multiply-adds of this node dtype one core can do in a second."""
+        return None
 
 
 class Backend:
@@ -58,12 +84,13 @@ class Backend:
         self.name = name
         self.description = description
         self.isolated = isolated
-        self.compiler: Compiler | None = None
+        self.compiler: BasicCompiler | None = None
         self._kernels: dict[str, dict[str, Configure]] = {}
 
     def kernel(self, *ops: str, dtypes: Iterable[str] | None = None) -> Callable[[_C], _C]:
         """Register a function that configures a node and returns the function that runs it.
 
+        An op may be a composite's name, such as `odml.rms_norm`.
         Without `dtypes` it serves all of the ops' dtypes that have no kernel of their own.
         """
         names = [dtypes] if isinstance(dtypes, str) else list(dtypes or [ANY_DTYPE])
@@ -80,6 +107,16 @@ class Backend:
         """What `kernel` has registered, by op and dtype."""
         return self._kernels
 
+    @property
+    def abilities(self) -> Compiler | None:
+        """The compiler, if it subclasses `Compiler` and so has the optional methods."""
+        return cast(Compiler, self.compiler) if Compiler in type(self.compiler).__mro__ else None
+
+    def kernel_of(self, node: Node) -> Configure | None:
+        """The registered kernel for this node, if there is one."""
+        found = (self.find_kernel(op, node.dtype) for op in node.op_names)
+        return next(filter(None, found), None)
+
     def find_kernel(self, op: str, dtype: str) -> Configure | None:
         by_dtype = self._kernels.get(op, {})
         return by_dtype.get(dtype) or by_dtype.get(ANY_DTYPE)
@@ -89,6 +126,12 @@ class Backend:
         dtypes = self._claimed_dtypes(op)
         return dtype in dtypes or ANY_DTYPE in dtypes
 
+    def claims_whole(self, node: Node) -> bool:
+        """Whether it claims this composite, by its own name or by that of all its kind."""
+        compiled = self.compiler.claims() if self.compiler else {}
+        dtypes = {dtype for op in node.op_names for dtype in compiled.get(op, ())}
+        return node.dtype in dtypes or ANY_DTYPE in dtypes or self.kernel_of(node) is not None
+
     def check_claim(self, op: str, dtype: str) -> None:
         """Raise `Decline`, saying what would work, unless it claims this op and dtype."""
         if not self.claims(op, dtype):
@@ -97,9 +140,11 @@ class Backend:
 
     def accept(self, node: Node, hints: Hints) -> Kernel | None:
         """The node's kernel, or None if the compiler takes the node. Raises `Decline`."""
-        dtype = node.dtype
-        self.check_claim(node.op, dtype)
-        if configure := self.find_kernel(node.op, dtype):
+        if not node.is_composite:
+            self.check_claim(node.op, node.dtype)
+        elif not self.claims_whole(node):
+            raise Decline(f"no {node.op} kernel for {node.dtype}")
+        if configure := self.kernel_of(node):
             return configure(node)
         assert self.compiler is not None
         self.compiler.accept(node, hints)

@@ -11,6 +11,7 @@ from typing import Any
 import pluggy
 
 from onert_core.dtypes import KINDS
+from onert_core.ir.op_id import OpId
 from onert_core.plugin import hooks
 from onert_core.plugin.backend import ANY_DTYPE, Backend
 from onert_core.plugin.model_format import ModelFormat
@@ -124,6 +125,8 @@ class Registry:
     def warn_of_unknown_ops(self, backend: Backend) -> None:
         """Warn of kernels for unknown ops. The plugin that declares the op may be missing."""
         for op in sorted(backend.kernels.keys() - self.specs.keys()):
+            if OpId.parse(op).domain:  # A composite needs no declaration.
+                continue
             problem = f'{backend.name} has a kernel for "{op}", which is not a known op.'
             warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
 

@@ -72,7 +72,8 @@ def _details(found: BackendFindings) -> Iterator[RenderableType]:
 def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
     """The first in full, a few more in brief, and the rest by number."""
     for position, op in enumerate(ops[: 1 + _BRIEF_FAILURES]):
-        yield _headline(f"op {op.label} {op.op} {op.dtype}", op)
+        origin = f" in {op.origin}" if op.origin else ""
+        yield _headline(f"op {op.label} {op.op} {op.dtype}{origin}", op)
         patterns = op.fault.patterns if op.fault else []
         lines = patterns[:1]
         if position == 0:

@@ -12,7 +12,9 @@ from onert_core.spec.op import require
 from onert_core.util.errors import InputError
 
 
-class Host(Protocol):
+class CoreOpHost(Protocol):
+    """What these ops need from the executor."""
+
     state: State
 
     def call(self, graph: Graph, arrays: Sequence[Array]) -> Sequence[Array]: ...
@@ -23,16 +25,16 @@ class Host(Protocol):
 CoreOp: TypeAlias = Callable[..., Sequence[Array]]
 
 
-def _if(host: Host, node: Node, condition: Array, *arguments: Array) -> Sequence[Array]:
+def _if(host: CoreOpHost, node: Node, condition: Array, *arguments: Array) -> Sequence[Array]:
     return host.call(node.bodies[0 if condition.item() else 1], arguments)
 
 
-def _case(host: Host, node: Node, index: Array, *arguments: Array) -> Sequence[Array]:
+def _case(host: CoreOpHost, node: Node, index: Array, *arguments: Array) -> Sequence[Array]:
     chosen = index.item()
     return host.call(node.bodies[chosen if 0 <= chosen < len(node.bodies) else -1], arguments)
 
 
-def _while(host: Host, node: Node, *initial: Array) -> Sequence[Array]:
+def _while(host: CoreOpHost, node: Node, *initial: Array) -> Sequence[Array]:
     condition, body = node.bodies
     values: Sequence[Array] = initial
     while True:
@@ -44,11 +46,11 @@ def _while(host: Host, node: Node, *initial: Array) -> Sequence[Array]:
         values = host.call(body, values)
 
 
-def _call(host: Host, node: Node, *arguments: Array) -> Sequence[Array]:
+def _call(host: CoreOpHost, node: Node, *arguments: Array) -> Sequence[Array]:
     return host.call(node.bodies[0], arguments)
 
 
-def _call_once(host: Host, node: Node) -> Sequence[Array]:
+def _call_once(host: CoreOpHost, node: Node) -> Sequence[Array]:
     (body,) = node.bodies
     if body not in host.state.initialised:
         host.call(body, ())
@@ -56,22 +58,26 @@ def _call_once(host: Host, node: Node) -> Sequence[Array]:
     return ()
 
 
-def _read_variable(host: Host, node: Node, handle: Array) -> Sequence[Array]:
+def _read_variable(host: CoreOpHost, node: Node, handle: Array) -> Sequence[Array]:
     return [host.state.read(number_of(handle), node.outputs[0])]
 
 
-def _assign_variable(host: Host, node: Node, handle: Array, value: Array) -> Sequence[Array]:
+def _assign_variable(host: CoreOpHost, node: Node, handle: Array, value: Array) -> Sequence[Array]:
     host.state.arrays[number_of(handle)] = value.copy()
     return ()
 
 
-def _import(host: Host, node: Node, table: Array, keys: Array, values: Array) -> Sequence[Array]:
+def _import(
+    host: CoreOpHost, node: Node, table: Array, keys: Array, values: Array
+) -> Sequence[Array]:
     pairs = list(zip(keys.ravel().tolist(), values.ravel().tolist(), strict=True))
     host.state.tables.setdefault(number_of(table), dict(reversed(pairs)))
     return ()
 
 
-def _find(host: Host, node: Node, table: Array, keys: Array, default: Array) -> Sequence[Array]:
+def _find(
+    host: CoreOpHost, node: Node, table: Array, keys: Array, default: Array
+) -> Sequence[Array]:
     entries: Mapping[Any, Any] | None = host.state.tables.get(number_of(table))
     if entries is None:
         raise InputError("it looks into a table that HASHTABLE_IMPORT has not filled yet.")
@@ -79,16 +85,20 @@ def _find(host: Host, node: Node, table: Array, keys: Array, default: Array) -> 
     return [np.array(found, default.dtype).reshape(keys.shape)]
 
 
-def _size(host: Host, node: Node, table: Array) -> Sequence[Array]:
+def _size(host: CoreOpHost, node: Node, table: Array) -> Sequence[Array]:
     return [np.array([len(host.state.tables.get(number_of(table), ()))], np.int64)]
 
 
-CORE_OPS: Mapping[str, CoreOp] = {
+def run_core_op(host: CoreOpHost, node: Node, operands: Sequence[Any]) -> Sequence[Array]:
+    run = _call if node.is_composite else _CORE_OPS[node.op]
+    return run(host, node, *operands)
+
+
+_CORE_OPS: Mapping[str, CoreOp] = {
     "IF": _if,
     "STABLEHLO_CASE": _case,
     "WHILE": _while,
     "CALL": _call,
-    "STABLEHLO_COMPOSITE": _call,
     "CALL_ONCE": _call_once,
     "READ_VARIABLE": _read_variable,
     "ASSIGN_VARIABLE": _assign_variable,

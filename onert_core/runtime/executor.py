@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -10,11 +10,13 @@ from typing import Any
 from onert_core.config.select import Selector
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.passes import mark_origins
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.cache import Recent, contents_key
-from onert_core.runtime.control import CORE_OPS
+from onert_core.runtime.control import run_core_op
 from onert_core.runtime.placement import Placement, Placer
-from onert_core.runtime.planner import Observer, Planner, Stage, StageBuilder, last_uses
+from onert_core.runtime.planner import Observer, Planner
+from onert_core.runtime.stages import Stage, StageBuilder, last_uses
 from onert_core.runtime.state import State
 from onert_core.runtime.steps import Step
 from onert_core.spec.nodes import specialise
@@ -27,7 +29,7 @@ _PLANS_PER_LONE_NODE = 256
 
 
 class Executor:
-    """Not for several threads.
+    """Runs one graph. Only one thread may use it at a time.
 
     With an `observer`, every node runs alone and is shown to it. `instrument` wraps each step.
     """
@@ -42,16 +44,16 @@ class Executor:
         max_loop_turns: int = limits.MAX_LOOP_TURNS,
         instrument: Callable[[Step], Step] | None = None,
     ) -> None:
-        self.graph = graph
+        self.graph = graph = mark_origins(graph)
         self.state = state or State()
         placer = Placer(selector)
-        self._planner = Planner(placer, hints, self.state, observer, instrument, max_loop_turns)
+        self._planner = Planner(placer, hints, observer, instrument, max_loop_turns)
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
         self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_CUT))
         self._lone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_LONE_NODE))
         self._needs_data = defaultdict[Node, list[int]](list)
         self._max_turns, self._turns = max_loop_turns, 0
-        # These run ahead, so that the variables' shapes are known and the rest can be one stage.
+        # These run first, so that the variables' shapes are known and the rest can be one stage.
         self._prologue = list(takewhile(lambda node: node.op == "CALL_ONCE", graph.nodes))
         self.initialise()
 
@@ -61,7 +63,7 @@ class Executor:
         return self._planner.placer.placements(self.graph)
 
     def initialise(self) -> None:
-        """Set up whatever state is missing."""
+        """Create the state that does not exist yet."""
         self.state.declare(self.graph)
         self._turns = 0
         for node in self._prologue:
@@ -102,11 +104,11 @@ class Executor:
             )
 
     def plan_ahead(self) -> Stage | None:
-        """Plan for the declared shapes, as far as they can be trusted. Gives the first stage."""
+        """Plan what the declared shapes allow, before any run. Returns the first stage."""
         first = None
-        # Resizable axes hold placeholders, with which the ops' shapes need not work out.
+        # A resizable axis is declared with a dummy extent, which the ops may reject.
         resizable = any(value.shape_signature for value in self.graph.inputs)
-        with suppress(*[ModelError] * resizable):
+        with suppress(ModelError) if resizable else nullcontext():
             shapes = {value: value.shape for value in self.graph.inputs}
             first = self._stage(self.graph, self._start(self.graph), shapes, None)
         is_all = first and first.end == len(self.graph.nodes)  # any bodies are inlined in it
@@ -115,16 +117,20 @@ class Executor:
                 if node.options.run_by_core:
                     with located(node):
                         node.options.validate(node)
-            if not is_all:
-                with suppress(ModelError):
-                    self._plan_static_stages(graph)
+        if not is_all:
+            for graph in self._planner.placer.graphs_to_run(self.graph):
+                # A composite's body is planned as a part of the stage that inlines it.
+                if self._planner.observer or not any(node.origin for node in graph.nodes):
+                    with suppress(ModelError):
+                        self._plan_static_stages(graph)
         return first
 
     def result_shapes(self, shapes: Sequence[Shape]) -> dict[Value, Shape]:
         graph = self.graph
         given = dict(zip(graph.inputs, shapes, strict=True))
-        placeholders = all(value.shape == shape for value, shape in given.items())
-        with suppress(*[ModelError] * placeholders):  # plan_ahead has raised any that counts
+        declared = all(value.shape == shape for value, shape in given.items())
+        # For the declared shapes, `plan_ahead` has already raised any error that matters.
+        with suppress(ModelError) if declared else nullcontext():
             exports = self._stage(graph, self._start(graph), given, None).exports
             shapes_found = {v: exports[v].shape for v in graph.outputs if v in exports}
             return {value: shape for value, shape in shapes_found.items() if UNKNOWN not in shape}
@@ -152,7 +158,7 @@ class Executor:
         key = (previous, *shapes.values(), *held)
         if stage := stages.get(key):
             return stage
-        builder = StageBuilder(self._planner, graph, shapes, previous)
+        builder = StageBuilder(self._planner, self.state, graph, shapes, previous)
         return stages.remember(key, builder.build(start, self._last_uses[graph]))
 
     def _run_stage(self, stage: Stage, live: Mapping[Value, Array]) -> dict[Value, Array]:
@@ -168,12 +174,12 @@ class Executor:
     def _run_by_core(self, node: Node, operands: Sequence[Any]) -> Sequence[Array]:
         with located(node):
             node.options.validate(node)
-            return CORE_OPS[node.op](self, node, *operands)
+            return run_core_op(self, node, operands)
 
     def _plan_lone(
         self, node: Node, stage: Stage, operands: Sequence[Any]
     ) -> Callable[..., Sequence[Array]]:
-        """A node whose shapes depend on data. The operands in question become constants."""
+        """Plan a node whose shapes depend on data. Those operands become constants."""
         plans, needed = self._lone[node], self._needs_data[node]
         while True:
             key = (stage, *(contents_key(operands[position]) for position in needed))

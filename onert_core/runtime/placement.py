@@ -1,6 +1,7 @@
-"""Ask backends for each node, as the selector orders them, and keep the reason."""
+"""Ask backends for each node, in the selector's order, and record the reason for the choice."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
@@ -13,6 +14,8 @@ from onert_core.util.errors import Decline, Unsupported
 
 CORE = "core"
 
+_PROVISIONAL = "provisional until its shapes are known"
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -20,48 +23,110 @@ class Placement:
 
     index: int
     op: str
+    """The op's name, or a composite's own name."""
     dtype: str
     backend: str
     reason: str
     subgraph: int = 0
+    origin: str = ""
+    """For an op in a composite's body, that composite, as in `op 3 (odml.rms_norm "y")`."""
 
 
 class Placer:
+    """In its methods, `refused` holds the reasons of backends that must not be asked again."""
+
     def __init__(self, selector: Selector) -> None:
         self._selector = selector
-        self._placements: dict[tuple[int, int], Placement] = {}
+        self._placements: dict[tuple[int, ...], Placement] = {}
 
     def placements(self, graph: Graph) -> list[Placement]:
-        """The latest placement of each node in `graph` and its bodies."""
-        nodes = (node for part in graph.with_bodies() for node in part.nodes)
-        return [self._placements.get((n.subgraph, n.index)) or self._foresee(n) for n in nodes]
+        """The latest placement of each node in `graph`, and in the bodies that run op by op."""
+        return [self._latest(node) for part in self.graphs_to_run(graph) for node in part.nodes]
 
-    def place(self, node: Node, hints: Hints, constant: bool = False) -> Placed:
-        """The first backend that accepts a specialised node."""
-        rule, declined = self._selector.rule_for(node), {}
-        for backend, asked in self._attempts(rule, hints, constant):
+    def graphs_to_run(self, graph: Graph) -> Iterator[Graph]:
+        """`graph` and its bodies, without the bodies of composites that are taken whole."""
+        seen, pending = {graph}, deque([graph])
+        while pending:
+            part = pending.popleft()
+            yield part
+            for node in part.nodes:
+                if node.bodies and (not node.is_composite or self._latest(node).backend == CORE):
+                    pending.extend(body for body in dict.fromkeys(node.bodies) if body not in seen)
+                    seen.update(node.bodies)
+
+    def place(
+        self, node: Node, hints: Hints, constant: bool = False, refused: Mapping[str, str] = {}
+    ) -> Placed:
+        """Give a specialised node to the first backend that accepts it."""
+        rule, declined = self._selector.rule_for(node), dict(refused)
+        attempts = self._attempts(rule, hints, constant)
+        if placed := self._first_to_accept(node, attempts, declined, refused):
+            self.note(node, _reason(rule, declined, constant), placed.backend.name)
+            return replace(placed, constant=True) if constant else placed
+        raise self._nobody_takes(node, rule, declined)
+
+    def may_take_whole(self, node: Node) -> bool:
+        """Whether there is any backend to which this composite should be offered."""
+        return next(self._claimants(node), None) is not None
+
+    def place_whole(
+        self, node: Node, hints: Hints, refused: Mapping[str, str] = {}
+    ) -> Placed | None:
+        """Give a specialised composite to the first backend that accepts it whole, if any does."""
+        declined = dict(refused)
+        attempts = ((backend, hints) for backend in self._claimants(node))
+        placed = self._first_to_accept(node, attempts, declined, refused)
+        reason = _reason(self._selector.rule_for(node), declined)
+        if placed:
+            self.note(node, f"taken whole; {reason}", placed.backend.name)
+        else:
+            self.note(node, f"inlined: {reason}")
+        return placed
+
+    def note(self, node: Node, reason: str, backend: str = CORE) -> None:
+        self._placements[node.key] = _placement(node, backend, reason)
+
+    def note_removed(self, before: Sequence[Node], after: Sequence[Node]) -> None:
+        """Record which nodes the graph passes have removed."""
+        kept = {node.key for node in after}
+        for node in before:
+            if node.key not in kept:
+                self.note(node, "not run: a graph pass removed it")
+
+    def _latest(self, node: Node) -> Placement:
+        return self._placements.get(node.key) or self._predict(node)
+
+    def _first_to_accept(
+        self,
+        node: Node,
+        attempts: Iterable[tuple[Backend, Hints]],
+        declined: dict[str, str],
+        refused: Mapping[str, str],
+    ) -> Placed | None:
+        """Adds the reason of each backend that declines to `declined`."""
+        for backend, hints in attempts:
+            if backend.name in refused:
+                continue
             try:
-                placed = place(backend, node, asked)
+                placed = place(backend, node, hints)
             except Decline as decline:
                 declined[backend.name] = str(decline)
                 continue
             declined.pop(backend.name, None)
-            reason = _reason(rule, declined, constant)
-            self._placements[node.subgraph, node.index] = _placement(node, backend.name, reason)
-            return placed
-        raise _nobody_takes(node, rule, declined)
+            return replace(placed, refused=refused) if refused else placed
+        return None
 
     def _attempts(
         self, rule: Rule | None, hints: Hints, constant: bool
     ) -> Iterator[tuple[Backend, Hints]]:
-        """Backends are loaded only as they are reached. Compiling for one use is a last resort."""
-        put_off = []
+        """Backends are loaded only when they are reached. Compiling for one use is tried last."""
+        postponed = []
         for backend in self._candidates(rule):
             if backend.compiler and (constant or hints.eager):
-                put_off.append(backend)
+                postponed.append(backend)
             if not (backend.compiler and constant):
                 yield backend, hints
-        for backend in put_off:
+        for backend in postponed:
             yield backend, replace(hints, eager=False)
 
     def _candidates(self, rule: Rule | None) -> Iterator[Backend]:
@@ -69,24 +134,60 @@ class Placer:
             name = backend if isinstance(backend, str) else backend.name
             yield resolve(backend, name in self._selector.isolated)
 
-    def _foresee(self, node: Node) -> Placement:
+    def _claimants(self, node: Node) -> Iterator[Backend]:
+        """The backends that claim a composite, up to the first that can run its ops instead."""
+        rule = self._selector.rule_for(node)
+        ops = [inner for inner in node.bodies[0].nodes if not inner.options.run_by_core]
+        for backend in self._candidates(rule):
+            if backend.claims_whole(node):
+                is_named = rule and rule.pattern.names_an_op
+                if not is_named and any(self._has_own_rule(inner, rule) for inner in ops):
+                    return
+                yield backend
+            elif all(backend.claims(inner.op, inner.dtype) for inner in ops):
+                return
+
+    def _has_own_rule(self, inner: Node, outer: Rule | None) -> bool:
+        rule = self._selector.rule_for(inner)
+        return rule is not None and rule is not outer and rule.pattern.names_an_op
+
+    def _predict(self, node: Node) -> Placement:
         """The placement of a node that has not been planned, going by op and dtype alone."""
+        rule, declined = self._selector.rule_for(node), {}
+        if node.is_composite:
+            if claimant := next(self._claimants(node), None):
+                reason = f"taken whole; {_reason(rule, {})}; {_PROVISIONAL}"
+                return _placement(node, claimant.name, reason)
+            return _placement(node, CORE, "inlined: the ops of its body are placed one by one")
         if node.options.run_by_core:
             return _placement(node, CORE, "the core runs control flow and holds state")
-        rule, declined = self._selector.rule_for(node), {}
         for backend in self._candidates(rule):
             try:
                 backend.check_claim(node.op, node.dtype)
             except Decline as decline:
                 declined[backend.name] = str(decline)
                 continue
-            reason = f"{_reason(rule, declined)}; provisional until its shapes are known"
-            return _placement(node, backend.name, reason)
-        raise _nobody_takes(node, rule, declined)
+            return _placement(node, backend.name, f"{_reason(rule, declined)}; {_PROVISIONAL}")
+        raise self._nobody_takes(node, rule, declined)
+
+    def _nobody_takes(self, node: Node, rule: Rule | None, declined: dict[str, str]) -> Unsupported:
+        reasons = "; ".join(
+            f"{name} declined ({why.rstrip('.')})" for name, why in declined.items()
+        )
+        if rule:
+            problem = f'the rule "{rule.pattern}" from {rule.source} cannot be met for {node.dtype}'
+        else:
+            problem = f"no listed backend takes {node.op} on {node.dtype}"
+        if node.origin and (composite := self._placements.get(node.origin.key)):
+            reasons += f". {composite.op} was {composite.reason.rstrip('.')}"
+        others = _installed_for(node, [name for name in DEFAULT_ORDER if name not in declined])
+        advice = f"{others[-1]} has a kernel for it" if others else "A plugin can add a kernel"
+        return Unsupported(f"{node}: {problem}: {reasons}. {advice}; see `onert-core ops`.")
 
 
 def _placement(node: Node, backend: str, reason: str) -> Placement:
-    return Placement(node.index, node.op, node.dtype, backend, reason, node.subgraph)
+    origin = node.origin.label if node.origin else ""
+    return Placement(node.index, node.op, node.dtype, backend, reason, node.subgraph, origin)
 
 
 def _reason(rule: Rule | None, declined: dict[str, str], constant: bool = False) -> str:
@@ -97,17 +198,7 @@ def _reason(rule: Rule | None, declined: dict[str, str], constant: bool = False)
     return "; ".join(parts) or "first in the backend order"
 
 
-def _nobody_takes(node: Node, rule: Rule | None, declined: dict[str, str]) -> Unsupported:
-    reasons = "; ".join(f"{name} declined ({why.rstrip('.')})" for name, why in declined.items())
-    if rule:
-        problem = f'the rule "{rule.pattern}" from {rule.source} cannot be met for {node.dtype}'
-    else:
-        problem = f"no listed backend takes {node.op} on {node.dtype}"
-    others = _claimants(node, [name for name in DEFAULT_ORDER if name not in declined])
-    advice = f"{others[-1]} has a kernel for it" if others else "A plugin can add a kernel"
-    return Unsupported(f"{node}: {problem}: {reasons}. {advice}; see `onert-core ops`.")
-
-
-def _claimants(node: Node, names: Sequence[str]) -> list[str]:
+def _installed_for(node: Node, names: Sequence[str]) -> list[str]:
+    """Those of these backends that are installed and claim the node."""
     installed = [name for name in names if name in registry.current().backends]
     return [name for name in installed if resolve(name).claims(node.op, node.dtype)]

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 from numpy import ndarray
 
 from onert_core import config
+from onert_core.config.select import Pattern
 from onert_core.config.source import SettingsSource
 from onert_core.dtypes import STRING, Array
 from onert_core.formats import ModelSource, read_model
@@ -156,15 +157,18 @@ def _renamed(values: Mapping[str, Value]) -> list[Value]:
 
 
 def _check_node_rules(graph: Graph, settings: config.Settings) -> None:
-    """Report selection rules that name an op index which the model does not have."""
-    rules = [rule for group in settings.rules for rule in group if rule.pattern.node]
-    parts = graph.with_bodies() if rules else ()
-    nodes = {(node.subgraph, node.index) for part in parts for node in part.nodes}
-    for rule in (rule for rule in rules if rule.pattern.node not in nodes):
-        problem = (
-            f'the rule "{rule.pattern}" from {rule.source} names no op of this model, '
-            f"whose ops are numbered from 0 to {len(graph.nodes) - 1}."
-        )
+    """Report selection rules that name a node or a composite which the model does not have."""
+    rules = [rule for group in settings.rules for rule in group if rule.pattern.depends_on_model]
+    nodes = [node for part in graph.with_bodies() for node in part.nodes] if rules else []
+    matched = {replace(found, dtype=None) for node in nodes for found in Pattern.matching(node)}
+    for rule in (rule for rule in rules if replace(rule.pattern, dtype=None) not in matched):
+        problem = f'the rule "{rule.pattern}" from {rule.source} names no op of this model'
+        if rule.pattern.node:
+            problem += f", whose ops are numbered from 0 to {len(graph.nodes) - 1}."
+        elif others := {str(found) for found in matched if found.name or "." in (found.op or "")}:
+            problem += f". {printable(suggestion(str(rule.pattern), sorted(others)))}"
+        else:
+            problem += ", which has no composites and no named nodes."
         if rule.source == _ARGUMENTS:
             raise ConfigError(problem)
         # This is only a warning, because a config file may be meant for another model.

@@ -1,4 +1,4 @@
-"""An executor under a set of settings: checked or not, with a short cut where there is one."""
+"""Run a graph under given settings: with checks, without them, or by one direct compiled call."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,13 +9,14 @@ from onert_core.ir.graph import Graph, Value
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.placement import Placement
-from onert_core.runtime.planner import Observer, Stage
+from onert_core.runtime.planner import Observer
+from onert_core.runtime.stages import Stage
 from onert_core.runtime.state import State
 from onert_core.runtime.steps import Step
 
 
 class Session:
-    """Not for several threads: its owner holds a lock."""
+    """Only one thread may use it at a time, so its owner holds a lock."""
 
     def __init__(
         self, graph: Graph, settings: Settings, eager: bool = False, state: State | None = None
@@ -40,7 +41,7 @@ class Session:
         self._plain = self._checked if self._checked and self._sample >= 1 else executor()
 
         first = self._plain.plan_ahead()
-        self._plain.placements  # noqa: B018  (refuses now an op that nobody claims)
+        self._plain.placements  # noqa: B018  (raises now if an op is unclaimed)
         self.step: Step | None = None
         self.direct: Callable[..., Sequence[Array]] | None = None
         """Runs canonical arrays of the declared shapes in one compiled call, made by `step`."""
@@ -48,7 +49,10 @@ class Session:
         # Another session that shares the state could give it shapes that were not compiled for.
         shares_state = state is not None and first and (first.loads or first.stores)
         if first and first.whole and not self._checked and not shares_state:
-            self.step, self.direct = first.whole, _short_cut(first, self.state, len(graph.outputs))
+            self.step, self.direct = (
+                first.whole,
+                _direct_call(first, self.state, len(graph.outputs)),
+            )
 
     @property
     def placements(self) -> list[Placement]:
@@ -71,7 +75,7 @@ class Session:
         self._plain.reset()
 
     def _next_executor(self) -> Executor:
-        """The checked one on the first run, and then on an evenly spaced share of runs."""
+        """The checking executor for the first run, and then for an evenly spaced share of runs."""
         if self._checked is None:
             return self._plain
         due = self._credit >= 0 and self._sample > 0
@@ -79,7 +83,8 @@ class Session:
         return self._checked if due else self._plain
 
 
-def _short_cut(stage: Stage, state: State, outputs: int) -> Callable[..., Sequence[Array]] | None:
+def _direct_call(stage: Stage, state: State, outputs: int) -> Callable[..., Sequence[Array]] | None:
+    """The stage's one compiled call with its state passed in and out, if that is always safe."""
     assert stage.whole is not None
     compiled, held, loads, stores = stage.whole.run, state.arrays, [*stage.loads], [*stage.stores]
     if not loads and not stores:

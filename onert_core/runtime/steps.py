@@ -1,8 +1,8 @@
 """Turn what a backend offers into steps with one calling convention, and run them in order."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -23,6 +23,10 @@ class Placed:
     backend: Backend
     kernel: Kernel | None
     hints: Hints
+    constant: bool = False
+    """Whether the node is being folded into a constant."""
+    refused: Mapping[str, str] = field(default_factory=dict)
+    """The backends that accepted it earlier and then declined to compile it, with their reasons."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,11 @@ class Step:
 
     def blame(self, error: BaseException) -> Error:
         nodes = self.graph.nodes
-        where = str(nodes[0]) if len(nodes) == 1 else f"ops {nodes[0].index} to {nodes[-1].index}"
+        # An inlined op counts as the user's node that it came from.
+        first, last = (node.key[-1] for node in (nodes[0], nodes[-1]))
+        where = str(nodes[0]) if len(nodes) == 1 else f"ops {first} to {last}"
+        if len(nodes) > 1 and first == last and (origin := nodes[0].origin):
+            where = origin.label
         return blame(error, where, self.backend.name)
 
 
@@ -55,7 +63,7 @@ def blamed(where: Callable[[], str], backend: Backend) -> Iterator[None]:
 def place(backend: Backend, node: Node, hints: Hints) -> Placed:
     """Ask one backend to take a node. Raises `Decline`."""
     with blamed(node.__str__, backend):
-        if not backend.find_kernel(node.op, node.dtype):
+        if not backend.kernel_of(node):
             return Placed(node, backend, backend.accept(node, hints), hints)
         kernel = limited(backend.accept, node, hints.threads)(node, hints)
         if not callable(kernel):
@@ -67,9 +75,15 @@ def place(backend: Backend, node: Node, hints: Hints) -> Placed:
 
 
 def make_steps(
-    placed: Sequence[Placed], wanted: Collection[Value], fuse: bool = True
+    placed: Sequence[Placed],
+    wanted: Collection[Value],
+    fuse: bool = True,
+    place_again: Callable[[Placed, Decline], Placed] | None = None,
 ) -> list[Step]:
-    """Steps that give the `wanted` values. Neighbours that one compiler takes share a step."""
+    """Steps that compute the `wanted` values. Neighbouring nodes of one compiler share a step.
+
+    If a compiler declines its run, `place_again` finds another backend for each of the nodes.
+    """
 
     def run_of(item: Placed) -> object:
         return item.backend if fuse and item.kernel is None else item.node
@@ -83,7 +97,13 @@ def make_steps(
         if first.kernel is not None:
             steps.append(Step(_adapt(first.node, graph, first.kernel), graph, first.backend))
         elif graph.outputs:
-            steps.append(compile_step(first.backend, graph, first.hints))
+            try:
+                steps.append(compile_step(first.backend, graph, first.hints))
+            except Decline as decline:
+                if place_again is None:
+                    raise
+                moved = [place_again(item, decline) for item in run]
+                steps += reversed(make_steps(moved, graph.outputs, fuse, place_again))
     return steps[::-1]
 
 
@@ -94,8 +114,10 @@ def compile_step(backend: Backend, graph: Graph, hints: Hints) -> Step:
 
 
 def rearranged(step: Step, graph: Graph) -> Step:
-    """`step` with the ends of `graph`, which may have idle inputs, and outputs that no node gives
-    or that come twice, as when a result is also kept as state. Those are copies.
+    """Adapt `step` to the inputs and outputs of `graph`.
+
+    That graph may have unused inputs. It may also have outputs that no node computes, or that are
+    listed twice, as when a result is also kept as state. Those outputs are returned as copies.
     """
     constants = [value for value in graph.outputs if value.data is not None]
     data, compiled = [value.data for value in constants], step.run
@@ -141,9 +163,25 @@ class Schedule:
 
 
 def prepare(backend: Backend, graph: Graph, hints: Hints = Hints()) -> Compiled:  # noqa: B008
-    """A specialised graph as one function, wholly on one backend. Raises `Decline`."""
-    placed = [place(backend, node, hints) for node in graph.nodes]
-    schedule = Schedule(make_steps(placed, graph.outputs), graph.outputs)
+    """A specialised graph as one function, wholly on one backend. Raises `Decline`.
+
+    Unless the hints are strict, a composite that the backend declines runs by its body.
+    """
+
+    def place_here(node: Node) -> Placed:
+        try:
+            return place(backend, node, hints)
+        except Decline:
+            if hints.strict or not node.is_composite:
+                raise
+            return Placed(node, backend, prepare(backend, node.bodies[0], hints), hints)
+
+    return as_function(graph, make_steps(list(map(place_here, graph.nodes)), graph.outputs))
+
+
+def as_function(graph: Graph, steps: Sequence[Step]) -> Compiled:
+    """A function from the graph's inputs to its outputs, which runs these steps."""
+    schedule = Schedule(steps, graph.outputs)
 
     def run(*inputs: Array) -> tuple[Array, ...]:
         arrays = dict(zip(graph.inputs, map(canonical, inputs), strict=True))

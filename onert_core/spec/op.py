@@ -118,6 +118,8 @@ class Op:
     """What our kernels are tested against. It is "definition" if no other runtime has the op."""
     run_by_core: ClassVar[bool] = False
     """True for control flow and resources. The core runs these ops, and no backend does."""
+    is_composite: ClassVar[bool] = False
+    """True for a named op with a body. The core runs the body, unless a backend takes it whole."""
 
     def __init__(self, **options: Any) -> None:
         fields = option_types(type(self))

@@ -1,12 +1,17 @@
 """Control flow, variables and hash tables. The core runs these itself."""
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from onert_core.dtypes import KINDS, Shape, plain_kind
 from onert_core.ir.graph import Graph, Node, Value
+from onert_core.ir.op_id import OpId
 from onert_core.spec.op import Op, TensorType, require
 from onert_core.specs import builtin
+from onert_core.util import flexbuffer
+from onert_core.util.errors import ModelError
+from onert_core.util.wording import printable
 
 _ANY = "|".join(KINDS)
 
@@ -95,16 +100,44 @@ class Call(_Calling):
     oracle = "definition"
 
 
+class Composite(_Calling):
+    """A named op whose one body says what it computes, in our own ops.
+
+    A format's composite subclasses this, and overrides `op_id` and `attributes`.
+    """
+
+    is_composite = True
+    signatures = (f"{_ANY}* -> {_ANY}*",)
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        """The named op's own options, such as `{"epsilon": 1e-6}`."""
+        return {}
+
+
 @builtin("STABLEHLO_COMPOSITE")
-class StablehloComposite(_Calling):
-    """Run the subgraph that spells out a named composite op."""
+class StablehloComposite(Composite):
+    """A named op such as `odml.rms_norm`, with a subgraph that computes it."""
 
     composite_name: str = ""
+    composite_version: int = 0
     decomposition_subgraph_index: int = 0
     composite_attributes: bytes = b""
 
-    signatures = (f"{_ANY}* -> {_ANY}*",)
     body_options = ("decomposition_subgraph_index",)
+
+    @property
+    def op_id(self) -> OpId:
+        named = OpId.parse(printable(self.composite_name), self.composite_version)
+        # Without a domain, a composite called ADD would be taken for our own ADD.
+        return named if named.domain else named._replace(domain="composite")
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        try:
+            return flexbuffer.read_map(self.composite_attributes)
+        except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError, struct.error):
+            raise ModelError("its attributes are not a valid flexbuffer map.") from None
 
 
 @builtin("CALL_ONCE")

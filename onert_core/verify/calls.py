@@ -39,12 +39,15 @@ def recorded_inputs(calls: Sequence[RecordedCall]) -> dict[Value, Array]:
     return {v: array for c in calls for v, array in zip(c.node.inputs, c.inputs, strict=True) if v}
 
 
-def op_key(node: Node) -> tuple[int, int]:
+def op_key(node: Node) -> tuple[int, ...]:
     """What all the specialised forms of one op in a model share."""
-    return node.subgraph, node.index
+    return node.key
 
 
 def blank_finding(node: Node) -> OpFinding:
     name = node.outputs[0].name if node.outputs else ""
     quantized = any(value.kind in QUANTIZED_KINDS for value in node.outputs)
-    return OpFinding(node.index, node.subgraph, node.op, node.dtype, name, quantized)
+    finding = OpFinding(node.index, node.subgraph, node.op, node.dtype, name, quantized)
+    if node.origin:
+        finding.origin, finding.origin_key = node.origin.label, node.origin.key
+    return finding

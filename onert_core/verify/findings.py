@@ -22,6 +22,10 @@ class OpFinding:
     name: str
     """The name of its first result."""
     quantized: bool
+    origin: str = ""
+    """For an op in a composite's body, that composite, as in `op 3 (odml.rms_norm "y")`."""
+    origin_key: tuple[int, ...] = ()
+    """The subgraph and index of that composite, and then of each composite around it."""
     verdict: Verdict = Verdict.DECLINED
     summary: str = ""
     rule: str | None = None
@@ -39,7 +43,10 @@ class OpFinding:
 
     @property
     def label(self) -> str:
-        return f"{self.subgraph}:{self.index}" if self.subgraph else str(self.index)
+        """`12`, or `1:12` in subgraph 1, or `3/1:12` if that is the body of the composite 3."""
+        key = (self.subgraph, self.index, *self.origin_key)
+        places = reversed(list(zip(key[::2], key[1::2], strict=True)))
+        return "/".join(f"{part}:{index}" if part else str(index) for part, index in places)
 
 
 @dataclass
@@ -95,7 +102,7 @@ class BackendFindings:
     @property
     def first_wrong(self) -> int | None:
         """The index of the first wrong op, or else of the op that ends the first wrong run."""
-        wrong = [op.index for op in self.ops if op.verdict is Verdict.WRONG]
+        wrong = [(op.index, *op.origin_key)[-1] for op in self.ops if op.verdict is Verdict.WRONG]
         wrong += [run.ops[-1] for run in self.runs if run.verdict is Verdict.WRONG]
         return next(iter(wrong), None)
 

@@ -16,6 +16,7 @@ _SCHEMA_NAMES = {
     ("BatchMatMulOptions", "adj_x"): "adjointLhs",
     ("BatchMatMulOptions", "adj_y"): "adjointRhs",
     ("StableHLOCompositeOptions", "composite_name"): "name",
+    ("StableHLOCompositeOptions", "composite_version"): "version",
 }
 _NEWER_FIELDS = {("FullyConnectedOptions", 5): "quant_spec"}
 

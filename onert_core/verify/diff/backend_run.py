@@ -22,17 +22,27 @@ class BackendRun:
     def __init__(self, backend: Backend, graph: Graph, reference: RunNode) -> None:
         self.backend = backend
         self.collector = Collector()
-        self.runs: dict[tuple[tuple[int, int], ...], RunVerdict] = {}
+        self.runs: dict[tuple[tuple[int, ...], ...], RunVerdict] = {}
         self._alone = Replayer(backend)
         self._reference = reference
         self._judge_run = RunJudge(backend, graph, self._alone, reference)
         self._given_up: set[Node] = set()
+        self._taken_whole: set[tuple[int, ...]] = set()
         self._drifted: dict[Value, Array] = {}
         self._open_run: dict[Node, RecordedCall] = {}
         self._runs_of_sample: set[tuple[Node, ...]] = set()
 
     def add(self, call: RecordedCall, judge: Judge) -> None:
+        node = call.node
+        if node.origin and any(outer.key in self._taken_whole for outer in node.origin.chain()):
+            return
+        if node.is_composite and not self.backend.claims_whole(node):
+            return  # The ops of its body follow.
         results = self._answer(call)
+        if node.is_composite:
+            self._taken_whole.discard(node.key)
+            if results is not None:
+                self._taken_whole.add(node.key)
         verdict = None if results is None else self.collector.add_results(call, judge, results)
         self._follow_drift(call, results)
         self._extend_run(call, verdict)
@@ -90,7 +100,7 @@ class BackendRun:
         first = next(iter(self._open_run), node)
         fusable = (
             verdict in (Verdict.IDENTICAL, Verdict.ROUNDING)
-            and self.backend.find_kernel(node.op, node.dtype) is None
+            and self.backend.kernel_of(node) is None
             and not any(UNKNOWN in value.shape for value in node.outputs)
         )
         if not fusable or node in self._open_run or node.subgraph != first.subgraph:
@@ -113,12 +123,15 @@ class BackendRun:
 
 
 class _Restricted(Backend):
-    def __init__(self, inner: Backend, ops: Collection[tuple[int, int]]) -> None:
+    def __init__(self, inner: Backend, ops: Collection[tuple[int, ...]]) -> None:
         super().__init__(inner.name)
         self.compiler, self._inner, self._ops = inner.compiler, inner, ops
 
     def claims(self, op: str, dtype: str) -> bool:
         return self._inner.claims(op, dtype)
+
+    def claims_whole(self, node: Node) -> bool:
+        return op_key(node) in self._ops
 
     def accept(self, node: Node, hints: Hints) -> Kernel | None:
         if op_key(node) not in self._ops:

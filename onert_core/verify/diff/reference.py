@@ -8,11 +8,12 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge, audit_reference
-from onert_core.judge.real import DEFINITION
-from onert_core.plugin.backend import Backend, Hints
+from onert_core.judge.real import DEFINITION, run_body
+from onert_core.plugin.backend import Backend, Configure, Hints, Kernel
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import Replayer
+from onert_core.runtime.steps import prepare
 from onert_core.util.errors import BackendError, Decline
 from onert_core.verify.calls import RecordedCall, op_key
 from onert_core.verify.diff.collector import Collector
@@ -28,14 +29,18 @@ class Reference:
         graph: Graph,
         on_call: Callable[[RecordedCall, Judge], None],
         max_loop_turns: int,
+        wants_whole: Callable[[Node], bool] = lambda node: False,
     ) -> None:
         self.backend = backend
         self.collector = Collector()
         self._on_call = on_call
-        self._stood_in: set[tuple[int, int]] = set()
-        self._own, self._definition = Replayer(backend, Hints()), Replayer(resolve(DEFINITION))
+        self._stood_in: set[tuple[int, ...]] = set()
+        self._own, self._definition = (
+            Replayer(backend, Hints()),
+            Replayer(resolve(DEFINITION), Hints()),
+        )
         self.backends = list(dict.fromkeys((self._definition.backend, backend)))
-        selector = Selector(self.backends)
+        selector = Selector([_WholeComposites(wants_whole), *self.backends])
         self._executor = Executor(graph, selector, Hints(), self._observe, None, max_loop_turns)
 
     def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
@@ -74,4 +79,27 @@ class Reference:
         else:
             judge = Judge(node, inputs, outputs)
         self._on_call(RecordedCall(node, inputs, outputs), judge)
+        if node.is_composite:  # A backend that does not take it whole is judged on its ops.
+            run_body(node, inputs, self._observe_inner)
         return outputs
+
+    def _observe_inner(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
+        return self._observe(node, DEFINITION, inputs, self._definition(node, inputs))
+
+
+class _WholeComposites(Backend):
+    """Keeps the composites whole that a compared backend claims, so that they are observed."""
+
+    def __init__(self, wanted: Callable[[Node], bool]) -> None:
+        super().__init__(DEFINITION)
+        self._wanted = wanted
+
+    def claims_whole(self, node: Node) -> bool:
+        return self._wanted(node)
+
+    def kernel_of(self, node: Node) -> Configure | None:
+        return _by_its_body if node.is_composite else None
+
+
+def _by_its_body(node: Node) -> Kernel:
+    return prepare(resolve(DEFINITION), node.bodies[0])

@@ -18,7 +18,7 @@ class LiteRT:
         self._resolver = resolver
 
     def claims(self) -> Mapping[str, Collection[str]]:
-        return {"*": ["*"]}  # only LiteRT itself knows
+        return {"*": ["*"], "STABLEHLO_COMPOSITE": ["*"]}  # only LiteRT itself knows
 
     def accept(self, node: Node, hints: Hints) -> None:
         graph = Graph.cut([node])
