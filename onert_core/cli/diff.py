@@ -32,7 +32,12 @@ def diff(
     seed: common.Seed = 0,
     shape: common.Shapes = None,
     dump: Annotated[
-        Path | None, typer.Option(metavar="FILE.npz", help="Judge tensors captured on a device.")
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="Judge tensors captured on a device: an .npz file, or a folder of .bin or .npy "
+            "files. Repeat it for several runs.",
+        ),
     ] = None,
     json: common.JsonFile = None,
     html: common.HtmlFile = None,
@@ -58,13 +63,15 @@ def diff(
     from onert_core.verify.diff.api import diff as run_diff
 
     names = common.split_names(backends)
-    if not names and dump is None:
-        raise ConfigError("name what to judge: -b NAME, or --dump FILE.npz.")
+    if not names and not dump:
+        raise ConfigError("name what to judge: -b NAME, or --dump PATH.")
     if inputs and samples:
         raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
     opened = read_model(model)
     options = feeding.InputOptions(opened, signature, inputs, shape, seed)
-    check_destinations([(json, "JSON"), (html, "HTML")], [model, dump, *options.files()], repro)
+    check_destinations(
+        [(json, "JSON"), (html, "HTML")], [model, *(dump or ()), *options.files()], repro
+    )
     common.trace_crashes()
     isolated = [*(common.split_names(isolate) or config.resolve().isolate)]
     isolated += [name for name in names if common.is_outside(name) and not in_process]
@@ -82,7 +89,7 @@ def diff(
             inputs=given,
             seed=seed,
             signature=signature,
-            dump=dump,
+            dump=dump or None,
             repro=repro,
             isolate=isolated,
             timeout=timeout,
