@@ -125,6 +125,7 @@ def _diff(
             model,
             task.backend,
             inputs=samples,
+            stream=samples is None,
             seed=seed,
             repro=scratch.produced,
             **settings,

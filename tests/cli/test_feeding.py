@@ -7,6 +7,7 @@ import pytest
 import soundfile
 from PIL import Image
 
+import onert_core as oc
 from onert_core.formats.tflite import schema
 from onert_core.util.files import read_npz
 from support import command, control_flow, fed, model_bytes, node
@@ -69,6 +70,23 @@ def test_each_file_starts_from_fresh_state_unless_streamed():
         np.save(f"data/{name}", np.full(2, number, np.float32))
     assert results("-i", "data") == {"a.npy/tensor3": [101, 101], "b.npy/tensor3": [110, 110]}
     assert results("-i", "data", "--stream")["b.npy/tensor3"] == [111, 111]
+
+
+@pytest.mark.parametrize(("stream", "totals"), [(None, {100}), (True, {100, 101})])
+def test_diff_starts_each_file_from_fresh_state_unless_streamed(stream, totals):
+    seen, spy = set(), oc.Backend("spy")
+
+    @spy.kernel("ADD", dtypes=["float32"])
+    def add(node):
+        def run(total, x):
+            seen.add(total[0])
+            return total + x
+
+        return run
+
+    np.save("a.npy", np.ones(2, np.float32))
+    report = oc.diff(control_flow.accumulator(), spy, inputs=["a.npy", "a.npy"], stream=stream)
+    assert (report.passed, seen) == (True, totals)
 
 
 @pytest.mark.parametrize(

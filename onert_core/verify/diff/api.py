@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 from onert_core import config
 from onert_core.dtypes import Array
 from onert_core.formats import ModelSource, read_model
-from onert_core.inputs import load_inputs, random_inputs
-from onert_core.ir.graph import Graph, Value
+from onert_core.inputs import Preparation, load_inputs, random_inputs
+from onert_core.ir.graph import Graph, Model, Value
+from onert_core.ir.metadata import InputMetadata
 from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.feeds import bind
@@ -36,6 +37,7 @@ def diff(
     *,
     reference: str | Backend = DEFINITION,
     inputs: Sequence[Sample] | FilePath | int | None = None,
+    stream: bool | None = None,
     seed: int = 0,
     signature: str | None = None,
     dump: DumpSource | Sequence[DumpSource] | None = None,
@@ -52,6 +54,9 @@ def diff(
     Each failure is saved under the folder `repro`. `isolate` names the backends to run in a worker
     process; True, or a `timeout` in seconds, means all. `progress` is told how many ops are done,
     and how many there are.
+
+    `stream` says whether the model's state carries from one sample to the next. By default it
+    does for arrays and random samples, while each file starts from fresh state.
     """
     named = [backends] if isinstance(backends, str | Backend) else backends
     if not named and dump is None:
@@ -66,7 +71,7 @@ def diff(
         with located("the dump"):
             samples = [bind(declared, captured.inputs()) for captured in dumps]
     else:
-        samples = _samples(graph, declared, inputs, seed)
+        samples = _samples(opened, graph, declared, inputs, seed)
     if dumps and len(samples) != len(dumps):
         raise InputError(
             f"the dump holds {counted(len(dumps), 'run')}, so it cannot be judged on "
@@ -75,10 +80,18 @@ def diff(
     for captured, sample in zip(dumps, samples, strict=False):
         captured.assume_inputs(sample)
 
+    if stream is None:
+        given = inputs if isinstance(inputs, list | tuple) else [inputs]
+        stream = not any(isinstance(sample, str | os.PathLike) for sample in given)
+
     with located(opened.source):
         turns = config.resolve().max_loop_turns
-        session = DiffSession(graph, trusted, under_test, dumps, samples, progress, turns)
+        session = DiffSession(graph, trusted, under_test, dumps, samples, progress, turns, stream)
         report = session.run(opened.source, outputs, None if repro is None else Path(repro))
+    if under_test and not stream and _has_state(graph):
+        report.notes.append(
+            "Each input started from fresh state. Use --stream to test state that carries over."
+        )
     covered = set(graph.with_bodies())
     others = [name for name, entry in opened.signatures.items() if entry.graph not in covered]
     if others and signature is None:
@@ -86,14 +99,20 @@ def diff(
     return report
 
 
+def default_samples(graph: Graph) -> int:
+    """How many random samples a diff takes, unless it is told."""
+    return _SAMPLES_WITH_STATE if _has_state(graph) else 1
+
+
 def _samples(
+    model: Model,
     graph: Graph,
     declared: Sequence[Value],
     inputs: Sequence[Sample] | FilePath | int | None,
     seed: int,
 ) -> list[list[Array]]:
     if inputs is None:
-        inputs = _SAMPLES_WITH_STATE if _has_state(graph) else 1
+        inputs = default_samples(graph)
     if isinstance(inputs, int):
         inputs = [random_inputs(declared, seed + offset, graph) for offset in range(inputs)]
     elif isinstance(inputs, str | os.PathLike | Mapping):
@@ -102,14 +121,18 @@ def _samples(
         raise InputError("a diff needs at least one input.")
     if not all(isinstance(item, list | tuple | Mapping | str | os.PathLike) for item in inputs):
         raise InputError("inputs is a list of samples, each a list of arrays: inputs=[[x], [y]].")
-    return [arrays for sample in inputs for arrays in _runs(declared, sample)]
+    metadata = model.metadata_of(graph.inputs)
+    return [arrays for sample in inputs for arrays in _runs(declared, metadata, sample)]
 
 
-def _runs(declared: Sequence[Value], sample: Sample) -> list[list[Array]]:
+def _runs(
+    declared: Sequence[Value], metadata: Sequence[InputMetadata], sample: Sample
+) -> list[list[Array]]:
     if isinstance(sample, str | os.PathLike):
         if not declared and not read_npz(sample):  # the repro of an op on constants
             return [[]]
-        return load_inputs(declared, [os.fspath(sample)]).runs
+        how = Preparation(guess_scaling=True)
+        return load_inputs(declared, [os.fspath(sample)], how, metadata).runs
     return [bind(declared, sample)]
 
 

@@ -30,7 +30,8 @@ DUMP = "dump"
 class DiffSession:
     """Runs the reference on each sample, and has every backend and dump judged on each call.
 
-    `progress` is told how many ops are done, and how many there are.
+    `progress` is told how many ops are done, and how many there are. With `stream`, the model's
+    state carries from one sample to the next.
     """
 
     def __init__(
@@ -42,7 +43,9 @@ class DiffSession:
         samples: Sequence[Sequence[Array]],
         progress: Callable[[int, int], None],
         max_loop_turns: int,
+        stream: bool,
     ) -> None:
+        self._stream = stream
         self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
         self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
@@ -56,7 +59,9 @@ class DiffSession:
         self._dump_judge = DumpJudge(dumps, graph, self._reference.replay) if dumps else None
 
     def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
-        for arrays in self._samples:
+        for sample, arrays in enumerate(self._samples):
+            if sample and not self._stream:
+                self._reference._executor.reset()
             expected = [array.copy() for array in self._reference.run(arrays)]
             for backend_run in self._backend_runs:
                 backend_run.end_sample()
@@ -126,6 +131,8 @@ class DiffSession:
             selector = Selector([backend_run.restricted(), *self._reference.backends])
             executor = Executor(self._graph, selector, STRICT, max_loop_turns=self._max_loop_turns)
             for sample, arrays in enumerate(self._samples):
+                if sample and not self._stream:
+                    executor.reset()
                 for row in zip(drifts, executor.run(arrays), self._expected[sample], strict=True):
                     add_output(row[0], sample, *row[1:])
         except BackendError as error:
