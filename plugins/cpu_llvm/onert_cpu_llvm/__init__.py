@@ -1,4 +1,4 @@
-"""The fast backend: it generates machine code for whole runs of nodes, through llvmlite."""
+"""The fast backend. It uses llvmlite to generate machine code for whole sequences of nodes."""
 
 from collections.abc import Callable
 

@@ -8,18 +8,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 ALIGNMENT = 64
-"""Of every temporary, constant and scratch area. A `Ref` to a tensor may be less aligned."""
+"""In bytes, for all temporaries, constants and scratch areas. A `Ref` may be less aligned."""
 
 
 SLACK = 256
-"""Bytes past the end of any `Ref` that may be read. They hold anything, NaN included.
+"""Code may read this many bytes past the end of a `Ref`. They may hold anything, even NaN.
 
-Nothing outside a result's own elements may be written: the gaps may hold other tensors.
+Code must write only the result's own elements, because the gaps may hold other tensors.
 """
 
 
 Halo: TypeAlias = tuple[tuple[int, int], ...]
-"""For each axis, a number of extra cells before it and after it."""
+"""Padding around a tensor: for each axis, the number of extra elements before it and after it."""
 
 
 def merge_axes(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, ...]]:
@@ -34,7 +34,7 @@ def merge_axes(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int,
 
 @dataclass(frozen=True)
 class Buffer:
-    """How a tensor lies in memory. Strides count elements, and 0 repeats one."""
+    """A tensor's layout in memory. Strides are in elements, and a stride of 0 broadcasts."""
 
     dtype: str
     shape: tuple[int, ...]
@@ -58,7 +58,7 @@ class Buffer:
         return merge_axes(self.shape, self.strides) in ([], [(self.size, 1)])
 
     def reshaped(self, shape: Sequence[int]) -> "Buffer | None":
-        """The same elements in another shape, if strides can describe that."""
+        """The same elements in another shape, or None if that would need a copy."""
         runs = merge_axes(self.shape, self.strides)
         strides: list[int] = []
         length = stride = 1
@@ -78,14 +78,14 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Ref:
-    """A tensor at a place in memory: `offset` bytes into `storage`, which is the planner's."""
+    """A tensor's layout and address: `offset` bytes into `storage`, which the planner owns."""
 
     buffer: Buffer
     storage: Any
     offset: int = 0
 
     def viewed(self, buffer: Buffer, start: int = 0) -> "Ref":
-        """Another tensor in the same memory, which begins `start` elements further on."""
+        """A view of the same memory with another layout, which begins `start` elements later."""
         return replace(self, buffer=buffer, offset=self.offset + start * self.buffer.itemsize)
 
     def window(self, starts: Sequence[int], shape: Sequence[int]) -> "Ref":
@@ -94,7 +94,7 @@ class Ref:
 
 
 def ceil_div(count: int, size: int) -> int:
-    """How many pieces of `size` cover `count`."""
+    """`count / size`, rounded up."""
     return -(-count // size)
 
 

@@ -1,4 +1,4 @@
-"""The backend's compiler: accept nodes, then plan, generate and load a graph of them."""
+"""The backend's compiler. It accepts nodes, then plans, generates and loads code for them."""
 
 import hashlib
 import os
@@ -44,7 +44,7 @@ class LlvmCompiler:
         return load(program.schedule, program.constants, functions, graph)
 
     def peak_macs_per_second(self, kind: str) -> float | None:
-        """The measured rate of one core's multiply-accumulates for nodes of this dtype."""
+        """Measure how many multiply-accumulates one core does per second, for this dtype."""
         return peak_macs_per_second(host_target(), kind)
 
 
@@ -60,12 +60,12 @@ def plan_graph(graph: Graph, target: Target, hints: Hints) -> CallPlan:
 
 def _lowering(node: Node) -> Lowering:
     if any(extent < 0 for value in node.outputs for extent in value.shape):
-        raise Decline("its result's shape depends on its data")
+        raise Decline("the shape of its result depends on the input values")
     return LOWERINGS[node.op][node.dtype](node)
 
 
 def _fingerprint(graph: Graph) -> bytes:
-    """A digest of all that a graph's code and constants depend on. Names play no part."""
+    """A hash of everything that a graph's code and constants depend on. Names are left out."""
     digest = hashlib.sha256()
     numbers: dict[Value | None, int] = {None: -1}
 

@@ -1,4 +1,4 @@
-"""Groups of dtypes, as lowerings claim them."""
+"""Groups of dtypes that lowerings register for. A code is a quantized tensor's stored integer."""
 
 BYTE_CODES = ("qint8", "quint8")
 CODES = (*BYTE_CODES, "qint16")
@@ -6,4 +6,4 @@ INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uin
 FLOATS = ("float16", "float32", "float64")
 NUMBERS = (*FLOATS, *INTEGERS, *CODES)
 MOVABLE = (*NUMBERS, "complex64", "bool")
-"""Those that an op may move without looking at them."""
+"""The dtypes that an op can copy without interpreting them."""

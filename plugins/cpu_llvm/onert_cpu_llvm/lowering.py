@@ -1,8 +1,9 @@
 """The interface between the planner and the kernel generators.
 
-A `Lowering` turns one node into calls, through a `Site`. A call is a `Routine`, which describes one
-function, and a `Ref` for each of its pointers. Equal layers share their machine code, so whatever
-varies between nodes of the same shape, such as weights and multipliers, belongs in constants.
+A `Lowering` turns one node into calls, and asks its `Site` for memory. A call consists of a
+`Routine`, which describes one generated function, and a `Ref` for each of its pointers. Equal
+routines share their machine code. So values that differ between nodes of the same shape, such as
+weights and multipliers, belong in constants and not in the routine.
 """
 
 from abc import ABC, abstractmethod
@@ -16,52 +17,53 @@ from onert_cpu_llvm.target import Target
 
 
 class Routine(ABC):
-    """The description of one function. Subclasses are frozen dataclasses of plain values."""
+    """Describes one generated function. Subclasses are frozen dataclasses of plain values."""
 
     @property
     def work(self) -> int:
-        """The number of units into which threads may split it. Any range can run alone."""
+        """The number of independent work units, which threads divide among themselves."""
         return 1
 
     @property
     def cycles(self) -> float:
-        """A rough estimate of its time on one thread, which decides whether threads pay."""
+        """A rough estimate of the time on one thread. It decides how many threads are used."""
         return 0
 
     @property
     def scratch(self) -> int:
-        """The bytes that each thread needs for itself during one call."""
+        """The bytes of private working memory that each thread needs during one call."""
         return 0
 
     @abstractmethod
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        """Emit the units from `begin` up to `end`, which is greater. On one thread both are ints.
+        """Emit code for the work units in the non-empty range from `begin` to `end`.
 
-        `pointers` are those of the call, to bytes. No result overlaps an input.
+        On one thread, both are Python ints. `pointers` are byte pointers, one for each `Ref` of the
+        call. No result overlaps an input.
         """
 
 
 class Epilogue(Protocol):
-    """Elementwise ops that a layer applies to its results before it stores them.
+    """Elementwise ops that a routine applies to its results before it stores them.
 
-    It is hashable, to be a field of the layer. It keeps the result's shape and dtype.
+    It is hashable, so it can be a field of the routine. It keeps the result's shape and dtype.
     """
 
     @property
     def operands(self) -> tuple[Buffer, ...]:
-        """What else it reads, each broadcast to the result's shape. The last stride is 0 or 1."""
+        """Its other inputs, broadcast to the result's shape. Their last stride is 0 or 1."""
 
     def apply(self, vector: Expr, addresses: Sequence[Pointer]) -> Expr:
-        """Transform neighbours along the last axis, in a vector of any length.
+        """Apply the ops to a vector, of any length, of neighbours along the last axis.
 
-        `vector` holds finished results: floats after the fused activation, or clamped codes, as
-        they are stored or widened to i32. The same type comes back. `addresses` point at the
-        element of each operand that belongs to the first lane. Spare lanes may hold anything.
+        `vector` holds floats after the fused activation, or clamped codes in their stored type or
+        in I32. The result has the same type. `addresses` point at each operand's element for the
+        first lane. Unused lanes may hold anything.
         """
 
 
 class Site(Protocol):
-    """What a lowering may ask of the planner."""
+    """The planner's services to a lowering: it locates tensors, gives memory and records calls."""
 
     @property
     def target(self) -> Target: ...
@@ -71,7 +73,7 @@ class Site(Protocol):
 
     @property
     def epilogue(self) -> Epilogue | None:
-        """What was fused into this node, if its lowering `fuses`."""
+        """The elementwise ops fused into this node. Only a lowering that `fuses` gets any."""
 
     @property
     def epilogue_refs(self) -> Sequence[Ref]:
@@ -80,26 +82,26 @@ class Site(Protocol):
     def read(
         self, value: Value, *, halo: Halo | None = None, packed: bool = False, slack: bool = True
     ) -> Ref:
-        """An input, constant or not. Its last stride is 1, and the others anything unless `packed`.
+        """Locate an input. Its last stride is 1. The others are arbitrary unless `packed`.
 
-        With `halo` it is the tensor with those cells added, which hold its zero point, or 0.
-        A layer that needs no `slack` can read the caller's array where it lies.
+        With `halo`, the tensor is padded with its zero point, or with 0. A routine that never reads
+        past the end passes `slack=False`, which saves a copy of the caller's array.
         """
 
     def find(self, value: Value) -> Ref:
-        """An input where it lies, with any strides and perhaps no slack."""
+        """Locate an input without copying it. It may have any strides, and no `SLACK`."""
 
     def place(self, value: Value, ref: Ref) -> None:
-        """Say that a result is there already, as a view of an input is."""
+        """Declare that a result already exists at `ref`, for example as a view of an input."""
 
     def copy(self, source: Ref, destination: Ref) -> None:
-        """Copy between tensors of one shape, unless they are the same."""
+        """Copy between tensors of one shape. Nothing happens if both are the same memory."""
 
     def fault(self, message: str) -> Ref:
-        """Two int64. If a layer sets the first, the run fails, with the second as `{}`."""
+        """Two int64 for an error. If code sets the first, the run fails; the second fills `{}`."""
 
     def write(self, value: Value, *, packed: bool = False) -> Ref:
-        """Where a result goes. Its last stride is 1, and the others anything unless `packed`."""
+        """Locate a result. Its last stride is 1. The others are arbitrary unless `packed`."""
 
     def constant(self, data: Array) -> Ref:
         """A packed copy of `data`."""
@@ -108,28 +110,28 @@ class Site(Protocol):
         """A packed tensor that lives from the first call that uses it to the last."""
 
     def call(self, routine: Routine, *refs: Ref) -> None:
-        """Run `routine` next. All of its threads finish before the next call begins."""
+        """Append a call. All of its threads finish before the next call begins."""
 
 
 class Lowering(ABC):
-    """How the nodes of some ops become calls. No result is empty, though an input may be."""
+    """Turns a node into calls. Its result is never empty, but an input may be."""
 
     fuses: ClassVar[bool] = False
     """Whether `lower` applies `Site.epilogue` to its one result."""
 
     joins_inputs: ClassVar[bool] = False
-    """Whether its `parts` are worth placing even if its result could lie anywhere."""
+    """Whether to allocate its result early, so that its `parts` are computed directly into it."""
 
     def __init__(self, node: Node) -> None:
-        """Raise `Decline` if need be. This runs even when the code is cached, so keep it cheap."""
+        """Raise `Decline` for an unsupported node. Keep it cheap: it runs on cache hits too."""
         self.node = node
 
     def halos(self) -> dict[Value, Halo]:
-        """The halos that `lower` will ask for. Announcing one saves a copy."""
+        """The halos that `lower` will ask for. Declaring one here saves a copy."""
         return {}
 
     def parts(self, result: Ref) -> Iterable[tuple[Value, Ref]]:
-        """Inputs that could be computed straight into the result, and where they would go."""
+        """The inputs that can be computed directly into the result, each with its place there."""
         return ()
 
     @abstractmethod
@@ -137,7 +139,7 @@ class Lowering(ABC):
 
 
 LOWERINGS: dict[str, dict[str, type[Lowering]]] = {}
-"""By op and dtype."""
+"""The registered lowerings, by op name and then by dtype."""
 
 _L = TypeVar("_L", bound=type[Lowering])
 

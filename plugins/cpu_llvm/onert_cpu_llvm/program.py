@@ -1,4 +1,4 @@
-"""A compiled graph as plain data: what the cache holds and the runtime loads."""
+"""A compiled graph as plain data. The cache stores it, and the runtime loads it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,19 +9,19 @@ from onert_core import Array
 from onert_cpu_llvm.buffer import ALIGNMENT
 
 CONSTANTS, ARENA, FAULTS, FIRST_ARRAY = range(4)
-"""The regions that pointers lead into. The graph's inputs come last, and then its outputs."""
+"""The numbers of the memory regions. From `FIRST_ARRAY` on come the inputs, then the outputs."""
 
 
 class RoutineCall(NamedTuple):
     function: str
     work: int
     parts: int
-    """The number of threads that share it."""
+    """The number of threads among which the work is split."""
     pointers: list[tuple[int, int]]
-    """A region and an offset each."""
+    """The region number and the byte offset of each pointer."""
     cycles: float
     nodes: list[int]
-    """The positions in the graph of the nodes that it works for."""
+    """The positions in the graph of the nodes that this call computes."""
 
 
 class CallList(NamedTuple):
@@ -37,11 +37,11 @@ class Program:
     schedule: CallList
     constants: Array
     objects: list[bytes]
-    """Object files, which between them define every call's function."""
+    """The object files that define the functions of all calls."""
 
 
 def aligned_bytes(size: int) -> Array:
-    """Zeros that begin on a cache line."""
+    """A zeroed array of bytes that is aligned to a cache line."""
     block = np.zeros(size + ALIGNMENT, np.uint8)
     start = -block.ctypes.data % ALIGNMENT
     return block[start : start + size]

@@ -24,9 +24,9 @@ class Target:
     vector_bytes: int
     registers: int
     needs: tuple[str, ...] = ()
-    """The LLVM features that define it."""
+    """The LLVM features that this instruction set requires."""
     byte_dot: str | None = None
-    """The bytes that its four-way dot product takes beside signed ones: `unsigned` or `signed`."""
+    """The input type of its four-byte dot product, if any: `unsigned` or `signed`."""
     fused_multiply_add: bool = True
     triple: str = ""
     cpu: str = ""
@@ -49,7 +49,7 @@ class Target:
         return self.triple.startswith(("aarch64", "arm64"))
 
     def has(self, feature: str) -> bool:
-        """Whether code may use this LLVM feature, which its set need not imply."""
+        """Whether code may use this LLVM feature, which may be an optional one."""
         return f"+{feature}" in self.features.split(",")
 
     def machine(self, opt: int = 2, *, jit: bool = True) -> llvm.TargetMachine:
@@ -77,23 +77,23 @@ _TRIPLES = {"x86": "x86_64-unknown-linux-gnu", "arm": "aarch64-unknown-linux-gnu
 
 
 def host_target(cap: str | None = None) -> Target:
-    """The best set that this processor runs, up to `cap` or else to `ONERT_CORE_ISA`.
+    """The best instruction set of this processor, but not above `cap` or `ONERT_CORE_ISA`.
 
-    A name followed by `-emulated` gives that set's lanes, tiles and packing on any processor,
-    with its special instructions spelt out in portable IR. It is slow, and meant for tests.
+    A name that ends in `-emulated` gives that set's lanes, tiles and packing on any processor.
+    Portable IR replaces its special instructions. That is slow, and meant for tests.
     """
     return _host_target((cap or os.environ.get(CAP_VARIABLE) or NAMES[0]).strip().lower())
 
 
 def runnable_names() -> list[str]:
-    """The sets that this processor runs natively, best first."""
+    """The instruction sets that this processor runs natively, best first."""
     return [target.name for target in _SETS if _host_runs(target)]
 
 
 def foreign_target(name: str, family: str | None = None) -> Target:
-    """A set as some other processor has it: code for it can be compiled here, but not run.
+    """A target for cross-compiling. Its code can be generated here, but perhaps not run.
 
-    `family` gives the processor for the portable set.
+    `family` chooses the processor for the portable instruction set.
     """
     target = _named(name)
     triple = _TRIPLES.get(family or target.family) or llvm.get_process_triple()

@@ -7,7 +7,7 @@ from onert_cpu_llvm.buffer import Buffer, Ref, merge_axes
 
 
 def coalesce(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
-    """Buffers of one shape, with as few axes as can describe them all, and at least one."""
+    """Merge the axes of buffers of one shape wherever all of them allow it. One axis remains."""
     axes = merge_axes(buffers[0].shape, *(buffer.strides for buffer in buffers))
     shape, *strides = zip(*(axes or [(1,) * (len(buffers) + 1)]), strict=True)
     return tuple(Buffer(b.dtype, shape, own) for b, own in zip(buffers, strides, strict=True))
@@ -19,12 +19,12 @@ def pick_axes(buffer: Buffer, axes: Sequence[int]) -> Buffer:
 
 
 def leading(buffer: Buffer, dropped: int = 1) -> Buffer:
-    """All but the last axes."""
+    """The buffer without its last `dropped` axes."""
     return pick_axes(buffer, range(len(buffer.shape) - dropped))
 
 
 def reshape(ref: Ref, shape: Sequence[int]) -> Ref:
-    """For a packed tensor, or a shape that only splits axes or adds or drops axes of one."""
+    """Reshape without a copy. Unless `ref` is packed, only split axes or change axes of size 1."""
     buffer = ref.buffer.reshaped(shape)
     assert buffer is not None
     return ref.viewed(buffer)
@@ -47,7 +47,7 @@ def along(ref: Ref, axis: int, positions: range) -> Ref:
 
 
 def strided(ref: Ref, *axes: tuple[int, int], start: int = 0) -> Ref:
-    """A view with an extent and a stride for each axis."""
+    """A view with the given (extent, stride) for each axis."""
     shape, strides = zip(*axes, strict=True)
     return ref.viewed(replace(ref.buffer, shape=shape, strides=strides), start)
 

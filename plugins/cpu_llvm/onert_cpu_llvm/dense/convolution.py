@@ -1,4 +1,4 @@
-"""Convolutions. Their input has a halo, so no kernel knows about padding."""
+"""Convolutions. Their input has a halo, so no routine needs to handle padding."""
 
 import math
 from abc import abstractmethod
@@ -18,7 +18,7 @@ from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import axes_of, permute, reshape, strided
 
 _MAX_HALO_CELLS = 1 << 22
-_SHORT_SUM = 128  # terms: spreading a longer one fills the lanes at less cost
+_SHORT_SUM = 128  # for sums with more terms, a spread `Dot` fills the lanes more cheaply
 
 
 class ImageSum(WeightedSum):
@@ -29,17 +29,17 @@ class ImageSum(WeightedSum):
         self.halo: Halo = ((0, 0), *map(self.padding, range(self.x.rank - 2)), (0, 0))
         cells = math.prod(n + sum(pad) for n, pad in zip(self.x.shape, self.halo, strict=True))
         if cells > _MAX_HALO_CELLS + 4 * self.x.size:
-            raise Decline("a window that lies almost wholly outside the image")
+            raise Decline("its padding is far larger than its input")
 
     @abstractmethod
     def padding(self, axis: int) -> tuple[int, int]:
-        """The cells that windows reach before and after one of the spatial axes, from 0."""
+        """The padding before and after a spatial axis. The first spatial axis is number 0."""
 
     def halos(self) -> dict[Value, Halo]:
         return {self.x: self.halo} if any(map(any, self.halo)) else {}
 
     def operands(self, site: Site, dot: Dot, *, slack: bool = True) -> tuple[Ref, Results]:
-        """The image with its halo, quantized for a hybrid op, and the results."""
+        """The input with its halo, quantized if the op is hybrid, and the result tensors."""
         slack = slack or not self.is_float
         image = site.read(self.x, halo=self.halo, packed=self.is_hybrid, slack=slack)
         if not StridedAxes.along(image.buffer, 0, self.x.rank).ascends:
@@ -61,13 +61,13 @@ class _Convolution(ImageSum):
         return before - taps.start * dilation, after - (size - taps.stop) * dilation
 
     def centered_weights(self) -> Array:
-        """Those of the taps that matter."""
+        """The weights minus their zero point, without the taps that read only padding."""
         kept = [slice(taps.start, taps.stop) for taps in map(self._taps, range(self.x.rank - 2))]
         weights = super().centered_weights()
         return weights[:, *kept] if self.x.rank == 4 else weights[*kept]
 
     def windows(self, image: Ref) -> Ref:
-        """The view [batch, *axes of the result, *axes of the window, channels]."""
+        """View the image as [batch, *result axes, *window axes, channels]."""
         batch, *spatial, channels = axes_of(image)
         moves = (*self.options.strides, *self.options.dilations)
         counts = (*self.out.shape[1:-1], *(len(self._taps(axis)) for axis in range(len(spatial))))
@@ -75,7 +75,7 @@ class _Convolution(ImageSum):
         return strided(image, batch, *((n, move * step) for n, move, step in axes), channels)
 
     def convolve(self, site: Site, weights: Array | Ref, groups: int) -> None:
-        """With `weights` of shape [groups, channels of one group, terms]."""
+        """Lower the convolution. `weights` has the shape [groups, channels per group, terms]."""
         dot = self.choose_dot(site.target, math.prod(self.out.shape[:-1]))
         image, results = self.operands(site, dot, slack=False)
         x = self.windows(image)
@@ -99,7 +99,7 @@ class _Convolution(ImageSum):
         return (self.out.shape[1 + axis] - 1) * self.options.strides[axis]
 
     def _taps(self, axis: int) -> range:
-        """Without those at either end that see nothing but padding, as on a tiny image."""
+        """The taps along an axis, except those that read only padding, as on a tiny image."""
         size, dilation = self.options.window(self.weights)[axis], self.options.dilations[axis]
         outside = [
             max(cells - self._window_travel(axis), 0) // dilation for cells in self._overhang(axis)
@@ -110,9 +110,9 @@ class _Convolution(ImageSum):
     def _with_full_lanes(
         self, target: Target, x: Ref, weights: Array, results: Results
     ) -> tuple[Ref, Array, Results]:
-        """Make several pixels one, with one wide window, where they would each round a few sums.
+        """Merge neighbouring pixels into one with a wider window, if few channels waste lanes.
 
-        Each has weights of zero for the others' input, which floats could not bear: it may be NaN.
+        Each pixel has zero weights for the others' input. Floats cannot do this: 0 * NaN is NaN.
         """
         batch, rows, (width, stride), taps_down, (taps, across), depth = axes_of(x)
         _, channels, terms = weights.shape
@@ -184,6 +184,6 @@ class Conv3D(_Convolution):
 
 
 def _by_group(ref: Ref, groups: int) -> Ref:
-    """With the last axis split, and the group as the first axis."""
+    """Split the channel axis into groups, and make the group the first axis."""
     *others, (channels, step) = axes_of(ref)
     return strided(ref, (groups, channels // groups * step), *others, (channels // groups, step))

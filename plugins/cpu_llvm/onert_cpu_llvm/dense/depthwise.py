@@ -1,4 +1,4 @@
-"""The layer of depthwise convolutions, which has its channels in the vector lanes."""
+"""The routine for depthwise convolutions. Each vector lane holds one channel."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -30,13 +30,13 @@ from onert_cpu_llvm.emit import (
 from onert_cpu_llvm.lowering import Routine
 
 HELD_COLUMNS = 5
-"""The most weights of one line that are in registers at once."""
+"""The largest number of weight vectors of one line that are kept in registers at once."""
 
 _MAX_UNROLLED_STEPS = 9
 
 
 class DepthwiseWindow(NamedTuple):
-    """Its extents in taps, and the distance in memory between neighbouring taps."""
+    """A window's size in taps, and the distances between neighbouring taps, in elements."""
 
     height: int
     width: int
@@ -49,35 +49,35 @@ class DepthwiseWindow(NamedTuple):
 
 @dataclass(frozen=True)
 class Depthwise(Routine):
-    """The pointers are the input, the weights and then the output's.
+    """Its pointers are the input, the weights, and then the pointers of `Output`.
 
-    It slides over *lines* of 32-bit words. A row of floats is a line as it stands. Rows of integers
-    are first interleaved, two or four to a line, so that one step takes as many taps. The lines
-    then have rows to spare, and a *band* of result rows shares them, each with its weights
-    moved further down.
+    It slides over *lines* of 32-bit words. For floats, a line is one input row. For integers, two
+    or four rows are interleaved into a line, so that one step handles that many taps. The lines may
+    then hold more rows than the window needs. In that case a *band* of result rows shares them, and
+    each row of the band uses the weights shifted down.
     """
 
     dot: Dot
     source: Type
     code_offset: int
-    """What is added to the input's codes on their way to the dot's type."""
+    """The number that is added to the input codes when they are converted to the dot's type."""
     x: Grid
-    """The corner of each pixel's window. Its matrices are the rows of all the images."""
+    """The top left corner of each pixel's window. Each "matrix" is one row of one image."""
     height: int
-    """Of one image of the result."""
+    """The number of rows in one result image."""
     window: DepthwiseWindow
     stride: int
-    """The taps by which the window moves down from one row of a band to the next."""
+    """The number of taps by which the window moves down between two rows of a band."""
     band: int
     row_step: int
-    """Bands this far apart share their input. Taking them in turn keeps it in cache."""
+    """Bands this far apart read the same input, so they run consecutively to keep it in cache."""
     pitch: int
-    """The words of weights for one step: one for each channel, and any padding."""
+    """The number of weight words for one step: one for each channel, plus padding."""
     output: Output
     tile: Tile
-    """Its height counts neighbouring pixels, which load their shared input once."""
+    """The tile's height is a number of neighbouring pixels, which share their input loads."""
     strips: Partition
-    """Of pixels, so that the lines stay in the first-level cache."""
+    """Splits each row of pixels into strips whose lines fit in the first-level cache."""
 
     @property
     def work(self) -> int:
@@ -94,7 +94,7 @@ class Depthwise(Routine):
         return self.window.lines(self.dot) * self._line_words * I32.size * (self.dot.depth > 1)
 
     def pack(self, weights: Array) -> Array:
-        """Weights of shape [height, width, channels] as [band, line, width, channel, depth]."""
+        """Reorder [height, width, channels] weights to [band, line, width, channel, depth]."""
         height, width, channels = weights.shape
         lines, depth = self.window.lines(self.dot), self.dot.depth
         moved = np.zeros((self.band, lines * depth, width, self.pitch), self.dot.weight.dtype)
@@ -164,7 +164,7 @@ class Depthwise(Routine):
                 total.value = dot.add(total.value, vector, factors)
 
     def _stage(self, x: Pointer, rows: Index, strip: Index, lines: Pointer) -> Pointer:
-        """Interleave the input of a strip, so that the offsets of a row lead into a line."""
+        """Interleave a strip's input rows into lines. Offsets in a row stay valid in a line."""
         window, depth, lanes = self.window, self.dot.depth, current_target().lanes
         first, stop = self.strips.span(strip, self.x.rows, self._reach)
         lines += 0 - first
@@ -178,12 +178,12 @@ class Depthwise(Routine):
         return lines
 
     def _words(self, rows: Sequence[Pointer], lanes: int) -> list[Expr]:
-        """A register of the dot's type from each row, interleaved. Spare rows have no weight."""
+        """Load a register from each row and interleave them. Unused rows have zero weights."""
         dot, count = self.dot, self.dot.depth * lanes
         if len(rows) == 1 and not self.code_offset:
             return [(rows[0] + start).load(lanes).to(I32) for start in range(0, count, lanes)]
         codes = [row.load(count) + self.code_offset for row in rows]
-        if self.source.bits < dot.element.bits:  # bytes take less shuffling than they would widened
+        if self.source.bits < dot.element.bits:  # interleave first: bytes need fewer shuffles
             return [pairs.to(dot.element).bitcast(I32) for pairs in interleave(codes)]
         return [words.bitcast(I32) for words in interleave((codes * dot.depth)[: dot.depth])]
 
@@ -209,7 +209,7 @@ class Depthwise(Routine):
 
     @property
     def _reach(self) -> int:
-        """How far one pixel's input extends along a row."""
+        """The number of elements that one pixel's window spans along a row."""
         return (self.window.width - 1) * self.window.across + self.output.channels
 
     @property

@@ -1,10 +1,10 @@
 """The multiply-accumulate steps that kernels are built from.
 
-Every step takes one 32-bit word of input, which holds one float, two int16 or four bytes, and a
-vector with as many weights in each lane. So one loop nest serves every type.
+Each step multiplies one 32-bit word of input by a vector of weights. The word holds one float, two
+int16 or four bytes, and so does each lane of the weights. So one loop nest serves all types.
 
-Where there are too few channels to fill the lanes, a step is *spread*: it takes several words, and
-each channel has a lane for each of them.
+If there are too few channels to fill the lanes, a step is *spread*: it takes several input words,
+and each channel has one lane for each word.
 """
 
 from dataclasses import dataclass
@@ -33,12 +33,12 @@ from onert_cpu_llvm.target import Target
 
 @dataclass(frozen=True)
 class Dot:
-    """The float step, and what the integer ones have in common with it."""
+    """The multiply-accumulate step for floats, and the base class of the integer steps."""
 
     element: Type = F32
-    """The type in which it takes the input."""
+    """The element type of the input."""
     weight: Type = F32
-    """The type in which weights are kept. A narrower one halves the traffic, for one more step."""
+    """The stored type of the weights. A narrower type halves the traffic, but must be widened."""
     total: Type = F32
     spread: int = 1
 
@@ -48,10 +48,10 @@ class Dot:
         return self.spread * 32 // self.element.bits
 
     def word(self, x: Pointer, channels: int, count: int) -> Expr:
-        """The input of one step, for each channel. Only its first `count` terms have a weight."""
+        """Load one step's input, repeated for each channel. Only `count` terms have weights."""
         if self.spread == 1:
             return x.cast(F32 if self.element.is_float else I32).load().splat(channels)
-        if self.element.is_float:  # whatever lies beyond could be NaN
+        if self.element.is_float:  # the memory after them could hold NaN
             words = x.load(self.spread, count)
         else:
             words = x.cast(I32).load(self.spread)
@@ -60,7 +60,7 @@ class Dot:
         return words.shuffle([*range(self.spread)] * channels)
 
     def factors(self, weights: Pointer, channels: int) -> Expr:
-        """The weights of one step. Any that are kept in a narrower type are widened."""
+        """Load the weights of one step, and widen them if they are stored in a narrower type."""
         factors = weights.load(channels * self.depth)
         return factors.to(self.element) if self.widens else factors
 
@@ -72,7 +72,7 @@ class Dot:
         return fma(word, factors, total)
 
     def cycles(self, target: Target) -> float:
-        """The time that one step takes among many."""
+        """The cycles per step when many independent steps run."""
         return 0.5
 
     def latency(self, target: Target) -> int:
@@ -112,14 +112,14 @@ class LongPairs(Pairs):
     total: Type = I64
 
     def add(self, total: Expr, word: Expr, factors: Expr) -> Expr:
-        # Of all the sums of two products only 2^31 wraps, and 2^31 - 1 does not.
+        # A pair's sum overflows only if it is 2^31. Subtracting 1 first prevents that.
         return total + dot_pairs(const(-1, I32.vector(total.lanes)), word, factors).to(I64) + 1
 
     def cycles(self, target: Target) -> float:
         return 3
 
     def spare_registers(self, target: Target) -> int:
-        return target.registers * 5 // 8  # each total takes two
+        return target.registers * 5 // 8  # each 64-bit total needs two registers
 
 
 @dataclass(frozen=True)
@@ -145,6 +145,6 @@ def fits_bytes(weights: Array) -> bool:
 
 
 def fits_halves(weights: Array, target: Target) -> bool:
-    """Whether they lose nothing as float16, as when a model stores them so, and widen cheaply."""
+    """Whether the weights are exact in float16, and the target converts float16 quickly."""
     with np.errstate(over="ignore"):
         return target.family != "portable" and np.array_equal(weights.astype(np.float16), weights)

@@ -1,4 +1,4 @@
-"""Where the rows of a strided tensor lie, and how loops share them out."""
+"""Address the rows of a strided tensor, and divide them among loops and threads."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,10 +14,10 @@ from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, selec
 
 @dataclass(frozen=True)
 class StridedAxes:
-    """Some axes of a tensor, counted through by one index."""
+    """Several axes of a tensor that one flat index runs through."""
 
     axes: tuple[tuple[int, int], ...] = ((1, 0),)
-    """An extent and a stride each, outermost first. No two of them merge."""
+    """The (extent, stride) of each axis, outermost first, after `merge_axes`."""
 
     @classmethod
     def of(cls, shape: Sequence[int], strides: Sequence[int]) -> "StridedAxes":
@@ -39,7 +39,7 @@ class StridedAxes:
 
     @property
     def ascends(self) -> bool:
-        """Whether no index lies before an earlier one."""
+        """Whether the offset never decreases as the index grows."""
         return all(
             stride >= max(StridedAxes(self.axes[n + 1 :]).last, 0)
             for n, (_, stride) in enumerate(self.axes)
@@ -54,7 +54,7 @@ class StridedAxes:
         return sum(count * step for count, step in terms if step)
 
     def has_one_stride(self, size: int) -> bool:
-        """Whether one stride separates any `size` indices that begin at a multiple of `size`."""
+        """Whether each aligned group of `size` consecutive indices is evenly spaced in memory."""
         return len(self.axes) == 1 or self.axes[-1][0] % size == 0
 
     def pointers(self, base: Pointer, start: Index, count: int, size: int) -> list[Pointer]:
@@ -65,7 +65,7 @@ class StridedAxes:
             return [first + n * stride for n in range(count)]
         if isinstance(start, int) or len(self.axes) > 2 or extent < count:
             return [base + self.offset(start + n) for n in range(count)]
-        # They wrap to the next line once at most, so each takes one comparison.
+        # The indices cross at most one row boundary, so each address needs one comparison.
         line, gap = quotient(start, extent), self.axes[0][1] - extent * stride
         column, first = start - line * extent, base + (start * stride + line * gap)
         here, wrapped = first.address, (first + gap).address
@@ -80,7 +80,7 @@ NO_AXES = StridedAxes()
 
 @dataclass(frozen=True)
 class Grid:
-    """A tensor seen as a series of matrices, whose last axis is left to the reader."""
+    """A tensor as a batch of matrices: the offsets of its matrices and of their rows."""
 
     matrices: StridedAxes
     rows: StridedAxes
@@ -101,7 +101,7 @@ def quotient(index: Any, divisor: int) -> Any:
 
 
 def unravel(index: Index, shape: Sequence[int]) -> list[Index]:
-    """The coordinates of a flat index. Along an axis of one, the coordinate is a Python 0."""
+    """The coordinates of a flat index. For an axis of size 1, the coordinate is a Python 0."""
     coordinates: list[Index] = []
     for axis, extent in enumerate(shape):
         cells = math.prod(shape[axis + 1 :])
@@ -112,7 +112,7 @@ def unravel(index: Index, shape: Sequence[int]) -> list[Index]:
 
 @dataclass(frozen=True)
 class Partition:
-    """`total` items, in tiles of `size`, dealt evenly into `parts`. The last takes the odd ones."""
+    """Splits `total` items, in tiles of `size`, into `parts`. The last part gets the remainder."""
 
     total: int
     size: int
@@ -124,19 +124,19 @@ class Partition:
 
     @property
     def longest(self) -> int:
-        """No part has more items."""
+        """An upper bound on the number of items in a part."""
         return ceil_div(self.whole_tiles, self.parts) * self.size + self.total % self.size
 
     def start(self, part: Any) -> Any:
-        """The first item of a part, or with `parts` the first odd item."""
+        """The first item of a part. For `part == parts`, it is the first item of the remainder."""
         return quotient(part * self.whole_tiles, self.parts) * self.size
 
     def stop(self, part: Any) -> Any:
-        """The item after a part's last."""
+        """The index after the last item of a part."""
         return self.start(part + 1) + quotient(part + 1, self.parts) * (self.total % self.size)
 
     def span(self, part: Any, items: StridedAxes, reach: int) -> tuple[Any, Any]:
-        """The offsets between which a part lies, if each of its items takes `reach` elements."""
+        """The start and end offsets of a part, if each item spans `reach` elements."""
         return items.offset(self.start(part)), items.offset(self.stop(part) - 1) + reach
 
     def longest_span(self, items: StridedAxes, reach: int) -> int:

@@ -24,7 +24,7 @@ class _RowProduct(WeightedSum):
         self.asymmetric = node.options.asymmetric_quantize_inputs
 
     def operands(self, site: Site, dot: Dot, x: Ref) -> tuple[Ref, Results]:
-        """The rows of `x` as the kernel needs them, and the results."""
+        """The rows of `x`, packed or quantized if needed, and the result tensors."""
         leading = x.buffer.shape[:-1]
         in_order = self.is_float or StridedAxes.along(x.buffer, 0, len(leading) + 1).ascends
         if not (x.buffer.is_packed if self.is_hybrid else in_order and x.buffer.strides[-1] == 1):
@@ -45,14 +45,14 @@ class FullyConnected(_RowProduct):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         if node.options.weights_format != "DEFAULT":
-            raise Decline("shuffled weights")
+            raise Decline("its weights are shuffled")
         if self.bias and self.bias.dtype == np.float16:
             self.require_constant()
         if nibbles.block_size(self.weights):
             self.require_constant()
             self.asymmetric = True
             if not nibbles.takes(self.weights):
-                raise Decline("blockwise weights, unless of 4 bits, symmetric and in whole blocks")
+                raise Decline("blockwise weights must be 4-bit, symmetric and in whole blocks")
 
     def rounding(self) -> OutputRule:
         return RoundWide() if self.weights.dtype == np.int16 else RoundOnce(self.out.zero_point)
@@ -72,7 +72,7 @@ class FullyConnected(_RowProduct):
         multiply(site, self, dot, ProductOperands(x, 0, weights, results))
 
     def _prefers_nibbles(self, target: Target, rows: int) -> bool:
-        """They halve the traffic, and x86 without a dot product multiplies them faster too."""
+        """4-bit weights halve the traffic. On x86 without VNNI they also multiply faster."""
         if self.x.dtype == np.int16 or not (self.is_constant and nibbles.takes(self.weights)):
             return False
         streams = rows <= 2 and self.weights.size > target.cache_bytes // 4

@@ -1,4 +1,4 @@
-"""The layer that runs every convolution but the depthwise, and every matrix product."""
+"""The routine for all matrix products, and for all convolutions except depthwise ones."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +18,11 @@ from onert_cpu_llvm.lowering import Routine
 _FEW_WEIGHT_BYTES = 32 << 10
 
 _Tiles: TypeAlias = Iterator[tuple[Index, list[list[Expr]]]]
-"""A loop over a panel's tiles, which gives the first row and the sums of each."""
+"""A loop over a panel's tiles. It yields each tile's first row and its sums."""
 
 
 class _Block(NamedTuple):
-    """The packed weights of `width` channels, and the panel that is to meet them."""
+    """The packed weights of `width` channels, and the panel of input rows that they multiply."""
 
     weights: Pointer
     width: int
@@ -33,29 +33,29 @@ class _Block(NamedTuple):
 class MatrixProduct(Routine):
     """A series of products of input rows with packed weights.
 
-    A convolution's row is the window of one pixel, read where it lies. The pointers are the
-    input, the weights and then the output's.
+    For a convolution, a row is one pixel's window, which is read in place. The pointers are the
+    input, the weights, and then the pointers of `Output`.
     """
 
     dot: Dot
     source: Type
     code_offset: int
-    """What is added to the input's codes on their way to the dot's type."""
+    """The number that is added to the input codes when they are converted to the dot's type."""
     x: Grid
     passes: StridedAxes
-    """Where in a row each part of a long sum begins. One part's weights stay in cache."""
+    """A long sum is cut into passes whose weights fit in cache. These are their input offsets."""
     terms: Terms
-    """Those of one pass."""
+    """The terms of one pass."""
     weights: StridedAxes
-    """Where each matrix's weights begin."""
+    """The offset of each matrix's weights."""
     row_sums: bool
-    """Whether weights have a zero point. One more vector of them then holds it in every lane."""
+    """Whether the weights have a zero point. An extra weight vector then holds it in each lane."""
     output: Output
     tile: Tile
     panels: Partition
-    """Of rows, whose input stays in cache while all the channels pass."""
+    """Splits the rows into panels. A panel's input stays in cache for all channels."""
     slices: Partition
-    """Of channels, for threads."""
+    """Splits the channels among threads."""
     estimate: float
 
     @property
@@ -96,7 +96,7 @@ class MatrixProduct(Routine):
     def _sums(
         self, x: Pointer, block: _Block, channels: Sequence[Channels], partial: Pointer
     ) -> _Tiles:
-        """The sums, bias and all, with one lane for each channel."""
+        """The sums including the bias, with one lane for each channel."""
 
         def biases() -> list[Expr]:
             return [self.output.rule.start(vector, self.dot.total) for vector in channels]
@@ -125,7 +125,7 @@ class MatrixProduct(Routine):
             )
 
     def _in_passes(self, x: Pointer, block: _Block, partial: Pointer) -> _Tiles:
-        """Between passes, the sums of all the panel's rows wait in `partial`."""
+        """Compute long sums in several passes. `partial` holds the panel's sums between them."""
         first, stop = self.panels.start(block.panel), self.panels.stop(block.panel)
         zeros, lanes = self._zeros(block), self._vector.lanes
 
@@ -171,7 +171,7 @@ class MatrixProduct(Routine):
 
     @property
     def _reach(self) -> int:
-        """How far the input of one row extends."""
+        """The number of elements that one row's input spans."""
         return self.passes.last + self.terms.taps.last + self.terms.run
 
     @property
@@ -186,7 +186,7 @@ class MatrixProduct(Routine):
         return (self.passes.count > 1) * self.panels.longest * self.tile.vectors * self._vector.size
 
     def _prefetcher(self, block: _Block) -> Prefetcher | None:
-        """The processor prefetches well enough when weights are few, or read only once."""
+        """None if the weights are few or read only once. Hardware prefetching is enough then."""
         tiles = self.panels.whole_tiles // self.panels.parts
         size = self.output.channels * self._channel_size * self.dot.weight.size
         if tiles > 1 and size > _FEW_WEIGHT_BYTES:
@@ -194,7 +194,7 @@ class MatrixProduct(Routine):
         return None
 
     def _stage(self, x: Pointer, panel: Index, staged: Pointer) -> Pointer:
-        """Convert a panel's input, gaps and all, so that the same offsets lead into the copy."""
+        """Convert a panel's input to the dot's type. Gaps are kept, so offsets stay valid."""
         first, stop = self.panels.span(panel, self.x.rows, self._reach)
         lanes = current_target().vector_bytes // self.dot.element.size
         staged += 0 - first

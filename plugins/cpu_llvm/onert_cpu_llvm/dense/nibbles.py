@@ -1,6 +1,6 @@
-"""FULLY_CONNECTED with 4-bit weights, which stay two to a byte as the numbers from 0 to 15.
+"""FULLY_CONNECTED with 4-bit weights. They are stored two to a byte, as numbers from 0 to 15.
 
-Where each block of terms has a scale of its own, its integer sum then joins a float total.
+With blockwise scales, each block's integer sum is scaled and added to a float total.
 """
 
 import operator
@@ -38,25 +38,25 @@ from onert_cpu_llvm.emit import (
 )
 from onert_cpu_llvm.lowering import Routine, Site
 
-_OFFSET = 8  # what makes the weights unsigned
-_STEP_TERMS = 16  # of one channel, in two vectors of weights
+_OFFSET = 8  # added to the weights to make them unsigned
+_STEP_TERMS = 16  # the terms per channel in one step, which loads two vectors of weights
 
 _Totals: TypeAlias = list[list[Var[Expr]]]
 
 
 @dataclass(frozen=True)
 class NibbleProduct(Routine):
-    """The pointers are the rows of codes, the weights, their scales and then the output's."""
+    """Its pointers are the input codes, the weights, their scales, and the `Output` pointers."""
 
     dot: Dot
     code_offset: int
-    """What is added to the input's codes on their way to the dot's type."""
+    """The number that is added to the input codes when they are converted to the dot's type."""
     rows: StridedAxes
     blocks: int
     block_size: int
-    """In whole steps. If there is just one block, it may end in terms that have no weight."""
+    """A multiple of `_STEP_TERMS`. A single block may be padded with zero weights."""
     scale: Type | None
-    """Of each block's weights, if they have one."""
+    """The type of the blocks' scales, or None if the weights are not blockwise."""
     output: Output
     tile: Tile
     slices: Partition
@@ -99,7 +99,7 @@ class NibbleProduct(Routine):
         return self.output.rule.start(channels, F32 if self.scale else I32)
 
     def _stage(self, source: Pointer, x: Pointer, starts: Pointer) -> None:
-        """Pack the rows, and find for each block what takes the weights' offset back."""
+        """Pack the rows, and compute each block's correction for the weights' `_OFFSET`."""
         with loop(self.rows.count) as row, loop(self.blocks) as block:
             number, total = row * self.blocks + block, Var(const(0, I32.vector(_STEP_TERMS)))
             first = source + self.rows.offset(row) + block * self.block_size
@@ -178,13 +178,13 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
 
 
 def _pack(weights: Array, tile: Tile) -> Array:
-    """As [tile, step, vector, half of the step, lane, 4]. A byte holds terms that are 4 apart."""
+    """Pack as [tile, step, vector, half step, lane, 4]. A byte holds terms that are 4 apart."""
     unsigned = (_by_tile(weights, tile, _STEP_TERMS) + _OFFSET).view(np.uint8)
     nibbles = unsigned.reshape(len(unsigned), tile.vectors, tile.lanes, -1, 2, 2, 4)
     return (nibbles[..., 0, :] | nibbles[..., 1, :] << 4).transpose(0, 3, 1, 4, 2, 5)
 
 
 def _by_tile(matrix: Array, tile: Tile, step: int) -> Array:
-    """As [tile, channel, column], padded with zeros to whole tiles and steps of columns."""
+    """Reshape to [tile, channel, column], padded with zeros to whole tiles and steps."""
     padded = np.pad(matrix, ((0, -len(matrix) % tile.width), (0, -matrix.shape[1] % step)))
     return padded.reshape(-1, tile.width, padded.shape[1])

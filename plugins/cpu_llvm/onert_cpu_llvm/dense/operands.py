@@ -1,4 +1,4 @@
-"""Other ways to see a tensor where it lies."""
+"""The result tensors of a dense op, and views that join neighbouring pixels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from onert_cpu_llvm.views import axes_of, strided
 
 @dataclass(frozen=True)
 class Results:
-    """A result, with the tensors that are read beside it element by element, all of one shape."""
+    """A result, followed by the tensors that the output stage reads. All have one shape."""
 
     refs: tuple[Ref, ...]
     matrix_axes: int = 0
-    """How many leading axes count through a series of matrices."""
+    """The number of leading axes that index the batch of matrices."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -25,13 +25,13 @@ class Results:
 
 
 def can_join(*images: Ref) -> bool:
-    """Whether each pixel's channels follow straight on from those of the pixel before."""
+    """Whether each pixel's channels directly follow those of the previous pixel in memory."""
     buffers = (image.buffer for image in images)
     return all(each.strides[2] == each.shape[-1] * each.strides[-1] for each in buffers)
 
 
 def joined(image: Ref, pixels: int) -> Ref:
-    """With so many neighbouring pixels as one, which has the channels of them all."""
+    """View `pixels` neighbouring pixels as one pixel that has all their channels."""
     batch, rows, (width, stride), *window, (channels, step) = axes_of(image)
     columns = width // pixels, stride * pixels
     return strided(image, batch, rows, columns, *window, (channels * pixels, step))

@@ -1,4 +1,4 @@
-"""The end of every kernel: sums are finished, clamped, passed through the epilogue and stored."""
+"""The output stage: rescale the sums, clamp them, apply the epilogue and store the results."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from onert_cpu_llvm.lowering import Epilogue
 
 @dataclass(frozen=True)
 class Output:
-    """What becomes of a kernel's sums.
+    """Describes how a routine turns its sums into stored results.
 
     Its pointers are the bias, the rule's table, and then one for each of `grids`.
     """
@@ -24,16 +24,16 @@ class Output:
     channels: int
     """The length of each row of the result."""
     first_channels: StridedAxes
-    """Where each matrix of the series begins in the bias and the table."""
+    """The offset of each matrix's first channel in the bias and in the table."""
     element: Type
     bounds: tuple[float, float]
     epilogue: Epilogue | None
     grids: tuple[Grid, ...]
-    """The result, the epilogue's operands, and for a hybrid op the scales of its input."""
+    """The layouts of the result, the epilogue's operands, and a hybrid op's input scales."""
 
     @property
     def cycles(self) -> float:
-        """The time that one vector takes."""
+        """The estimated cycles for one vector of results."""
         return self.rule.cycles + 0.5 + (0 if self.epilogue is None else 1)
 
     def at(
@@ -65,7 +65,7 @@ class OutputWriter:
         ]
 
     def channels(self, first: Index, count: int) -> list[Channels]:
-        """The vectors that cover `count` channels."""
+        """The bias and table entries of `count` channels, one item for each vector."""
         bias, columns = self._bias + first, [column + first for column in self._columns]
         return [
             Channels(bias + start, [column + start for column in columns], self._lanes)
@@ -88,7 +88,7 @@ class OutputWriter:
         count: int,
     ) -> None:
         """Store the first `count` channels of each row of totals."""
-        # Narrowing is cheapest on a register's worth of results, from several rows if need be.
+        # Narrowing is cheapest when it fills a register, so take several rows if needed.
         per_register = 32 // self._output.element.bits
         height = max(per_register // len(channels), 1)
         for top in range(0, len(rows), height):
@@ -127,7 +127,7 @@ class OutputWriter:
             places[0].store(result, min(width, count - start))
 
     def _rows_are_adjacent(self, width: int) -> bool:
-        """Whether a tile's rows of this width lie end to end, so that they can pass for one."""
+        """Whether a tile's rows of this width are contiguous, so that one store writes them."""
         return all(
             grid.rows.has_one_stride(self._height) and grid.rows.axes[-1][1] == width * grid.step
             for grid in self._output.grids[: 1 + self._operand_count]

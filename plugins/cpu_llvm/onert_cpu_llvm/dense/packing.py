@@ -1,4 +1,4 @@
-"""Pack weights that are only known when the code runs, as attention's are."""
+"""Pack weights that are only known at run time, as in attention."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ from onert_cpu_llvm.numerics.convert import resized
 
 @dataclass(frozen=True)
 class PackWeights(Routine):
-    """What `tile.pack` does, less the weights' zero point. The pointers are source and result."""
+    """Does `tile.pack` at run time and subtracts the zero point. Pointers: source and result."""
 
     source: Type
     zero_point: int
     weights: Grid
-    """Its rows are the output channels, one stride apart, and its last axis is all the terms."""
+    """Its rows are the output channels, evenly spaced. Its last axis holds all terms."""
     terms: Terms
     dot: Dot
     tile: Tile
@@ -67,10 +67,10 @@ class PackWeights(Routine):
                                 (step + (n * pitch + lane) * depth).store(factors)
 
     def _steps(self, first: Pointer, channels: int, terms: int) -> list[Expr]:
-        """A vector for each step, with zeros beyond the given numbers of channels and terms."""
+        """The weight vector of each step, padded with zeros after `channels` and `terms`."""
         if self.weights.step != 1:
             return [self._factors(first, channels, terms)]
-        # Each channel's terms lie together: transpose a square of words.
+        # Each channel's terms are contiguous, so transpose a square block of words.
         lanes, depth, element = self.tile.lanes, self.dot.depth, self.dot.weight
         square = [const(0, I32.vector(lanes))] * lanes
         zero_points = const([self.zero_point * (n < terms) for n in range(lanes * depth)], element)

@@ -17,18 +17,18 @@ from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
 from onert_cpu_llvm.lowering import Site
 
-_BYTES_PER_CYCLE = 24  # from the second-level cache
+_BYTES_PER_CYCLE = 24  # the rate at which weights load from the second-level cache
 
 
 @dataclass(frozen=True)
 class ProductOperands:
-    """The operands of a series of matrix products, whose leading axes are those of the results."""
+    """The operands of a batch of matrix products. The leading axes match those of the results."""
 
     x: Ref
-    """Of shape [*matrices, *rows, *taps, run]. Later rows lie no earlier in memory."""
+    """The input, of shape [*matrices, *rows, *taps, run]. Row addresses never decrease."""
     tap_axes: int
     weights: Array | Ref
-    """Of shape [*matrices, channels, terms], where matrices broadcast. Constants are centered."""
+    """Shape [*matrices, channels, terms]. Matrices broadcast. Constants have no zero point."""
     results: Results
     grouped: bool = False
     """Whether each matrix has output channels of its own."""
@@ -80,7 +80,7 @@ def _shape(weights: Array | Ref) -> tuple[int, ...]:
 
 
 def _starts(matrices: tuple[int, ...], size: int, results: Results) -> StridedAxes:
-    """Where each result matrix finds its block of `size`, in an array of blocks that broadcasts."""
+    """For each result matrix, the offset of its block in a broadcast array of `size` blocks."""
     blocks = Buffer.packed(np.uint8, (*matrices, size))
     return StridedAxes.along(blocks.broadcast((*results.shape[: results.matrix_axes], size)), 0, -1)
 

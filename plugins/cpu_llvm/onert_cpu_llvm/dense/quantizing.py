@@ -1,4 +1,4 @@
-"""How a hybrid op quantizes its float input to 8 bits on each run."""
+"""The routine that quantizes a hybrid op's float input to 8 bits on each run."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,10 +35,10 @@ _VECTORS = 4
 
 @dataclass(frozen=True)
 class QuantizeRows(Routine):
-    """Give each row a scale of its own.
+    """Quantizes each row with its own scale.
 
-    The pointers are the floats, their codes, and each row's F32 scale and I32 zero point. As I16,
-    codes have their zero point taken away. As U8, both are 128 higher.
+    The pointers are the floats, the codes, and each row's F32 scale and I32 zero point. I16 codes
+    have their zero point subtracted. U8 codes and their zero point have 128 added.
     """
 
     rows: int
@@ -70,7 +70,7 @@ class QuantizeRows(Routine):
                 (codes + start).store(self._codes(rounded, zero_point), count)
 
     def _extremes(self, x: Pointer) -> tuple[Expr, Expr]:
-        """The least and the greatest of the row and 0."""
+        """The minimum and the maximum of the row, extended to include 0."""
         lanes = current_target().lanes
         lows, highs = ([Var(const(0, F32.vector(lanes))) for _ in range(_VECTORS)] for _ in "lh")
         for start, count in chunks(self.length, _VECTORS * lanes):

@@ -1,8 +1,8 @@
-"""How a sum becomes a result: the bias, the scales and the rounding of each kind of op.
+"""Output rules: the bias, the scales and the rounding that turn a sum into a result.
 
-A rule is part of the code, so it holds no number of any layer. Those are in a table with one
-column after another, each with an entry for every output channel. The bias is apart, since it
-may be a tensor that is only known when the code runs.
+A rule is compiled into the code, so it holds no per-channel numbers. Those are in a table that is
+stored column by column, with one entry for each output channel. The bias is separate, because it
+may be known only at run time.
 """
 
 from collections.abc import Sequence
@@ -47,27 +47,27 @@ class Channels:
 
 @dataclass(frozen=True)
 class OutputRule:
-    """The sum and its bias, as they are: for floats, and for plain integers."""
+    """Adds the bias and does not rescale. It is the rule for floats and unquantized integers."""
 
     columns: ClassVar[tuple[Type, ...]] = ()
     cycles: ClassVar[float] = 0.5
 
     @staticmethod
     def table(multiplier: Array) -> Sequence[Array]:
-        """The columns for these output steps per unit of the sum."""
+        """The table's columns for these multipliers. A multiplier is sum scale / output scale."""
         return ()
 
     def start(self, channels: Channels, total: Type) -> Expr:
-        """What the sum begins with."""
+        """The initial value of the sum."""
         return channels.bias.reload(channels.lanes).to(total)
 
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
-        """F32 results, or I32 codes that are yet to be clamped. `row` is for `DequantizeSums`."""
+        """F32 results, or unclamped I32 codes. Only the rules of hybrid ops use `row`."""
         return total if total.type.is_float else total.to(I32)
 
 
 class Finishing(NamedTuple):
-    """A rule with the numbers of one layer: an entry for each channel in each array."""
+    """A rule with the numbers of one node. Each array has an entry for each channel."""
 
     rule: OutputRule
     bias: Array
@@ -96,14 +96,14 @@ class RoundTwice(OutputRule):
 
 @dataclass(frozen=True)
 class RoundTwiceFast(OutputRule):
-    """The same roundings as one upper product, one addition and one shift.
+    """The roundings of `RoundTwice`, as one multiply-high, one addition and one shift.
 
-    `rounding_offset` moves the first rounding into the bias. The addend takes back its excess,
-    and holds the second rounding's half and the zero point.
+    `rounding_offset` moves the first rounding into the bias. The addend cancels that offset's
+    excess, and also holds the second rounding's half and the zero point.
     """
 
     signed: bool
-    """Whether results below the zero point survive the clamp, so that their ties matter."""
+    """Whether the clamp keeps results below the zero point, whose ties need a correction."""
     amplifies: bool
     """Whether some multiplier is 1 or more. Sums are then shifted left before they are offset."""
 
@@ -114,14 +114,14 @@ class RoundTwiceFast(OutputRule):
     def fit(
         cls, multiplier: Array, least: Array, most: Array, zero_point: int, signed: bool
     ) -> Finishing | None:
-        """With a bias to add to the layer's own, if the sums' bounds prove that all will fit."""
+        """The rule and an extra bias, or None if sums from `least` to `most` could overflow it."""
         q, exponent = split_multipliers(multiplier)
         gain, shift = np.clip(exponent, 0, 31), np.maximum(-exponent, 0)
         if np.any((least < _INT32.min >> gain) | (most > _INT32.max >> gain)) or gain.max() == 31:
             return None
         least, most = least << gain, most << gain
         first, last = (_round_twice(total, q, shift) + zero_point for total in (least, most))
-        varies = first != last  # dead channels have multipliers too small for the addend
+        varies = first != last  # a constant channel's multiplier may be too small for the addend
         offset, excess = rounding_offset(np.maximum(q, 1), least)
         half, zero = (1 << shift) >> 1, zero_point << shift
         reach = np.maximum(-least, most) + half + np.abs(zero)
@@ -197,13 +197,14 @@ class RoundWide(OutputRule):
 class DequantizeSums(OutputRule):
     """A hybrid op's float result. `row` holds the scale and the zero point of its input.
 
-    A last bit can flip a code in the next op, so the operations are in LiteRT's order, unfused.
+    The float operations are unfused and in LiteRT's order, because a difference in the last bit can
+    change a code in the next op.
     """
 
     scale_twice: bool
-    """Whether the sum meets each of the two scales in turn, or else their product."""
+    """Whether to multiply by the two scales one after the other, instead of by their product."""
     centered: bool
-    """Whether the zero point was already taken from the input."""
+    """Whether the zero point was already subtracted from the input."""
 
     columns = (F32, I32)
     cycles = 1.5
@@ -222,7 +223,7 @@ class DequantizeSums(OutputRule):
 
 @dataclass(frozen=True)
 class DequantizeBlocks(OutputRule):
-    """The same where the sum is a float that has met the weights' scales already."""
+    """Like `DequantizeSums`, for a float sum that already includes the weights' scales."""
 
     columns = (F32,)
 

@@ -16,12 +16,12 @@ from onert_cpu_llvm.lowering import Site
 from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import axes_of, permute
 
-_MAX_JOINED_CHANNELS = 512  # each has weights and multipliers of its own to keep in cache
+_MAX_JOINED_CHANNELS = 512  # each joined channel has its own weights and multipliers in cache
 _JOINING_COST = 1.15  # joined pixels share fewer loads
 
 
 def call_depthwise(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Results) -> None:
-    """`x` has the shape [batch, height, width, window height, window width, channels]."""
+    """Call `Depthwise`. `x` is [batch, height, width, window height, window width, channels]."""
     weights = None
     if op.weights.data is not None:
         x, weights, results = _oriented(dot, x, op.centered_weights()[0], results)
@@ -61,7 +61,7 @@ def call_depthwise(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Resul
 
 
 def _oriented(dot: Dot, x: Ref, weights: Array, results: Results) -> tuple[Ref, Array, Results]:
-    """A sequence goes along the width, and for integers a flat window goes along the height."""
+    """Transpose a 1-D input to lie along the width, and a one-row integer window to a column."""
     if results.shape[2] == weights.shape[1] == 1:
         x, weights = permute(x, (0, 2, 1, 4, 3, 5)), weights.swapaxes(0, 1)
         results = results.viewed(lambda ref: permute(ref, (0, 2, 1, 3)))
@@ -71,7 +71,7 @@ def _oriented(dot: Dot, x: Ref, weights: Array, results: Results) -> tuple[Ref, 
 
 
 def _pixels_to_join(target: Target, x: Ref, results: Results) -> int:
-    """Where channels leave lanes empty, neighbouring pixels can pass for more channels."""
+    """How many neighbouring pixels to treat as one with more channels, to fill the lanes."""
     _, _, width, channels = results.shape
     if not can_join(x, *results.refs):
         return 1
@@ -87,7 +87,7 @@ def _pixels_to_join(target: Target, x: Ref, results: Results) -> int:
 def _choose_tile(
     target: Target, dot: Dot, window: DepthwiseWindow, width: int, channels: int
 ) -> Tile:
-    """Floats take as many pixels as fit. Integers take several vectors, to narrow them at once."""
+    """Float tiles hold as many pixels as fit. Integer tiles hold several vectors to narrow."""
     lanes = choose_lanes(target, channels)
     if dot.depth == 1:
         vectors, totals = 1, min(14, target.registers - min(window.width, HELD_COLUMNS) - 3)

@@ -32,28 +32,28 @@ CACHE_LINE = 64
 
 @dataclass(frozen=True)
 class Terms:
-    """Where the terms of one sum lie in the input: a contiguous run at each of the taps."""
+    """The layout of one sum's terms in the input: `run` contiguous elements at each tap."""
 
     run: int
     taps: StridedAxes = NO_AXES
 
     @classmethod
     def of(cls, taps: StridedAxes, run: int) -> "Terms":
-        """With taps that follow on from one another joined into one run."""
+        """Build it, and merge taps that are adjacent in memory into one run."""
         *outer, (extent, stride) = taps.axes
         if stride == run:
             return cls(extent * run, StridedAxes(tuple(outer)) if outer else NO_AXES)
         return cls(run, taps)
 
     def words(self, dot: Dot) -> int:
-        """The steps that one run takes. The weights of its last word are padded with zeros."""
+        """The number of steps for one run. The last step's weights are padded with zeros."""
         return round_up(self.run, dot.depth) // dot.depth
 
     def steps(self, dot: Dot) -> int:
         return self.taps.count * self.words(dot)
 
     def in_passes(self, dot: Dot, most_steps: int) -> tuple[StridedAxes, "Terms"]:
-        """Cut a long sum into equal passes: where each begins, and the terms of one."""
+        """Cut a long sum into equal passes. Return their offsets and the terms of one pass."""
         if self.words(dot) <= most_steps or self.run % dot.depth:
             return self.taps, Terms(self.run)
         runs = range(most_steps * dot.depth, most_steps * dot.depth // 4, -dot.depth)
@@ -70,9 +70,9 @@ class Tile:
     height: int
     vectors: int
     lanes: int
-    """The channels in one vector, which has that many lanes times the dot's spread."""
+    """The number of channels in one vector. The vector has `lanes * dot.spread` lanes."""
     unroll: int = 1
-    """The steps in one turn of the inner loop."""
+    """The number of steps in one iteration of the inner loop."""
 
     @property
     def width(self) -> int:
@@ -86,7 +86,7 @@ class Prefetcher:
         self._cursor, self._tiles = Var(next_block), tiles
 
     def advance(self, used: int) -> None:
-        """Call it for every `used` weights that a tile reads."""
+        """Prefetch in proportion to the `used` weights that a tile has just read."""
         count = -(-used // self._tiles)
         for offset in range(0, count, CACHE_LINE // self._cursor.value.element.size):
             (self._cursor.value + offset).prefetch()
@@ -94,10 +94,10 @@ class Prefetcher:
 
 
 def pack(weights: Array, terms: Terms, dot: Dot, tile: Tile) -> Array:
-    """Weights of shape [matrices, channels, terms], in the order in which tiles read them.
+    """Reorder weights of shape [matrices, channels, terms] into the order that tiles read.
 
-    That is [block of channels, step, channel, depth] for each matrix. A last block that is
-    narrower has only the vectors that it needs.
+    Each matrix becomes [block of channels, step, channel, depth]. The last block has only as many
+    vectors as it needs.
     """
     matrices, channels, _ = weights.shape
     shape = (
@@ -122,10 +122,10 @@ def accumulate(
     unroll: int = 1,
     prefetcher: Prefetcher | None = None,
 ) -> list[list[Expr]]:
-    """For each input row, its products with one block of packed weights, added to its `starts`."""
+    """Multiply each input row by one block of packed weights, and add that to its `starts`."""
     vectors, type = len(starts[0]), starts[0][0].type
     vector_size = type.lanes // dot.spread * dot.depth
-    # A small tile would wait for its own additions, so alternate steps go to separate totals.
+    # A small tile is limited by the latency of its additions, so steps alternate between totals.
     ways = count_ways(current_target(), min(unroll, terms.words(dot)), len(rows) * vectors)
     totals = [
         [[Var(const(0, type) if way else start) for start in row] for row in starts]
@@ -154,7 +154,7 @@ def count_ways(target: Target, unroll: int, totals: int) -> int:
 
 
 def gather_spread(totals: Sequence[Expr], spread: int, lanes: int) -> list[Expr]:
-    """Add up the lanes that each channel has in spread totals, to give vectors of `lanes`."""
+    """Add the `spread` lanes of each channel, giving vectors of `lanes` channels."""
     for _ in range(spread.bit_length() - 1):
         pairs = (totals[n : n + 2] for n in range(0, len(totals), 2))
         totals = [add_neighbours(pair[0], pair[-1]) for pair in pairs]
@@ -168,7 +168,7 @@ def _step(
     weights: Sequence[Pointer],
     dot: Dot,
 ) -> None:
-    """Whichever operands are fewer stay in registers, while the others pass through one."""
+    """Emit one step. The smaller set of operands stays in registers; the other is streamed."""
     channels = totals[0][0].value.lanes // dot.spread
     if len(inputs) < len(weights):
         words = [dot.word(x, channels, terms) for x in inputs]

@@ -12,18 +12,18 @@ from onert_cpu_llvm.dense.tile import Terms, Tile, count_ways
 from onert_cpu_llvm.target import Target
 
 L1_BUDGET = 16 << 10
-"""Half of the smallest first-level cache."""
+"""The bytes of data to keep in the first-level cache: half of the smallest common size."""
 
 _LOADS_PER_CYCLE = 2
 _INSTRUCTIONS_PER_CYCLE = 4
-_ADDRESS_REGISTERS = 8  # for rows that no one stride separates
-_L2_BUDGET = 192 << 10  # a part of the second level
-_ROWS_PER_FETCH = 128  # over which fetching a weight from memory costs next to nothing
+_ADDRESS_REGISTERS = 8  # rows that are unevenly spaced each need an address register
+_L2_BUDGET = 192 << 10  # the bytes of data to keep in the second-level cache
+_ROWS_PER_FETCH = 128  # with this many rows, the cost of fetching a weight is negligible
 _UNITS_PER_THREAD = 4
 
 
 def choose_lanes(target: Target, channels: int) -> int:
-    """Full vectors, unless the channels fit in shorter ones."""
+    """The vector length for these channels: a full register, or less if they fit in less."""
     lanes = target.lanes
     while lanes > 4 and channels <= lanes // 2:
         lanes //= 2
@@ -44,14 +44,14 @@ class Tiling:
         return min(self._candidates(), key=self.cycles)
 
     def spreads(self) -> Iterator["Tiling"]:
-        """This and, where the channels leave lanes empty, the same with each spread."""
+        """Yield this tiling and, if the channels leave lanes empty, one for each spread."""
         yield self
         if self.output.channels % self.target.lanes:
             for bits in range(1, self.target.lanes.bit_length()):
                 yield replace(self, dot=replace(self.dot, spread=1 << bits))
 
     def cycles(self, tile: Tile) -> float:
-        """The time that one matrix takes."""
+        """The estimated cycles for one matrix."""
         vectors = ceil_div(self.output.channels, tile.lanes)
         return sum(
             down * across * self._tile_cycles(tile, height, width)
@@ -60,7 +60,7 @@ class Tiling:
         )
 
     def passes(self, tile: Tile) -> tuple[StridedAxes, Terms]:
-        """Cut long sums, so that the weights that all of a panel's tiles read stay in cache."""
+        """Cut long sums into passes, so that one pass's weights stay in cache for a panel."""
         step_bytes = tile.width * self.dot.depth * self.dot.weight.size
         most_steps = self.target.cache_bytes // 8 // step_bytes
         if self.rows.count < 2 * tile.height or self.terms.steps(self.dot) <= 2 * most_steps:
@@ -70,15 +70,15 @@ class Tiling:
     def splits(
         self, tile: Tile, matrices: int, threads: int, staged: bool
     ) -> tuple[Partition, Partition]:
-        """Panels of rows that stay in cache while all channels pass, and slices of channels."""
+        """Split the rows into panels that fit in cache, and the channels among threads."""
         rows, channels, size = self.rows.count, self.output.channels, self.dot.element.size
         weight_bytes = channels * self.terms.steps(self.dot) * 4 * self.dot.spread
         input_bytes = (self.rows.last + self.terms.run) * size
         budget = L1_BUDGET if weight_bytes <= L1_BUDGET else _L2_BUDGET
-        if staged:  # each panel stages again what its windows share with the next
+        if staged:  # input that two panels share is converted twice
             budget = max(budget, 4 * self.terms.taps.last * size)
         panels = 1 + (input_bytes + rows * channels * self.output.element.size) // budget
-        if weight_bytes > self.target.cache_bytes // 2:  # each panel fetches them from afar
+        if weight_bytes > self.target.cache_bytes // 2:  # each panel reloads them from memory
             panels = min(panels, ceil_div(rows, _ROWS_PER_FETCH))
         slices = 1
         if threads > 1 and matrices * panels < threads * _UNITS_PER_THREAD:
@@ -111,7 +111,7 @@ class Tiling:
         arithmetic = totals * dot.cycles(self.target) + vectors * dot.widens / 2
         issue = (2 * arithmetic + loads + 3 / tile.unroll) / _INSTRUCTIONS_PER_CYCLE
         latency = dot.latency(self.target) / count_ways(self.target, tile.unroll, totals)
-        # No limit is quite hidden behind another, so the lesser ones count for a little.
+        # The bottlenecks do not overlap perfectly, so the smaller ones add a little.
         limits = (arithmetic, loads / _LOADS_PER_CYCLE, issue, latency)
         step = max(limits) + 0.1 * sum(limits) + 0.1 * vectors
         walks = (self.rows, *(grid.rows for grid in self.output.grids))

@@ -1,7 +1,7 @@
-"""Transposed convolutions, as ordinary ones.
+"""Transposed convolutions, lowered to ordinary convolutions.
 
-Along an axis with stride s, the results whose position leaves the same remainder by s form a
-phase. Each phase is a convolution of stride 1 with every s-th tap, in reverse.
+Along an axis with stride s, a phase is the set of results whose positions are equal modulo s. Each
+phase is a convolution of stride 1 that uses every s-th tap, in reverse order.
 """
 
 from dataclasses import dataclass
@@ -28,9 +28,9 @@ class _Phase:
     first: int
     count: int
     taps: range
-    """The taps that reach them, in the order of the input cells that they multiply."""
+    """The taps that contribute to this phase, in the order of the inputs that they multiply."""
     cell: int
-    """The input cell under the first of those taps, for the first result. It may be negative."""
+    """The input position of the first tap for the first result. It may be negative."""
 
 
 @lowers("TRANSPOSE_CONV", "Convolution2DTransposeBias", dtypes=DTYPES)
@@ -38,7 +38,7 @@ class TransposeConv(ImageSum):
     def __init__(self, node: Node) -> None:
         strides, extents = node.options.strides, node.outputs[0].shape[1:3]
         if np.minimum(strides, extents).prod() > _MAX_PHASES:
-            raise Decline(f"strides whose product is above {_MAX_PHASES}")
+            raise Decline(f"the product of its strides is above {_MAX_PHASES}")
         super().__init__(node)
         self.require_constant()
 
@@ -73,7 +73,7 @@ class TransposeConv(ImageSum):
         return phases
 
     def _calls(self, results: Results) -> list[list[tuple[_Phase, _Phase]]]:
-        """Neighbouring phases that read the same windows become more channels of one call."""
+        """Group the phases into calls. Adjacent phases with equal windows become more channels."""
         axis = 1 if self.out.shape[2] > 1 else 0
         channels = self.out.shape[3]
         adjacent = all(
@@ -94,7 +94,7 @@ class TransposeConv(ImageSum):
 
     def _windows(self, site: Site, image: Ref, rows: _Phase, columns: _Phase) -> Ref:
         batch, (_, down), (_, across), channels = axes_of(image)
-        if not (rows.taps and columns.taps):  # only the bias reaches these results
+        if not (rows.taps and columns.taps):  # these results are just the bias
             zero = site.constant(np.zeros(1, image.buffer.dtype))
             return strided(zero, (batch[0] * rows.count * columns.count, 0), *[(1, 1)] * 3)
         start = (rows.cell + self.halo[1][0]) * down + (columns.cell + self.halo[2][0]) * across

@@ -1,4 +1,4 @@
-"""What the lowerings of all weighted sums share: their arithmetic, whatever their geometry."""
+"""The base class of convolutions and matrix products: their types, biases and rounding."""
 
 from typing import ClassVar
 
@@ -48,16 +48,16 @@ class WeightedSum(Lowering):
         self.is_hybrid = node.dtype == "hybrid"
         self.is_float = self.x.dtype.kind == "f" and not self.is_hybrid
         if not self.weights.size:
-            raise Decline("sums of no terms")
+            raise Decline("its weights are empty")
 
     @property
     def is_constant(self) -> bool:
-        """Whether the weights and the bias are known now, so that offsets can go into the bias."""
+        """Whether the weights and the bias are constant, so that offsets can go into the bias."""
         return self.weights.data is not None and (self.bias is None or self.bias.data is not None)
 
     def require_constant(self) -> None:
         if not self.is_constant:
-            raise Decline("weights or a bias that are not constant")
+            raise Decline("its weights or its bias are not constant")
 
     @property
     def weight_zero_point(self) -> int:
@@ -65,7 +65,7 @@ class WeightedSum(Lowering):
         return 0 if self.is_hybrid or np.ndim(zero_point) else zero_point or 0
 
     def centered_weights(self) -> Array:
-        """The constant weights, less their zero point."""
+        """The constant weights minus their zero point."""
         data = self.weights.data
         assert data is not None
         if self.is_hybrid:
@@ -82,8 +82,8 @@ class WeightedSum(Lowering):
         return self.bias.data.astype(dtype).ravel()
 
     def choose_dot(self, target: Target, rows: int) -> Dot:
-        """The fastest exact step for a product in which each weight meets `rows` rows."""
-        # Keeping weights narrow halves their traffic, and costs an instruction each time.
+        """The fastest exact step for a product that uses each weight for `rows` rows."""
+        # Narrow weights halve the memory traffic, but each use costs a widening instruction.
         few_rows = 2 if self.weights.size < _MANY_WEIGHTS else 8 if self.is_float else 16
         narrow = self.is_constant and rows <= few_rows
         if self.is_float:
@@ -97,7 +97,7 @@ class WeightedSum(Lowering):
         return Pairs(weight=I8 if narrow else I16)
 
     def sums_fit_32_bits(self) -> bool:
-        """Whether that is so for any int16 input."""
+        """Whether every sum fits in 32 bits, for any int16 input."""
         if not self.is_constant:
             return False
         axis = self.options.channel_axis(self.weights)
@@ -106,7 +106,7 @@ class WeightedSum(Lowering):
         return bool(terms.reshape(len(terms), -1).sum(axis=1).max() * 2.0**15 + bias < 2**31)
 
     def code_offset(self, dot: Dot) -> int:
-        """What to add to the input's codes for `dot`."""
+        """The number to add to the input codes when they are converted to the type of `dot`."""
         if self.is_float or self.is_hybrid:
             return 0
         if not self.is_constant:
@@ -119,7 +119,7 @@ class WeightedSum(Lowering):
         return Results((site.write(self.out), *site.epilogue_refs))
 
     def quantize(self, site: Site, x: Ref, rows: int, dot: Dot) -> tuple[Ref, Ref]:
-        """A hybrid op's packed input as codes, and a scale and a zero point for each row."""
+        """Quantize a hybrid op's packed input. Return the codes, and each row's parameters."""
         codes = site.temporary(dot.element.dtype, x.buffer.shape)
         scales = site.temporary(np.float32, (rows, 2))
         routine = QuantizeRows(rows, x.buffer.size // rows, self.asymmetric, dot.element)
@@ -127,7 +127,7 @@ class WeightedSum(Lowering):
         return codes, scales
 
     def finishing(self, dot: Dot, weights: Array | None) -> Finishing:
-        """Constant `weights` are [channels, terms], perhaps for several times the op's channels."""
+        """Choose the output rule. `weights` is [channels, terms]; channels may be repeated."""
         count = self.out.shape[-1] if weights is None else len(weights)
         bias = np.resize(self.constant_bias(), count)
         if self.is_float:
@@ -145,7 +145,7 @@ class WeightedSum(Lowering):
         finishing: Finishing,
         first_channels: StridedAxes = NO_AXES,
     ) -> tuple[Output, list[Ref]]:
-        """How a call's sums become `results`, and the pointers for that."""
+        """Build the `Output` that stores a call's sums in `results`, and its pointers."""
         (rule, bias, columns), count = finishing, len(finishing.bias)
         rows = round_up(count, _TABLE_ROWS)
         table = [
@@ -163,7 +163,7 @@ class WeightedSum(Lowering):
             results.shape[-1],
             first_channels,
             Type.of(self.out.dtype),
-            self._bounds,
+            result_limits(self.node),
             site.epilogue,
             tuple(Grid.of(ref.buffer, results.matrix_axes) for ref in results.refs),
         )
@@ -171,7 +171,7 @@ class WeightedSum(Lowering):
         return output, [bias_ref, table_ref, *results.refs]
 
     def rounding(self) -> OutputRule:
-        """The rule of LiteRT's reference. This is a convolution's."""
+        """The rounding of LiteRT's reference kernel. The default is that of convolutions."""
         declared = getattr(self.options, "quantized_bias_type", "")
         is_narrow = self.bias.dtype == np.int32 if self.bias else declared == "INT32"
         if self.x.dtype == np.int16 and not is_narrow:
@@ -180,7 +180,7 @@ class WeightedSum(Lowering):
 
     @property
     def multipliers(self) -> Array:
-        """Output steps per unit of the sum."""
+        """For each channel, the scale of the sum divided by the scale of the output."""
         return np.atleast_1d(self.x.scale * self.weights.scale / self.out.scale)
 
     @property
@@ -204,12 +204,7 @@ class WeightedSum(Lowering):
             gains = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
             least = bias + gains * low + (sums - gains) * high
             most = bias + gains * high + (sums - gains) * low
-            signed = self._bounds[0] < rule.zero_point
+            signed = result_limits(self.node)[0] < rule.zero_point
             if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
                 return fit._replace(bias=(start + fit.bias).astype(np.int32))
         return Finishing(rule, start.astype(bias.dtype), rule.table(multipliers))
-
-    @property
-    def _bounds(self) -> tuple[float, float]:
-        """The least and the greatest result that the fused activation lets through."""
-        return result_limits(self.node)

@@ -1,4 +1,4 @@
-"""Ops whose every result follows from one element of each operand. Neighbours fuse."""
+"""Ops that compute each result from one element of each operand. Consecutive ones are fused."""
 
 from onert_cpu_llvm.elementwise import (  # noqa: F401  (they register lowerings)
     arithmetic,

@@ -71,7 +71,9 @@ class Arithmetic(Elementwise):
         super().__init__(node)
         if node.op in _COSTS and node.dtype in INTEGERS:
             divisor = node.inputs[1].data
-            if divisor is None or np.isin(divisor, (0, -1)).any():  # either can trap
+            if (
+                divisor is None or np.isin(divisor, (0, -1)).any()
+            ):  # dividing by either can raise a CPU fault
                 raise Decline("an integer divisor must be constant, and neither 0 nor -1")
 
     @property
@@ -87,7 +89,7 @@ class Arithmetic(Elementwise):
 
 @lowers("POW", dtypes=["float32"])
 class Power(Arithmetic):
-    """Converters spell squares and cubes so, in norms and in GELU."""
+    """POW. Converters use it for squares and cubes in norms and GELU; those become products."""
 
     @property
     def _factors(self) -> int | None:

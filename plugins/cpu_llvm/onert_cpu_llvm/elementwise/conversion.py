@@ -12,14 +12,14 @@ from onert_cpu_llvm.numerics.convert import round_half_away
 
 
 class _Affine(Elementwise):
-    """Takes the scale and the zero point as operands, since they may follow an axis."""
+    """A quantize or dequantize op. Scale and zero point are operands, as they may be per axis."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         x, out = node.inputs[0], self.result
         codes, real = (out, x) if node.op == "QUANTIZE" else (x, out)
         if codes.kind not in CODES or real.kind != "float32" or not codes.quantization:
-            raise Decline(f"it converts {x.kind} to {out.kind}")
+            raise Decline(f"it cannot convert {x.kind} to {out.kind}")
         self._quantization: Quantization = codes.quantization
         if self._quantization.block_size:
             raise Decline("its scales are blockwise")

@@ -1,4 +1,4 @@
-"""Activations and other functions of one float, and the few that take integers too."""
+"""Activations and other unary functions of floats. A few take integers too."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +15,7 @@ from onert_cpu_llvm.numerics.activations import RANGES
 _SINGLE = ("float32", "float16")
 _SIGNED = (*_SINGLE, "float64", "int8", "int16", "int32", "int64")
 
-# Each with its cost.
+# Each entry is the function and its `Elementwise.cost`.
 _EXACT: dict[str, tuple[Callable[[Expr], Expr], int]] = {
     "ABS": (absolute, 1),
     "NEG": (lambda x: -x, 1),

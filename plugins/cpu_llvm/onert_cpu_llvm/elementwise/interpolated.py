@@ -1,4 +1,4 @@
-"""Functions of one 16-bit code: tables of what LiteRT interpolates from its shorter ones."""
+"""Unary functions of int16 codes. LiteRT interpolates short tables; we store every result."""
 
 import math
 
@@ -28,7 +28,7 @@ class Interpolated(Tabulated):
 
 @lowers("LOGISTIC", "TANH", dtypes=["qint16"])
 class Sigmoid(Tabulated):
-    """From 256 samples of the logistic function, 1/24 apart, and tanh(x) = 2 logistic(2x) - 1."""
+    """Interpolates 256 samples of logistic(x), 1/24 apart. tanh(x) is 2 logistic(2x) - 1."""
 
     def steps(self, x: Array) -> Array:
         is_tanh = self.node.op == "TANH"
@@ -36,13 +36,13 @@ class Sigmoid(Tabulated):
         sample, samples = np.abs(place) >> bits, _logistic_samples()
         height = np.interp(np.abs(place), np.arange(256) << bits, samples << bits)
         height = np.where(sample < 255, height, 2**16 - 2 + is_tanh << bits).astype(np.int64)
-        # The lower half mirrors the upper one about the point 1/2, which for tanh is 0.
+        # The curve is symmetric about the value 1/2, which for tanh becomes 0.
         height = np.where(place < 0, (2**16 << bits) - 1 - height, height) - (is_tanh << 23)
         dropped = 8 if is_tanh else 10
         return height + 2 ** (dropped - 1) >> dropped
 
     def _in_table_units(self, x: Array, is_tanh: bool) -> Array:
-        """Which are 1 / (3 * 4096). The multiplier is cut to 15 bits."""
+        """Convert codes to units of 1 / (3 * 4096). The multiplier is truncated to 15 bits."""
         scale = self.node.inputs[0].scale
         for power in (-12, -11)[: 1 + is_tanh]:
             if abs(math.log2(scale) - power) < 1e-3:
@@ -53,7 +53,7 @@ class Sigmoid(Tabulated):
 
 
 def _logistic_samples() -> Array:
-    """Each is raised by half of the sag of the chord that follows it."""
+    """The samples. Each is corrected by half of the midpoint error of the segment after it."""
     curve = 2**16 / (1 + np.exp(np.arange(513) / -48))
     sags = curve[1::2] - (curve[:-1:2] + curve[2::2]) / 2
     return np.append(np.rint(curve[:-1:2] + sags / 2)[:-1], 2**16 - 1).astype(np.int64)

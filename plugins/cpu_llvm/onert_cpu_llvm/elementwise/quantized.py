@@ -30,17 +30,17 @@ class _Binary(Elementwise):
 
     @property
     def span(self) -> int:
-        """More than any code's distance from its zero point."""
+        """The number of codes. Every code is closer than this to its zero point."""
         return 256**self.result.dtype.itemsize
 
     def _formula(self, function: Callable[..., Expr], scalers: list[Any], **more: Any) -> Formula:
-        """Of `function(a, b, scales)`, from the operands' steps to the result's."""
+        """Wrap `function(a, b, *scales)`, which works on codes minus their zero points."""
         zero_points = [value.zero_point for value in (*self.node.inputs, self.result)]
         low, high = code_limits(fused_activation(self.node), self.result)
         limits = low - zero_points[2], high - zero_points[2]
         tables = [np.resize(numbers, 8) for _, numbers in scalers]
         return Formula(
-            _on_steps,
+            _on_centered,
             codes=True,
             function=function,
             scalers=tuple(scale for scale, _ in scalers),
@@ -53,13 +53,13 @@ class _Binary(Elementwise):
 @lowers("ADD", "SUB", dtypes=CODES)
 @lowers("SQUARED_DIFFERENCE", dtypes=BYTE_CODES)
 class QuantizedAddSub(_Binary):
-    """Both operands are brought to one finer scale, combined, and rescaled."""
+    """Rescales both operands to one finer scale, combines them, and rescales the result."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         powers = [math.log2(value.scale) for value in (*node.inputs, *node.outputs)]
         if node.dtype == "qint16" and all(abs(power - round(power)) < 1e-3 for power in powers):
-            raise Decline("16-bit scales that are all powers of two have a rule of their own")
+            raise Decline("LiteRT rounds differently when all 16-bit scales are powers of two")
 
     @property
     def cost(self) -> int:
@@ -79,7 +79,7 @@ class QuantizedAddSub(_Binary):
         return self._formula(_aligned, scalers, bits=bits, op=self.node.op)
 
     def _linear(self, ratios: list[float]) -> Formula | None:
-        """`(a * m + b * n + c) >> shift`, if some such sum is right for all 65,536 pairs."""
+        """A faster form, `(a * m + b * n + c) >> shift`, if it is exact for all 65,536 pairs."""
         signs = 1, -1 if self.node.op == "SUB" else 1
         inputs, out = self.node.inputs, self.result
         steps = [all_codes(value) - value.zero_point for value in inputs]
@@ -94,7 +94,7 @@ class QuantizedAddSub(_Binary):
         fit = _fit_plane(inputs, [round(s * 2**shift) for s in slopes], shift, wanted, (low, high))
         if fit is None:
             return None
-        m, n, c = np.array(fit).astype(np.int32)  # a sum that fits may wrap on the way
+        m, n, c = np.array(fit).astype(np.int32)  # partial sums may wrap; the total fits
         ends = {"low": np.int32(low), "high": np.int32(high)}
         return Formula(_plane, codes=True, m=m, n=n, c=c, shift=shift, **ends)
 
@@ -113,13 +113,13 @@ class QuantizedMul(_Binary):
         return self._formula(_product, [scaler(*split_multiplier(ratio), self.span**2)])
 
     def _in_floats(self, ratio: float) -> Formula | None:
-        """`trunc(product * gain + lift)`, if some such line is right for every product."""
+        """A faster form, `trunc(product * gain + lift)`, if it is exact for every product."""
         if not 2**-20 < ratio < 1:
             return None
-        reach = min(int(self.span / ratio) + 2, self.span**2)  # the rest saturate
+        reach = min(int(self.span / ratio) + 2, self.span**2)  # larger products saturate
         products = np.arange(-reach, reach + 1)
         wanted, real = scaled(products, ratio), products.astype(np.float32)
-        # The first of the two roundings moves the second one's ties by half of its own step.
+        # Rounding twice moves the ties by half a step of the first rounding.
         bits = -split_multiplier(ratio)[1]
         for gain_steps, lift_steps in _ADJUSTMENTS[:9]:
             gain = np.float32(ratio * (1 + gain_steps * 2.0**-23))
@@ -147,7 +147,7 @@ class Prelu(_Binary):
 def _fit_plane(
     inputs: tuple[Value, ...], slopes: list[int], shift: int, wanted: Array, limits: tuple[int, int]
 ) -> tuple[int, int, int] | None:
-    """Slopes near the given ones, and a constant, with which every pair lands in its interval."""
+    """Search near `slopes` for two slopes and a constant that give `wanted` for every pair."""
     a, b = (codes.ravel() for codes in np.meshgrid(*map(all_codes, inputs), indexing="ij"))
     wanted = wanted.ravel()
     least = (wanted << shift) - a * slopes[0] - b * slopes[1]
@@ -155,7 +155,7 @@ def _fit_plane(
     least = np.where(wanted > limits[0], least, -(2**60))
     if least.max() == -(2**60) or most.min() == 2**60:
         return None
-    # A nudge moves a bound by less than 2^11, so only the pairs nearest to a tie can matter.
+    # An adjustment moves a bound by less than 2^11, so only the pairs nearest to a tie matter.
     (tight,) = np.nonzero((least > least.max() - 2**12) | (most < most.min() + 2**12))
     a, b, least, most = a[tight], b[tight], least[tight], most[tight]
     for m, n in _ADJUSTMENTS:
@@ -169,7 +169,7 @@ def _plane(a: Expr, b: Expr, m: Expr, n: Expr, c: Expr, shift: int, low: Expr, h
     return clamp(a * m + b * n + c >> shift, low, high)
 
 
-def _on_steps(
+def _on_centered(
     a: Expr,
     b: Expr,
     function: Callable[..., Expr],

@@ -1,4 +1,4 @@
-"""Square roots of codes. No code stands for NaN, so a negative operand fails the run."""
+"""Quantized square roots. A code cannot represent NaN, so a negative operand fails the run."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Root(Lowering):
         (x,), least = self.node.inputs, site.temporary(np.int32, ())
         fold, widened = Fold(minimum, Type.of(x.dtype)), Formula(unchanged, codes=True)
         reduce_axes(site, site.read(x, slack=False), range(x.rank), least, fold, widened)
-        fault = site.fault("the code {} is of a negative number, and no code stands for NaN")
+        fault = site.fault("the code {} is a negative number, which has no quantized square root")
         site.call(_RequireAtLeast(), least, site.constant(np.array(x.zero_point, np.int32)), fault)
         self._table.lower(site)
 

@@ -1,4 +1,4 @@
-"""Functions of one quantized value. Each is worked out in advance, for every code."""
+"""Unary functions of quantized values. Each becomes a table with the result for every code."""
 
 import math
 from abc import abstractmethod
@@ -18,7 +18,7 @@ from onert_cpu_llvm.numerics.fixed_point import split_multiplier
 
 
 def _single(function: Callable[[Array], Array], x: Array) -> Array:
-    """As a C library gives it: the float32 that is nearest to the true value."""
+    """Evaluate a function as a C library does: give the float32 nearest to the true value."""
     return function(x.astype(np.float64)).astype(np.float32)
 
 
@@ -30,7 +30,7 @@ def _gelu(x: Array, approximate: bool) -> Array:
 
 
 def _real_limits(node: Node) -> Array:
-    """What the result's least and greatest codes stand for."""
+    """The real values of the result's lowest and highest codes."""
     (out,) = node.outputs
     steps = np.array(code_limits("NONE", out)) - out.zero_point
     return steps.astype(np.float32) * np.float32(out.scale)
@@ -52,7 +52,7 @@ class Tabulated(Elementwise):
         super().__init__(node)
         scales = [value.quantization for value in (node.inputs[0], self.result)]
         if any(each is None or each.axis is not None for each in scales) or self.result.bits:
-            raise Decline("its operand and its result must each have one scale, and whole bytes")
+            raise Decline("it needs per-tensor scales, and a result of 8 or 16 bits")
 
     @property
     def cost(self) -> int:
@@ -75,7 +75,7 @@ class Tabulated(Elementwise):
 
     @abstractmethod
     def steps(self, x: Array) -> Array:
-        """The result's distance from its zero point, given the operand's."""
+        """The result codes minus their zero point, given the input codes minus theirs."""
 
 
 @lowers("LOGISTIC", "TANH", "EXP", "ELU", "GELU", "LOG", dtypes=BYTE_CODES)
@@ -102,14 +102,14 @@ class LeakyRelu(Tabulated):
 
 @lowers("HARD_SWISH", dtypes=BYTE_CODES)
 class HardSwish(Tabulated):
-    """In 16-bit fixed point throughout: x times a ramp from 0 at -3 to 1 at 3."""
+    """x times a ramp from 0 at -3 to 1 at 3, computed in 16-bit fixed point."""
 
     def steps(self, x: Array) -> Array:
         scale, out_scale = self.scales
         fine, unit = x << 7, scale / np.float32(128)
         ramp_q, ramp_exponent = _q15(unit / np.float32(3 / 32768))
         out_q, out_exponent = _q15(unit / out_scale)
-        # The last doubling comes after the product, so that it alone saturates the ramp.
+        # The last doubling follows the product, so only that step saturates the ramp.
         ramp = _times_q15(_times_power(fine, max(ramp_exponent - 1, 0)), ramp_q)
         ramp = _times_power(ramp, min(ramp_exponent, 1)) + 2**15 >> 1
         product = np.trunc(ramp * _times_q15(fine, out_q) / 2**15).astype(np.int64)

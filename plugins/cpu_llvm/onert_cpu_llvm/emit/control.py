@@ -1,4 +1,4 @@
-"""Loops, branches and the variables that they carry."""
+"""Loops, branches, and variables whose values pass through them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ _V = TypeVar("_V", Expr, Pointer)
 class Var(Generic[_V]):
     """A value or pointer that loops and branches may change. It stays in a register.
 
-    The phi nodes are written here, so the IR needs no pass to be good.
+    This class writes the phi nodes itself, so the IR needs no mem2reg pass.
     """
 
     def __init__(self, initial: _V) -> None:
@@ -59,7 +59,7 @@ class _LoopScope(dict[object, tuple[str, str]]):
 def loop(first: Index, stop: "Index | None" = None, step: int = 1) -> Iterator[Index]:
     """Repeat the body for each index of `range(first, stop, step)`, where the step is positive.
 
-    A loop that is known to turn once is no loop, and its index is a Python int.
+    If the loop is known to run once, no loop is emitted and the index is a Python int.
     """
     start, stop = (0, first) if stop is None else (first, stop)
     if isinstance(start, Expr) or isinstance(stop, Expr) or start >= stop:
@@ -87,7 +87,7 @@ def chunks(total: int, size: int) -> Iterator[tuple[Index, int]]:
 
 @contextmanager
 def repeat() -> Iterator[Var[Expr]]:
-    """Run the body, and again for as long as it sets the yielded variable to true."""
+    """A do-while loop. It repeats while the body sets the yielded variable to true."""
     out = writer()
     before, header, after = out.block, out.fresh("loop"), out.fresh("after")
     statement(f"br label %{header}")
@@ -106,7 +106,7 @@ def repeat() -> Iterator[Var[Expr]]:
 
 @contextmanager
 def when(condition: Expr | bool) -> Iterator[None]:
-    """Run the body only if the scalar `condition` holds. Values leave it through a `Var`."""
+    """Run the body only if the scalar `condition` is true. Use a `Var` to pass values out."""
     if condition is True:
         yield
         return

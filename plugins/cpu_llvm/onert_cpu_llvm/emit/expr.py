@@ -1,7 +1,7 @@
 """Typed values, whose operators append instructions to the current function.
 
-Integers wrap, and no fast-math flag is ever set. A Python number takes the other operand's type,
-and a scalar beside a vector goes to every lane.
+Integers wrap, and no fast-math flag is set. A Python number takes the other operand's type. A
+scalar that is combined with a vector is broadcast to every lane.
 """
 
 import struct
@@ -15,7 +15,7 @@ from onert_cpu_llvm.emit.writer import writer
 
 Operand: TypeAlias = "Expr | int | float"
 Index: TypeAlias = "Expr | int"
-"""A count or offset: known now, or an I64 that is known when the code runs."""
+"""A count or offset: a Python int if it is known at compile time, or else an I64 value."""
 
 # By kind of type: float, signed, unsigned.
 _OPCODES = {
@@ -44,7 +44,7 @@ class Expr:
     """An SSA value or a constant. Integer `//` and `%` round toward zero, as in C."""
 
     __slots__ = ("name", "type")
-    __array_ufunc__ = None  # so that `numpy_scalar * expr` comes here
+    __array_ufunc__ = None  # makes `numpy_scalar * expr` call __rmul__
 
     def __init__(self, type: Type, name: str) -> None:
         self.type = type
@@ -54,7 +54,7 @@ class Expr:
         return f"{self.type} {self.name}"
 
     def __bool__(self) -> bool:
-        raise TypeError("a generated value has no truth value yet: use `when` or `select`")
+        raise TypeError("a generated value is only known at run time: use `when` or `select`")
 
     @property
     def lanes(self) -> int:
@@ -144,7 +144,7 @@ class Expr:
         return instruction(result, f"{opcode} {self} to {result}")
 
     def bitcast(self, element: Type) -> "Expr":
-        """The same bits, as however many lanes of `element` they fill."""
+        """Reinterpret the bits as a vector of `element`."""
         result = element.vector(self.type.bits * self.lanes // element.bits)
         if str(result) == str(self.type):
             return Expr(result, self.name)
@@ -162,7 +162,7 @@ class Expr:
         return instruction(result, f"shufflevector {first}, {result} poison, {mask}")
 
     def shuffle(self, picks: Iterable[int], other: "Expr | None" = None) -> "Expr":
-        """The picked lanes of this vector followed by `other`. A pick of -1 leaves one open."""
+        """Pick lanes from this vector followed by `other`. A pick of -1 gives an undefined lane."""
         picks = list(picks)
         if picks == list(range(self.lanes)):
             return self
@@ -205,12 +205,12 @@ def const(value: Any, type: Type) -> Expr:
 
 
 def as_expr(value: Operand, type: Type = I64) -> Expr:
-    """`value` itself if it is generated, else a constant of `type`."""
+    """Return an `Expr` unchanged, and turn a Python number into a constant of `type`."""
     return value if isinstance(value, Expr) else const(value, type)
 
 
 def unify(*operands: Operand) -> list[Expr]:
-    """The operands as values of one type."""
+    """Give all operands one type, by making constants and broadcasting scalars."""
     types = [operand.type for operand in operands if isinstance(operand, Expr)] or [I64]
     type = max(types, key=lambda each: each.lanes)
     if any(each not in (type, type.element) for each in types):
@@ -230,7 +230,7 @@ def concat(parts: Sequence[Expr]) -> Expr:
 
 
 def widen(value: Expr, lanes: int) -> Expr:
-    """`value` in the first lanes of a longer vector, whose other lanes are left open."""
+    """Extend `value` to more lanes. The new lanes are undefined."""
     if value.lanes == 1:
         return value.splat(lanes)
     return value.shuffle([*range(value.lanes), *[-1] * (lanes - value.lanes)])
@@ -243,7 +243,7 @@ def _literal(number: Any, type: Type) -> str:
     if type.kind == "b":
         return "true" if number else "false"
     if number != int(number):
-        raise TypeError(f"{number} is no {type}")
+        raise TypeError(f"{number} is not a valid {type}")
     half = 1 << type.bits - 1
     return str((int(number) + half) % (2 * half) - half)
 

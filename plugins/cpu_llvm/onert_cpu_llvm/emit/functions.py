@@ -8,7 +8,7 @@ from onert_cpu_llvm.emit.writer import current_target, statement, writer
 
 
 def call(symbol: str, returns: Type, *arguments: Any) -> Expr:
-    """The result of an intrinsic or other function, given values and pointers."""
+    """Call an intrinsic or an external function. The arguments are values and pointers."""
     return instruction(returns, _call_text(symbol, str(returns), arguments))
 
 
@@ -17,7 +17,7 @@ def call_void(symbol: str, *arguments: Any) -> None:
 
 
 def intrinsic(name: str, *operands: Operand) -> Expr:
-    """`llvm.<name>` on operands of its result's type, such as `sqrt`, `floor` or `sadd.sat`."""
+    """Call `llvm.<name>`, such as `sqrt`, whose operands and result all have one type."""
     values = unify(*operands)
     type = values[0].type
     return call(f"llvm.{name}.{type.suffix}", type, *values)
@@ -31,7 +31,7 @@ def select(condition: Expr, if_true: Operand, if_false: Operand) -> Expr:
 
 
 def maximum(left: Operand, right: Operand) -> Expr:
-    """`left > right ? left : right`, so only a NaN on the right survives."""
+    """`left > right ? left : right`. The result is NaN only if `right` is NaN."""
     a, b = unify(left, right)
     if a.type.is_float:
         return select(a > b, a, b)
@@ -39,7 +39,7 @@ def maximum(left: Operand, right: Operand) -> Expr:
 
 
 def minimum(left: Operand, right: Operand) -> Expr:
-    """`left < right ? left : right`, so only a NaN on the right survives."""
+    """`left < right ? left : right`. The result is NaN only if `right` is NaN."""
     a, b = unify(left, right)
     if a.type.is_float:
         return select(a < b, a, b)
@@ -47,7 +47,7 @@ def minimum(left: Operand, right: Operand) -> Expr:
 
 
 def clamp(x: Expr, low: "Operand | None", high: "Operand | None") -> Expr:
-    """`x` held within bounds, of which None or an infinity is open. NaN stays NaN."""
+    """Clamp `x`. A bound that is None or infinite is skipped. NaN stays NaN."""
     if low is not None and low != float("-inf"):
         x = maximum(low, x)
     if high is not None and high != float("inf"):
@@ -67,7 +67,7 @@ def fma(a: Operand, b: Operand, c: Operand) -> Expr:
 
 
 def reduce_lanes(x: Expr, combine: Any) -> Expr:
-    """A scalar: the lanes, a power of two of them, folded by halves with `combine(a, b)`."""
+    """Reduce a vector to a scalar with `combine(a, b)`. Its length must be a power of two."""
     while x.lanes > 1:
         x = combine(x[: x.lanes // 2], x[x.lanes // 2 :])
     return x

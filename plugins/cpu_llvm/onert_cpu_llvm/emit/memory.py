@@ -47,7 +47,7 @@ class Pointer:
         return cls(element, writer().assign(f"inttoptr {address} to ptr"))
 
     def load(self, lanes: int = 1, count: "Index | None" = None) -> Expr:
-        """`lanes` elements. With `count`, only so many are read, and the other lanes are 0."""
+        """Load `lanes` elements. With `count`, read only that many and set the rest to 0."""
         type = self.element.vector(lanes)
         if count is None or count == lanes or lanes == 1:
             return instruction(type, f"load {type}, {self}, align 1")
@@ -59,9 +59,9 @@ class Pointer:
         return widen(self.load(count), lanes).shuffle(picks, zeros)
 
     def reload(self, lanes: int) -> Expr:
-        """A load that is never merged with another, and so takes no register between its uses.
+        """A load that LLVM cannot merge with another, so it holds no register between uses.
 
-        x86 folds it into the instruction that uses it. With 32 registers, merging is better.
+        x86 folds it into the instruction that uses it. With 32 registers a plain load is faster.
         """
         if current_target().registers > 16:
             return self.load(lanes)
@@ -71,7 +71,7 @@ class Pointer:
     def store(self, value: Expr, count: "Index | None" = None) -> None:
         """Write all of `value`'s lanes, or the first `count`."""
         if value.type.bits != self.element.bits:
-            raise TypeError(f"cannot store {value.type} among {self.element}")
+            raise TypeError(f"cannot store {value.type} in an array of {self.element}")
         if count is None or count == value.lanes or value.lanes == 1:
             statement(f"store {value}, {self}, align 1")
         elif isinstance(count, Expr) or _has_masks():
@@ -86,7 +86,7 @@ class Pointer:
         call_void("llvm.memcpy.p0.p0.i64", self, source, size, const(False, BOOL))
 
     def prefetch(self) -> None:
-        """Bring this address's line into the second-level cache. It need not be valid."""
+        """Prefetch this address into the second-level cache. The address may be invalid."""
         call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 2, 1)))
 
 

@@ -25,7 +25,7 @@ class Module:
     ) -> Iterator[list[Any]]:
         """Define a function: the body of the `with` generates it from the yielded arguments.
 
-        A parameter is a type, or `Pointer(element)`. One that `returns` ends with `ret`.
+        A parameter is a type or a `Pointer(element)`. With `returns`, the body must end with `ret`.
         """
         arguments = [
             Pointer(each.element, f"%a{n}") if isinstance(each, Pointer) else Expr(each, f"%a{n}")

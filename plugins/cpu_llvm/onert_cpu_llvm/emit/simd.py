@@ -1,4 +1,4 @@
-"""Operations that some instruction sets have an instruction for. Each has a portable form too."""
+"""Vector operations that use special instructions where possible, and portable IR elsewhere."""
 
 import operator
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ def dot_pairs(total: Expr, a: Expr, b: Expr) -> Expr:
     if current_target().byte_dot:
         return call(f"llvm.x86.avx512.vpdpwssd.{bits}", total.type, total, a, b)
     name = {128: "sse2.pmadd.wd", 256: "avx2.pmadd.wd", 512: "avx512.pmaddw.d.512"}[bits]
-    # Unpinned, a chain of these sums is regrouped into a tree, which spills.
+    # Without this barrier LLVM regroups a chain of these sums into a tree, which spills registers.
     return _opaque(total + call(f"llvm.x86.{name}", total.type, a, b))
 
 
 def dot_quads(total: Expr, a: Expr, b: Expr) -> Expr:
     """Add to each I32 lane of `total` the four products of the bytes in that lane.
 
-    The bytes of `b` are signed. Those of `a` are as the target's `byte_dot` says.
+    The bytes of `b` are signed. The target's `byte_dot` says whether those of `a` are.
     """
     target = current_target()
     a, b = a.bitcast(I8 if target.byte_dot == "signed" else U8), b.bitcast(I8)
@@ -50,7 +50,7 @@ def dot_nibbles(total: Expr, words: Sequence[Expr], nibbles: Sequence[Expr]) -> 
     pairs = list(zip(words, nibbles, strict=True))
     if current_target().byte_dot or not _is_x86_register(total):
         return reduce(lambda so_far, pair: dot_quads(so_far, *pair), pairs, total)
-    # These sums of two products saturate at 16 bits, which 8 * 15 * 255 stays within.
+    # The instruction saturates at 16 bits. Our sums are at most 8 * 15 * 255, which fits.
     name = {16: "ssse3.pmadd.ub.sw.128", 32: "avx2.pmadd.ub.sw", 64: "avx512.pmaddubs.w.512"}
     shorts, symbol = I16.vector(2 * total.lanes), f"llvm.x86.{name[total.type.size]}"
     sums = [call(symbol, shorts, a.bitcast(U8), b.bitcast(I8)) for a, b in pairs]
@@ -58,9 +58,9 @@ def dot_nibbles(total: Expr, words: Sequence[Expr], nibbles: Sequence[Expr]) -> 
 
 
 def interleave(parts: Sequence[Expr]) -> list[Expr]:
-    """As many vectors again, in which the lanes of two or four `parts` take turns."""
+    """Interleave the lanes of two or four vectors. The result is the same number of vectors."""
     count, lanes = len(parts), parts[0].lanes
-    # One instruction zips within blocks of 128 bits, so first deal each part among its blocks.
+    # The zip instruction works within 128-bit blocks, so first reorder each part across them.
     blocks = max(parts[0].type.size // 16, 1)
     order = np.arange(lanes).reshape(count, blocks, -1).swapaxes(0, 1).ravel().tolist()
     parts = [part.shuffle(order) for part in parts]
@@ -79,7 +79,7 @@ def add_neighbours(a: Expr, b: Expr) -> Expr:
 def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:
     """The upper halves of the products of U32 lanes.
 
-    `b_odd`, if it is at hand, has the odd lanes of `b` in its even lanes.
+    Pass `b_odd` to save a shuffle. It holds the odd lanes of `b` in its even lanes.
     """
     if current_target().family != "x86" or a.lanes % _BLOCK_LANES:
         return (a.to(U64) * b.to(U64) >> 32).to(U32)
@@ -93,7 +93,7 @@ def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:
 
 
 def decrement(x: Expr, condition: Expr) -> Expr:
-    """I32 lanes, less 1 where the condition holds."""
+    """Subtract 1 from the I32 lanes in which the condition is true."""
     if _is_x86_register(x) and x.type.size == 64:  # one masked addition
         return select(condition, x + _opaque(const(-1, x.type)), x)
     return x - condition.to(I32)
@@ -104,16 +104,16 @@ def round_to_int(x: Expr) -> Expr:
     if _is_x86_register(x) and x.type.element == F32 and x.type.size < 64:
         name = "sse2.cvtps2dq" if x.type.size == 16 else "avx.cvt.ps2dq.256"
         return call(f"llvm.x86.{name}", I32.vector(x.lanes), x)
-    if current_target().family == "portable":  # where rounding itself would call the C library
+    if current_target().family == "portable":  # here `roundeven` would call the C library
         lift = intrinsic("copysign", 2.0**23, x)
         return select(absolute(x) < 2.0**23, x + lift - lift, x).to(I32)
     return intrinsic("roundeven", x).to(I32)
 
 
 def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
-    """I32 vectors joined into one of 8 or 16 bits, each lane held within that type's range.
+    """Concatenate I32 vectors and narrow them to 8 or 16 bits, with saturation.
 
-    Four registers at a time, or two for 16 bits, cost the least per lane.
+    It is fastest on four registers at a time, or on two for 16 bits.
     """
     parts = [parts] if isinstance(parts, Expr) else list(parts)
     lanes, ratio = parts[0].lanes, 32 // element.bits
@@ -129,7 +129,7 @@ def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
     else:
         low = _pack(padded[0], padded[1], I16)
         packed = _pack(low, _pack(padded[2], padded[3], I16) if len(parts) > 2 else low, element)
-    # The packs leave each part's blocks apart: gather them.
+    # The pack instructions interleave the 128-bit blocks of the parts, so restore the order.
     units = packed.bitcast(Type("i", element.bits * _BLOCK_LANES))
     blocks = range(lanes // _BLOCK_LANES)
     picks = [block * ratio + part for part in range(len(parts)) for block in blocks]
@@ -137,12 +137,12 @@ def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
 
 
 def _opaque(x: Expr) -> Expr:
-    """`x`, hidden from LLVM's algebra, which would choose slower instructions around it."""
+    """Hide `x` from LLVM's simplifications, which would choose slower instructions around it."""
     return instruction(x.type, f'call {x.type} asm "", "=v,0"({x})')
 
 
 def _zip(a: Expr, b: Expr, blocks: int, unit: int) -> list[Expr]:
-    """Alternate `unit` lanes of each: from the lower halves of their blocks, then the upper."""
+    """Interleave groups of `unit` lanes: first the lower half of each block, then the upper."""
     lanes = np.arange(2 * a.lanes).reshape(2, blocks, 2, -1, unit)
     return [a.shuffle(half.ravel().tolist(), b) for half in lanes.transpose(2, 1, 3, 0, 4)]
 

@@ -7,16 +7,16 @@ import numpy.typing as npt
 
 
 class Type(NamedTuple):
-    """A scalar or a vector. Unlike LLVM's, its integers know whether they are signed."""
+    """A scalar or vector type. Unlike in LLVM, an integer type is signed or unsigned."""
 
     kind: str
-    """As in NumPy: `f`, `i`, `u` or `b`."""
+    """NumPy's letter for the kind: `f`, `i`, `u` or `b`."""
     bits: int
     lanes: int = 1
 
     @classmethod
     def of(cls, dtype: npt.DTypeLike) -> "Type":
-        """How elements of a NumPy dtype lie in memory. A bool is a byte there."""
+        """The type in which a NumPy dtype is stored. A bool is stored as a byte."""
         dtype = np.dtype(dtype)
         return cls("u" if dtype.kind == "b" else dtype.kind, dtype.itemsize * 8)
 
@@ -34,7 +34,7 @@ class Type(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The size in bytes."""
         return self.bits * self.lanes // 8
 
     @property
@@ -43,7 +43,7 @@ class Type(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        """As in the name of an overloaded intrinsic."""
+        """The type's suffix in the name of an overloaded intrinsic, such as `v8f32`."""
         element = f"{'f' if self.is_float else 'i'}{self.bits}"
         return element if self.lanes == 1 else f"v{self.lanes}{element}"
 

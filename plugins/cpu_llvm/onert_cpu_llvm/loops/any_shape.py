@@ -1,4 +1,4 @@
-"""A sweep that reads its extents and strides from memory, so one compile serves every shape."""
+"""A `Sweep` that reads its extents and strides from memory, so one compile serves all shapes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,19 +30,19 @@ _SHORT_LANES = 4
 
 @dataclass(frozen=True)
 class AnySweep(Routine):
-    """Its pointers are a geometry and then those of the sweep.
+    """Its first pointer is to a geometry table. The pointers of the `Sweep` follow.
 
-    The geometry is the number of axes, and for each from the last on its extent and its strides.
+    The table holds the number of axes, then each axis's extent and strides, last axis first.
     """
 
     pattern: Sweep
-    """A sweep of one long axis, with the strides that the last axis has."""
+    """A one-dimensional sweep with the strides of the last axis. It determines the code."""
     has_rows: bool
     sized: Sweep = field(compare=False)
 
     @classmethod
     def of(cls, sweep: Sweep) -> tuple["AnySweep", Array]:
-        """The layer for this sweep, and its geometry."""
+        """The routine for this sweep, and its geometry table."""
         buffers = (*sweep.inputs, *sweep.outputs)
         axes = np.array([buffers[0].shape, *(buffer.strides for buffer in buffers)]).T[::-1]
         inputs, outputs = (
@@ -86,7 +86,7 @@ def _starts(begin: Index, end: Expr, lanes: int) -> Iterator[Index]:
 def _rows(
     geometry: Pointer, tensors: Sequence[Pointer], begin: Index, end: Index
 ) -> Iterator[list[Pointer]]:
-    """Loop over rows. A position is divided out only where the last axis but one starts over."""
+    """Loop over rows. Coordinates need a division only when the second-last axis wraps."""
     width = len(tensors) + 1
     down, row = geometry + 1 + width, Var(as_expr(begin))
     height, strides = down[0], [down[n] for n in range(1, width)]

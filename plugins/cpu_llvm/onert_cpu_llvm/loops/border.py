@@ -1,4 +1,4 @@
-"""Fill the cells around a tensor's interior, for a pad or a halo."""
+"""Fill the border around a tensor's interior, for a pad or a halo."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from onert_cpu_llvm.loops.nest import fitting_lanes, nest, typed, vectors
 from onert_cpu_llvm.lowering import Routine, Site
 from onert_cpu_llvm.views import coalesce, leading, pick_axes
 
-_CYCLES_PER_BYTE = 0.25  # high, as one thread would pull these lines from the others' caches
+_CYCLES_PER_BYTE = 0.25  # set high to favour threads, which keep their rows in their caches
 
 
 def fill_halo(site: Site, whole: Ref, halo: Halo, value: Ref) -> None:
-    """Write one value into the cells of `whole` that are within `halo` of its edges."""
+    """Write one value into the elements of `whole` that are within `halo` of its edges."""
     axes = [axis for axis, extent in enumerate(whole.buffer.shape) if extent > 1 or any(halo[axis])]
     buffer = as_bits(pick_axes(whole.buffer, axes))
     site.call(_Border(buffer, tuple(halo[axis] for axis in axes)), whole, value)
@@ -23,7 +23,7 @@ def fill_halo(site: Site, whole: Ref, halo: Halo, value: Ref) -> None:
 
 @dataclass(frozen=True)
 class _Border(Routine):
-    """An image goes row by row, so that each thread fills those that it will read."""
+    """Fills an image's border row by row, so that each thread fills the rows that it will read."""
 
     whole: Buffer
     halo: Halo

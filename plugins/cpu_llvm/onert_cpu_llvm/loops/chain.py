@@ -1,4 +1,4 @@
-"""Lower a chain of elementwise nodes, to a layer of its own or to another layer's epilogue."""
+"""Lower a chain of elementwise nodes, as its own routine or as another routine's epilogue."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -19,17 +19,17 @@ from onert_cpu_llvm.views import pick_axes
 class ChainOperand(NamedTuple):
     value: Value
     shape: tuple[int, ...]
-    """The value's shape, give or take axes of one, as it is to be broadcast."""
+    """The shape to broadcast from. It may differ from the value's shape in axes of size 1."""
 
 
 class Elementwise(Lowering):
-    """A node with one result that a formula gives from its broadcast operands."""
+    """A node whose one result is a formula of its broadcast operands."""
 
     _operands: list[ChainOperand] | None = None
 
     @property
     def cost(self) -> int:
-        """Roughly, the instructions that it takes for a register of 32-bit values."""
+        """The approximate number of instructions for one register of 32-bit values."""
         return 1
 
     @property
@@ -54,7 +54,7 @@ class Elementwise(Lowering):
 
 @dataclass(frozen=True)
 class ChainEpilogue:
-    """A chain as an `Epilogue`. Its last operand holds the steps' numbers."""
+    """A chain as an `Epilogue`. Its last operand holds the constants of the steps."""
 
     operands: tuple[Buffer, ...]
     steps: tuple[ChainStep, ...]
@@ -91,9 +91,9 @@ def lower_chain(site: Site, chain: Sequence[Elementwise], results: Sequence[Valu
 
 
 def _transposed_order(sources: Sequence[Ref]) -> list[int]:
-    """The order in memory of the axes, if the operands are all views through one transpose.
+    """The axes in memory order if all operands are transposed in the same way, or else [].
 
-    The results then take that order too, so a transpose back costs nothing either.
+    The results are stored in that order too, so transposing them back needs no copy.
     """
     shape = sources[0].buffer.shape
     axes = [axis for axis, extent in enumerate(shape) if extent > 1]
@@ -111,7 +111,7 @@ def _transposed_order(sources: Sequence[Ref]) -> list[int]:
 def apply_formula(
     site: Site, formula: Formula, sources: Sequence[Ref], result: Ref, cost: int = 1
 ) -> None:
-    """One formula over broadcast tensors, for a lowering that takes several passes."""
+    """Apply one formula to broadcast tensors. Lowerings with several passes use this."""
     data = bytearray()
     arguments = [(n, ref.buffer.dtype) for n, ref in enumerate(sources)]
     step = ChainStep.of(formula, arguments, result.buffer.dtype, data)

@@ -1,4 +1,4 @@
-"""Copies between any strides. They move bits, whatever the dtype."""
+"""Copies between tensors with any strides. They copy bits, whatever the dtype."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +12,9 @@ from onert_cpu_llvm.loops.sweep import Sweep
 from onert_cpu_llvm.lowering import Routine, Site
 from onert_cpu_llvm.views import coalesce, leading, pick_axes
 
-_BLOCK_BYTES = 16  # shuffles within such blocks are the cheap ones
+_BLOCK_BYTES = 16  # shuffles are cheapest within blocks of this size
 _MAX_PLANES = 4
-_LIBRARY_SIZES = range(512, 32 << 10)  # in bytes: long enough to repay a call, too short to split
+_LIBRARY_SIZES = range(512, 32 << 10)  # the byte counts for memcpy; larger copies use threads
 
 
 def copy(site: Site, source: Ref, destination: Ref) -> None:
@@ -28,7 +28,7 @@ def copy(site: Site, source: Ref, destination: Ref) -> None:
         order = [*(axis for axis in outer if axis != along[0]), along[0], last]
         old, new = pick_axes(old, order), pick_axes(new, order)
         site.call(
-            (_Interleave if _Interleave.suits(old, new) else _Transpose)(old, new),
+            (_Interleave if _Interleave.suits(old, new) else _TransposeRoutine)(old, new),
             source,
             destination,
         )
@@ -37,7 +37,7 @@ def copy(site: Site, source: Ref, destination: Ref) -> None:
 
 
 def copy_block(old: Buffer, new: Buffer, source: Pointer, destination: Pointer) -> None:
-    """Emit a copy as part of another layer."""
+    """Emit a copy inside another routine."""
     old, new = coalesce([old, new])
     sweep = Sweep((old,), (new,))
     sweep.emit([source, destination], source, 0, sweep.work)
@@ -49,7 +49,7 @@ def as_bits(buffer: Buffer) -> Buffer:
 
 @dataclass(frozen=True)
 class _Memcpy(Routine):
-    """One stretch of bytes. Their number is data, so all such copies share this function."""
+    """Copies contiguous bytes. The size is a run-time value, so all such copies share the code."""
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         source, destination, size = pointers
@@ -57,8 +57,8 @@ class _Memcpy(Routine):
 
 
 @dataclass(frozen=True)
-class _Transpose(Routine):
-    """The source is contiguous along the last axis but one, and the destination along the last."""
+class _TransposeRoutine(Routine):
+    """The source is contiguous along the second-last axis, and the destination along the last."""
 
     source: Buffer
     destination: Buffer
@@ -93,8 +93,8 @@ class _Transpose(Routine):
 
 
 @dataclass(frozen=True)
-class _Interleave(_Transpose):
-    """A transpose between a few planes and pixels that have as many channels, either way."""
+class _Interleave(_TransposeRoutine):
+    """A transpose between planar and interleaved layouts of a few channels, in either direction."""
 
     @staticmethod
     def suits(source: Buffer, destination: Buffer) -> bool:

@@ -1,4 +1,4 @@
-"""Fold many elements into one: the loops that reductions, pools and norms share."""
+"""The loops that combine many elements into one, for reductions, pools and norms."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -30,7 +30,7 @@ def row_lanes(extent: int, itemsize: int = 4, registers: int = 2) -> int:
 def fold_range(
     begin: Index, end: Index, term: Callable[[Index], Expr], combine: Combine, step: int = 1
 ) -> Expr:
-    """The terms of a range that is not empty, combined from the first on."""
+    """Combine `term(i)` over a non-empty range, from the first index to the last."""
     total = Var(term(begin))
     if isinstance(begin, int) and isinstance(end, int) and end - begin <= _LONGEST_UNROLL * step:
         for index in range(begin + step, end, step):
@@ -42,7 +42,7 @@ def fold_range(
 
 
 def fold_row(extent: int, lanes: int, terms: Callable[[Index], Expr], combine: Combine) -> Expr:
-    """A scalar from a whole row, given the vector of terms that starts at any position."""
+    """Reduce a row to a scalar. `terms(i)` gives the vector that starts at position i."""
     rest = extent % lanes
     total = fold_range(0, extent - rest, terms, combine, lanes)
     if rest:  # the last vector overlaps, and only its new lanes count

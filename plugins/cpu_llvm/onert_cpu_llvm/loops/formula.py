@@ -1,4 +1,4 @@
-"""Formulas on vectors, and chains of them that can be compared and so share their code."""
+"""Elementwise formulas on vectors. Chains of equal steps share their machine code."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,26 +7,17 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.emit import (
-    F16,
-    F32,
-    I32,
-    U8,
-    Expr,
-    Pointer,
-    Type,
-)
-from onert_cpu_llvm.numerics.convert import (
-    resized,
-)
+from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Pointer, Type
+from onert_cpu_llvm.numerics.convert import resized
 
 
 class Formula:
     """A function that emits one op on vectors, and its keyword arguments.
 
-    A NumPy scalar among those arrives as a vector, and an array as a pointer: both are data.
-    Anything else arrives as it is, and is part of the code. A formula on `codes` takes integers
-    widened to I32, and any formula may return them so, if they are within their type's range.
+    NumPy arguments are loaded at run time: the function gets a scalar as a vector, and an array as
+    a pointer. Other arguments are passed unchanged and compiled into the code. With `codes`,
+    integer inputs are widened to I32. Any formula may return I32, if the values fit the result's
+    type.
     """
 
     def __init__(self, function: Callable[..., Expr], /, *, codes: bool = False, **keywords: Any):
@@ -42,17 +33,17 @@ class Formula:
 class ChainStep:
     function: Callable[..., Expr]
     arguments: tuple[tuple[int, Type], ...]
-    """Which of the chain's inputs and earlier results it takes, and as what."""
+    """Each argument's position among the chain's inputs and results, and its working type."""
     result: Type
     settings: tuple[tuple[str, Any], ...]
     numbers: tuple[tuple[str, Type, int, bool], ...]
-    """For each keyword that is data: its name, type and offset, and whether it is an array."""
+    """For each run-time keyword: its name, type, byte offset, and whether it is an array."""
 
     @classmethod
     def of(
         cls, formula: Formula, arguments: Sequence[tuple[int, Any]], result: Any, data: bytearray
     ) -> "ChainStep":
-        """The step for arguments of these positions and dtypes. It appends to `data`."""
+        """Build a step for (position, dtype) arguments. Its constants are appended to `data`."""
         settings, numbers = [], []
         for name, value in formula.keywords.items():
             if isinstance(value, np.generic | np.ndarray):
@@ -65,7 +56,7 @@ class ChainStep:
         return cls(formula.function, taken, Type.of(result), tuple(settings), tuple(numbers))
 
     def bind(self, data: Pointer, lanes: int) -> Callable[[Sequence[Expr]], Expr]:
-        """Load its numbers, and return what emits it given all of the values before it."""
+        """Load the constants. Return a function that emits the step, given all earlier values."""
         keywords = dict(self.settings)
         for name, element, offset, is_array in self.numbers:
             pointer = (data.cast(U8) + offset).cast(element)

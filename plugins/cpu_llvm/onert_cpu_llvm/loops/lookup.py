@@ -1,4 +1,4 @@
-"""A table with an entry for every bit pattern of its operand, as a formula."""
+"""A formula that looks its operand up in a table with an entry for every bit pattern."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _SHUFFLES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.51
 def lookup(table: Array) -> Formula:
     if table.nbytes == 256:
         patterns = np.arange(256, dtype=np.uint8)
-        for flip in (0, 128):  # as a RELU or a change of sign gives
+        for flip in (0, 128):  # a RELU, or a change between int8 and uint8, needs no table
             low, high = table.min(), table.max()
             if np.array_equal(table, (patterns ^ flip).view(table.dtype).clip(low, high)):
                 return Formula(_flip_and_clamp, flip=flip, low=low, high=high)

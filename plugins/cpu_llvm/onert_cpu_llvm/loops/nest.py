@@ -8,15 +8,15 @@ from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, concat, loop, minimum
 
 LONGEST_VECTOR = 64
-"""In elements."""
+"""The length of the longest vector that a loop uses, in elements."""
 
 _LONGEST_UNROLL = 4
-_FEWEST_JOINED_ROWS = 100  # joining takes a call of its own
+_FEWEST_JOINED_ROWS = 100  # joining rows costs an extra call
 _LONGEST_JOINED_ROW = 2048  # elements: one such row has to stay in the first-level cache
 
 
 def typed(pointers: Sequence[Pointer], *buffers: Buffer) -> list[Pointer]:
-    """The first pointers, each to the elements of its buffer."""
+    """Cast the first pointers to the element types of these buffers."""
     return [p.cast(Type.of(buffer.dtype)) for p, buffer in zip(pointers, buffers, strict=False)]
 
 
@@ -33,14 +33,14 @@ def nest(
 
 
 def fitting_lanes(extent: int, most: int, least: int = 0) -> int:
-    """A power of two within the extent. It divides the extent if one of `least` or more does."""
+    """A power of two up to `extent` and `most`. Short rows prefer a divisor of at least `least`."""
     lanes = min(most, 1 << extent.bit_length() - 1)
     dividing = math.gcd(extent, lanes)
     return dividing if least and dividing >= least and extent < 8 * lanes else lanes
 
 
 def rows_to_join(rows: int, length: int, most: int) -> int:
-    """A divisor of `rows`, up to `most`, such that so many short rows make whole vectors."""
+    """How many short rows to join, to fill whole vectors. It divides `rows`, up to `most`."""
 
     if rows < _FEWEST_JOINED_ROWS:
         return 1
@@ -56,9 +56,9 @@ def rows_to_join(rows: int, length: int, most: int) -> int:
 def vectors(
     extent: int, lanes: int, span: tuple[Index, Index] | None = None, *, unroll: bool = False
 ) -> Iterator[Index]:
-    """The starts of whole vectors that cover the extent, or of those numbered in `span`.
+    """Loop over the offsets of the vectors that cover `extent`, or of those numbered in `span`.
 
-    The last overlaps its neighbour if need be, so no tail takes code of its own. Never `break`.
+    The last vector may overlap the one before it, so no tail loop is needed. Never `break`.
     """
     begin, end = span or (0, -(-extent // lanes))
     if unroll and isinstance(begin, int) and isinstance(end, int) and end <= _LONGEST_UNROLL:

@@ -1,4 +1,4 @@
-"""Choose the sweeps that take a chain's steps over whole tensors."""
+"""Choose how to apply a chain to whole tensors: directly, or through a lookup table."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,11 +15,11 @@ from onert_cpu_llvm.lowering import Site
 from onert_cpu_llvm.views import coalesce
 
 _TABLE_SIZE = 256
-_LEAST_USES = 8  # of each entry of a table, or of each element of a repeated row, to repay it
+_LEAST_USES = 8  # a table entry or a repeated row must be used this often to be worth building
 
 
 class SweepChain(NamedTuple):
-    """The fields of a `Sweep` that do not depend on where its tensors lie."""
+    """The fields of a `Sweep` that do not depend on the layout of its tensors."""
 
     steps: tuple[ChainStep, ...]
     results: tuple[int, ...]
@@ -29,14 +29,14 @@ class SweepChain(NamedTuple):
 def sweep(
     site: Site, recipe: SweepChain, sources: Sequence[Ref], outputs: Sequence[Ref], data: Ref
 ) -> None:
-    """All of the tensors have one shape."""
+    """Call a `Sweep` that applies the chain. All tensors have one shape."""
     refs = _with_long_rows(site, _coalesced([*sources, *outputs]))
     buffers = tuple(ref.buffer for ref in refs)
     site.call(Sweep(buffers[: len(sources)], buffers[len(sources) :], *recipe), *refs, data)
 
 
 def is_worth_a_table(recipe: SweepChain, sources: Sequence[Ref], outputs: Sequence[Ref]) -> bool:
-    """Whether the steps are a costly function from one byte to another, as a swish on codes is."""
+    """Whether the chain is a costly function from one byte to another, like a quantized swish."""
     varying = [ref.buffer.itemsize for ref in (*sources, *outputs) if any(ref.buffer.strides)]
     return (
         len(outputs) == 1
@@ -49,9 +49,9 @@ def is_worth_a_table(recipe: SweepChain, sources: Sequence[Ref], outputs: Sequen
 def sweep_by_table(
     site: Site, recipe: SweepChain, sources: Sequence[Ref], output: Ref, data: Ref
 ) -> None:
-    """Take the steps over every bit pattern, and then look each element up.
+    """Evaluate the chain for all 256 inputs, and then look each element up in that table.
 
-    The table is made anew in each run, by the steps' own code, so it cannot differ from them.
+    Each run builds the table with the chain's own code, so the results are identical.
     """
     (source,) = (ref for ref in sources if any(ref.buffer.strides))
     patterns = site.constant(np.arange(_TABLE_SIZE, dtype=np.uint8).view(source.buffer.dtype))
@@ -73,7 +73,7 @@ def _coalesced(refs: Sequence[Ref]) -> list[Ref]:
 def _with_long_rows(site: Site, refs: list[Ref]) -> list[Ref]:
     """Join rows that are too short for whole vectors, such as pixels of three channels.
 
-    What keeps them apart is an operand with one row for all, so that row is repeated.
+    The rows cannot merge because an operand broadcasts one row, so that row is repeated in memory.
     """
     *_, rows, length = 1, *refs[0].buffer.shape
     repeated = [ref for ref in refs if rows > 1 and not _rows_are_adjacent(ref.buffer)]

@@ -7,15 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from onert_cpu_llvm.buffer import Buffer, Ref
-from onert_cpu_llvm.emit import (
-    Expr,
-    Index,
-    Pointer,
-    Type,
-    as_expr,
-    const,
-    current_target,
-)
+from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, as_expr, const, current_target
 from onert_cpu_llvm.loops.fold import Combine, fold_range, fold_row, row_lanes
 from onert_cpu_llvm.loops.formula import ChainStep, Formula, as_data
 from onert_cpu_llvm.loops.nest import (
@@ -30,8 +22,8 @@ from onert_cpu_llvm.lowering import Routine, Site
 from onert_cpu_llvm.numerics.convert import resized
 from onert_cpu_llvm.views import leading, permute, pick_axes, reshape
 
-_SHORTEST_ROW = 6  # shorter rows are folded side by side, one to a lane
-_LEAST_TERMS = 4  # of a partial sum, to repay a second pass
+_SHORTEST_ROW = 6  # shorter rows are reduced in parallel, one in each lane
+_LEAST_TERMS = 4  # a partial sum needs this many terms to be worth a second pass
 
 
 def _converted(x: Expr, positions: Callable[[], Expr], element: Type) -> Expr:
@@ -42,12 +34,12 @@ class Fold(NamedTuple):
     combine: Combine
     element: Type
     term: Callable[[Expr, Callable[[], Expr], Type], Expr] = _converted
-    """From elements, and their positions along the folded axis, to what is combined."""
+    """Maps elements and their positions on the reduced axis to the terms to combine."""
 
 
 @dataclass(frozen=True)
 class _Reduce(Routine):
-    """From [outer, count, inner] to [outer, inner]."""
+    """Reduces the middle axis of [outer, count, inner]."""
 
     source: Buffer
     result: Buffer
@@ -92,7 +84,7 @@ class _Reduce(Routine):
 def reduce_axes(
     site: Site, source: Ref, axes: Sequence[int], result: Ref, fold: Fold, finish: Formula
 ) -> None:
-    """Fold `axes` of `source`, into a packed `result`."""
+    """Reduce `axes` of `source` into a packed `result`, and apply `finish` to each total."""
     shape = source.buffer.shape
     folded = sorted(axis for axis in axes if shape[axis] != 1)
     kept = [axis for axis in range(len(shape)) if axis not in folded]
@@ -106,7 +98,7 @@ def reduce_axes(
     buffer = reshape(source, (outer, count, inner)).buffer
     joined = rows_to_join(count, inner, count // _LEAST_TERMS) if inner > 1 else 1
     if joined > 1 and fold.term is _converted and pick_axes(buffer, (1, 2)).is_packed:
-        # Few channels fill no vector, so fold several pixels side by side, and then those.
+        # Few channels cannot fill a vector. Reduce several pixels in parallel, then combine them.
         partial_sums = site.temporary(fold.element.dtype, (outer, joined * inner))
         wide = reshape(source.viewed(buffer), (outer, count // joined, joined * inner))
         _call_reduce(site, wide, partial_sums, fold, Formula(unchanged))

@@ -1,4 +1,4 @@
-"""The layer that takes a chain of formulas over whole tensors."""
+"""The routine that applies a chain of formulas to whole tensors in one pass."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ _CHEAP = 4
 
 @dataclass(frozen=True)
 class Sweep(Routine):
-    """Its pointers are the inputs, the outputs and, if there are steps, their numbers.
+    """Its pointers are the inputs, the outputs and, if there are steps, their constants.
 
-    It reads and writes nothing beyond the tensors' own elements. With just one axis, its unit of
-    work is the longest vector.
+    It accesses only the tensors' own elements. With one axis, a work unit is `LONGEST_VECTOR`
+    elements.
     """
 
     inputs: tuple[Buffer, ...]
@@ -36,7 +36,7 @@ class Sweep(Routine):
     results: tuple[int, ...] = (0,)
     """For each output, its position among the inputs and the steps' results."""
     cost: int = 0
-    """Roughly, the instructions that the steps take for a register of 32-bit values."""
+    """The approximate number of instructions for one register of 32-bit values."""
 
     @property
     def work(self) -> int:
@@ -61,7 +61,7 @@ class Sweep(Routine):
     def row_emitter(
         self, data: Pointer, lanes: int
     ) -> Callable[[Sequence[Pointer], Iterable[Index]], None]:
-        """Load the steps' numbers, and give what emits one row from where its vectors start."""
+        """Load the constants. Return a function that emits a row, given its vectors' offsets."""
         steps = [step.bind(data, lanes) for step in self.steps]
         strides = [buffer.strides[-1] for buffer in (*self.inputs, *self.outputs)]
 

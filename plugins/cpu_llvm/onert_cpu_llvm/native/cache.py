@@ -1,4 +1,4 @@
-"""Compiled programs on disk. No fault of the cache costs more than a warning and a recompile."""
+"""The disk cache of compiled programs. Any failure costs only a warning and a recompile."""
 
 import contextlib
 import hashlib
@@ -30,7 +30,7 @@ class CacheWarning(UserWarning):
 
 
 def cached(key: bytes, build: Callable[[], Program]) -> Program:
-    """The program stored under `key`, or else the one that `build` makes, which is then stored."""
+    """Load the program stored under `key`. If there is none, build it and store it."""
     name = hashlib.sha256(_generator_digest() + key).hexdigest()
     path = _folder() / f"{name}{_SUFFIX}"
     try:
@@ -51,14 +51,14 @@ def cached(key: bytes, build: Callable[[], Program]) -> Program:
 
 
 def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
-    """The same for a lone object file."""
+    """Like `cached`, for a single object file."""
     nothing = CallList([], 0, 0, [])
     return cached(key, lambda: Program(nothing, aligned_bytes(0), [build()])).objects[0]
 
 
 def _folder() -> Path:
     chosen = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("onert-core")
-    return Path(os.path.expanduser(chosen), "cpu_llvm")  # noqa: PTH111  (Path's can raise)
+    return Path(os.path.expanduser(chosen), "cpu_llvm")  # noqa: PTH111  (Path.expanduser can raise)
 
 
 def _size_limit() -> int:
@@ -77,7 +77,7 @@ def _generator_digest() -> bytes:
 
 
 def _checksum(path: Path, *sections: bytes | memoryview) -> bytes:
-    digest = hashlib.sha256(path.name.encode())  # so that a file under another's name fails
+    digest = hashlib.sha256(path.name.encode())  # a renamed file must fail the check
     for section in sections:
         digest.update(section)
     return digest.digest()
@@ -87,10 +87,10 @@ def _read(path: Path) -> Program:
     with path.open("rb") as file:
         header = file.read(_HEADER.size)
         if len(header) < _HEADER.size or not header.startswith(_MAGIC):
-            raise ValueError("it is no compiled program")
+            raise ValueError("it is not a compiled program")
         _, checksum, constants_size, index_size = _HEADER.unpack(header)
         if constants_size + index_size > os.fstat(file.fileno()).st_size:
-            raise ValueError("it is cut off")
+            raise ValueError("it is truncated")
         constants = aligned_bytes(constants_size)
         file.readinto(constants.data)
         index, code = file.read(index_size), file.read()
@@ -127,17 +127,17 @@ def _write(path: Path, program: Program) -> None:
 
 
 _room: dict[tuple[Path, int], int] = {}
-"""By folder and limit, the bytes that this process may write before it has to look again."""
+"""For each folder and size limit, the bytes that we may write before we scan the folder again."""
 
 
 def _make_room(folder: Path, size: int) -> None:
-    """Delete the programs that were used longest ago, and any drafts of killed processes."""
+    """Delete the least recently used programs, and the partial files of killed processes."""
     limit = _size_limit()
     if _room.get((folder, limit), 0) < size:
         allowance = max(size, limit // 16)
         entries = []
         for path in folder.glob(f"*{_SUFFIX}*"):
-            with contextlib.suppress(FileNotFoundError):  # another process got there first
+            with contextlib.suppress(FileNotFoundError):  # another process deleted it
                 status = path.stat()
                 entries.append((status.st_mtime_ns, status.st_size, path))
         excess = sum(size for _, size, _ in entries) + allowance - limit

@@ -1,4 +1,4 @@
-"""From layers to object files, and from object files to addresses."""
+"""Compile routines to object files, and load object files into this process."""
 
 import os
 import sys
@@ -32,7 +32,7 @@ if os.name == "posix":
 def compile_routines(
     routines: Mapping[Routine, str], calls: Sequence[RoutineCall], target: Target
 ) -> list[bytes]:
-    """Object files with a function `(pointers, scratch, begin, end)` for each layer."""
+    """Compile each routine to a function `(pointers, scratch, begin, end)`, in object files."""
     call_of = {call.function: call for call in calls}
     named = list(routines.items())
     batches = [
@@ -61,7 +61,7 @@ def compile_module(module: Module) -> bytes:
 
 
 def link(objects: Sequence[bytes]) -> llvm.ExecutionEngine:
-    """Load object files into this process, for as long as the result lives."""
+    """Load object files into this process. The code is valid while the returned engine lives."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_target().machine())
     for image in objects:
         # LLVM would link a missing function as a null pointer, and the first run would crash.
@@ -76,7 +76,7 @@ def link(objects: Sequence[bytes]) -> llvm.ExecutionEngine:
 
 
 def define(module: Module, name: str, routine: Routine, pointer_count: int, *, whole: bool) -> None:
-    """A function that always does the `whole` of its work has its range as constants."""
+    """Define a routine's function. With `whole`, it always does all work, so its range is fixed."""
     with module.function(name, Pointer(U64), Pointer(U8), I64, I64) as (addresses, scratch, *span):
         pointers = [Pointer.at(addresses[n]) for n in range(pointer_count)]
         begin, end = (0, routine.work) if whole else span
@@ -84,7 +84,7 @@ def define(module: Module, name: str, routine: Routine, pointer_count: int, *, w
 
 
 def _with_progress(items: Sequence[_T]) -> Iterator[_T]:
-    """The items, with a bar on the terminal if working through them turns out to be slow."""
+    """Yield the items. If that takes long, show a progress bar on the terminal."""
     deadline = time.monotonic() + _SECONDS_BEFORE_PROGRESS
     for done, item in enumerate(items):
         if time.monotonic() > deadline and sys.stderr is not None and sys.stderr.isatty():

@@ -41,7 +41,7 @@ _SIGNAL_INTERVAL_NS = 100_000_000  # a check needs the GIL, for which it may wai
 
 class Runtime(NamedTuple):
     run: Callable[..., Any]
-    """Takes a NumPy array that holds a `RunRecord`, then the inputs. Returns the outputs."""
+    """Takes a NumPy array that holds a `RunRecord`, followed by the inputs. Returns the outputs."""
     pool: int
     new_like: int
 
@@ -66,10 +66,10 @@ def runtime() -> Runtime:
 
 
 def as_builtin(name: str, address: int) -> Callable[..., Any]:
-    """A Python function, for good, from a native `(self, arguments, count)`."""
+    """Wrap a native function `(self, arguments, count)` as a Python builtin."""
     definition = _MethodDef(name.encode(), address, _METH_FASTCALL, None)
     create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    # As the function's `self`, the definition lives for as long as the function needs it.
+    # The definition is passed as `self`, which keeps it alive as long as the function.
     return create(("PyCFunction_NewEx", ctypes.pythonapi))(
         ctypes.addressof(definition), definition, None
     )

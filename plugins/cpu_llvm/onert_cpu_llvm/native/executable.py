@@ -1,4 +1,4 @@
-"""A program loaded into this process, with its memory."""
+"""Load a program into this process, and allocate its memory."""
 
 import ctypes
 import os
@@ -16,10 +16,10 @@ from onert_cpu_llvm.program import FIRST_ARRAY, CallList, RoutineCall, aligned_b
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
-_CYCLES_TO_RELEASE_GIL = 20_000  # getting it back from a busy thread can take far longer
+_CYCLES_TO_RELEASE_GIL = 20_000  # taking it back from a busy thread can take far longer
 _CYCLES_PER_POLL = 1_000_000  # a poll reads the clock, which takes about 100 cycles
 _GUARD_BYTES = 4096
-_GUARD, _POISON = 0xA5, 0xFF  # the poison is a NaN
+_GUARD, _POISON = 0xA5, 0xFF  # floats that consist of 0xFF bytes are NaN
 
 
 def load(schedule: CallList, constants: Array, functions: Functions, graph: Graph) -> Compiled:
@@ -29,7 +29,7 @@ def load(schedule: CallList, constants: Array, functions: Functions, graph: Grap
 
 
 class _LoadedProgram:
-    """The tables that the entry function reads, and all that they point at."""
+    """The tables that the entry function reads, and the memory that they point to."""
 
     def __init__(
         self, schedule: CallList, constants: Array, functions: Functions, graph: Graph, margin: int
@@ -103,7 +103,7 @@ class _LoadedProgram:
         return calls, patches
 
     def _table(self, items: Sequence[int] | Sequence[ctypes.Structure]) -> int:
-        """The address of a lasting array of words or of records."""
+        """Build an array of words or records, keep it alive, and return its address."""
         rows = [x if isinstance(x, int) else np.frombuffer(bytes(x), np.int64) for x in items]
         table = np.array(rows, np.int64)
         self._kept.append(table)
@@ -111,7 +111,7 @@ class _LoadedProgram:
 
 
 class _Executable(partial[Sequence[Array]]):
-    """Calling it runs no Python code."""
+    """A compiled graph. It is a `partial` of the entry function, so a call runs no Python code."""
 
     _image: _LoadedProgram
 
@@ -121,12 +121,12 @@ class _Executable(partial[Sequence[Array]]):
         return self
 
     def profile(self, *inputs: Array) -> list[tuple[tuple[Node, ...], float]]:
-        """The seconds that each group of fused nodes took in one run. Free nodes are left out."""
+        """Run once, and time each group of fused nodes. Nodes that need no call are left out."""
         return self._image.profile(self, inputs)
 
 
 class _Guarded:
-    """Poisons all memory before each run, and checks the bytes around it afterwards."""
+    """Fills working memory with NaN before each run, and checks the guard bytes afterwards."""
 
     def __init__(self, image: _LoadedProgram, graph: Graph) -> None:
         self._outputs = graph.outputs

@@ -1,4 +1,4 @@
-"""Functions that are loaded into this process."""
+"""The addresses of generated functions that are loaded into this process."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -15,7 +15,7 @@ from onert_cpu_llvm.target import Target
 class LoadedFunction(NamedTuple):
     address: int
     owner: object
-    """The address is valid for as long as this lives."""
+    """The address is valid while this object lives."""
 
 
 Functions: TypeAlias = Mapping[str, LoadedFunction]
@@ -29,7 +29,7 @@ def linked(objects: Sequence[bytes], names: Iterable[str]) -> Functions:
 def shared_functions(
     routines: Mapping[Routine, str], calls: Sequence[RoutineCall], target: Target
 ) -> Functions:
-    """For layers that serve any shape: each is loaded once, for all the programs that call it."""
+    """Load routines that serve any shape. Each is loaded once and shared by all programs."""
     counts = {call.function: len(call.pointers) for call in calls}
     return {
         name: _shared_function(routine, counts[name], target) for routine, name in routines.items()

@@ -24,7 +24,7 @@ from onert_cpu_llvm.program import aligned_bytes
 from onert_cpu_llvm.target import Target
 
 _CHAINS = 12  # independent sums, enough to hide the latency on every target
-_TURNS = 20_000
+_ITERATIONS = 20_000
 _TRIALS = 50
 
 
@@ -39,13 +39,13 @@ def peak_macs_per_second(target: Target, kind: str) -> float | None:
 
 
 def _measure(target: Target, element: Type, step: Callable[[Expr, Expr, Expr], Expr]) -> float:
-    """Lanes a second."""
+    """The number of vector lanes that `step` processes per second."""
     module, lanes = Module(target), target.lanes
     with module.function("peak", Pointer(U8), I64) as (memory, turns):
         memory = memory.cast(element)
         totals = [Var((memory + n * lanes).load(lanes)) for n in range(_CHAINS)]
         with loop(turns) as turn:
-            # A load that varies keeps the products in the loop.
+            # The address varies, so LLVM cannot move the products out of the loop.
             factor = (memory + (turn & 1) * lanes).load(lanes)
             for n, total in enumerate(totals):
                 total.value = step(total.value, factor, (memory + n * lanes).load(lanes))
@@ -56,6 +56,8 @@ def _measure(target: Target, element: Type, step: Callable[[Expr, Expr, Expr], E
         function = signature(engine.get_function_address("peak"))
         zeros = aligned_bytes(_CHAINS * target.vector_bytes)
         seconds = min(
-            timeit.repeat(lambda: function(zeros.ctypes.data, _TURNS), number=1, repeat=_TRIALS)
+            timeit.repeat(
+                lambda: function(zeros.ctypes.data, _ITERATIONS), number=1, repeat=_TRIALS
+            )
         )
-    return _TURNS * _CHAINS * lanes / seconds
+    return _ITERATIONS * _CHAINS * lanes / seconds

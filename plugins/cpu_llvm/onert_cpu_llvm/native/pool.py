@@ -1,8 +1,8 @@
-"""The thread pool, in generated code. There is one for the process.
+"""The thread pool, written as generated code. The process has one pool.
 
-Each worker has a mailbox on a cache line of its own. The calling thread posts a call in each,
-does the first part, and then does any part that nobody has taken yet. So it never waits for a
-worker that is asleep, descheduled or, after a fork, gone.
+Each worker has a mailbox on its own cache line. The calling thread posts the call and its floating-
+point mode in each mailbox, and runs the first part. Then it runs every part that no worker has
+taken yet. So it never waits for a worker that is asleep or descheduled.
 """
 
 import ctypes
@@ -39,7 +39,7 @@ _LINE = 128  # two cache lines, as processors fetch them in pairs
 
 
 class _WorkerSlot(ctypes.Structure):
-    """A worker's state. Seat 0 is the caller's, and holds the pool's own `busy` and `started`."""
+    """A worker's state. Slot 0 belongs to the caller, and holds the pool's `busy` and `started`."""
 
     _fields_ = words("mail float_mode asleep lock part busy started", size=_LINE)
 
@@ -68,7 +68,7 @@ def define_worker(module: Module) -> None:
                 spins.value = as_expr(0)
             spins.value += 1
             with when((spins.value % _SPINS_PER_YIELD).eq(0)):
-                call("sched_yield", I32)  # on a busy machine it may be holding the caller's core
+                call("sched_yield", I32)  # the caller may be waiting for this core
             idle.value = spins.value < _SPINS
         _store(slot.pointer("asleep"), 1)
         call("PyThread_acquire_lock", I32, slot["lock"], as_expr(1, I32))
@@ -76,7 +76,7 @@ def define_worker(module: Module) -> None:
 
 
 def acquire(pool: Expr, threads: Expr) -> Expr:
-    """Take the pool and start the workers that it lacks. False if another run has it."""
+    """Lock the pool, and start any missing workers. False if another run is using the pool."""
     own = Record(_WorkerSlot, pool)
     taken = _replace(own.pointer("busy"), 0, 1)
     with when(taken), loop(own["started"] + 1, threads) as part:
@@ -146,7 +146,7 @@ def _store(pointer: Pointer, value: Index) -> None:
 
 
 def _replace(pointer: Pointer, old: Index, new: Index) -> Expr:
-    """Compare and swap. True if `old` was there."""
+    """Compare and swap atomically. True if the value was `old`."""
     pair = instruction(I64, f"cmpxchg {pointer}, {as_expr(old)}, {as_expr(new)} acq_rel acquire")
     return instruction(BOOL, f"extractvalue {{i64, i1}} {pair.name}, 1")
 

@@ -15,7 +15,7 @@ def words(names: str, size: int = 0) -> list[tuple[str, Any]]:
 
 
 class CallRecord(ctypes.Structure):
-    """One call of a layer. Each of its `parts` has a scratch area, `scratch_step` bytes apart.
+    """One call of a routine. The scratch areas of its `parts` are `scratch_step` bytes apart.
 
     If `polls` is set, the entry function may check for signals before this call.
     """
@@ -24,7 +24,7 @@ class CallRecord(ctypes.Structure):
 
 
 class PatchRecord(ctypes.Structure):
-    """A pointer of some call, at `slot`, that leads into one of the caller's arrays."""
+    """Tells the entry function to store at `slot` an address inside an input or output array."""
 
     _fields_ = words("slot array offset")
 
@@ -32,9 +32,9 @@ class PatchRecord(ctypes.Structure):
 class RunRecord(ctypes.Structure):
     """All that the entry function needs to run one program.
 
-    `arrays` has room for the address of each input and output, and `prototypes` an array like
-    each output. `on_fault` is a Python function. `clock`, if set, has room for a time stamp
-    before each call and after the last.
+    `arrays` receives the data address of each input and output. `prototypes` holds, for each
+    output, an array of its shape and dtype. `on_fault` is a Python function. `clock`, if set,
+    receives a time stamp before each call and after the last.
     """
 
     _fields_ = words(
@@ -44,7 +44,7 @@ class RunRecord(ctypes.Structure):
 
 
 class Record:
-    """Generated code's view of such a structure, or of one in an array of them."""
+    """Gives generated code access to one of these structures, or to one in an array of them."""
 
     def __init__(self, layout: type[ctypes.Structure], address: Expr, index: Index = 0) -> None:
         self._layout = layout

@@ -19,7 +19,7 @@ def fused_activation(node: Node) -> str:
 
 
 def code_limits(activation: str, value: Value) -> tuple[int, int]:
-    """The least and the greatest integer of `value` that an activation lets through."""
+    """The lowest and the highest code of `value` that the activation can produce."""
     info, ends = np.iinfo(value.dtype), np.array(RANGES[activation], np.float32)
     with np.errstate(all="ignore"):
         codes = nearest(ends / np.float32(value.scale or 1)) + (value.zero_point or 0)

@@ -1,4 +1,4 @@
-"""Quantized arithmetic in two forms: in NumPy for building tables, and on vectors."""
+"""Rounding and rescaling of codes: in NumPy to build tables, and as generated vector code."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ def all_codes(value: Value) -> Array:
 
 
 def nearest(real: Array) -> Array:
-    """Float32 numbers rounded with ties away from zero. Their sum with 0.5 is exact in float64."""
+    """Round float32 numbers with ties away from zero. Adding 0.5 is exact in float64."""
     wide = real.astype(np.float64)
     return np.trunc(wide + np.copysign(0.5, wide))
 
@@ -29,14 +29,14 @@ def shifted_right(x: Array, bits: int) -> Array:
 
 
 def scaled(x: Array, real: Any) -> Array:
-    """What `rescale` gives for a real multiplier."""
+    """Multiply by a real number in NumPy, with the same roundings as `rescale`."""
     q, exponent = split_multiplier(float(real))
     raised = np.clip(x << min(max(exponent, 0), 31), -(2**31), 2**31 - 1)
     return shifted_right(raised * q + 2**30 >> 31, max(-exponent, 0))
 
 
 def scaler(q: int, exponent: int, largest: int) -> tuple[Callable[[Expr, Pointer], Expr], Array]:
-    """A function that emits `rescale` for numbers up to `largest`, and the data that it takes."""
+    """The fastest emitter of `rescale` for magnitudes up to `largest`, and its constants."""
     left, right = max(exponent, 0), max(-exponent, 0)
     if q < 2**29 or right > 30 or largest << left >= 2**30:
         return _scale_any, np.array([q, exponent], np.int32)

@@ -21,7 +21,7 @@ from onert_cpu_llvm.emit import (
 
 
 def resized(vector: Expr, element: Type) -> Expr:
-    """The same numbers in lanes of another width."""
+    """Convert a vector to another element width. I32 saturates when it is narrowed."""
     if vector.type.element == I32 and element.bits < 32:
         return saturate(registers(vector), element)
     if current_target().family == "portable" and {vector.type.element, element} == {F16, F32}:
@@ -31,13 +31,13 @@ def resized(vector: Expr, element: Type) -> Expr:
 
 
 def registers(vector: Expr) -> list[Expr]:
-    """A long vector in pieces that each fill one register."""
+    """Split a long vector into pieces that each fill one register."""
     lanes = current_target().vector_bytes // vector.type.element.size
     return [vector[start : start + lanes] for start in range(0, vector.lanes, lanes)]
 
 
 def by_register(function: Callable[..., Expr], *vectors: Expr) -> Expr:
-    """Apply a function that is at its best on single registers to vectors of any length."""
+    """Apply `function` to one register at a time, and concatenate the results."""
     return concat([function(*pieces) for pieces in zip(*map(registers, vectors), strict=True)])
 
 
@@ -60,6 +60,6 @@ def _float_to_half(vector: Expr) -> Expr:
 
 
 def round_half_away(x: Expr) -> Expr:
-    """The nearest I32, which must exist. Adding a whole half would carry 0.49999997 up."""
+    """Round to I32, which must not overflow. Adding exactly 0.5 would round 0.49999997 up."""
     almost_half = float(np.nextafter(np.array(0.5, x.type.dtype), 0))
     return (x + intrinsic("copysign", almost_half, x)).to(I32)

@@ -1,6 +1,6 @@
-"""gemmlowp's fixed-point functions, on which LiteRT's softmax and integer LSTM rest.
+"""gemmlowp's fixed-point functions, which LiteRT's softmax and integer LSTM use.
 
-A number has `bits` bits, held in 64. In Qm, m of them lie between the sign and the point.
+A number has `bits` bits and is held in an int64. The format Qm has m integer bits.
 """
 
 import math
@@ -17,12 +17,12 @@ _Number = TypeVar("_Number", Expr, Array)
 
 
 def product(a: _Number, b: Any, bits: int) -> _Number:
-    """Qm times Qn, in Q(m + n). The two may not both be the least number."""
+    """Multiply a Qm by a Qn number, giving Q(m + n). At most one may be the minimum value."""
     return a * b + 2 ** (bits - 2) >> bits - 1
 
 
 def two_over_one_plus(x: _Number, bits: int) -> _Number:
-    """In Q2, for a Q0 number from 0 to 1, by three steps of Newton's method."""
+    """2 / (1 + x) in Q2, for a Q0 number x from 0 to 1, by three Newton iterations."""
     half, one = x + 2 ** (bits - 1) >> 1, 2 ** (bits - 3)
     guess = product(half, round(-32 / 17 * one), bits) + round(48 / 17 * one)
     for _ in range(3):
@@ -31,11 +31,11 @@ def two_over_one_plus(x: _Number, bits: int) -> _Number:
 
 
 def exp_of_negative(x: Array, whole_bits: int, bits: int) -> Array:
-    """In Q0: exp(rest) * exp(-quarters / 4), where the rest lies in [-1/4, 0)."""
+    """exp(x) in Q0 for x <= 0, as exp(rest) * exp(-quarters / 4) with rest in [-1/4, 0)."""
     one, quarter = 2 ** (bits - 1), 2 ** (bits - 3 - whole_bits)
     rest = x % quarter - quarter
     quarters = (rest - x) // quarter
-    offset = (rest << whole_bits) + one // 8  # from -1/8, around which the series is taken
+    offset = (rest << whole_bits) + one // 8  # the series is expanded around -1/8
     square = product(offset, offset, bits)
     higher = shifted_right(product(square, square, bits), 2) + product(square, offset, bits)
     series = offset + shifted_right(product(higher, round(one / 3), bits) + square, 1)
@@ -49,7 +49,7 @@ def exp_of_negative(x: Array, whole_bits: int, bits: int) -> Array:
 
 @cache
 def logistic_table() -> Array:
-    """In Q0, for every 16-bit Q3 number from the least up."""
+    """The logistic function in Q0, for every 16-bit Q3 input in ascending order."""
     x = np.arange(-(2**15), 2**15)
     upper = np.minimum(2 * two_over_one_plus(exp_of_negative(-abs(x), 3, 16), 16), 32767)
     return np.select([x > 0, x < 0], [upper, 32767 - upper], 2**14).astype(np.int16)
@@ -57,7 +57,7 @@ def logistic_table() -> Array:
 
 @cache
 def tanh_table(whole_bits: int) -> Array:
-    """In Q0, for every 16-bit number from the least up."""
+    """tanh in Q0, for every 16-bit input with `whole_bits` integer bits, in ascending order."""
     x = np.arange(-(2**15), 2**15)
     decay = exp_of_negative(-abs(x), whole_bits + 1, 16)
     size = np.minimum(4 * two_over_one_plus(decay, 16) - 2**15, 32767)

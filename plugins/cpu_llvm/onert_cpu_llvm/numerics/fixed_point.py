@@ -1,4 +1,4 @@
-"""Exact fixed-point arithmetic on I32 lanes, as LiteRT's reference kernels round it."""
+"""Fixed-point arithmetic on I32 lanes. It rounds exactly as LiteRT's reference kernels do."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ def rounding_shift_right(x: Expr, bits: Index) -> Expr:
 
 
 def saturating_shift_left(x: Expr, bits: Index) -> Expr:
-    """x * 2^bits, held within 32 bits."""
+    """x * 2^bits, saturated to 32 bits."""
     if isinstance(bits, int):
         bits = min(bits, 31)
         if bits == 0:
@@ -69,9 +69,9 @@ def rescale(x: Expr, q: Index, exponent: Index) -> Expr:
 
 
 def rounding_offset(q: Any, least: Any) -> tuple[Array, Array]:
-    """`offset` and `excess` that make the first rounding of `rescale` a bare upper product:
+    """`offset` and `excess` that turn the first rounding of `rescale` into a multiply-high:
 
-        (x * q + 2^30) >> 31  =  ((x + offset) * 2q >> 32) - excess
+    (x * q + 2^30) >> 31  =  ((x + offset) * 2q >> 32) - excess
 
     This holds when offset * 2q is an odd multiple of 2^31. The offset is the smallest such one
     that makes x + offset unsigned for every x from `least` up. `q` must be positive.

@@ -15,9 +15,9 @@ _LEAST, _GREATEST = -(2**15), 2**15 - 1
 def interpolated_table(
     function: Callable[[Array], Array], first: Any, last: Any, unit: Any
 ) -> Array:
-    """For every code from the least up, `function` in steps of `unit`, from `first` to `last`.
+    """Approximate `function` on [first, last] for all int16 codes, with output scale `unit`.
 
-    The arithmetic is that of their type. Each chord is moved by half of its error at its middle.
+    It computes in the type of `unit`. Each segment is moved by half of its midpoint error.
     """
     real = type(unit)
     gain, width = (

@@ -26,20 +26,20 @@ from onert_cpu_llvm.emit import (
     when,
 )
 
-_LOG_2_HIGH = 0.693359375  # so short that its product with an exponent is exact
+_LOG_2_HIGH = 0.693359375  # has so few bits that its product with an exponent is exact
 _LOG_2_LOW = math.log(2) - _LOG_2_HIGH
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
 _LEAST_NORMAL_POWER = -87.33
 _TAIL_RATE = 0.25
 _WIDE_ROUNDER = 1.5 * 2**52
-_PI_HIGH = round(math.pi * 2**28) / 2**28  # so short that its product with any count is exact
-_PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what float64's pi lacks
-_MAX_ANGLE = 2.0**20  # beyond this the C library takes over
+_PI_HIGH = round(math.pi * 2**28) / 2**28  # few bits, so that its multiples are exact
+_PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # sin(pi) is the rounding error of math.pi
+_MAX_ANGLE = 2.0**20  # larger angles go to the C library
 
 
 def exp(x: Expr) -> Expr:
     power, rest = _reduced(clamp(x, -104.0, 89.0))
-    half = power >> 1  # two factors reach the denormals and infinity
+    half = power >> 1  # scaling in two steps can produce denormals and infinity
     return (rest + 1.0) * _two_to(half) * _two_to(power - half)
 
 
@@ -70,7 +70,7 @@ def log(x: Expr) -> Expr:
     """With x = m * 2^n and s = (m - 1) / (m + 1), log(m) = 2 (s + s^3 / 3 + s^5 / 5 + ...)."""
     tiny = x < 2.0**-126
     bits = select(tiny, x * 2.0**23, x).bitcast(I32)
-    power = bits - 0x3F3504F3 >> 23  # so that m lies between the roots of 1/2 and of 2
+    power = bits - 0x3F3504F3 >> 23  # so that m is between sqrt(1/2) and sqrt(2)
     excess = (bits - (power << 23)).bitcast(F32) - 1.0
     n = select(tiny, power - 23, power).to(F32)
     s = excess / (excess + 2.0)
@@ -81,7 +81,7 @@ def log(x: Expr) -> Expr:
 
 
 def gelu(x: Expr) -> Expr:
-    """x times the normal distribution, whose tail is t exp(-x^2 / 2) times a polynomial in t."""
+    """x times the normal CDF. Its tail is t exp(-x^2 / 2) times a polynomial in t."""
     t = 1.0 / fma(absolute(x), _TAIL_RATE, 1.0)
     tail = t * _polynomial(t, _tail_coefficients()) * exp_of_negative(x * x * -0.5)
     return x * select(x < 0.0, tail, 1.0 - tail)
@@ -141,7 +141,7 @@ def _two_to(power: Expr) -> Expr:
 
 
 def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
-    """The constant term comes first, and there are at least two."""
+    """Evaluate a polynomial of degree 1 or more. The constant coefficient comes first."""
     total = fma(x, coefficients[-1], coefficients[-2])
     for coefficient in reversed(coefficients[:-2]):
         total = fma(total, x, coefficient)

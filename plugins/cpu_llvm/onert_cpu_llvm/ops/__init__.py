@@ -1,4 +1,4 @@
-"""Ops that are neither elementwise nor dense."""
+"""Ops other than elementwise ops, convolutions, matrix products and recurrent cells."""
 
 from onert_cpu_llvm.ops import (  # noqa: F401  (they register lowerings)
     assembly,

@@ -1,4 +1,4 @@
-"""Ops that build their result from copies. An operand that is computed in place needs none."""
+"""Ops that build their result from copies. Operands computed directly into it are not copied."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -45,7 +45,7 @@ class Join(Lowering):
 
 
 def _recoding(part: Value, out: Value) -> Array:
-    """The result's code for each of a uint8 operand's, by LiteRT's float32 steps."""
+    """A table from a uint8 operand's codes to the result's, computed in float32 as LiteRT does."""
     with np.errstate(all="ignore"):
         gain = np.float32(part.scale) * (np.float32(1) / np.float32(out.scale))
         steps = np.arange(256, dtype=np.float32) * gain + np.float32(-part.zero_point) * gain
@@ -84,7 +84,7 @@ class MirrorPad(_Padding):
     def lower(self, site: Site) -> None:
         result, skip = self.write_interior(site), int(self.node.options.mode == "REFLECT")
         for axis in reversed(range(len(self.margins))):
-            # The later axes are whole by now. Of the earlier ones only the interior is there.
+            # Later axes are already padded. Earlier axes have only their interior so far.
             known = result
             for earlier, (before, after) in enumerate(self.margins[:axis]):
                 known = along(known, earlier, range(before, known.buffer.shape[earlier] - after))
@@ -144,7 +144,7 @@ class BatchBlocks(Lowering):
         return ((0, 0), *map(tuple, margins.data.tolist()), *rest)
 
     def _matched(self, spatial: Ref, batched: Ref) -> tuple[Ref, Ref]:
-        """Both tensors with the axes: place in the block, batch, block, the rest."""
+        """View both tensors with the axes [*position in the block, batch, *block index, *rest]."""
         blocks, shape = self.node.inputs[1].data.tolist(), batched.buffer.shape
         count, batch = len(blocks), shape[0] // math.prod(blocks)
         interleaved = [extent for pair in zip(shape[1:], blocks, strict=False) for extent in pair]

@@ -1,4 +1,4 @@
-"""An SSD's post-processing, in its usual form: one class a box, ranked by that class's score."""
+"""SSD post-processing in its usual form: each box has one class, and is ranked by its score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,10 +54,10 @@ class _Dequantizer(NamedTuple):
 
 @dataclass(frozen=True)
 class _NonMaxSuppression(Routine):
-    """Takes boxes in order of score until enough are kept, so most are never decoded.
+    """Visits boxes by descending score until enough are kept, so most are never decoded.
 
-    Its pointers: the encodings, the scores, each box's best score (which it uses up), the anchors,
-    and the four results.
+    Its pointers are the box encodings, the scores, each box's best score (which it overwrites), the
+    anchors, and the four results.
     """
 
     encodings: Buffer
@@ -103,7 +103,7 @@ class _NonMaxSuppression(Routine):
 
 
 def _first_greatest(row: Pointer, length: int) -> tuple[Expr, Expr]:
-    """The greatest element, and a position within the row even if that is NaN."""
+    """The maximum of a row and its first position. The position is valid even with NaN."""
     lanes = row_lanes(length, 4, 4)
     peak = fold_row(length, lanes, lambda start: (row + start).load(lanes), maximum)
 
@@ -132,7 +132,7 @@ class Detection(Lowering):
         super().__init__(node)
         options, anchors = node.options, node.inputs[2]
         if options.use_regular_nms or options.max_classes_per_detection != 1:
-            raise Decline("it gives a box several classes")
+            raise Decline("it supports only fast NMS with one class for each box")
         if anchors.data is None or not anchors.size:
             raise Decline("it has no constant anchors")
         real = anchors.quantization.real(anchors.data) if anchors.quantization else anchors.data
@@ -142,7 +142,7 @@ class Detection(Lowering):
 
     def lower(self, site: Site) -> None:
         node, (encodings, scores, _) = self.node, self.node.inputs
-        labels = range(scores.shape[2])[-node.options.num_classes :]  # less any background
+        labels = range(scores.shape[2])[-node.options.num_classes :]  # skip the background class
         refs = site.read(encodings, slack=False), along(site.read(scores, slack=False), 2, labels)
         best = site.temporary(np.float32, scores.shape[1:2])
         ranking = Formula(_ranking, coding=_Dequantizer.of(scores))

@@ -29,7 +29,7 @@ from onert_cpu_llvm.numerics.interpolation import interpolated_table
 from onert_cpu_llvm.ops.rows import call_rows
 
 _ONE = 2**31 - 1
-_SUM_BITS = 12  # of the sum of the powers, so many lie before the point
+_SUM_BITS = 12  # the integer bits in the sum of the exponentials
 
 
 @lowers("SOFTMAX", dtypes=CODES)
@@ -41,11 +41,11 @@ class FixedSoftmax(Lowering):
 
     def lower(self, site: Site) -> None:
         (x,), (out,) = self.node.inputs, self.node.outputs
-        refs, sharpness = [site.read(x, slack=False), site.write(out)], self.node.options.beta
+        refs, input_scale = [site.read(x, slack=False), site.write(out)], self.node.options.beta
         if x.dtype == np.int16:
-            call_rows(site, _wide_softmax, refs, _wide_tables(sharpness * x.scale))
+            call_rows(site, _wide_softmax, refs, _wide_tables(input_scale * x.scale))
             return
-        powers = _powers(sharpness * x.scale)
+        powers = _powers(input_scale * x.scale)
         table = np.concatenate([powers, shifted_right(powers, _SUM_BITS)]).astype(np.int32)
         call_rows(site, _softmax, refs, table)
 
@@ -67,9 +67,9 @@ def _softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
         out[position] = minimum(share + int(limits.min), int(limits.max)).to(out.element)
 
 
-def _powers(sharpness: float) -> Array:
-    """In Q0, exp(-gap * sharpness) for each gap between a code and its row's greatest."""
-    multiplier, gaps = min(sharpness * 2**26, _ONE), np.arange(256)
+def _powers(input_scale: float) -> Array:
+    """exp(-gap * input_scale) in Q0, for each gap between a code and the maximum of its row."""
+    multiplier, gaps = min(input_scale * 2**26, _ONE), np.arange(256)
     in_range = gaps <= 31 * 2**26 >> max(split_multiplier(multiplier)[1], 0)
     return exp_of_negative(scaled(-gaps, multiplier), 5, 32) * in_range
 
@@ -81,7 +81,7 @@ def _wide_softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> No
     def power(position: Index) -> Expr:
         return powers[peak - x[position].to(I64)].to(I64)
 
-    total = fold_range(0, length, power, operator.add)  # the peak's own power makes it positive
+    total = fold_range(0, length, power, operator.add)  # the maximum's own term makes it positive
     bits = 64 - _leading_zeros(total)
     fraction = minimum(((total << 18 >> bits) + 1 >> 1) - 2**16, 2**16 - 1)
     inverse = inverses[fraction].to(I64)
@@ -90,12 +90,12 @@ def _wide_softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> No
         out[position] = minimum(share, 2**15 - 1).to(I16)
 
 
-def _wide_tables(sharpness: float) -> Array:
-    """In Q0: exp(-gap * sharpness) for each gap, and then 1 / (1 + x) for x from 0 to 1."""
+def _wide_tables(input_scale: float) -> Array:
+    """Two Q0 tables: exp(-gap * input_scale) for each gap, then 1 / (1 + x) for x from 0 to 1."""
     step = np.float64(1 / 65535)
     powers = interpolated_table(np.exp, -65535 * (10 * step), 0.0, 2 * step)
     inverses = interpolated_table(lambda x: 1 / (1 + x), 0.0, 65535 * step, 2 * step)
-    places = 65535 + scaled(-np.arange(2**16), sharpness / (10 / 65535))
+    places = 65535 + scaled(-np.arange(2**16), input_scale / (10 / 65535))
     return np.concatenate([powers[np.maximum(places, 0)], inverses])
 
 

@@ -1,4 +1,4 @@
-"""Ops that read or write at positions that come from data. None of those is trusted."""
+"""Ops that read or write at indices from their inputs. Every index is checked or clamped."""
 
 import math
 from collections.abc import Sequence
@@ -32,8 +32,9 @@ from onert_cpu_llvm.views import reshape
 
 @dataclass(frozen=True)
 class _GatherRoutine(Routine):
-    """From [batch, outer, *extents, inner], by [batch, picks, len(extents)], to
-    [batch, outer, picks, inner]. All are packed. A fault for each of the extents follows them.
+    """Gathers from [batch, outer, *extents, inner] into [batch, outer, picks, inner].
+
+    The indices are [batch, picks, len(extents)]. All are packed. One fault per extent follows.
     """
 
     result: Buffer
@@ -68,9 +69,9 @@ class Gather(Lowering):
         super().__init__(node)
         self._x, self._indices = node.inputs[:: -1 if node.op == "EMBEDDING_LOOKUP" else 1]
         if self._x.dtype != node.outputs[0].dtype and node.dtype != "hybrid":
-            raise Decline("it dequantizes its table")
+            raise Decline("its table and its result differ in type")
         if self._indices.size and not node.outputs[0].size * self._x.size:
-            raise Decline("it has indices to check but nothing to read")
+            raise Decline("it has indices, but its table or its result is empty")
 
     def lower(self, site: Site) -> None:
         source = site.read(self._x, packed=True, slack=False)
@@ -100,7 +101,7 @@ class ScaledLookup(Gather):
         super().__init__(node)
         size = self._x.quantization.block_size
         if size and math.prod(self._x.shape[1:]) % size:
-            raise Decline("its rows end within a block")
+            raise Decline("its row length is not a multiple of the quantization block")
 
     def lower(self, site: Site) -> None:
         table, (out,), rows = self._x, self.node.outputs, self._x.shape[0]

@@ -1,4 +1,4 @@
-"""Float ops that come down to a few reductions and sweeps."""
+"""Float ops that are built from a few reductions and elementwise passes."""
 
 import math
 import operator
@@ -18,7 +18,7 @@ from onert_cpu_llvm.views import along, reshape
 
 @lowers("INSTANCE_NORM", dtypes=["float32"])
 class InstanceNorm(Lowering):
-    """The sums are in float64, where the mean's square can be taken from the squares' mean."""
+    """Sums in float64, which is precise enough to compute the variance as E[x^2] - E[x]^2."""
 
     def lower(self, site: Site) -> None:
         (x, *affine), (out,), options = self.node.inputs, self.node.outputs, self.node.options

@@ -1,4 +1,4 @@
-"""Pools. Cells that padding would add are left out of a window."""
+"""Pooling ops. A window includes only input elements, never padding."""
 
 import operator
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ class _Axis(NamedTuple):
     stride: int
 
     def window(self, place: Index) -> tuple[Index, Index]:
-        """The first cell under the window at this place, and the number of them."""
+        """The first input position under the window at this output position, and their count."""
         overhang = (self.places - 1) * self.stride + self.taps - self.extent
         if overhang <= 0:
             return place * self.stride, self.taps
@@ -109,7 +109,7 @@ class _PoolRoutine(Routine):
         return intrinsic("sqrt", mean) if self.op == "L2_POOL_2D" else mean
 
     def _rounded_mean(self, total: Expr, cells: Expr) -> Expr:
-        """Ties go away from zero. A float quotient truncates exactly if the sum fits in it."""
+        """Divide with ties away from zero. Float division is exact enough if the sum fits."""
         largest = self.down.most * self.across.most << 8 * self.source.itemsize
         real = F32 if largest < 2**23 else F64
         size = ((absolute(total) + (cells >> 1)).to(real) / cells.to(real)).to(I32)

@@ -1,4 +1,4 @@
-"""Ops that fold some axes away."""
+"""Ops that reduce some axes: sums, means, extremes and their positions."""
 
 import math
 import operator
@@ -8,25 +8,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.emit import (
-    F32,
-    I32,
-    I64,
-    Expr,
-    Pointer,
-    Type,
-    clamp,
-    maximum,
-    minimum,
-)
+from onert_cpu_llvm.emit import F32, I32, I64, Expr, Pointer, Type, clamp, maximum, minimum
 from onert_cpu_llvm.kinds import CODES, INTEGERS
 from onert_cpu_llvm.loops.fold import Combine
 from onert_cpu_llvm.loops.formula import Formula
-from onert_cpu_llvm.loops.reduce import (
-    Fold,
-    reduce_axes,
-    unchanged,
-)
+from onert_cpu_llvm.loops.reduce import Fold, reduce_axes, unchanged
 from onert_cpu_llvm.lowering import Lowering, Site, lowers
 from onert_cpu_llvm.numerics.activations import code_limits
 from onert_cpu_llvm.numerics.codes import scaler
@@ -37,7 +23,7 @@ class _Reduction(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         if not node.inputs[0].size and node.outputs[0].size:
-            raise Decline("it folds an empty axis")
+            raise Decline("it reduces an empty axis")
 
     @property
     def axes(self) -> Sequence[int]:
@@ -92,7 +78,7 @@ class QuantizedSum(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
         x, (out,), count = self.node.inputs[0], self.node.outputs, self.count
         q, exponent = split_multiplier(x.scale / out.scale)
-        if self.node.op == "MEAN":  # 1 / count joins the multiplier, with as many bits as fit
+        if self.node.op == "MEAN":  # fold 1 / count into the multiplier, with as many bits as fit
             bits = min(count.bit_length() - 1, 31 + exponent)
             q, exponent = (q << bits) // count, exponent - bits
         scale, numbers = scaler(q, exponent, self._largest)
@@ -104,7 +90,7 @@ class QuantizedSum(_Reduction):
 
 @lowers("ARG_MAX", "ARG_MIN", dtypes=("float32", "int8", "uint8", "int16", "int32", "bool", *CODES))
 class ArgExtremum(_Reduction):
-    """Finds the least key, which has an element's rank above its position."""
+    """Finds the minimum of keys that hold the value in the high bits and the index in the low."""
 
     @property
     def axes(self) -> Sequence[int]:
@@ -129,7 +115,7 @@ def _requantized(
 
 
 def _rank(x: Expr) -> Expr:
-    """Unsigned numbers in the order of `x`."""
+    """Map `x` to unsigned integers that sort in the same order."""
     unsigned, top = Type("u", x.type.bits), 1 << x.type.bits - 1
     if x.type.is_float:
         bits = (x + 0.0).bitcast(I32)  # -0 ties with 0

@@ -1,4 +1,4 @@
-"""Ops that resample an image. Where each result comes from is worked out in advance."""
+"""Ops that resize an image. The source positions are computed at compile time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,15 +35,15 @@ _FIXED_BITS = 10
 
 
 class _Taps(NamedTuple):
-    """For each result along an axis: the cells on either side, and the second one's weight."""
+    """For each output position on an axis: its two input positions, and the second's weight."""
 
     cells: Array
     weights: Array
 
 
 @dataclass(frozen=True)
-class _Resize(Routine):
-    """Its pointers: the source, the result, and the tables of the rows and then the columns."""
+class _ResizeRoutine(Routine):
+    """Its pointers are the source, the result, the tables for rows, and the tables for columns."""
 
     source: Buffer
     result: Buffer
@@ -57,7 +57,7 @@ class _Resize(Routine):
         return self.result.size / 4
 
     def lines(self, pointers: Sequence[Pointer], line: Index) -> tuple[Index, Pointer, Pointer]:
-        """A line's row in its image, that image in the source, and the line in the result."""
+        """For a work unit: its row number, its source image, and the address of its result row."""
         source, result = typed(pointers, self.source, self.result)
         image, row = line // self.result.shape[1], line % self.result.shape[1]
         out = result + image * self.result.strides[0] + row * self.result.strides[1]
@@ -68,7 +68,7 @@ class _Resize(Routine):
 
 
 @dataclass(frozen=True)
-class _NearestRoutine(_Resize):
+class _NearestRoutine(_ResizeRoutine):
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         rows, columns = (pointer.cast(I64) for pointer in pointers[2:])
         pixel = pick_axes(self.result, [3])
@@ -82,12 +82,12 @@ class _NearestRoutine(_Resize):
 
 
 @dataclass(frozen=True)
-class _Separable(_Resize):
-    """Stretches two source rows into scratch, and blends all the rows between them from those."""
+class _Separable(_ResizeRoutine):
+    """Resizes two source rows horizontally into scratch, then blends output rows from them."""
 
     element: Type
     bits: tuple[int, int]
-    """For integers, those after the point in the weights of the rows and of the columns."""
+    """For integers, the number of fractional bits in the row weights and the column weights."""
 
     @property
     def scratch(self) -> int:
@@ -131,7 +131,7 @@ class _Separable(_Resize):
                 (out + column * channels + start).store(_blend(pair, weight, self.bits[1]))
 
     def _rounded(self, total: Expr) -> Expr:
-        """With ties away from zero."""
+        """Remove the fractional bits, rounding ties away from zero."""
         if not (bits := sum(self.bits)):
             return total
         toward_zero = total >> total.type.bits - 1 if total.type.kind == "i" else 0
@@ -146,8 +146,8 @@ def _blend(pair: Sequence[Expr], weight: Expr, bits: int) -> Expr:
 
 
 @dataclass(frozen=True)
-class _FourTerms(_Resize):
-    """For uint8 with weights that round: the order of LiteRT's float32 steps shows in the codes."""
+class _FourTerms(_ResizeRoutine):
+    """For uint8 with inexact weights, where the order of LiteRT's float32 steps affects codes."""
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         def neighbours(first: int, index: Index) -> list[tuple[Expr, Expr]]:
@@ -197,7 +197,7 @@ class Bilinear(Lowering):
         taps = [self._taps(axis) for axis in (1, 2)]
         rows, columns = (_bits_after_point(each.weights) for each in taps)
         routine: Routine
-        # Few enough bits leave float32 nothing to round, and then integers give the same.
+        # With so few bits LiteRT's float32 arithmetic is exact, so integers give the same result.
         if x.dtype.kind == "i" or (x.dtype.kind == "u" and rows + columns <= 14):
             needed = 8 * x.dtype.itemsize + rows + columns
             element = Type(x.dtype.kind, next(n for n in (16, 32, 64) if n >= needed))
@@ -227,7 +227,7 @@ class Bilinear(Lowering):
         ends = np.stack([np.floor(positions), np.ceil(positions)], 1)
         cells = ends.clip(0, node.inputs[0].shape[axis] - 1)
         weights = positions - cells[:, 0]
-        if node.dtype != "quint8":  # with one cell on both sides the weight should not matter
+        if node.dtype != "quint8":  # if both positions are equal, the weight must have no effect
             weights[cells[:, 0] == cells[:, 1]] = 0
         return _Taps(cells.astype(np.int64), weights)
 

@@ -24,7 +24,7 @@ class _RowRoutine(Routine):
 
     function: Callable[..., None]
     starts: tuple[Buffer, ...]
-    """Where each tensor's rows begin."""
+    """For each tensor, the layout of the first elements of its rows."""
     length: int
 
     @property

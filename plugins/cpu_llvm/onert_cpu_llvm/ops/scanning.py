@@ -1,4 +1,4 @@
-"""Ops that take the elements along an axis one after another."""
+"""Ops that scan the elements of an axis in order: CUMSUM and TOPK_V2."""
 
 import math
 from collections.abc import Sequence
@@ -25,12 +25,12 @@ from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
 from onert_cpu_llvm.ops.reduction import descending_key, key_position
 from onert_cpu_llvm.views import along, leading, reshape
 
-_MAX_RANKED = 256  # each element may pass all the others that are kept
+_MAX_RANKED = 256  # insertion takes up to k steps for each element
 
 
 @dataclass(frozen=True)
 class _RunningSum(Routine):
-    """Along the middle axis of [outer, count, inner]."""
+    """Sums along the middle axis of [outer, count, inner]."""
 
     source: Buffer
     result: Buffer
@@ -78,7 +78,7 @@ class Cumsum(Lowering):
 
 @dataclass(frozen=True)
 class _TopKRoutine(Routine):
-    """From packed rows. The best keys so far lie in scratch, in order."""
+    """Finds the top k of each packed row, by insertion into a sorted list of keys in scratch."""
 
     source: Buffer
     positions: Buffer

@@ -31,7 +31,7 @@ from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
 
 @dataclass(frozen=True)
 class _RealFft(Routine):
-    """Radix 2, with one row in each lane, on pairs of samples taken as complex numbers.
+    """A radix-2 FFT with one row in each lane. Each pair of samples is one complex number.
 
     Its tables are the pairs' bit-reversed positions, and the roots of unity.
     """
@@ -85,7 +85,7 @@ class _RealFft(Routine):
             (points + (first + half) * 2 * self.lanes).store(kept - turned)
 
     def _real_bin(self, points: Pointer, roots: Pointer, n: Index) -> list[Expr]:
-        """Bin `n`, from the transforms of the even and the odd samples, which lie mixed."""
+        """Bin `n` of the real transform, from the mixed transforms of the even and odd samples."""
         last = self.length // 2 - 1
         a, b = (part * 0.5 for part in self._point(points, n & last))
         c, d = (part * 0.5 for part in self._point(points, -n & last))

@@ -1,4 +1,4 @@
-"""Ops whose results are other views of their operand's memory. Mostly they cost nothing."""
+"""Ops whose results are views of their operand's memory. They usually need no call."""
 
 from abc import abstractmethod
 from collections.abc import Iterable

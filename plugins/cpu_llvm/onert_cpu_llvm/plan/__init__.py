@@ -1,1 +1,1 @@
-"""From a graph to a list of calls: fusion, placement in memory and the arena."""
+"""Turn a graph into a list of calls: fuse nodes, cut bands and assign memory."""

@@ -1,4 +1,4 @@
-"""Choose the runs of layers that are faster in bands, by their shapes and the host's cache."""
+"""Choose the sequences of nodes that run faster in bands of rows, given the cache's size."""
 
 import math
 from collections import defaultdict
@@ -16,14 +16,14 @@ from onert_cpu_llvm.target import Target
 
 _LONGEST_RUN = 6
 _MAX_BANDS = 64  # each costs planning time
-_CACHE_SHARE = 0.5  # for a band's tensors, beside the weights and what streams past
+_CACHE_SHARE = 0.5  # of the cache is for a band's tensors; weights and streamed data take the rest
 _SPILL_CYCLES = 0.1  # to write a byte to the next level of cache and read it back
-_CALL_CYCLES = 500  # to start a layer and fill its pipeline
-_LEAST_GAIN = 0.04  # of the run's time: a band's shapes are more code to compile
+_CALL_CYCLES = 500  # to start a routine and fill its pipeline
+_LEAST_GAIN = 0.04  # a smaller share of the time does not justify compiling more shapes
 
 
-class _Choice(NamedTuple):
-    """For the groups up to some point: the cycles saved, and how their last run is cut."""
+class _BandChoice(NamedTuple):
+    """The best choice for the first n groups: the cycles saved, and the cut of the last run."""
 
     gain: float = 0
     length: int = 1
@@ -33,20 +33,20 @@ class _Choice(NamedTuple):
 def in_bands(
     graph: Graph, groups: Sequence[FusedGroup], target: Target, threads: int
 ) -> Iterator[tuple[Lowering, Node]]:
-    """The lowerings to run instead of those of the groups, each with the node that it works for."""
+    """The lowerings after cutting into bands, each with the original node that it computes."""
     last_reader = defaultdict(int, dict.fromkeys(graph.outputs, len(groups)))
     for position, group in enumerate(groups):
         for value in _inputs(group):
             last_reader[value] = max(last_reader[value], position)
 
-    best = [_Choice()]
+    best = [_BandChoice()]
     for stop in range(1, len(groups) + 1):
-        choices = [_Choice(best[-1].gain)]
+        choices = [_BandChoice(best[-1].gain)]
         for start in reversed(range(max(stop - _LONGEST_RUN, 0), stop - 1)):
             if any(last_reader[value] >= stop for value in groups[start].results):
                 break
             gain, bands = _best_cut(groups[start:stop], target, target.cache_bytes * threads)
-            choices.append(_Choice(best[start].gain + gain, stop - start, bands))
+            choices.append(_BandChoice(best[start].gain + gain, stop - start, bands))
         best.append(max(choices, key=lambda choice: choice.gain))
 
     runs, stop = [], len(groups)
@@ -62,14 +62,14 @@ def in_bands(
 def _best_cut(
     run: Sequence[FusedGroup], target: Target, cache: int
 ) -> tuple[float, list[Band] | None]:
-    """The cycles saved by the tallest bands that fit in the cache."""
+    """The cycles saved by the tallest bands that fit in the cache, and those bands."""
     footprint = max(map(_footprint, run))
     if footprint <= cache or len(run[-1].results) != 1 or _is_free(run[0]) or _is_free(run[-1]):
         return 0, None
     members, rows = _members(run), row_count(run[-1].results[0])
     fewest = min(math.ceil(footprint / (_CACHE_SHARE * cache)), rows, _MAX_BANDS)
     cuts = list(_cuts(members, rows, range(fewest, fewest * 3 // 2 + 1)))
-    # A reshape may allow only taller bands. Those at least stay in the next level of cache.
+    # A reshape may permit only taller bands, which still fit in the next level of cache.
     cuts = cuts or list(islice(_cuts(members, rows, range(fewest - 1, fewest // 8, -1)), 1))
     gains = [(_gain(run, bands, target, cache), bands) for bands in cuts]
     return max([(0, None), *gains], key=lambda pair: pair[0])
@@ -119,7 +119,7 @@ def _members(run: Sequence[FusedGroup]) -> list[Lowering]:
 
 
 def _inputs(group: FusedGroup) -> set[Value]:
-    """What it reads from memory, apart from constants."""
+    """The values that a group reads from memory, except constants."""
     read = {v for member in group.members for v in member.node.inputs if v and v.data is None}
     return read.difference(*(member.node.outputs for member in group.members))
 

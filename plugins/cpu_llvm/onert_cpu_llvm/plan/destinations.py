@@ -1,6 +1,6 @@
-"""Decide which values are computed straight into a larger or a foreign block of memory.
+"""Decide which values are computed directly into a larger tensor or into an output array.
 
-That is how outputs, halos, concatenations and pads come to cost no copy.
+This saves the copies for outputs, halos, concatenations and pads.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from onert_cpu_llvm.program import FIRST_ARRAY
 def choose_destinations(
     graph: Graph, groups: Sequence[FusedGroup]
 ) -> tuple[dict[Value, Ref], dict[Value, Halo]]:
-    """Where some values must lie, and the halo that some of those have around them."""
+    """The fixed destinations of values, and the halos that are reserved around them."""
     destinations = {
         value: new_tensor(value.dtype, value.shape, region)
         for region, value in enumerate(graph.outputs, FIRST_ARRAY + len(graph.inputs))
@@ -49,7 +49,7 @@ def widest(first: Halo, second: Halo) -> Halo:
 
 
 def new_haloed(value: Value, halo: Halo) -> Ref:
-    """The interior of a new tensor that has room for the halo."""
+    """Allocate a tensor with room for the halo, and return the view of its interior."""
     shape = [before + n + after for n, (before, after) in zip(value.shape, halo, strict=True)]
     return new_tensor(value.dtype, shape).window([before for before, _ in halo], value.shape)
 

@@ -9,7 +9,7 @@ from onert_cpu_llvm.loops.chain import Elementwise
 from onert_cpu_llvm.lowering import Lowering
 
 _LONGEST_CHAIN = 16  # beyond this a chain's values no longer fit in registers
-_MAX_EPILOGUE_COST = 16  # a layer repeats its epilogue for every register of its tile
+_MAX_EPILOGUE_COST = 16  # a routine repeats its epilogue for every register of its tile
 
 
 @dataclass(eq=False)
@@ -20,7 +20,7 @@ class FusedGroup:
     chain: list[Elementwise] = field(default_factory=list)
     results: list[Value] = field(default_factory=list)
     position: int = 0
-    """That of its last node, which is when it runs."""
+    """The position of its last node in the graph. The group runs at that point."""
 
     @property
     def members(self) -> list[Lowering]:
@@ -28,7 +28,7 @@ class FusedGroup:
 
 
 def fuse(graph: Graph, lowerings: Sequence[Lowering]) -> list[FusedGroup]:
-    """The groups, in an order in which they can run."""
+    """Fuse the nodes, and return the groups in execution order."""
     groups = _chains(lowerings)
     readers: dict[Value, set[FusedGroup | None]] = defaultdict(set)
     for value in graph.outputs:
@@ -86,7 +86,7 @@ def _continues(group: FusedGroup, lowering: Elementwise) -> bool:
 def _head_for(
     group: FusedGroup, heads: dict[Value, FusedGroup], readers: dict[Value, set[FusedGroup | None]]
 ) -> FusedGroup | None:
-    """The latest node that could apply this chain to its result, which nothing else reads."""
+    """The last group that can take this chain as its epilogue. No other may read its result."""
     if len(group.results) != 1 or sum(m.cost for m in group.chain) > _MAX_EPILOGUE_COST:
         return None
     (result,) = group.results

@@ -1,7 +1,7 @@
 """Which rows of its operands a node needs for some rows of its result.
 
-A tensor's rows lie along its first axis that is longer than one: the height of a single image,
-or else the batch. So any range of them is one stretch of a packed tensor.
+Rows are counted along a tensor's first axis that is longer than 1. That is the height of a single
+image, or else the batch. So a range of rows is contiguous in a packed tensor.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -18,14 +18,14 @@ _POOLS = ("MAX_POOL_2D", "AVERAGE_POOL_2D")
 
 
 class NeededRows(NamedTuple):
-    """Rows of an operand. They may overhang it, as may its `columns`: that is padding."""
+    """Rows of an operand. Rows outside it are padding. `columns` pads the left and the right."""
 
     rows: range
     columns: tuple[int, int] = (0, 0)
 
 
 InputRows: TypeAlias = dict[int, NeededRows]
-"""By position among the inputs. The others are needed whole."""
+"""The needed rows by input position. An input that is not listed is needed in full."""
 
 
 def row_axis(value: Value) -> int:
@@ -37,7 +37,7 @@ def row_count(value: Value) -> int:
 
 
 def needed_rows(lowering: Lowering, rows: range) -> InputRows | None:
-    """None if the node cannot compute these rows alone."""
+    """The input rows needed for these result rows. None if they cannot be computed separately."""
     node = lowering.node
     x, out, axis = node.inputs[0], node.outputs[0], row_axis(node.outputs[0])
     if len(node.outputs) > 1 or axis == out.rank or not all(v.size for v in node.inputs if v):
@@ -100,7 +100,7 @@ def _under_windows(node: Node, rows: range) -> InputRows | None:
     down, across = (
         max((out.shape[1 + n] - 1) * strides[n] + spans[n] - x.shape[1 + n], 0) for n in (0, 1)
     )
-    # A hybrid op takes its scale from the whole image, and a pool's padding is no value.
+    # A hybrid op needs the whole image for its scale, and a pool must not read padding as data.
     if node.dtype == "hybrid" or (node.op in _POOLS and (down or across)):
         return None
     first, last = (row * strides[0] - down // 2 for row in (rows[0], rows[-1]))

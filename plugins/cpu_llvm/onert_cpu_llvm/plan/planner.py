@@ -1,4 +1,4 @@
-"""Lower a graph's nodes, one group after another, to calls on planned memory."""
+"""Lower a graph's nodes to calls, one fused group at a time, and assign their memory."""
 
 import hashlib
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ from onert_cpu_llvm.program import (
 )
 from onert_cpu_llvm.target import Target
 
-_CYCLES_PER_THREAD = 3000  # about what a barrier and the moved cache lines cost
+_CYCLES_PER_THREAD = 3000  # about the cost of a barrier and of moving cache lines between cores
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class CallPlan:
     schedule: CallList
     constants: Array
     routines: dict[Routine, str]
-    """The distinct layers, with the names by which the calls know their functions."""
+    """The distinct routines, each with the name of its function."""
 
 
 def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hints) -> CallPlan:
@@ -59,12 +59,12 @@ def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hin
 
 
 def count_parts(routine: Routine, threads: int) -> int:
-    """The number of threads among which it pays to split a layer."""
+    """The number of threads that a routine has enough work for."""
     return max(1, min(threads, int(routine.work), int(routine.cycles // _CYCLES_PER_THREAD)))
 
 
 class _CallPlanner:
-    """The `Site` of every lowering. It knows where each value lies."""
+    """Implements `Site` for all lowerings. It tracks where each value is in memory."""
 
     def __init__(
         self, graph: Graph, groups: Sequence[FusedGroup], target: Target, hints: Hints
@@ -86,7 +86,7 @@ class _CallPlanner:
         self._late_copies: list[tuple[Ref, Ref]] = []
 
     def lower(self, group: FusedGroup, nodes: list[int]) -> None:
-        """`nodes` are the positions in the graph of those that the group works for."""
+        """Lower one group. `nodes` are the positions of its original nodes in the graph."""
         self._nodes = nodes
         self.epilogue, self.epilogue_refs = None, ()
         if not group.head:
@@ -140,7 +140,7 @@ class _CallPlanner:
             copy(self, source, destination)
 
     def constant(self, data: Array) -> Ref:
-        """Equal constants are held once, as those of bands and of unrolled loops are."""
+        """Equal constants are stored once. Bands and unrolled loops repeat many."""
         content = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
         ref = new_tensor(data.dtype, data.shape, CONSTANTS, content)
         digest = hashlib.sha256(content.data).digest()
@@ -200,7 +200,7 @@ class _CallPlanner:
 
 
 def _canonical(ref: Ref) -> Ref:
-    """`ref` with the strides that a reshape would give its axes of one, so that equals match."""
+    """Give axes of size 1 a standard stride, so that equivalent refs compare equal."""
     buffer = ref.buffer
     if 1 not in buffer.shape or not buffer.size:
         return ref
@@ -216,5 +216,5 @@ def _join(constants: dict[Storage, None]) -> Array:
     block = aligned_bytes(lay_end_to_end(constants) + SLACK)
     for storage in constants:
         block[storage.offset : storage.offset + storage.size] = storage.data
-        storage.data = None  # freed as we go, to keep the peak low
+        storage.data = None  # free it now, to keep peak memory low
     return block

@@ -1,7 +1,7 @@
-"""Take a run of layers over one band of rows after another, so that its tensors stay in cache.
+"""Run a sequence of nodes on one band of rows at a time, so that its tensors stay in cache.
 
-The run's nodes are repeated for each band, on smaller tensors. Bands share nothing, so rows
-that windows of two bands both cover are computed twice.
+The nodes are repeated for each band, on smaller tensors. Bands share no results, so rows that two
+bands both need are computed twice.
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -17,12 +17,12 @@ from onert_cpu_llvm.views import along
 
 class Band(NamedTuple):
     rows: dict[Value, range]
-    """Those that it computes of each of the run's results."""
+    """For each result in the sequence, the rows that this band computes."""
     needs: dict[Lowering, InputRows]
 
 
 def cut_bands(run: Sequence[Lowering], height: int) -> list[Band] | None:
-    """Bands of the last node's result, all of one height: the last may overlap its neighbour."""
+    """Cut the last node's result into bands of equal height. The last two may overlap."""
     result, bands = run[-1].node.outputs[0], []
     for stop in range(height, row_count(result) + height, height):
         stop = min(stop, row_count(result))
@@ -59,9 +59,9 @@ def _trace_back(run: Sequence[Lowering], band: Band) -> bool:
 def repeated(
     run: Sequence[Lowering], bands: Sequence[Band], foreign: Container[Value]
 ) -> Iterator[tuple[Lowering, Node]]:
-    """What takes the place of the run, each with the node that it works for.
+    """The lowerings that replace the sequence, each with the original node that it computes.
 
-    A `foreign` tensor is the caller's. It has no room for a halo, so each band copies its rows.
+    `foreign` tensors belong to the caller. They have no halo, so each band copies its rows.
     """
     last, parts = run[-1].node, []
     for band in bands:
@@ -88,7 +88,7 @@ def repeated(
 
 
 class _BandView(Lowering):
-    """A view of some rows of a tensor, which `held` rows of the whole, and of their padding."""
+    """A padded view of some rows. Its input contains the rows `held` of the whole tensor."""
 
     def __init__(self, node: Node, axis: int, held: range, reach: NeededRows) -> None:
         super().__init__(node)
@@ -108,7 +108,7 @@ class _BandView(Lowering):
 
 
 class _JoinBands(Lowering):
-    """The whole result, from its bands."""
+    """Assembles the whole result from its bands."""
 
     joins_inputs = True
 
@@ -149,6 +149,6 @@ def _piece(value: Value, rows: range, more_columns: int = 0) -> Value:
 
 
 def _unpadded(node: Node) -> Node:
-    """A band of an image comes with its padding."""
+    """Switch a node's padding off, because its band already includes the padding."""
     has_padding = hasattr(node.options, "padding")
     return replace(node, options=node.options.replace(padding="VALID")) if has_padding else node

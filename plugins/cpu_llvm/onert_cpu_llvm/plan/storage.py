@@ -1,4 +1,4 @@
-"""Blocks of memory, and how those that live at different times share the arena."""
+"""Blocks of memory. Blocks whose lifetimes do not overlap share space in the arena."""
 
 import bisect
 from collections import defaultdict
@@ -43,7 +43,7 @@ def lay_end_to_end(storages: Iterable[Storage]) -> int:
 
 
 def share_arena(uses: Sequence[Sequence[Storage]]) -> int:
-    """Give offsets to the storages that each call uses, and return the arena's size."""
+    """Assign arena offsets, given the blocks that each call uses. Return the arena's size."""
     last_use = {storage: time for time, used in enumerate(uses) for storage in used}
     expiring: dict[int, list[Storage]] = defaultdict(list)
     heap = _Heap()
@@ -58,7 +58,7 @@ def share_arena(uses: Sequence[Sequence[Storage]]) -> int:
 
 
 class _Heap:
-    """First fit, which keeps using the low addresses and so those that are in cache."""
+    """A first-fit allocator. It reuses low addresses, which are likely to be in cache."""
 
     _GAPS_SEARCHED = 64  # keeps planning linear however fragmented the arena is
 

@@ -1,4 +1,4 @@
-"""Recurrent cells, each as one layer that loops over time."""
+"""Recurrent cells. Each is one routine that loops over time."""
 
 from onert_cpu_llvm.recurrent import lstm, rnn, svdf
 

@@ -45,7 +45,7 @@ def activated(activation: str, x: Expr) -> Expr:
 
 @dataclass(frozen=True)
 class Requantizer:
-    """Turns sums of products into codes, which are yet to be clamped."""
+    """Rescales sums of products to codes. The caller clamps them to their type."""
 
     q: int
     exponent: int
@@ -53,7 +53,7 @@ class Requantizer:
 
     @classmethod
     def of(cls, first: float, second: float, result: float, zero_point: int = 0) -> "Requantizer":
-        """From three scales, which LiteRT's recurrent ops combine in float32."""
+        """Build it for the ratio first * second / result, which LiteRT computes in float32."""
         ratio = np.float32(first) * np.float32(second) / np.float32(result)
         return cls(*split_multiplier(float(ratio)), zero_point)
 
@@ -64,7 +64,7 @@ class Requantizer:
 
 @dataclass(frozen=True)
 class FloatCell:
-    """An LSTM's arithmetic. Gates are numbered in the order of the op's weights."""
+    """An LSTM's arithmetic in floats. Gates are numbered in the order of the op's weights."""
 
     activation: str
     cell_clip: float
@@ -103,7 +103,7 @@ class FloatCell:
 
 @dataclass(frozen=True)
 class IntegerCell:
-    """The same with 16-bit gates: Q3 before their activations, and Q0 after."""
+    """An LSTM's arithmetic with 16-bit gates, in Q3 before their activations and Q0 after."""
 
     from_input: tuple[Requantizer, ...]
     from_state: tuple[Requantizer, ...]
@@ -113,7 +113,7 @@ class IntegerCell:
     to_output: Requantizer | None
     cells: int
     cell_bits: int
-    """Those of the cell state that lie before the point."""
+    """The number of integer bits in the cell state."""
     cell_clip: int
     output_clip: int
 
@@ -158,7 +158,7 @@ class IntegerCell:
         return _saturate16(input_term + self.from_state[gate](total))
 
     def add_peephole(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
-        """In whole blocks of cells, LiteRT's reference sends the last tie upward."""
+        """Add the peephole term. In full blocks of 16 cells, LiteRT rounds its last tie upward."""
         scale, product = self.from_cell[gate], weights.to(I32) * cell.to(I32)
         assert scale is not None
         steps = scale(product)

@@ -14,13 +14,13 @@ from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell
 from onert_cpu_llvm.recurrent.product import GateProduct, as_floats, stored
 from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
 
-_ROWS = 5  # in scratch: the sums of four gates, and the hidden values
+_ROWS = 5  # scratch rows for the sums of four gates and for the hidden values
 
 
 @dataclass(frozen=True)
 class _LstmStep:
     gates: tuple[str, ...]
-    """Without "input", that gate is one minus the forget gate."""
+    """The gates' names. If there is no "input" gate, its value is 1 minus the forget gate."""
     cell: FloatCell | IntegerCell
     of_input: GateProduct
     of_state: GateProduct
@@ -104,11 +104,11 @@ class Lstm(Recurrence):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         if getattr(node.options, "kernel_type", None) == "BASIC":
-            raise Decline("the BASIC kernel")
+            raise Decline("it uses the BASIC kernel")
         self._layers = node.options.layers(node.inputs)
         for layer in self._layers:
             if layer.gates["forget"].aux or layer.gates["forget"].recurrent.rank == 1:
-                raise Decline("aux weights, or diagonal recurrent ones")
+                raise Decline("it has auxiliary weights or diagonal recurrent weights")
             by_gate = (operand for gate in layer.gates.values() for operand in gate)
             self.require_constant(*by_gate, layer.projection, layer.projection_bias)
 
@@ -142,7 +142,7 @@ class Lstm(Recurrence):
         return Direction(step, layer.x, of_state.depth, [state, layer.cell_state], constants)
 
     def _numbers(self, vectors: Sequence[Value | None]) -> list[Array]:
-        """In the cell's arithmetic, with zeros for a gate that has none."""
+        """Each gate's vector in the cell's number type. A gate without one gets zeros."""
         is_integer = self.node.dtype == "qint8"
         arrays = {v: stored(v) if is_integer else as_floats(v) for v in vectors if v}
         zeros = np.zeros_like(next(iter(arrays.values())))

@@ -1,4 +1,4 @@
-"""The layer norm of an LSTM's gate. Each works in place, on a row with room for whole vectors."""
+"""The layer norm of an LSTM's gate. It works in place, on a row padded to whole vectors."""
 
 import operator
 from collections.abc import Callable
@@ -95,7 +95,7 @@ def _update(
 
 
 def _inverse_sqrt(x: Expr) -> tuple[Expr, Expr]:
-    """`q` and `exponent`, as `rescale` takes them, by gemmlowp's five steps of Newton's method."""
+    """1 / sqrt(x) as the `q` and `exponent` of `rescale`, by gemmlowp's five Newton iterations."""
     times = doubling_high_multiply
     pairs = call("llvm.ctlz.i32", I32, x, const(False, BOOL)) - 3 >> 1
     scaled = select(pairs < 0, x >> 2, x << 2 * maximum(pairs, 0))  # from 2^27 up to 2^29

@@ -1,4 +1,4 @@
-"""One row times the constant matrices of several gates, inside a recurrent layer."""
+"""Multiply one row by the constant matrices of several gates, inside a recurrent routine."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,14 +28,14 @@ def as_floats(weights: Value) -> Array:
 @dataclass(frozen=True)
 class GateProduct:
     dtype: str
-    """The node's: `float32`, `hybrid` or `qint8`."""
+    """The node's dtype: `float32`, `hybrid` or `qint8`."""
     units: int
     depth: int
     lanes: int
     scales: tuple[float, ...]
-    """Of each gate's weights."""
+    """The scale of each gate's weights."""
     zero_point: int
-    """Of an integer row."""
+    """The zero point of the input row, if it is quantized."""
     asymmetric: bool
 
     @classmethod
@@ -60,7 +60,7 @@ class GateProduct:
         return len(self.scales) * self.padded_units * self.depth / self.lanes / 2
 
     def padded(self, arrays: Sequence[Array]) -> Array:
-        """One array for each gate, stacked, with zeros for the units that fill the last vector."""
+        """Stack one array for each gate, and pad the units with zeros to whole vectors."""
         stacked = np.stack(arrays)
         spare = [(0, 0), (0, self.padded_units - self.units), *[(0, 0)] * (stacked.ndim - 2)]
         return np.pad(stacked, spare)
@@ -74,7 +74,7 @@ class GateProduct:
     def emit(
         self, row: Pointer, weights: Pointer, staging: Pointer
     ) -> Iterator[tuple[Index, list[Expr]]]:
-        """Loop over the units, giving the first of a vector of them and each gate's sums."""
+        """Loop over vectors of units. Yield the first unit's index and each gate's sums."""
         dot, gates, scale = self._dot, len(self.scales), staging.cast(F32)
         factors = row if self.dtype == "float32" else (staging + _SCALE_BYTES).cast(I16)
         if self.dtype == "hybrid":

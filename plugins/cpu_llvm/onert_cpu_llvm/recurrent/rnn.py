@@ -52,7 +52,7 @@ class Rnn(Recurrence):
         super().__init__(node)
         self.require_constant(*node.inputs[1:4], *node.inputs[5:8])
         if any(node.inputs[10:]):
-            raise Decline("aux weights")
+            raise Decline("it has auxiliary weights")
 
     def directions(self, lanes: int) -> list[Direction]:
         x, *operands = self.node.inputs

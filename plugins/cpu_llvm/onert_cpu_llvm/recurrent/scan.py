@@ -14,7 +14,7 @@ from onert_cpu_llvm.views import along, permute, reshape
 
 
 class TimeStep(Protocol):
-    """One step of one sequence. It is hashable."""
+    """One time step of one sequence. Implementations are hashable."""
 
     @property
     def cycles(self) -> float: ...
@@ -29,24 +29,24 @@ class TimeStep(Protocol):
         constants: Mapping[str, Pointer],
         scratch: Pointer,
     ) -> Pointer:
-        """Update the states, which have room for whole vectors, and say where the result is."""
+        """Update the states, which are padded to whole vectors. Return the result's address."""
 
 
 def row_bytes(count: int) -> int:
-    """Room for whole vectors of so many 32-bit values."""
+    """The bytes for `count` 32-bit values, padded to whole vectors."""
     return round_up(4 * count, ALIGNMENT)
 
 
 @dataclass(frozen=True)
 class _Scan(Routine):
-    """The pointers: x and the result, the states before, the states after, and the constants."""
+    """Its pointers are x, the result, the old states, the new states and the constants."""
 
     step: TimeStep
     x: Buffer
-    """Like the result, it is [batch, time, depth]."""
+    """The input. It has the shape [batch, time, depth], and so has the result."""
     result: Buffer
     states: tuple[tuple[Type, int], ...]
-    """The type and the length of each, for one sequence."""
+    """The type and the length of each state, for one sequence."""
     constants: tuple[tuple[str, Type], ...]
 
     @property
@@ -88,12 +88,12 @@ class _Scan(Routine):
 
 @dataclass(frozen=True)
 class Direction:
-    """What an op does on its way forward, or backward, through time."""
+    """One direction of a recurrent op: forward or backward in time."""
 
     step: TimeStep
     x: Value
     width: int
-    """Of its result."""
+    """The length of its result for one time step."""
     states: Sequence[Value]
     constants: Mapping[str, Array]
 
@@ -102,14 +102,14 @@ class Recurrence(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         if not all(value.size for value in node.inputs if value):
-            raise Decline("an empty operand")
+            raise Decline("it has an empty operand")
 
     @abstractmethod
     def directions(self, lanes: int) -> list[Direction]: ...
 
     def require_constant(self, *weights: Value | None) -> None:
         if any(value and value.data is None for value in weights):
-            raise Decline("weights that are not constant")
+            raise Decline("its weights are not constant")
 
     def lower(self, site: Site) -> None:
         directions, outputs = self.directions(site.target.lanes), self.node.outputs

@@ -1,4 +1,4 @@
-"""SVDF: filters that each keep their last few responses, and weigh them over time."""
+"""SVDF. Each filter keeps its last few outputs, and computes a weighted sum of them over time."""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,7 @@ class _SvdfStep:
     activation: str
     to_state: Requantizer | None = None
     to_result: Requantizer | None = None
-    """Both are None for floats."""
+    """Both requantizers are None for floats."""
 
     @property
     def cycles(self) -> float:
@@ -74,7 +74,7 @@ class _SvdfStep:
         return result
 
     def _shift_in(self, state: Pointer, newest: Pointer) -> None:
-        """Moving the whole state down by one frees the last place in each filter's memory."""
+        """Shift the whole state by one element, and append each filter's newest output."""
         lanes = current_target().vector_bytes // state.element.size
         with loop(0, self.features.units * self.memory, lanes) as start:
             (state + start).store((state + start + 1).load(lanes))
@@ -82,7 +82,7 @@ class _SvdfStep:
             state[each * self.memory + (self.memory - 1)] = newest[each]
 
     def _time_filter(self, memories: Pointer, weights: Pointer, terms: int, bias: Expr) -> Expr:
-        """One unit's sum. That of integers saturates."""
+        """One unit's weighted sum over time. An integer sum saturates."""
         lanes = choose_lanes(current_target(), terms)
         total = Var(const(0, (I64 if self.to_state else F32).vector(lanes)))
         for start, count in chunks(terms, lanes):

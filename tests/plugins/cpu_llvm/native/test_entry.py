@@ -9,23 +9,22 @@ import pytest
 import onert_core as oc
 from onert_cpu_llvm import compiler
 from onert_cpu_llvm.native import numpy_api
+from support import constant
 from support.compiled import Net, tensor
 
-ONES = np.ones((4096, 512), np.float32)
-
-
-def identities(count):
-    """A model of `count` products with the identity matrix, each of 2^30 multiplications."""
-    net, x = Net(), tensor("float32", *ONES.shape)
-    weights = tensor("float32", 512, 512).holding(np.eye(512, dtype=np.float32))
-    for _ in range(count):
-        x = net("FULLY_CONNECTED", x, weights)
-    return compiler.LlvmCompiler().compile(oc.Graph.cut(net.nodes), oc.Hints(2))
+ONES = np.ones((1, 64, 48, 16), np.float32)
 
 
 @pytest.fixture(scope="module")
 def long_run():
-    return identities(60)
+    """50 wide convolutions that copy their input. They take well over 0.1 s on any machine."""
+    taps = np.zeros((16, 31, 31, 16), np.float32)
+    taps[:, 15, 15] = np.eye(16)
+    net, x = Net(), tensor("float32", *ONES.shape)
+    weights, bias = constant(taps), constant(np.zeros(16))
+    for _ in range(50):
+        x = net("CONV_2D", x, weights, bias, padding="SAME", stride_h=1, stride_w=1)
+    return compiler.LlvmCompiler().compile(oc.Graph.cut(net.nodes), oc.Hints(1))
 
 
 @pytest.fixture
