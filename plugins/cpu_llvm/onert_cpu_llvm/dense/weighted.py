@@ -41,6 +41,7 @@ class WeightedSum(Lowering):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self.options = options = node.options
+        assert options.dtype_operand is not None and options.weights_operand is not None
         self.x: Value = node.inputs[options.dtype_operand]
         self.weights: Value = node.inputs[options.weights_operand]
         self.bias: Value | None = options.bias_operand and node.inputs[options.bias_operand]

@@ -168,7 +168,7 @@ def test_fused_operands_stay_with_their_results_when_pixels_are_joined(dtype, op
 
 def test_a_decline_gives_its_reason():
     layer = weighted_sum(TRANSPOSED, "float32", (1, 4, 4, 8), (2, 3, 3, 8), constant=False)
-    with pytest.raises(oc.Error, match="weights or a bias that are not constant"):
+    with pytest.raises(oc.Error, match="its weights or its bias are not constant"):
         oc.Runner(model_bytes([layer]), backends=["cpu_llvm"])
 
 
