@@ -34,8 +34,10 @@ Generated from the registry by `scripts/generate.py`; a test keeps it current.
   decline a node, and `onert-core explain` then says why.
 - The core itself runs control flow, variables and hash tables. Those ops need a model around them,
   so they have no eager function.
-- The last column is what our kernels are tested against: LiteRT's reference kernels, onert or,
-  where neither can run the op, its published definition.
+- The last column is what our kernels are tested against: LiteRT's reference kernels or, for the
+  ops that LiteRT lacks, PyTorch's own modules. A dtype that LiteRT lacks is tested against its
+  float32 kernel, on numbers that both types hold. No public runtime has the BCQ ops, so their
+  arithmetic is tested, but the order of their bits is our assumption.
 
 | Op | Dtypes | cpu_numpy | cpu_torch | cpu_llvm | Tested against |
 |---|---|---|---|---|---|

@@ -38,14 +38,14 @@ def _leaky_steps(probe: Probe) -> Any:
 
 
 def _hard_swish_steps(probe: Probe) -> Any:
-    """Three roundings in 16 bits before the last shift, and multipliers of 15 bits."""
+    """The error of three 16-bit roundings before the last shift, and of 15-bit multipliers."""
     return (
         3 * scale_ratio(probe) / 128 + input_magnitude(probe) / probe.node.outputs[0].scale / 2**13
     )
 
 
 def _is_not_finite(probe: Probe) -> Any:
-    """Where x times a gate is infinity times 0, or overflows on the way."""
+    """Where x is so large that x * f(x) may overflow, or may be infinity times 0."""
     return ~(input_magnitude(probe) < 2.0**125)
 
 
@@ -61,17 +61,17 @@ class Relu(_Clamp):
 
 @builtin("RELU6")
 class Relu6(_Clamp):
-    """x, held from 0 to 6."""
+    """x, clamped to [0, 6]."""
 
 
 @builtin("RELU_N1_TO_1")
 class ReluN1To1(_Clamp):
-    """x, held from -1 to 1."""
+    """x, clamped to [-1, 1]."""
 
 
 @builtin("RELU_0_TO_1")
 class Relu0To1(_Clamp):
-    """x, held from 0 to 1."""
+    """x, clamped to [0, 1]."""
 
 
 @builtin("LEAKY_RELU")
@@ -128,7 +128,7 @@ class Elu(Tabulated):
 
 @builtin("GELU")
 class Gelu(Tabulated):
-    """x times the normal distribution's share below x, or its approximation by tanh."""
+    """x times the standard normal CDF of x. With `approximate`, the CDF is computed by tanh."""
 
     approximate: bool = False
 
@@ -153,7 +153,7 @@ class _Sigmoid(Tabulated):
 
     def validate(self, node: Node) -> None:
         super().validate(node)
-        if node.dtype == "qint16":  # 8-bit tables serve any scale
+        if node.dtype == "qint16":  # an 8-bit table works with any result scale
             require_result_scale(node, 1e-3)
 
     def contract(self, node: Node) -> Contract:

@@ -48,7 +48,7 @@ def _squared_difference_steps(probe: Probe) -> Any:
 
 
 def _near_a_whole_quotient(probe: Probe) -> Any:
-    """Where rounding the quotient of two floats can carry it across a whole number."""
+    """Where rounding the quotient of two floats changes its floor."""
     if not is_float(probe.inputs[0].dtype):
         return None
     quotient = np.divide(*probe.real_inputs)
@@ -57,7 +57,7 @@ def _near_a_whole_quotient(probe: Probe) -> Any:
 
 
 def _divisor(draw: Draw, kind: str, shape: Shape) -> Value:
-    """Integers other than 0, and other than -1, by which the least integer overflows."""
+    """Draw a divisor. Integers avoid 0, and also -1, since the minimum integer / -1 overflows."""
     value = draw.tensor(kind, shape)
     if is_float(value.dtype):
         return value
@@ -122,7 +122,7 @@ class Mul(_Fused):
         (a, b), (out,) = node.inputs, node.outputs
         if out.kind == a.kind or a.shape == b.shape:
             return node
-        other = draw.tensor(b.kind, a.shape)  # LiteRT's narrowing kernel does not broadcast
+        other = draw.tensor(b.kind, a.shape)  # LiteRT's 16-to-8-bit kernel does not broadcast
         return replace(node, inputs=(a, other), outputs=(replace(out, shape=a.shape),))
 
     def validate(self, node: Node) -> None:
@@ -133,7 +133,7 @@ class Mul(_Fused):
             f"complex numbers have no order, so {self.fused_activation_function} cannot apply",
         )
         if out.kind != a.kind:
-            require(a.zero_point == b.zero_point == 0, "16-bit fractions need the zero point 0")
+            require(a.zero_point == b.zero_point == 0, "both int16 inputs must have zero point 0")
             require_result_scale(node, 1e-2)
 
     def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
@@ -157,7 +157,7 @@ class Div(_Fused):
         return cls(fused_activation_function=draw.activation()), operands
 
     def complete_example(self, draw: Draw, node: Node) -> Node:
-        """A fine scale for the result. With a coarser one, LiteRT shifts by more than 31 bits."""
+        """Give the result a small scale. With a larger one, LiteRT shifts by more than 31 bits."""
         (a, b), (out,) = node.inputs, node.outputs
         if not out.quantization:
             return node
@@ -177,7 +177,7 @@ class _Flooring(Binary):
 
 @builtin("FLOOR_DIV")
 class FloorDiv(_Flooring):
-    """The greatest whole number not above a / b, broadcast. Integers may not be divided by 0."""
+    """floor(a / b), broadcast. Integers may not be divided by 0."""
 
     accuracy = Rounded(0, unspecified=_near_a_whole_quotient)
 
@@ -246,7 +246,7 @@ class AddN(PerTensor):
 
 @builtin("STABLEHLO_ADD")
 class StablehloAdd(SameShape):
-    """a + b, for operands of one shape. Integers wrap, and booleans are ored."""
+    """a + b, for operands of one shape. Integers wrap, and booleans use OR."""
 
     signatures = each("T T -> T", f"{FLOATS} {INTEGERS} bool")
     accuracy = Rounded(0.5)
@@ -254,7 +254,7 @@ class StablehloAdd(SameShape):
 
 @builtin("STABLEHLO_MULTIPLY")
 class StablehloMultiply(SameShape):
-    """a * b, for operands of one shape. Integers wrap, and booleans are anded."""
+    """a * b, for operands of one shape. Integers wrap, and booleans use AND."""
 
     signatures = StablehloAdd.signatures
     accuracy = Rounded(0.5)

@@ -1,4 +1,4 @@
-"""Circle's fused parts of a transformer."""
+"""The fused transformer ops of the Circle format."""
 
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,7 @@ def _both_terms(probe: Probe) -> Any:
     return np.abs(x * cos) + np.abs(probe.real([x, sin, np.zeros_like(cos)])[0])
 
 
-def _spreads_over(name: str, value: Value, shape: Shape) -> None:
+def _require_broadcast(name: str, value: Value, shape: Shape) -> None:
     fits = broadcast(value, Value(shape, value.dtype)) == shape
     require(fits, f"{name} is {value!r}, but must broadcast to {list(shape)}")
 
@@ -36,12 +36,12 @@ class Rope(Op):
 
     signatures = ("f32 f32 f32 -> f32",)
     accuracy = Rounded(ulps=2, magnitude=_both_terms)
-    oracle = "definition"
+    oracle = "PyTorch"
 
     def infer(self, x: Value, sin: Value, cos: Value) -> list[Shape]:
         require(x.rank and x.shape[-1] % 2 == 0, f"x is {x!r}, but its last axis must be even")
-        _spreads_over("sin", sin, x.shape)
-        _spreads_over("cos", cos, x.shape)
+        _require_broadcast("sin", sin, x.shape)
+        _require_broadcast("cos", cos, x.shape)
         return [x.shape]
 
     @classmethod
@@ -65,7 +65,7 @@ class Attention(Op):
     signatures = (f"{'f32 ' * 10}i64|i32 -> f32",)
     accuracy = Propagated(steady=(7,))
     state_operands = (8, 9)
-    oracle = "definition"
+    oracle = "PyTorch"
 
     def infer(
         self,
@@ -97,7 +97,7 @@ class Attention(Op):
             require_shape(
                 table, "a table of cos or sin", (batch, tokens, depth), (1, tokens, depth)
             )
-        _spreads_over("mask", mask, (batch, heads, tokens, slots))
+        _require_broadcast("mask", mask, (batch, heads, tokens, slots))
         require_single(position, "position")
         return [x.shape, key_cache.shape, value_cache.shape]
 

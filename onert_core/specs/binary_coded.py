@@ -1,9 +1,9 @@
 """Circle's ops on a binary-coded (BCQ) matrix, each of whose rows is a sum of scaled sign vectors.
 
-`clusters` has a pair (planes, rows) for each run of rows. Every plane has one entry in `scales` and
-one row of 32-bit words in `binary`. Circle's tools fix those shapes but not the order within them,
-and no public runtime has a kernel. Ours is: a row's planes are neighbours, a word's lowest bit
-comes first, and a set bit means +1.
+A plane is a sign vector: a row of 32-bit words in `binary`, with one entry in `scales`. `clusters`
+has a pair (planes per row, rows) for each group of rows. Circle's tools define these shapes but not
+the order of the data, and no public runtime has a kernel. We assume that the planes of a row are
+adjacent, that the lowest bit of a word comes first, and that a set bit means +1.
 """
 
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class _SumOfPlanes(Contract):
 
 class _BinaryCoded(Op):
     accuracy = _SumOfPlanes()
-    oracle = "definition"
+    oracle = "PyTorch"
 
 
 def _rows(scales: Value, binary: Value, clusters: Value, columns: int) -> int:

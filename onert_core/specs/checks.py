@@ -25,13 +25,13 @@ def require_shape(value: Value | None, name: str, *shapes: Sequence[int]) -> Non
 
 
 def ranked(value: Value, name: str, *axes: str) -> Shape:
-    """The shape of an operand that must have these axes."""
+    """Require that an operand has one axis for each name in `axes`, and return its shape."""
     require(value.rank == len(axes), f"{name} must be [{', '.join(axes)}], but is {value!r}")
     return value.shape
 
 
 def require_32_bits(numbers: Sequence[int], name: str) -> None:
-    """Keeps the products of steps and extents within a kernel's 64-bit arithmetic."""
+    """Require 32-bit numbers, so that a kernel's products of strides and sizes fit in 64 bits."""
     require(all(abs(n) < 2**31 for n in numbers), f"{name} {list(numbers)} must fit in 32 bits")
 
 
@@ -43,7 +43,7 @@ def require_per_tensor(value: Value) -> None:
 
 
 def require_same_scale(*values: Value | None) -> None:
-    """For codes that end up side by side in one tensor."""
+    """Require one quantization for values whose codes are copied into the same tensor."""
     found = {value.quantization.key for value in values if value and value.quantization}
     require(
         len(found) <= 1,
@@ -70,7 +70,7 @@ def known_extents(value: Value, name: str, length: int | None = None) -> tuple[i
 
 
 def known_margins(value: Value, name: str, axes: int) -> list[list[int]]:
-    """How many elements come before and after each axis."""
+    """Read a constant [axes, 2] operand: the padding or crop before and after each axis."""
     require_shape(value, name, [axes, 2])
     margins = known(value)
     require((margins >= 0).all(), f"{name} may not be negative, but are {margins.tolist()}")

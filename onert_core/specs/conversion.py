@@ -19,7 +19,7 @@ _CASTABLE = "f32|i32|i64|i16|i8|u8|u16|u32|bool|f16|bf16|f64|c64"
 
 
 class _SameNumber(Contract):
-    """QUANTIZE and DEQUANTIZE: the input's real value, as nearly as the result can hold it."""
+    """QUANTIZE and DEQUANTIZE must give the representable value nearest to the real input."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (x,), (out,), (stored,) = probe.node.inputs, probe.node.outputs, probe.inputs
@@ -29,7 +29,7 @@ class _SameNumber(Contract):
             real = stored.astype(np.float64)
             return [around(probe.node, out, real, np.abs(real) * 2.0**-22)]
         real = x.quantization.real(stored)
-        if out.kind == "float32":  # scale * code and scale * zero_point may be rounded apart
+        if out.kind == "float32":  # scale * code and scale * zero_point may be rounded separately
             offset = x.quantization.real(np.zeros_like(stored))
             return [around(probe.node, out, real, (np.abs(real) + np.abs(offset)) * 2.0**-23)]
         steps = rescaling(probe) + (short_multiplier(probe) if x.kind == out.kind else 0)
@@ -40,7 +40,7 @@ class _SameNumber(Contract):
 
 
 class _NearestLevel(Contract):
-    """FAKE_QUANT: the reference's level or, at a tie, its neighbour."""
+    """FAKE_QUANT must give the nearest level. At a tie, both levels are allowed."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (x,), options = probe.real_inputs, probe.node.options
@@ -72,7 +72,7 @@ def _per_channel(draw: Draw, kind: str, shape: Shape) -> Quantization | None:
 
 @builtin("QUANTIZE")
 class Quantize(Unary):
-    """The codes nearest to floats, or to other codes' values. Ties go away from zero."""
+    """Quantize floats, or requantize codes, to the nearest code. Ties round away from zero."""
 
     signatures = (
         "f32 -> qi8|qu8|qi16|qi4|qu4",
@@ -110,13 +110,13 @@ class Quantize(Unary):
 
 @builtin("DEQUANTIZE")
 class Dequantize(Unary):
-    """scale * (code - zero_point), per tensor, channel or block; or float16 made float32."""
+    """scale * (code - zero_point), per tensor, channel or block; or float16 to float32."""
 
     signatures = ("qi8|qu8|qi16|qi4|qu4|qi2|f16 -> f32",)
     accuracy = _SameNumber()
 
     def validate(self, node: Node) -> None:
-        """Any layout of scales will do."""
+        """Accept scales per tensor, per channel or per block."""
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
@@ -127,7 +127,7 @@ class Dequantize(Unary):
 
 @builtin("FAKE_QUANT")
 class FakeQuant(Unary):
-    """Round to 2^num_bits even levels from `min` to `max`, moved so that 0 is one of them."""
+    """Round to 2^num_bits evenly spaced levels from `min` to `max`, shifted to include 0."""
 
     min: float = -6.0
     max: float = 6.0
@@ -139,7 +139,7 @@ class FakeQuant(Unary):
 
     def infer(self, x: Value) -> list[Shape]:
         require(2 <= self.num_bits <= 16, f"num_bits is {self.num_bits}, outside 2 to 16")
-        require(0 < self.max - self.min < np.inf, f"{self.min} to {self.max} is no finite range")
+        require(0 < self.max - self.min < np.inf, f"{self.min} to {self.max} is not a finite range")
         return [x.shape]
 
     @classmethod
@@ -162,7 +162,7 @@ class Cast(Unary):
     on_codes = True
 
     def validate(self, node: Node) -> None:
-        """Scales play no part."""
+        """Accept any quantization, since CAST ignores scales."""
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:

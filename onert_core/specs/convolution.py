@@ -1,4 +1,4 @@
-"""Convolutions. Images have their channels last, and SAME padding puts its odd cell at the end."""
+"""Convolutions. Images have their channels last. An odd SAME padding is larger at the end."""
 
 import struct
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from onert_core.specs.windows import Sliding, require_image, window_counts
 
 
 def _usual_bias(x: str) -> str:
-    """Only eager calls omit the bias of a 2-D convolution: runtimes need it in a model."""
+    """The bias type for this input type. Cases always have a bias, as other runtimes need one."""
     return {"float32": "float32", "qint16": "int64"}.get(x, "int32")
 
 
@@ -67,12 +67,12 @@ class _Convolution(WeightedSum):
         require(
             (shape[0], shape[-1]) == (batch, channels) and min(shape[1:]) > 0,
             f"output_shape is {shape}, but must have a batch of {batch}, "
-            f"some cells and {channels} channels",
+            f"positive sizes and {channels} channels",
         )
         extents = self._slide(shape, weights)
         require(
             extents == x.shape[1:-1],
-            f"output_shape {shape} needs an input of {list(extents)} cells, not {x!r}",
+            f"output_shape {shape} needs an input of size {list(extents)}, not {x!r}",
         )
         return [tuple(shape)]
 
@@ -92,7 +92,7 @@ class Conv2D(DilatedConvolution):
     """Slide weights of shape [out channels, height, width, in channels] over an image.
 
     If the image has a multiple of the weights' input channels, both sets of channels are split
-    into that many groups, which are convolved apart.
+    into that many groups, which are convolved separately.
     """
 
     quantized_bias_type: TensorType = "FLOAT32"
@@ -113,7 +113,7 @@ class Conv2D(DilatedConvolution):
         require(
             weights.shape[0] % groups == 0,
             f"the input's {x.shape[3]} channels make {groups} groups for the weights {weights!r}, "
-            f"whose {weights.shape[0]} output channels do not split into as many",
+            f"but {weights.shape[0]} output channels do not split into that many",
         )
         return self._result(x, weights)
 
@@ -137,10 +137,10 @@ class Conv2D(DilatedConvolution):
 
 @builtin("DEPTHWISE_CONV_2D")
 class DepthwiseConv2D(DilatedConvolution):
-    """Convolve each channel alone, with weights of shape [1, height, width, out channels].
+    """Convolve each channel separately, with weights of shape [1, height, width, out channels].
 
-    Output channel c reads input channel c // multiplier. The multiplier follows from the shapes:
-    files exist whose `depth_multiplier` is wrong.
+    Output channel c reads input channel c // multiplier. The multiplier is derived from the shapes,
+    because some files have a wrong `depth_multiplier`.
     """
 
     depth_multiplier: int = 1
@@ -162,7 +162,7 @@ class DepthwiseConv2D(DilatedConvolution):
         require(
             weights.shape[3] % x.shape[3] == 0,
             f"the weights have {weights.shape[3]} channels, "
-            f"no multiple of the input's {x.shape[3]}",
+            f"which is not a multiple of the input's {x.shape[3]}",
         )
         return self._result(x, weights)
 
@@ -184,7 +184,7 @@ class DepthwiseConv2D(DilatedConvolution):
 
 @builtin("TRANSPOSE_CONV")
 class TransposeConv(_Convolution):
-    """Spread each cell over a window of an image of `output_shape`: the transpose of CONV_2D.
+    """The transpose of CONV_2D: each input pixel adds to a window of an `output_shape` image.
 
     The weights have the shape [out channels, height, width, in channels].
     """
@@ -228,10 +228,10 @@ class TransposeConv(_Convolution):
 
 @builtin("Convolution2DTransposeBias")
 class Convolution2DTransposeBias(_Convolution):
-    """MediaPipe's TRANSPOSE_CONV, which works out its own output shape."""
+    """MediaPipe's TRANSPOSE_CONV, which computes its output shape from its input's."""
 
     signatures = ("f32 f32 f32 -> f32",)
-    oracle = "definition"
+    oracle = "PyTorch"
 
     # The options are a C struct: the padding, as numbered below, then the two strides.
     _STRUCT: ClassVar[struct.Struct] = struct.Struct("<3i")

@@ -53,7 +53,7 @@ class Conv3D(_Convolution3D):
 
 @builtin("CONV_3D_TRANSPOSE")
 class Conv3DTranspose(_Convolution3D):
-    """Spread each cell over a window of a volume of `output_shape`: the transpose of CONV_3D.
+    """The transpose of CONV_3D: each input voxel adds to a window of an `output_shape` volume.
 
     The weights have the shape [depth, height, width, out channels, in channels].
     """

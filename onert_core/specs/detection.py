@@ -1,4 +1,4 @@
-"""Ops that keep the best of many overlapping boxes."""
+"""Non-maximum suppression (NMS), and the post-processing of SSD detectors."""
 
 from collections.abc import Sequence
 
@@ -20,13 +20,13 @@ def _near(reference: Array, ulps: float, magnitude: Array, unspecified: Array) -
 
 
 def _tied_scores(probe: Probe) -> Array:
-    """The scores that two classes of one box share, whose order a partial sort leaves open."""
+    """The scores at which two classes of one box tie. A partial sort may order those freely."""
     ranked_scores = np.sort(probe.real_inputs[1][..., -probe.node.options.num_classes :])
     return ranked_scores[..., 1:][np.diff(ranked_scores) == 0].astype(np.float32)
 
 
 class _Detections(Contract):
-    """The reference's detections, with their corners and scores rounded in any way."""
+    """The detections must be the reference's. Corners and scores may differ by rounding."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         boxes, _, scores, count = probe.reference
@@ -45,8 +45,8 @@ class _Detections(Contract):
         return "same boxes"
 
 
-class _Selection(Contract):
-    """The reference's boxes, unless scores tie. Each decay of a soft score adds a rounding."""
+class _SameBoxes(Contract):
+    """The boxes must be the reference's, unless scores tie. Each soft-NMS step adds a rounding."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         scores, threshold = probe.inputs[1], probe.inputs[4]
@@ -68,7 +68,7 @@ class DetectionPostProcess(Op):
     """Decode an SSD's boxes against their anchors, and keep the best that don't overlap.
 
     The results are corners (ymin, xmin, ymax, xmax), classes, scores and their count. Regular
-    suppression treats each class apart; the fast kind ranks boxes by their best class.
+    suppression handles each class separately; fast suppression ranks boxes by their best class.
     """
 
     max_detections: int
@@ -134,7 +134,7 @@ class DetectionPostProcess(Op):
 
 
 class _Suppression(Op):
-    accuracy = _Selection()
+    accuracy = _SameBoxes()
 
     def _length(self, boxes: Value, scores: Value, limit: Value, **scalars: Value) -> Shape:
         count, _ = ranked(boxes, "boxes", "boxes", "4")

@@ -53,7 +53,7 @@ def _running_sum_magnitude(probe: Probe) -> Array:
 
 @builtin("RANGE")
 class Range(Op):
-    """`start`, `start + delta` and so on, up to but without `limit`."""
+    """`start`, `start + delta` and so on, up to but not including `limit`."""
 
     signatures = each("T T T -> T", "f32 i32 i64")
     accuracy = Rounded(ulps=1, magnitude=_running_sum_magnitude)
@@ -69,7 +69,7 @@ class Range(Op):
             return [(-((first - end) // step),)]
         with np.errstate(all="ignore"):
             count = (np.float32(end) - np.float32(first)) / np.float32(step)
-        require(np.isfinite(count), f"steps of {step} from {first} to {end} cannot be counted")
+        require(np.isfinite(count), f"steps of {step} from {first} to {end} give no finite count")
         return [(math.ceil(count),)]
 
     @classmethod
@@ -107,7 +107,7 @@ class BroadcastTo(Movement):
 
 @builtin("TILE")
 class Tile(Movement):
-    """Lay copies of a tensor end to end, `multiples[i]` of them along axis i."""
+    """Repeat a tensor `multiples[i]` times along axis i."""
 
     signatures = each("T i32|i64 -> T", EVERYTHING)
 

@@ -17,12 +17,12 @@ from onert_core.specs.movement import FIXED_WIDTH, Movement
 
 
 def draw_coordinates(draw: Draw, kind: str, batch: Shape, extents: Shape) -> Value:
-    """Positions within `extents`, with their coordinates along the last axis."""
+    """Draw random positions within `extents`, with their coordinates along the last axis."""
     return draw.given(kind, draw.rng().integers(0, extents, (*batch, len(extents))))
 
 
 def indexed_slice(shape: Shape, indices: Value) -> Shape:
-    """The shape of what one row of coordinates picks from a tensor of `shape`."""
+    """The shape of the slice that one row of coordinates selects from a tensor of `shape`."""
     require_rank(indices, "the indices", 1)
     depth = indices.shape[-1]
     require(
@@ -33,7 +33,7 @@ def indexed_slice(shape: Shape, indices: Value) -> Shape:
 
 @builtin("GATHER")
 class Gather(Movement):
-    """The slices of `x` at `indices` along `axis`. The first `batch_dims` axes of both pair up."""
+    """The slices of `x` at `indices` along `axis`. Both share their first `batch_dims` axes."""
 
     axis: int = 0
     batch_dims: int = 0
@@ -55,7 +55,7 @@ class Gather(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, indices: str) -> Example:
-        highest = 1 if x == "string" and draw.boolean() else 5  # LiteRT takes only a vector of them
+        highest = 1 if x == "string" and draw.boolean() else 5  # LiteRT takes strings only in 1-D
         shape = draw.shape(1, highest, empty=False, most=512)
         axis, picks = draw.axis(len(shape)), draw.shape(0, 2, most=17)
         batch = draw.integer(0, axis % len(shape))
@@ -123,7 +123,7 @@ class EmbeddingLookup(Movement):
         packed = table in ("qint4", "qint2")
         shape = draw.shape(2, 2 if packed else 4, empty=False, most=512)
         scales = draw.quantization(table, symmetric=True)
-        if packed:  # LiteRT takes each row to start on a byte
+        if packed:  # LiteRT assumes that each row starts on a byte boundary
             shape = shape[0], 4 * shape[1]
         return cls(), [
             draw.tensor(ids, [draw.extent(17)], within=(0, shape[0] - 1)),
@@ -145,7 +145,7 @@ class EmbeddingLookup(Movement):
 
 
 class _ScaledRows(Contract):
-    """One product, rounded to float32 and then perhaps to float16."""
+    """Allows code * scale to be rounded to float32, and then to float16 for such a result."""
 
     def allowed(self, probe: Probe) -> list[Allowed]:
         (out,), (ids, table) = probe.node.outputs, probe.inputs

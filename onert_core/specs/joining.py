@@ -17,12 +17,12 @@ _MAX_PARTS = 1 << 16
 
 
 def _resized(shape: Shape, axis: int, *extents: int) -> Shape:
-    """`shape` with `extents` in the place of one axis."""
+    """`shape` with one axis replaced by `extents`."""
     return (*shape[:axis], *extents, *shape[axis:][1:])
 
 
 def _counted(node: Node, option: str, count: int) -> Node:
-    """Files state a count that an eager caller may leave at 0."""
+    """Fill in a count option that is 0. Files state it, but an eager caller may omit it."""
     stated = getattr(node.options, option)
     return node if stated else replace(node, options=node.options.replace(**{option: count}))
 
@@ -70,7 +70,7 @@ class Concatenation(Movement):
             )
 
     def rescaled(self, node: Node) -> list[bool]:
-        """For each operand, whether its codes change on their way into the result."""
+        """For each operand, whether its codes must be converted to the result's scale."""
         target = node.outputs[0].quantization
         return [
             part.kind == "quint8" and target is not None and part.quantization.key != target.key

@@ -1,4 +1,4 @@
-"""Comparisons, and ops on truth values and bits."""
+"""Comparisons, and logical and bitwise ops."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ def _count_is_out_of_range(probe: Probe) -> Any:
     return (count < 0) | (count >= 8 * x.itemsize)
 
 
-class _Comparison(Binary):
+class _ComparisonOp(Binary):
     signatures = each("T T -> bool", _ORDERED)
     accuracy = Exact(unspecified=_too_close_to_tell)
 
@@ -45,83 +45,83 @@ class _Comparison(Binary):
             for shape, quantization in zip(shapes, quantizations, strict=True)
         )
         assert first.data is not None and second.data is not None
-        if first.shape == second.shape and draw.boolean():  # equal values, else rare
+        if first.shape == second.shape and draw.boolean():  # force some equal values
             ties = np.where(draw.rng().random(first.shape) < 0.5, first.data, second.data)
             second = draw.given(b, ties, quantization=second.quantization)
         return cls(), [first, second]
 
     @staticmethod
     def _quantization(draw: Draw, kind: str) -> Quantization | None:
-        """With a scale below 1: from there on, LiteRT shifts by a negative count."""
+        """Draw a scale below 1. With a larger one, LiteRT shifts by a negative count."""
         drawn = draw.quantization(kind)
         return drawn and Quantization.of(drawn.scale / 4, drawn.zero_point)
 
 
 @builtin("EQUAL")
-class Equal(_Comparison):
+class Equal(_ComparisonOp):
     """a == b, broadcast. Quantized operands are rounded to 1/256 first."""
 
     signatures = each("T T -> bool", f"{_ORDERED} string")
 
 
 @builtin("NOT_EQUAL")
-class NotEqual(_Comparison):
+class NotEqual(_ComparisonOp):
     """a != b, broadcast. Quantized operands are rounded to 1/256 first."""
 
     signatures = Equal.signatures
 
 
 @builtin("LESS")
-class Less(_Comparison):
+class Less(_ComparisonOp):
     """a < b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("LESS_EQUAL")
-class LessEqual(_Comparison):
+class LessEqual(_ComparisonOp):
     """a <= b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("GREATER")
-class Greater(_Comparison):
+class Greater(_ComparisonOp):
     """a > b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("GREATER_EQUAL")
-class GreaterEqual(_Comparison):
+class GreaterEqual(_ComparisonOp):
     """a >= b, broadcast. 8-bit quantized operands are rounded to 1/256 first."""
 
 
 @builtin("LOGICAL_AND")
 class LogicalAnd(Binary):
-    """Whether both a and b hold, broadcast."""
+    """a AND b, broadcast."""
 
     signatures = ("bool bool -> bool",)
 
 
 @builtin("LOGICAL_OR")
 class LogicalOr(Binary):
-    """Whether a or b holds, broadcast."""
+    """a OR b, broadcast."""
 
     signatures = ("bool bool -> bool",)
 
 
 @builtin("LOGICAL_NOT")
 class LogicalNot(Unary):
-    """Whether x does not hold."""
+    """NOT x."""
 
     signatures = ("bool -> bool",)
 
 
 @builtin("BITWISE_XOR")
 class BitwiseXor(Binary):
-    """The bits that are set in just one of a and b, broadcast."""
+    """a ^ b, bit by bit, broadcast."""
 
     signatures = each("T T -> T", _UP_TO_32_BITS)
 
 
 @builtin("RIGHT_SHIFT")
 class RightShift(Binary):
-    """a >> b, broadcast, keeping the sign. The count is held within the type's width."""
+    """a >> b, broadcast, keeping the sign. The count is clamped to the type's width."""
 
     signatures = each("T T -> T", _UP_TO_32_BITS)
 
@@ -134,7 +134,7 @@ class RightShift(Binary):
 
 @builtin("STABLEHLO_AND")
 class StablehloAnd(SameShape):
-    """The bits that are set in both a and b, for operands of one shape."""
+    """a & b, bit by bit, for operands of one shape."""
 
     signatures = each("T T -> T", f"{INTEGERS} bool")
 

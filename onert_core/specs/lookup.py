@@ -18,9 +18,9 @@ from onert_core.specs.reducers import on_floats
 
 @builtin("HASHTABLE_LOOKUP")
 class HashtableLookup(Movement):
-    """The row of `values` for each wanted key, or stored zeros; and 1 for each key that is there.
+    """For each wanted key, its row of `values` and a 1, or a row of raw zeros and a 0.
 
-    `keys` must be in rising order.
+    `keys` must be in ascending order.
     """
 
     signatures = each("i32 i32 T -> T u8", EVERYTHING)
@@ -44,8 +44,8 @@ class HashtableLookup(Movement):
         ]
 
 
-class _WeightedSum(Contract):
-    """A sum of products, perhaps divided by a sum of weights in which terms may cancel."""
+class _SparseSumBound(Contract):
+    """The bound for a sum of products. MEAN divides by a sum of weights, which may cancel."""
 
     def allowed(self, probe: Probe) -> list[Allowed]:
         (out,), (real,) = probe.node.outputs, probe.real()
@@ -79,7 +79,7 @@ class EmbeddingLookupSparse(Op):
     combiner: Annotated[Literal["SUM", "MEAN", "SQRTN"], "CombinerType"] = "SUM"
 
     signatures = ("i32 i32 i32 f32 f32 -> f32",)
-    accuracy = _WeightedSum()
+    accuracy = _SparseSumBound()
     dtype_operand = 4
 
     def infer(

@@ -60,7 +60,7 @@ def _float_signatures(template: str) -> tuple[str, ...]:
 
 
 def _takes(*names: str) -> Callable[[_F], _F]:
-    """Name the operands of an `infer` that has too many to spell out."""
+    """Give `infer(self, *operands)` a signature with these operand names."""
 
     def name_operands(infer: _F) -> _F:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
@@ -77,7 +77,7 @@ def _each_direction(names: Sequence[str]) -> list[str]:
     return [f"{direction}_{name}" for direction in ("fw", "bw") for name in names]
 
 
-class _Lstm(Recurrent):
+class _LstmBase(Recurrent):
     fused_activation_function: CellActivation = "TANH"
     cell_clip: float = 0.0
     proj_clip: float = 0.0
@@ -105,7 +105,7 @@ class _Lstm(Recurrent):
         return [check_layer(layer, batch) for layer in layers(operands)]
 
     def completed(self, node: Node) -> Node:
-        """An eager call has no intermediates, and a plain integer LSTM can do without."""
+        """Add default intermediates to an integer LSTM with no projection and no layer norm."""
         if (
             node.dtype != "qint8"
             or node.intermediates
@@ -129,7 +129,7 @@ class _Lstm(Recurrent):
         require(
             len(node.intermediates) == 5,
             f"it has {len(node.intermediates)} intermediate tensors, but the integer form needs "
-            "the scales of 5; the form with 8-bit gates, which has 12, is not supported",
+            "5. The form with 8-bit gates, which has 12, is not supported",
         )
         used = [GATES.index(name) for name, gate in layer.gates.items() if gate.norm]
         for position in (*used, 4):
@@ -153,7 +153,7 @@ class _Lstm(Recurrent):
         return replace(node, intermediates=(*gates, Value.of("qint8", (0,), hidden)))
 
     @classmethod
-    def _drawn(cls, draw: Draw, kind: str, **options: Any) -> "_Lstm":
+    def _drawn(cls, draw: Draw, kind: str, **options: Any) -> "_LstmBase":
         activation: Any = draw_activation(draw) if kind == "float32" else "TANH"
         return cls(
             # Given NONE, LiteRT reads a buffer that it has not written.
@@ -166,18 +166,18 @@ class _Lstm(Recurrent):
 
 
 @builtin("LSTM")
-class Lstm(_Lstm):
+class Lstm(_LstmBase):
     """One step of an LSTM, with optional coupled gates, peepholes, layer norm and projection.
 
     The BASIC kernel has five operands: x, the last output, one matrix for both, a bias and the cell
     state. Its gates are in the order input, cell, forget, output, and its results are the output,
-    the cell state, the matrix's operand and the gates before their activations.
+    the cell state, x joined to the last output, and the gates before their activations.
     """
 
     kernel_type: Annotated[Literal["FULL", "BASIC"], "LSTMKernelType"] = "FULL"
 
     signatures = (
-        *_Lstm.signatures,
+        *_LstmBase.signatures,
         f"f32 f32 f32 f32 f32{_UNUSED} -> f32 f32 f32 f32",
         f"qu8 qu8 qu8 i32 qi16{_UNUSED} -> qu8 qi16 qu8 qi16",
     )
@@ -221,7 +221,7 @@ class Lstm(_Lstm):
     @classmethod
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
         batch, depth = draw.extent(5), draw.extent()
-        if x != "quint8" and others[15]:  # only the full kernel's signatures have a state there
+        if x != "quint8" and others[15]:  # only the FULL kernel has a state at this position
             signal = draw_input(draw, x, (batch, depth))
             layer = draw_layer(draw, signal, kind, batch, normed=draw.rarely(3))
             return cls._drawn(draw, x), [signal, *layer]
@@ -243,7 +243,7 @@ class Lstm(_Lstm):
 
 
 @builtin("UNIDIRECTIONAL_SEQUENCE_LSTM")
-class UnidirectionalSequenceLstm(_Lstm):
+class UnidirectionalSequenceLstm(_LstmBase):
     """LSTM over every step of a sequence. Recurrent weights of rank one are diagonal matrices."""
 
     time_major: bool = False
@@ -266,11 +266,11 @@ class UnidirectionalSequenceLstm(_Lstm):
 
 
 @builtin("BIDIRECTIONAL_SEQUENCE_LSTM")
-class BidirectionalSequenceLstm(_Lstm):
+class BidirectionalSequenceLstm(_LstmBase):
     """Two LSTMs over a sequence, one forward and one backward.
 
-    With weights of its own, `aux` is a further input to both. Without, it takes the place of `x`
-    in the backward one.
+    If `aux` has weights, it is a second input to both directions. If not, it replaces `x` in the
+    backward direction.
     """
 
     time_major: bool = True

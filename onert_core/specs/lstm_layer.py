@@ -62,13 +62,13 @@ def _layer(
 
 
 def check_layer(layer: LstmLayer, batch: int) -> int:
-    """Check that a layer's `Value`s fit together, and give the width of its result."""
+    """Check that a layer's operands have matching shapes and types, and return its output size."""
     forget = layer.gates["forget"]
     cells, _ = ranked(forget.weights, "input_to_forget_weights", "cells", "depth")
     width = cells
     if layer.projection:
         width, _ = ranked(layer.projection, "projection_weights", "outputs", "cells")
-    require(cells and width, f"it has {cells} cells and {width} outputs, but needs some of each")
+    require(cells and width, f"it has {cells} cells and {width} outputs, but neither may be 0")
     require(layer.projection or not layer.projection_bias, "projection_bias needs its weights")
     require_shape(layer.projection, "projection_weights", (width, cells))
     require_shape(layer.projection_bias, "projection_bias", (width,))
@@ -99,12 +99,12 @@ def _kind(value: Value | None) -> str:
 def draw_layer(
     draw: Draw, x: Value, kind: str, batch: int, *, diagonal: bool = False, normed: bool = False
 ) -> list[Any]:
-    """Weights, states and layer norm coefficients, in the order of LSTM's operands."""
+    """Draw weights, states and layer norm coefficients, in the order of LSTM's operands."""
     integer = x.quantization is not None
     coupled, peepholes = draw.rarely(3), draw.rarely(3)
     projected = not diagonal and draw.rarely(3)
     cells = max(draw.extent(33), 3 if normed else 1)
-    # LiteRT goes out of bounds if a projection widens, or narrows beside integer peepholes.
+    # LiteRT goes out of bounds if width > cells, or if width < cells with integer peepholes.
     width = draw.extent(cells) if projected and not (integer and peepholes) else cells
 
     def per_gate(kind: str, shape: Shape, present: bool = True) -> list[Any]:

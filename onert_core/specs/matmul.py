@@ -27,7 +27,7 @@ class FullyConnected(WeightedSum):
 
     The weights have the shape [units, depth], and `x` is read as rows of that depth. Shuffled
     weights are stored in blocks of 4 by 16 with their top bit flipped, and the op then has a second
-    result: the input in a like form. A hybrid op reads uint8 weights as int8, as old files need.
+    result: the input, shuffled too. A hybrid op reads uint8 weights as int8, as old files need.
     """
 
     fused_activation_function: Activation = "NONE"
@@ -132,7 +132,7 @@ class FullyConnected(WeightedSum):
 class BatchMatMul(WeightedSum):
     """Multiply the matrices on the last two axes, broadcasting the other axes.
 
-    `adj_x` and `adj_y` transpose an operand first. An int32 result sums the codes as they are.
+    `adj_x` and `adj_y` transpose an operand first. An int32 result ignores scales and zero points.
     """
 
     adj_x: bool = False

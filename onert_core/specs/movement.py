@@ -20,6 +20,6 @@ class Movement(Op):
         kept = super().result_quantization(inputs, kind)
         require(
             kept is None or kept.axis is None,
-            "per-channel scales cannot follow their elements; dequantize the tensor first",
+            "this op cannot move elements with per-channel scales; dequantize the tensor first",
         )
         return kept

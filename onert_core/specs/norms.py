@@ -1,4 +1,4 @@
-"""Ops that divide values by a measure of their neighbours."""
+"""Normalization ops."""
 
 import math
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def _overflows(probe: Probe) -> Any:
 
 
 def _tiny(probe: Probe) -> Any:
-    """Integer kernels have no lower bound on the length."""
+    """Where a vector's length is below 1e-6. Only float kernels clamp the length to that."""
     lengths = np.linalg.norm(probe.real_inputs[0], axis=-1, keepdims=True)
     return (lengths > 0) & (lengths < 1e-6)
 
@@ -46,7 +46,7 @@ def _check_epsilon(value: float) -> None:
 
 
 class _Standardised(Contract):
-    """The error of a mean is relative to the values' size, and the division magnifies it."""
+    """The mean's error grows with |x|, and is then multiplied by gamma / deviation."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         node, options = probe.node, probe.node.options
@@ -72,7 +72,7 @@ class _Standardised(Contract):
 
 
 class _SlidingSum(Contract):
-    """A running sum carries the rounding of squares that have left the window."""
+    """Allows a running sum, which keeps the rounding errors of squares that left the window."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (x,), (real,), (out,) = probe.real_inputs, probe.real(), probe.node.outputs
@@ -157,7 +157,7 @@ class RmsNorm(Op):
 
     signatures = ("f32 f32 -> f32",)
     accuracy = Rounded()
-    oracle = "definition"
+    oracle = "PyTorch"
 
     def infer(self, x: Value, gamma: Value) -> list[Shape]:
         require(x.rank > 0, "x is a scalar, but needs an axis")
@@ -178,7 +178,7 @@ class RmsNorm(Op):
 
 @builtin("INSTANCE_NORM")
 class InstanceNorm(Op):
-    """Give each channel of each sample the mean `beta` and the deviation `gamma`.
+    """Give each channel of each sample the mean `beta` and the standard deviation `gamma`.
 
     x is [batch, height, width, channels], or [batch, channels, length].
     """
@@ -188,7 +188,7 @@ class InstanceNorm(Op):
 
     signatures = ("f32 f32 f32 -> f32",)
     accuracy = _Standardised()
-    oracle = "definition"
+    oracle = "PyTorch"
 
     def infer(self, x: Value, gamma: Value, beta: Value) -> list[Shape]:
         require(x.rank in (3, 4), f"x is {x!r}, but must have rank 3 or 4")
@@ -213,7 +213,7 @@ class InstanceNorm(Op):
 class FusedBatchNorm(Op):
     """scale · (x - mean) / sqrt(variance + epsilon) + offset, per channel.
 
-    When training, the mean and the variance are those of x, and the operands are ignored.
+    With `is_training`, the mean and the variance are computed from x, not read from the operands.
     """
 
     epsilon: float = 1e-4
@@ -222,7 +222,7 @@ class FusedBatchNorm(Op):
 
     signatures = ("f32 f32 f32 f32 f32 -> f32",)
     accuracy = _Standardised()
-    oracle = "definition"
+    oracle = "PyTorch"
 
     def infer(
         self, x: Value, scale: Value, offset: Value, mean: Value, variance: Value

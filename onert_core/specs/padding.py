@@ -1,4 +1,4 @@
-"""Ops that add elements around a tensor's own, or between them."""
+"""Ops that insert padding around a tensor, or between its elements."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -38,13 +38,13 @@ def _draw_paddings(draw: Draw, kind: str, limits: Sequence[int]) -> Value:
 
 
 def _draw_filled(draw: Draw, kind: str, shape: Shape) -> list[Value]:
-    """A tensor and a padding value for it."""
+    """Draw a tensor and a padding value with the same quantization."""
     shared = draw.quantization(kind)
     return [draw.tensor(kind, extents, quantization=shared) for extents in (shape, ())]
 
 
 def spread_extent(extent: int, low: int, high: int, step: int) -> int:
-    """The length of an axis whose elements are put `step` apart, between two margins."""
+    """The length of an axis after its elements are put `step` apart and its ends are padded."""
     return low + high + ((extent - 1) * step + 1 if extent else 0)
 
 
@@ -153,7 +153,7 @@ class StablehloPad(Movement):
         require(min(steps, default=1) > 0, "interior_padding may not be negative")
         low, high = self.edge_padding_low, self.edge_padding_high
         shape = tuple(map(spread_extent, x.shape, low, high, steps))
-        require(min(shape, default=0) >= 0, f"the edges crop more than there is of {x!r}")
+        require(min(shape, default=0) >= 0, f"the negative edges crop more than the size of {x!r}")
         return [shape]
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What the ops that work value by value share: shapes, cases, and parts of their contracts."""
+"""Base classes, checks and error bounds for elementwise ops."""
 
 import math
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ class SameShape(PerTensor):
 
 
 class Tabulated(Unary):
-    """A curve that quantized kernels read from a table."""
+    """A function that quantized kernels read from a lookup table."""
 
     def validate(self, node: Node) -> None:
         super().validate(node)
@@ -70,9 +70,9 @@ class Tabulated(Unary):
 
 @dataclass(frozen=True)
 class Approximated(Contract):
-    """For a quantized op whose reference algorithm is too coarse for a useful bound.
+    """For a quantized op whose reference algorithm is itself far from the real value.
 
-    A result may lie from the real value to the reference's, and `steps` beyond either.
+    A result may lie between the real value and the reference's result, or `steps` beyond either.
     """
 
     steps: float = 1
@@ -89,7 +89,7 @@ class Approximated(Contract):
 
 @dataclass(frozen=True)
 class Curve(Rounded):
-    """`Rounded`, for a function whose 8-bit table is computed in float32 and so has its error."""
+    """`Rounded`, plus the error of computing a quantized kernel's lookup table in float32."""
 
     def _error(self, probe: Probe, value: Value, real: Any) -> Any:
         error = super()._error(probe, value, real)
@@ -120,23 +120,23 @@ def require_result_scale(node: Node, tolerance: float) -> None:
 
 
 def scale_ratio(probe: Probe) -> float:
-    """Steps of the result per step of the first input."""
+    """The first input's scale divided by the result's scale."""
     return probe.node.inputs[0].scale / probe.node.outputs[0].scale
 
 
 def rescaling(probe: Probe) -> Any:
-    """The steps that bringing the first input to the result's scale can add."""
+    """The error, in output steps, of rescaling the first input to the result's scale."""
     return second_rounding(scale_ratio(probe))
 
 
 def short_multiplier(probe: Probe) -> Any:
-    """The steps that a multiplier with only 8 bits after the point, as XNNPACK's, can add."""
+    """The error, in output steps, of a multiplier with 8 fractional bits, such as XNNPACK's."""
     x = probe.node.inputs[0]
     return np.abs(probe.real_inputs[0]) / x.scale * 2.0**-9 if x.dtype.itemsize == 1 else 0
 
 
 def snapping(value: Value) -> float:
-    """The relative error of taking a scale near a power of two for that power, as LiteRT does."""
+    """The relative error of rounding a scale to a nearby power of two, as LiteRT does."""
     miss = abs(math.remainder(math.log2(value.scale), 1))
     return miss if miss < 1e-3 else 0
 

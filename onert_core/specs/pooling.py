@@ -1,4 +1,4 @@
-"""Ops that reduce each window of an image, leaving out the cells that padding adds."""
+"""Pooling ops. Padding does not count as part of a window."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ def _meets_non_finite(probe: Probe) -> Array | None:
     (x,) = probe.inputs
     if not is_float(x.dtype):
         return None
-    # Kernels start from the least finite float, and clamp to the greatest.
+    # Kernels may start from -FLT_MAX and clamp to FLT_MAX, so infinities are unspecified.
     (peak,) = before_activation(probe, [np.abs(x, dtype=np.float64)])
     return ~np.isfinite(peak)
 
@@ -52,7 +52,7 @@ class _MeanOfSum(Accumulated):
 
 
 class _NearestCode(Contract):
-    """The mean of the codes, rounded once, with a tie going either way."""
+    """The mean of the codes, rounded once, with a tie rounded up or down."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (out,) = probe.node.outputs
@@ -64,7 +64,7 @@ class _NearestCode(Contract):
 
 
 class _RootOfSum(Contract):
-    """Half the relative error of the sum of squares, and a rounding each for division and root."""
+    """Allows half the relative error of the sum of squares, and two more roundings."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (out,), cells = probe.node.outputs, _cells(probe)
@@ -103,7 +103,7 @@ class _Pool(Op):
     def example(cls, draw: Draw, x: str) -> Example:
         sliding = Sliding.drawn(draw, dilated=False)
         extents, window = sliding.extents, sliding.window
-        if draw.rarely():  # the whole image: 16-bit sums of codes overflow beyond 256 cells
+        if draw.rarely():  # a global pool, to catch 16-bit sums that overflow past 256 pixels
             extents = window = (draw.extent(24), draw.extent(24))
         options = cls(
             filter_height=window[0],

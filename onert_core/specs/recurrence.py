@@ -1,4 +1,4 @@
-"""What the declarations of recurrent ops share: checks, drawn weights and an accuracy contract."""
+"""Checks, random test weights and an accuracy contract for the recurrent ops."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,11 +27,11 @@ _DEVIATIONS = 4
 
 @dataclass(frozen=True)
 class Propagated(Contract):
-    """Rounding errors that pass through many stages, for which a worst-case bound is useless.
+    """An estimated bound, for ops with so many stages that a worst-case bound is useless.
 
-    The op is evaluated again with noise of the size of one stage's rounding on its operands. A
-    result may stray by a few times the spread that this causes, plus 8 units in the last place,
-    the unit being taken at no less than `magnitude`.
+    The op is evaluated several times, with noise as large as one stage's rounding error added to
+    its operands. A result may be off by a few standard deviations of these trials, plus 8 ULPs of
+    its own size or of `magnitude`, whichever is larger.
     """
 
     magnitude: float = 0
@@ -46,7 +46,7 @@ class Propagated(Contract):
         rng = np.random.default_rng(0)
         trials = [
             probe.real(
-                [x if n in self.steady else _shaken(x, noise, rng) for n, x in enumerate(inputs)]
+                [x if n in self.steady else _noisy(x, noise, rng) for n, x in enumerate(inputs)]
             )
             for _ in range(_TRIALS)
         ]
@@ -75,7 +75,7 @@ def _scaled(x: Array | None, gain: float) -> Array | None:
     return x * gain if x is not None and x.dtype.kind == "f" else x
 
 
-def _shaken(x: Array | None, noise: float, rng: np.random.Generator) -> Array | None:
+def _noisy(x: Array | None, noise: float, rng: np.random.Generator) -> Array | None:
     if x is None or x.dtype.kind != "f" or x.ndim == 0 or x.size == 0:
         return x
     return x + rng.choice((-noise, noise), x.shape) * np.abs(x).max(-1, keepdims=True)
@@ -111,7 +111,7 @@ def draw_activation(draw: Draw) -> Any:
 
 
 def draw_signal(draw: Draw, shape: Shape) -> Value:
-    """An input or a state."""
+    """Draw a float input or state."""
     return draw.tensor("float32", shape, within=(-2, 2), constant=False)
 
 
@@ -121,7 +121,7 @@ def draw_steps(draw: Draw, batch: int, time_major: bool) -> Shape:
 
 
 def draw_weights(draw: Draw, kind: str, shape: Shape) -> Value:
-    """Weights small enough that gates do not saturate, nor states explode."""
+    """Draw weights so small that gates do not saturate and states stay bounded."""
     bound = 1 / np.sqrt(shape[-1]) if len(shape) > 1 else 1
     rng = draw.rng()
     if kind == "float32":
@@ -134,7 +134,7 @@ def draw_weights(draw: Draw, kind: str, shape: Shape) -> Value:
 
 
 def draw_bias(draw: Draw, length: int, scale: float) -> Value:
-    """An int32 bias whose real values are within 1."""
+    """Draw an int32 bias whose real values lie in [-1, 1]."""
     most = min(1 / scale, 2**24)
     quantization = Quantization.of(scale)
     return draw.tensor(

@@ -90,10 +90,10 @@ class ReduceWindow(Op):
 
 @builtin("STABLEHLO_REDUCE_WINDOW")
 class StablehloReduceWindow(Op):
-    """Dilate and pad a tensor with an initial value, then reduce each window, from that value.
+    """Dilate and pad a tensor with an initial value, then reduce that value and each window.
 
-    `padding` holds a low and a high edge for each axis. Strides and dilations default to 1. A file
-    gives `reducer` as a body of one op.
+    `padding` holds a low and a high edge for each axis. Strides and dilations default to 1. In a
+    file, `reducer` is a subgraph of one op.
     """
 
     window_dimensions: tuple[int, ...]
@@ -116,7 +116,7 @@ class StablehloReduceWindow(Op):
         return [_window_counts(self._padded_shape(x), self.window_dimensions, strides, dilations)]
 
     def _margins(self, rank: int) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
-        """Each axis's low edge, high edge and step between elements."""
+        """The low padding, the high padding and the base dilation of each axis."""
         edges, steps = self.padding or (0, 0) * rank, self.base_dilations or (1,) * rank
         require(len(edges) == 2 * rank, f"padding has {len(edges)} entries, but needs {2 * rank}")
         require_32_bits(edges, "padding")
@@ -125,7 +125,7 @@ class StablehloReduceWindow(Op):
 
     def _padded_shape(self, x: Value) -> Shape:
         shape = tuple(map(spread_extent, x.shape, *self._margins(x.rank)))
-        require(min(shape) >= 0, f"the padding crops more than there is of {x!r}")
+        require(min(shape) >= 0, f"the negative padding crops more than the size of {x!r}")
         return within_limits(Value(shape, x.dtype)).shape
 
     def completed(self, node: Node) -> Node:

@@ -1,4 +1,4 @@
-"""How scatters, segments and windows combine the values that meet in one result."""
+"""The reducers (sum, product, minimum and so on) of scatter, segment and window ops."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeAlias
@@ -26,7 +26,7 @@ Reducer: TypeAlias = Annotated[
     Literal["ADD", "MUL", "MINIMUM", "MAXIMUM", "ALL", "ANY"], "ReduceWindowFunction"
 ]
 
-# The ops that a body may consist of. The first of each is the one that we write.
+# The ops that stand for each reducer in a subgraph. We write the first one to files.
 _BODY_OPS = {
     "ADD": ("STABLEHLO_ADD", "ADD"),
     "MUL": ("STABLEHLO_MULTIPLY", "MUL"),
@@ -38,7 +38,7 @@ _BODY_OPS = {
 
 
 def with_body_and_reducer(node: Node) -> Node:
-    """A file gives a body, and an eager caller the option `reducer`. Derive the other."""
+    """Derive the option `reducer` from a file's subgraph, or the subgraph from the option."""
     if node.bodies:
         return replace(node, options=node.options.replace(reducer=_recognise(node.bodies[0])))
     kind = node.inputs[0].kind
@@ -78,7 +78,7 @@ def draw_reducer(draw: Draw, kind: str) -> Any:
 
 
 def draw_terms(draw: Draw, kind: str, shape: Shape, reducer: str) -> Value:
-    """Values whose sums don't overflow, and whose products mostly don't."""
+    """Draw values whose sums don't overflow, and whose products mostly don't."""
     if reducer == "MUL":
         return draw.tensor(kind, shape, within=(-2, 2))
     return draw.tensor(kind, shape, special=reducer != "ADD" or kind.startswith("float"))
@@ -99,11 +99,11 @@ def on_floats(probe: Probe, change: Any, **options: Any) -> Array:
 
 
 SUMMED = Accumulated(terms=lambda probe: on_floats(probe, np.ones_like))
-"""For plain sums, in which summing ones counts each result's terms."""
+"""The contract for plain sums. It counts each result's terms by running the op on ones."""
 
 
-class _Product(Contract):
-    """Factors in any order: each may bring one rounding error."""
+class _ProductBound(Contract):
+    """Allows factors to be multiplied in any order, with one rounding error for each."""
 
     def allowed(self, probe: Probe) -> list[Allowed]:
         (out,), (real,) = probe.node.outputs, probe.real()
@@ -119,4 +119,4 @@ class _Product(Contract):
         return "1 ULP a factor"
 
 
-PRODUCT = _Product()
+PRODUCT = _ProductBound()

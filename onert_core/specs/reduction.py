@@ -1,4 +1,4 @@
-"""Ops that fold some axes away."""
+"""Ops that reduce a tensor over some of its axes."""
 
 import math
 from typing import Any
@@ -26,7 +26,7 @@ def _count(node: Node) -> int:
 
 
 def _sum_steps(probe: Probe) -> Any:
-    # In float32, the codes' sum and the zero point's share are rounded before they cancel.
+    # In float32, the sum of the codes and count * zero_point are rounded before they cancel.
     ratio, zero_point = scale_ratio(probe), probe.node.inputs[0].zero_point
     return second_rounding(ratio) + _count(probe.node) * abs(zero_point) * ratio * 2.0**-22
 
@@ -36,18 +36,18 @@ def _mean_steps(probe: Probe) -> Any:
     x, offset = node.inputs[0], node.inputs[0].zero_point * ratio
     steps = second_rounding(ratio / 2 ** (_count(node).bit_length() - 1)) + abs(offset) * 2.0**-22
     if x.rank == 4 and node.options.keep_dims and node.options.axes(*node.inputs) == (1, 2):
-        steps += abs(math.remainder(offset, 1))  # LiteRT's pooling rounds the zero point apart
+        steps += abs(math.remainder(offset, 1))  # LiteRT's pooling rounds the offset separately
     return steps
 
 
 def _has_no_extremum(probe: Probe) -> Any:
-    """NaNs have no order, and a search may start from infinity or from a finite number."""
+    """Where the result is NaN or infinite, or has no terms: kernels differ in their start value."""
     if not is_float(probe.inputs[0].dtype):
         return None
     return ~np.isfinite(probe.real()[0]) | (_count(probe.node) == 0)
 
 
-def _may_leave_the_floats(probe: Probe) -> Any:
+def _may_leave_float_range(probe: Probe) -> Any:
     """Whether a partial product, in some order, overflows or underflows."""
     x, axes = probe.real_inputs
     sizes = np.abs(np.where(x == 0, 1, x))
@@ -60,7 +60,7 @@ def _may_leave_the_floats(probe: Probe) -> Any:
 def _draw_values(draw: Draw, kind: str, shape: Shape) -> Value:
     if kind != "bool":
         return draw.tensor(kind, shape)
-    # Mostly one truth value, or long reductions would all give the same.
+    # Often make one value rare. Otherwise all long reductions would give the same result.
     return draw.given(kind, draw.rng().random(shape) < draw.choice((0.5, 0.03, 0.97)))
 
 
@@ -68,7 +68,7 @@ class _Reduction(PerTensor):
     keep_dims: bool = False
 
     def axes(self, x: Value, axis: Value) -> tuple[int, ...]:
-        """The axes to fold, in order and once each. A scalar has none, whatever is asked."""
+        """The axes to reduce, sorted and without repeats. For a scalar, `axis` is ignored."""
         asked = known(axis).ravel().tolist()
         return tuple(sorted({positive_axis(n, x.rank) for n in asked if x.rank}))
 
@@ -79,7 +79,7 @@ class _Reduction(PerTensor):
 
     @classmethod
     def example(cls, draw: Draw, x: str, axis: str) -> Example:
-        # Nothing says which code stands for the sum of no values, or for their mean.
+        # The quantized sum or mean of an empty tensor is not defined.
         shape = draw.shape(empty=x not in QUANTIZED_KINDS)
         count = draw.choice((1, 1, 2, 2, 3, len(shape), 0)) if shape else 0
         axes = [draw.axis(len(shape)) for _ in range(count)]
@@ -92,7 +92,7 @@ class _Reduction(PerTensor):
 
 @builtin("SUM")
 class Sum(_Reduction):
-    """The sum over the given axes. Integers wrap, and booleans are ored."""
+    """The sum over the given axes. Integers wrap, and booleans use OR."""
 
     signatures = each("T i32|i64 -> T", f"f32 i32 i64 {QUANTIZED} bool")
     accuracy = Accumulated(lambda probe: _count(probe.node), _sum_steps)
@@ -100,7 +100,7 @@ class Sum(_Reduction):
 
 @builtin("MEAN")
 class Mean(_Reduction):
-    """The mean over the given axes. That of integers is rounded towards zero."""
+    """The mean over the given axes. For integers it is rounded towards zero."""
 
     signatures = each("T i32|i64 -> T", f"f32 i32 i64 {QUANTIZED}")
     accuracy = Accumulated(lambda probe: _count(probe.node), _mean_steps)
@@ -108,7 +108,7 @@ class Mean(_Reduction):
 
 @builtin("REDUCE_PROD")
 class ReduceProd(_Reduction):
-    """The product over the given axes. Integers wrap, and booleans are anded."""
+    """The product over the given axes. Integers wrap, and booleans use AND."""
 
     signatures = each("T i32|i64 -> T", "f32 i32 i64 i16 i8 u8 qi8 qi16 bool")
 
@@ -116,7 +116,7 @@ class ReduceProd(_Reduction):
         if node.dtype in QUANTIZED_KINDS:
             return Approximated()
         if node.dtype == "float32":
-            return Rounded(_count(node) / 2 + 1, unspecified=_may_leave_the_floats)
+            return Rounded(_count(node) / 2 + 1, unspecified=_may_leave_float_range)
         return Exact()
 
     @classmethod
@@ -128,7 +128,7 @@ class ReduceProd(_Reduction):
         return cls(keep_dims=draw.boolean()), [draw.tensor(x, shape), draw.parameter([-1])]
 
 
-class _Extremum(_Reduction):
+class _ReduceExtremum(_Reduction):
     signatures = each("T i32|i64 -> T", f"f32 i32 i64 i16 i8 u8 {QUANTIZED} bool")
     accuracy = Exact(unspecified=_has_no_extremum)
     on_codes = True
@@ -139,13 +139,13 @@ class _Extremum(_Reduction):
 
 
 @builtin("REDUCE_MAX")
-class ReduceMax(_Extremum):
-    """The greatest value over the given axes. Of none, it is the type's least finite value."""
+class ReduceMax(_ReduceExtremum):
+    """The maximum over the given axes. An empty axis gives the type's lowest finite value."""
 
 
 @builtin("REDUCE_MIN")
-class ReduceMin(_Extremum):
-    """The least value over the given axes. Of none, it is the type's greatest finite value."""
+class ReduceMin(_ReduceExtremum):
+    """The minimum over the given axes. An empty axis gives the type's highest finite value."""
 
 
 class _Logical(_Reduction):
@@ -154,11 +154,11 @@ class _Logical(_Reduction):
 
 @builtin("REDUCE_ANY")
 class ReduceAny(_Logical):
-    """Whether any value holds, over the given axes."""
+    """Whether any value is true, over the given axes."""
 
 
 @builtin("REDUCE_ALL")
 class ReduceAll(_Logical):
-    """Whether every value holds, over the given axes."""
+    """Whether every value is true, over the given axes."""
 
     aliases = ("All",)

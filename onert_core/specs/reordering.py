@@ -34,7 +34,7 @@ class Transpose(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, permutation: str) -> Example:
-        shape = draw.shape(1)  # on a scalar, LiteRT runs wild
+        shape = draw.shape(1)  # LiteRT gives a wrong value for a scalar
         axes = [axis - len(shape) * draw.rarely() for axis in draw.permutation(range(len(shape)))]
         return cls(), [draw.tensor(x, shape), draw.parameter(axes)]
 
@@ -148,7 +148,7 @@ class _BatchBlocks(Movement):
 
     @classmethod
     def _draw_geometry(cls, draw: Draw) -> tuple[Shape, list[int], list[tuple[int, int]]]:
-        """The shape of one of the interleaved grids, the blocks and the margins."""
+        """Draw the shape at one position in a block, the block sizes, and the margins."""
         grid = draw.shape(3, 4, empty=False, most=256)
         blocks = [draw.choice((2, 1, 3, 4)) for _ in grid[1:-1]]
         margins = []
@@ -161,7 +161,7 @@ class _BatchBlocks(Movement):
 
 @builtin("SPACE_TO_BATCH_ND")
 class SpaceToBatchNd(_BatchBlocks):
-    """Pad the axes after the batch with zeros, then give each place in a block its own batch."""
+    """Pad the axes after the batch with zeros, then move the positions in a block to the batch."""
 
     def infer(self, x: Value, block_shape: Value, paddings: Value) -> list[Shape]:
         blocks = self._blocks(x, block_shape)
@@ -177,7 +177,7 @@ class SpaceToBatchNd(_BatchBlocks):
     @classmethod
     def example(cls, draw: Draw, x: str, block_shape: str, paddings: str) -> Example:
         grid, blocks, margins = cls._draw_geometry(draw)
-        tensor = draw.tensor(x, (grid[0], *_woven(grid, blocks, margins), grid[-1]))
+        tensor = draw.tensor(x, (grid[0], *_cropped(grid, blocks, margins), grid[-1]))
         return cls(), [tensor, draw.parameter(blocks), draw.parameter(margins)]
 
 
@@ -190,8 +190,8 @@ class BatchToSpaceNd(_BatchBlocks):
         margins = known_margins(crops, "the crops", len(blocks))
         batch, rest = divmod(x.shape[0], math.prod(blocks))
         require(not rest, f"{x.shape[0]} batches do not fill blocks of {list(blocks)}")
-        extents = _woven(x.shape, blocks, margins)
-        require(min(extents) >= 0, f"the crops {margins} remove more than there is")
+        extents = _cropped(x.shape, blocks, margins)
+        require(min(extents) >= 0, f"the crops {margins} are larger than the axes")
         return [(batch, *extents, *x.shape[len(blocks) + 1 :])]
 
     @classmethod
@@ -201,6 +201,6 @@ class BatchToSpaceNd(_BatchBlocks):
         return cls(), [tensor, draw.parameter(blocks), draw.parameter(margins)]
 
 
-def _woven(grid: Shape, blocks: Sequence[int], margins: Sequence[Sequence[int]]) -> list[int]:
-    """The spatial extents of interleaved grids, less their margins."""
+def _cropped(grid: Shape, blocks: Sequence[int], margins: Sequence[Sequence[int]]) -> list[int]:
+    """The spatial sizes after the batches are interleaved into blocks and then cropped."""
     return [n * block - sum(m) for n, block, m in zip(grid[1:], blocks, margins, strict=False)]

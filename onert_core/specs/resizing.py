@@ -16,7 +16,7 @@ from onert_core.specs.windows import require_image
 
 
 def _ratio(probe: Probe, axis: int) -> tuple[int, int]:
-    """The distance between neighbouring results, in input cells, as a fraction."""
+    """The distance between two output pixels, in input pixels, as (numerator, denominator)."""
     node = probe.node
     old, new = node.inputs[0].shape[axis], node.outputs[0].shape[axis]
     return (old - 1, new - 1) if node.options.align_corners and new > 1 else (old, new)
@@ -41,7 +41,7 @@ def _float32_moves_the_pick(probe: Probe) -> Array:
 
 
 class _Interpolated(Contract):
-    """The blend at the true positions or, for signed codes, at those that 10 bits can hold."""
+    """Allows exact sample positions and, for signed codes, positions with 10 fractional bits."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (out,), image = probe.node.outputs, probe.inputs[0].astype(np.float64)
@@ -51,7 +51,7 @@ class _Interpolated(Contract):
             coarse = [self._fixed_point_positions(probe, axis) for axis in (1, 2)]
         ends = [self._blend(image, positions) for positions in (true, coarse)]
 
-        # Float32 positions stray by a few ULPs, and 8-bit kernels may hold weights in 11 bits.
+        # Float32 positions are off by a few ULPs, and 8-bit kernels may hold weights in 11 bits.
         stray = 2.0**-22 * sum(image.shape[1:3]) + (out.dtype.itemsize == 1) * 2.0**-11
         high, low = self._nearby_maxima(image, true), -self._nearby_maxima(-image, true)
         peak = np.maximum(high, -low)
@@ -118,10 +118,10 @@ class _Resize(Op):
 
 @builtin("RESIZE_BILINEAR")
 class ResizeBilinear(_Resize):
-    """Resize to `size` by blending the four cells around each position.
+    """Resize to `size` by interpolating between the four pixels around each position.
 
-    Result i lies at i * old / new. `half_pixel_centers` measures both from the middles of cells,
-    and `align_corners` makes the first and last cells coincide. Codes are blended as they are.
+    Result i lies at i * old / new. `half_pixel_centers` measures both from pixel centres, and
+    `align_corners` aligns the first and last pixels. Quantized codes are interpolated directly.
     """
 
     accuracy = _Interpolated()
@@ -136,10 +136,10 @@ class ResizeBilinear(_Resize):
 
 @builtin("RESIZE_NEAREST_NEIGHBOR")
 class ResizeNearestNeighbor(_Resize):
-    """Resize to `size` by taking the cell at each position.
+    """Resize to `size` by copying the input pixel at each position.
 
-    Result i takes cell floor(i * old / new), with i + 0.5 for `half_pixel_centers`.
-    `align_corners` makes the first and last cells coincide, and rounds to the nearest.
+    Result i takes pixel floor(i * old / new), with i + 0.5 for `half_pixel_centers`.
+    `align_corners` aligns the first and last pixels, and rounds to the nearest pixel.
     """
 
     signatures = each("T i32 -> T", FIXED_WIDTH)

@@ -53,7 +53,7 @@ def _draw_cell(draw: Draw, kind: str, batch: int, depth: int) -> list[Value]:
     ]
 
 
-class _Cell(Recurrent):
+class _RnnBase(Recurrent):
     fused_activation_function: CellActivation = "TANH"
 
     signatures = _signatures("f32 W W f32 f32 -> f32")
@@ -73,7 +73,7 @@ class _Cell(Recurrent):
 
 
 @builtin("RNN")
-class Rnn(_Cell):
+class Rnn(_RnnBase):
     """One step of `state = activation(weights · x + recurrent_weights · state + bias)`."""
 
     def infer(
@@ -90,7 +90,7 @@ class Rnn(_Cell):
 
 
 @builtin("UNIDIRECTIONAL_SEQUENCE_RNN")
-class UnidirectionalSequenceRnn(_Cell):
+class UnidirectionalSequenceRnn(_RnnBase):
     """RNN over every step of a sequence."""
 
     time_major: bool = False
@@ -110,11 +110,11 @@ class UnidirectionalSequenceRnn(_Cell):
 
 
 @builtin("BIDIRECTIONAL_SEQUENCE_RNN")
-class BidirectionalSequenceRnn(_Cell):
+class BidirectionalSequenceRnn(_RnnBase):
     """Two RNNs over a sequence, one forward and one backward.
 
-    With weights of its own, `aux` is a further input to both. Without, it takes the place of `x`
-    in the backward one.
+    If `aux` has weights, it is a second input to both directions. If not, it replaces `x` in the
+    backward direction.
     """
 
     time_major: bool = False
@@ -155,7 +155,7 @@ class BidirectionalSequenceRnn(_Cell):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, *others: str | None) -> Example:
-        # LiteRT goes wrong on time-major hybrid cases, and on batch-major ones with a bare aux.
+        # LiteRT is wrong on time-major hybrid cases, and on batch-major `aux` without weights.
         time_major = weights == "float32" and draw.boolean()
         batch, depth = draw.extent(5), draw.extent(33)
         shape = (*draw_steps(draw, batch, time_major), depth)
@@ -182,11 +182,11 @@ class _ExactUnlessOverflowing(Contract):
 
 
 @builtin("SVDF")
-class Svdf(_Cell):
-    """Push `feature_weights · x` onto each filter's memory, and weigh the memory over time.
+class Svdf(_RnnBase):
+    """Append `feature_weights · x` to each filter's memory, then sum `time_weights` * memory.
 
-    Each unit sums `rank` filters. The integer form ignores the activation, which converters put
-    into the result's range, and the zero point of an int16 state.
+    Each unit sums `rank` filters. The integer form ignores the zero point of an int16 state. It
+    also ignores the activation, since converters express that in the result's quantization.
     """
 
     fused_activation_function: CellActivation = "NONE"
@@ -208,7 +208,7 @@ class Svdf(_Cell):
     ) -> list[Shape]:
         batch, depth = ranked(x, "x", "batch", "depth")
         filters, memory = ranked(time_weights, "time_weights", "filters", "memory")
-        require(memory > 0, f"time_weights is {time_weights!r}, which leaves no memory")
+        require(memory > 0, f"time_weights is {time_weights!r}, but its last axis is empty")
         require(
             self.rank > 0 and filters % self.rank == 0,
             f"the rank is {self.rank}, but must be a positive divisor of the {filters} filters",
@@ -234,7 +234,7 @@ class Svdf(_Cell):
             offsets = draw_weights(draw, x, (units,)) if bias else None
             signals = draw_signal(draw, (batch, depth)), draw_signal(draw, history)
             return cls._drawn(draw, rank=rank), [signals[0], features, times, offsets, signals[1]]
-        # As converters do, int16 weights keep to small codes, so that sums fit 32 bits.
+        # Keep int16 weights small, as converters do, so that sums fit in 32 bits.
         times = Value.of(time, times.shape, times.quantization, times.data)
         codes = draw.tensor(x, (batch, depth), constant=False)
         scale = codes.scale / (64 if state == "qint16" else 1)
@@ -262,7 +262,7 @@ class Gru(Op):
 
     signatures = ("f32 f32 f32? f32 f32? f32 -> f32",)
     accuracy = Propagated(magnitude=1)
-    oracle = "definition"
+    oracle = "PyTorch"
 
     def infer(
         self,
@@ -290,7 +290,7 @@ class Gru(Op):
         return [(batch, steps, units) if axis else (steps, batch, units)]
 
     def time_axis(self, x: Value, state: Value) -> int:
-        """Circle's compiler writes time-major GRUs without the flag, so the batch decides too."""
+        """The time axis of x. Circle's compiler may omit `time_major`, so the shapes count too."""
         return 0 if self.time_major or x.shape[0] != state.shape[0] else 1
 
     @classmethod

@@ -20,7 +20,7 @@ _FALSE_ALARM_RATE = 1e-12
 _LEVELS = np.linspace(0, 1, 33)[1:-1]
 
 
-def _misfit(samples: Array, points: Array, shares: Array) -> str | None:
+def _bad_fit(samples: Array, points: Array, shares: Array) -> str | None:
     """Test that these `shares` of the samples lie at or below the `points` (the DKW inequality)."""
     if not samples.size:
         return None
@@ -50,7 +50,7 @@ class _Distribution(Contract):
         return _between(probe, self.low, self.high)
 
     def objection(self, probe: Probe, results: Sequence[Array]) -> str | None:
-        return _misfit(results[0], np.array([self.quantile(p) for p in _LEVELS]), _LEVELS)
+        return _bad_fit(results[0], np.array([self.quantile(p) for p in _LEVELS]), _LEVELS)
 
     def describe(self) -> str:
         return "distribution"
@@ -71,7 +71,7 @@ class _Categories(Contract):
             if np.isin(samples, np.flatnonzero(~possible)).any():
                 return f"row {row} has a class whose logit is not finite"
             odds = np.where(possible, np.exp(logits - logits[possible].max()), 0).cumsum()
-            if misfit := _misfit(samples, np.arange(odds.size), odds / odds[-1]):
+            if misfit := _bad_fit(samples, np.arange(odds.size), odds / odds[-1]):
                 return f"in row {row}, {misfit}"
         return None
 
@@ -107,7 +107,7 @@ class _Noise(_Seeded):
 
 @builtin("RANDOM_UNIFORM")
 class RandomUniform(_Noise):
-    """Numbers drawn evenly from 0 up to, but not including, 1."""
+    """Numbers drawn uniformly from 0 up to, but not including, 1."""
 
     accuracy = _Distribution(0, 1 - 2**-24, float)
 
@@ -121,7 +121,7 @@ class RandomStandardNormal(_Noise):
 
 @builtin("MULTINOMIAL")
 class Multinomial(_Seeded):
-    """Draw classes for each row, with odds exp(logit). One whose logit is not finite is skipped."""
+    """Sample classes from the softmax of each row. A class with a non-finite logit is skipped."""
 
     signatures = ("f32 i32 -> i64|i32",)
     accuracy = _Categories()

@@ -17,7 +17,7 @@ _COMMON = "f32 i32 i64 i8 u8 qi8 qu8"
 
 @builtin("SCATTER_ND")
 class ScatterNd(Movement):
-    """Zeros of the given shape, with each update added at its coordinates. Codes add as stored."""
+    """Zeros of the given shape, with each update added at its coordinates. Scales are ignored."""
 
     signatures = each("i32 T i32 -> T", f"{_COMMON} bool")
     accuracy = SUMMED
@@ -45,7 +45,7 @@ class ScatterNd(Movement):
 
 @builtin("SPARSE_TO_DENSE")
 class SparseToDense(Movement):
-    """A tensor of `default`, with `values` at `indices`. Of two at one place, the later stays.
+    """A tensor of `default`, with `values` at `indices`. If an index repeats, the last wins.
 
     As in LiteRT, `validate_indices` has no effect: the indices may come in any order.
     """
@@ -81,7 +81,7 @@ class SparseToDense(Movement):
 
 @builtin("MATRIX_DIAG")
 class MatrixDiag(Movement):
-    """Square matrices with the last axis on their diagonals, and stored zeros elsewhere."""
+    """Square matrices with the last axis on their diagonals, and raw zeros (code 0) elsewhere."""
 
     signatures = each("T -> T", f"{_COMMON} i16 qi16")
 

@@ -55,7 +55,7 @@ class ArgMin(_ArgExtremum):
 
 @builtin("TOPK_V2")
 class TopK(Movement):
-    """The `k` greatest values of each row, falling, and their positions; the lowest on a tie."""
+    """Each row's `k` largest values, descending, and their indices. Ties keep their order."""
 
     signatures = each("T i32|i16 -> T i32|i16", _ORDERED)
     accuracy = Exact(unspecified=lambda probe: _nans(probe).any(-1, keepdims=True))
@@ -97,7 +97,7 @@ class Where(Op):
 
 @builtin("UNIQUE")
 class Unique(Movement):
-    """A vector's distinct values in order of appearance, and each element's place among them."""
+    """A vector's distinct values in order of appearance, and each element's index among them."""
 
     idx_out_type: TensorType = "INT32"
 
@@ -127,7 +127,7 @@ class Bucketize(Op):
         edges = np.array(self.boundaries)
         require(
             (edges[:-1] <= edges[1:]).all() and not np.isnan(edges).any(),
-            "the boundaries must be numbers in rising order",
+            "the boundaries must be numbers in ascending order",
         )
         return [x.shape]
 

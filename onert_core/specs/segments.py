@@ -1,4 +1,4 @@
-"""Ops that combine runs or groups of a tensor's rows."""
+"""Cumulative sums, and reductions over segments of a tensor's rows."""
 
 from typing import ClassVar
 
@@ -17,7 +17,7 @@ from onert_core.specs.reducers import PRODUCT, SUMMED, draw_terms, reduction_con
 
 @builtin("CUMSUM")
 class Cumsum(Op):
-    """Running sums along an axis: from its end if `reverse`, and one step behind if `exclusive`."""
+    """Running sums along an axis, backward if `reverse`. `exclusive` omits each sum's last term."""
 
     exclusive: bool = False
     reverse: bool = False
@@ -49,7 +49,7 @@ class SegmentSum(Op):
         ids = known(segment_ids).astype(np.int64)
         require(
             (np.diff(ids, prepend=0) >= 0).all(),
-            "the segment ids must rise from 0 or more; UNSORTED_SEGMENT_SUM takes any order",
+            "the segment ids must be sorted and not negative; UNSORTED_SEGMENT_SUM takes any order",
         )
         return [(int(ids.max(initial=-1)) + 1, *x.shape[1:])]
 
@@ -101,13 +101,13 @@ class UnsortedSegmentProd(_UnsortedSegments):
 
 @builtin("UNSORTED_SEGMENT_MAX")
 class UnsortedSegmentMax(_UnsortedSegments):
-    """The maximum of the lowest finite number and the slices with each id that is not negative."""
+    """The maximum of the slices with each id >= 0. An unused id gives the lowest finite value."""
 
     _reducer = "MAXIMUM"
 
 
 @builtin("UNSORTED_SEGMENT_MIN")
 class UnsortedSegmentMin(_UnsortedSegments):
-    """The minimum of the highest finite number and the slices with each id that is not negative."""
+    """The minimum of the slices with each id >= 0. An unused id gives the highest finite value."""
 
     _reducer = "MINIMUM"

@@ -13,7 +13,7 @@ from onert_core.specs.checks import require_single
 from onert_core.specs.pointwise import SameShape, any_input_is_nan
 
 
-class _Extremum(Op):
+class _BinaryExtremum(Op):
     signatures = each("T T -> T", f"{NUMBERS} bf16")
     accuracy = Exact(unspecified=any_input_is_nan)
     on_codes = True
@@ -28,12 +28,12 @@ class _Extremum(Op):
 
 
 @builtin("MAXIMUM")
-class Maximum(_Extremum):
+class Maximum(_BinaryExtremum):
     """`a > b ? a : b`, broadcast. Quantized codes are compared as they are."""
 
 
 @builtin("MINIMUM")
-class Minimum(_Extremum):
+class Minimum(_BinaryExtremum):
     """`a < b ? a : b`, broadcast. Quantized codes are compared as they are."""
 
 
@@ -52,7 +52,7 @@ class StablehloMinimum(_StablehloExtremum):
     """The lesser of a and b, for operands of one shape."""
 
 
-class _Choice(Op):
+class _SelectBase(Op):
     signatures = each("bool T T -> T", EVERYTHING)
     dtype_operand: ClassVar[int] = 1
     on_codes = True
@@ -65,8 +65,8 @@ class _Choice(Op):
 
 
 @builtin("SELECT")
-class Select(_Choice):
-    """`x` where the condition holds, else `y`. A rank-one condition picks along axis 0."""
+class Select(_SelectBase):
+    """`x` where the condition is true, else `y`. A rank-one condition picks along axis 0."""
 
     def infer(self, condition: Value, x: Value, y: Value) -> list[Shape]:
         if condition.size == x.size == y.size == 1:
@@ -86,8 +86,8 @@ class Select(_Choice):
 
 
 @builtin("SELECT_V2")
-class SelectV2(_Choice):
-    """`x` where the condition holds, else `y`. All three broadcast."""
+class SelectV2(_SelectBase):
+    """`x` where the condition is true, else `y`. All three broadcast."""
 
     def infer(self, condition: Value, x: Value, y: Value) -> list[Shape]:
         return [broadcast(condition, x, y)]

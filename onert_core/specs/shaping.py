@@ -35,7 +35,7 @@ class Reshape(Movement):
             wanted.count(-1) <= 1 and min(wanted, default=0) >= -1,
             f"the shape {list(wanted)} may have one -1 and no other negative extent",
         )
-        # Empty axes are left out of both products, so that they don't hide the rest.
+        # Leave zeros out of both products, so that a -1 can be inferred for an empty tensor.
         if 0 in wanted:
             rest = math.prod(n for n in x.shape if n) // math.prod(n for n in wanted if n > 0)
         else:
@@ -153,7 +153,7 @@ class BroadcastArgs(Op):
 class Bitcast(Op):
     """The same bytes, read as `type`. A narrower type adds a last axis, and a wider one drops it.
 
-    A file gives the type through its result.
+    In a file, `type` is the type of the result tensor.
     """
 
     type: TensorType = ""

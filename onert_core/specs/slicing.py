@@ -54,8 +54,8 @@ class Slice(Movement):
 class StridedSlice(Movement):
     """`x[begin[0]:end[0]:strides[0], ...]`, as in Python.
 
-    Bit i of a mask changes entry i: it leaves out its begin or its end, makes it `...`, makes it
-    a new axis, or makes it the single index `begin[i]`. With `offset`, ends count from begins.
+    Bit i of each mask changes entry i. The masks omit its begin, omit its end, or replace it by
+    `...`, a new axis or the index `begin[i]`. With `offset`, `end` is relative to `begin`.
     """
 
     begin_mask: int = 0
@@ -138,7 +138,7 @@ class StridedSlice(Movement):
 
 
 def _draw_entry(draw: Draw, extent: int) -> tuple[int, int, int, list[str]]:
-    """A begin, an end, a stride and the masks that are set, for one axis."""
+    """Draw a begin, an end, a stride and the masks that are set, for one axis."""
     first = draw.integer(0, extent - 1)
     if extent and draw.rarely():
         index = first - extent * draw.boolean()
@@ -156,7 +156,7 @@ def _draw_entry(draw: Draw, extent: int) -> tuple[int, int, int, list[str]]:
 
 @builtin("DYNAMIC_UPDATE_SLICE")
 class DynamicUpdateSlice(Movement):
-    """`x` with `update` written at `start`, which is first moved so that the update fits."""
+    """`x` with `update` written at `start`, which is first clamped so that the update fits."""
 
     signatures = each("T T i32|i64 -> T", f"{EVERYTHING} qi4")
 

@@ -31,12 +31,12 @@ def _depth(probe: Probe) -> int:
 
 
 def _power_ulps(probe: Probe) -> Any:
-    """The error of each power: an error in a logit becomes a relative error of its power."""
+    """The error of each exp(logit). An absolute error in the logit is a relative error here."""
     return 4 + 2 * np.minimum(_gaps(probe), 128)
 
 
 def _denominator_ulps(probe: Probe) -> Any:
-    """The error of a row's sum of powers: that of the powers, and that of adding them."""
+    """The error of a row's sum of exponentials: that of each term, and that of adding them."""
     powers, unit = np.exp(-_gaps(probe)), unit_roundoff(probe.node.outputs[0].dtype)
     inherited = (powers * _power_ulps(probe)).sum(-1, keepdims=True) / powers.sum(-1, keepdims=True)
     return inherited + positive_sum_error(powers, unit) / (2 * unit)
@@ -44,7 +44,7 @@ def _denominator_ulps(probe: Probe) -> Any:
 
 def _softmax_magnitude(probe: Probe) -> Any:
     growth = (_power_ulps(probe) + _denominator_ulps(probe)) / 4
-    return np.maximum(probe.real()[0] * growth, 2.0**-105)  # 4 ULPs of this is the least normal
+    return np.maximum(probe.real()[0] * growth, 2.0**-105)  # 4 ULPs of this are FLT_MIN
 
 
 def _softmax_steps(probe: Probe) -> Any:
@@ -67,7 +67,7 @@ class _OverRows(Unary):
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        # LiteRT's 8-bit kernel stops when a row's powers add up to 512.
+        # LiteRT's 8-bit kernel aborts when the sum of a row's exponentials reaches 512.
         depth = draw.extent(300 if x in QUANTIZED_KINDS else 1025)
         return cls(), [draw.tensor(x, (*draw.shape(0, 4, most=2048 // depth), depth))]
 
@@ -89,7 +89,7 @@ class Softmax(_OverRows):
 
     def validate(self, node: Node) -> None:
         super().validate(node)
-        if node.dtype == node.outputs[0].kind != "quint8":  # old files declare others loosely
+        if node.dtype == node.outputs[0].kind != "quint8":  # old files misstate other scales
             require_result_scale(node, 1e-3)
 
     def contract(self, node: Node) -> Contract:
@@ -110,7 +110,7 @@ class Softmax(_OverRows):
 
 @builtin("LOG_SOFTMAX")
 class LogSoftmax(_OverRows):
-    """x less the logarithm of the sum of exp(x) along the last axis."""
+    """x minus the logarithm of the sum of exp(x) along the last axis."""
 
     signatures = each("T -> T", "f32 qi8 qu8")
     accuracy = Rounded(

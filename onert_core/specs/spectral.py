@@ -12,7 +12,7 @@ from onert_core.spec.op import Example, Op, known, require
 from onert_core.specs import builtin
 
 
-class _Butterflies(Contract):
+class _FftBound(Contract):
     """Each stage of the transform rounds values that can be as large as the sum of |x|."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
@@ -36,7 +36,7 @@ class Rfft2d(Op):
     """
 
     signatures = ("f32 i32 -> c64",)
-    accuracy = _Butterflies()
+    accuracy = _FftBound()
 
     def infer(self, x: Value, fft_length: Value) -> list[Shape]:
         require(x.rank >= 2, f"x is {x!r}, but needs at least two axes")

@@ -1,4 +1,4 @@
-"""StableHLO's gather and scatter, which move windows between an operand and a stack of them."""
+"""StableHLO's gather and scatter. The "stack" of windows is a gather's result, or the updates."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple
@@ -28,20 +28,20 @@ class _IndexAxes(NamedTuple):
     """How the axes of the operand, the indices and the stack of windows correspond."""
 
     window_axes: tuple[int, ...]
-    """The stack's axes that run within a window. Its others run over the indices."""
+    """The stack's axes that index within a window. Its other axes choose the window."""
     dropped_axes: tuple[int, ...]
-    """The operand's axes on which a window has extent 1 and no axis."""
+    """The operand's axes on which a window has size 1, and which the stack omits."""
     indexed_axes: tuple[int, ...]
     """The operand's axis for each coordinate of a window's start."""
     coordinate_axis: int
-    """The axis of the indices along which the coordinates lie; their rank if there is only one."""
+    """The axis of `indices` that holds the coordinates. `indices.rank` implies a last axis of 1."""
 
     def kept_axes(self, rank: int) -> list[int]:
         """The operand's axis for each of `window_axes`."""
         return [axis for axis in range(rank) if axis not in self.dropped_axes]
 
     def stack_shape(self, x: Value, indices: Value, window: Sequence[int]) -> Shape:
-        """Check the layout, and give the stack's shape for these extents of the kept axes."""
+        """Check the axes, and return the stack's shape. `window` has a size for each kept axis."""
         require(
             0 <= self.coordinate_axis <= indices.rank,
             f"index_vector_dim is {self.coordinate_axis}, but the indices are {indices!r}",
@@ -69,12 +69,12 @@ class _IndexAxes(NamedTuple):
 def _require_axes(name: str, axes: Sequence[int], rank: int) -> None:
     require(
         list(axes) == sorted(set(axes) & set(range(rank))),
-        f"the {name} {list(axes)} must be distinct, rising and from 0 to {rank - 1}",
+        f"the {name} {list(axes)} must be distinct, sorted and from 0 to {rank - 1}",
     )
 
 
 def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[_IndexAxes, list[int], Value]:
-    """A layout, a window's extent on each of the operand's axes, and indices, some far out."""
+    """Draw the axes, a window size for each axis of the operand, and indices, some out of range."""
     rank, batch = len(shape), draw.shape(1, 2, empty=False, most=9)
     dropped = tuple(axis for axis in range(rank) if draw.rarely(3))
     sizes = [1 if axis in dropped else draw.integer(1, n) for axis, n in enumerate(shape)]
@@ -90,7 +90,7 @@ def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[_IndexAxes, list[
 
 @builtin("STABLEHLO_GATHER")
 class StablehloGather(Movement):
-    """Windows of `slice_sizes` from `x`, at starts that are first moved so that each one fits."""
+    """Windows of `slice_sizes` from `x`, at starts that are clamped so that each window fits."""
 
     offset_dims: tuple[int, ...] = ()
     collapsed_slice_dims: tuple[int, ...] = ()
@@ -134,7 +134,7 @@ class StablehloGather(Movement):
 class StablehloScatter(Op):
     """Combine windows of updates into `x`, in row-major order. What falls outside is dropped.
 
-    A file gives `reducer` as a body of one op, or of none for REPLACE.
+    In a file, `reducer` is a subgraph of one op, or an empty one for REPLACE.
     """
 
     indices_are_sorted: bool = False

@@ -13,9 +13,9 @@ from onert_core.specs.checks import ranked, require_shape
 
 @builtin("SKIP_GRAM")
 class SkipGram(Op):
-    """Every `ngram_size` words of a sentence that are in order and skip few words between them.
+    """A sentence's n-grams of `ngram_size` words, with gaps of up to `max_skip_size` words.
 
-    With `include_all_ngrams`, the shorter ones too, each after those that begin with it.
+    `include_all_ngrams` adds the shorter n-grams. Each comes after the longer ones that it starts.
     """
 
     ngram_size: int
@@ -46,7 +46,7 @@ class SkipGram(Op):
 class LshProjection(Op):
     """One bit per seed: whether the weighted sum of the rows' FarmHash fingerprints is positive.
 
-    DENSE lists the bits. SPARSE packs each row of seeds' bits, first bit highest, below its index.
+    DENSE lists the bits. SPARSE gives (row index << bits) + the row's bits, first bit highest.
     """
 
     type: Annotated[Literal["SPARSE", "DENSE"], "LSHProjectionType"] = "DENSE"

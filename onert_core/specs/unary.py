@@ -1,4 +1,4 @@
-"""Functions of one number."""
+"""Elementwise functions of one operand."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,18 +26,18 @@ _CURVE_TYPES = each("T -> T", f"{FLOATS} qi8 qi16")
 
 
 def _exp_magnitude(probe: Probe) -> Any:
-    """Reducing the argument by a multiple of log(2) may cost it a last bit."""
+    """Range reduction by a multiple of log(2) may add an error of one ULP to the argument."""
     return probe.real()[0] * (1 + np.minimum(input_magnitude(probe), 1024) / 4)
 
 
 def _inverse_root_steps(probe: Probe) -> Any:
-    """The 8-bit kernel finds the root with 20 bits after the point, then rescales it."""
+    """The 8-bit kernel finds the root with 20 fractional bits, then rescales it."""
     ratio = 2.0**-20 / (np.sqrt(probe.node.inputs[0].scale) * probe.node.outputs[0].scale)
     return ratio + second_rounding(ratio)
 
 
 def _mostly_positive(draw: Draw, kind: str) -> list[Value]:
-    """An operand for a function with no real value below 0. Only floats can answer with NaN."""
+    """Draw an operand for a root or a logarithm. Only floats, which have NaN, may be negative."""
     shape, quantization = draw.shape(), draw.quantization(kind)
     if quantization:
         codes = (quantization.zero_point, code_range(kind)[1])
@@ -49,7 +49,7 @@ def _mostly_positive(draw: Draw, kind: str) -> list[Value]:
 
 @builtin("ABS")
 class Abs(Unary):
-    """|x|. The least integer wraps to itself."""
+    """|x|. The type's minimum integer stays as it is."""
 
     signatures = each("T -> T", f"{FLOATS} i32 i16 qi8 qi16")
     accuracy = Rounded(0, steps=rescaling)
@@ -57,14 +57,14 @@ class Abs(Unary):
 
 @builtin("NEG")
 class Neg(Unary):
-    """-x. The least integer wraps to itself."""
+    """-x. The type's minimum integer stays as it is."""
 
     signatures = each("T -> T", f"{FLOATS} bf16 i32 i64 i16 i8 qi8 qi16")
     accuracy = Rounded(0, steps=rescaling)
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        """LiteRT negates codes as they are, which is right only for symmetric ones of one scale."""
+        """Draw a zero point of 0, because LiteRT negates the codes and ignores quantization."""
         shape, quantization = draw.shape(), draw.quantization(x, symmetric=True)
         codes = (-code_range(x)[1], code_range(x)[1]) if quantization else None
         return cls(), [draw.tensor(x, shape, quantization=quantization, within=codes)]
@@ -109,7 +109,7 @@ class Square(Unary):
 
 
 def _wave(phase: float) -> Rounded:
-    """For a sine of x + `phase`, whose argument may lose a last bit."""
+    """The contract for sin(x + `phase`), which allows an error of one ULP in the argument."""
     return Rounded(
         4,
         magnitude=lambda probe: (input_magnitude(probe) + phase) / 4,
@@ -143,7 +143,7 @@ class Exp(Tabulated):
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
         shape, quantization = draw.shape(), draw.quantization(x)
-        if quantization:  # LiteRT's 16-bit table holds 0 where the power overflows float32
+        if quantization:  # LiteRT's 16-bit table holds 0 where exp(x) overflows float32
             quantization = Quantization.of(quantization.scale / 32, quantization.zero_point)
         return cls(), [draw.tensor(x, shape, quantization=quantization)]
 
@@ -182,11 +182,11 @@ class Rsqrt(_OfPositives):
 
 @builtin("Erf")
 class Erf(Unary):
-    """Gauss's error function."""
+    """The error function, erf(x)."""
 
     signatures = ("f32 -> f32",)
     accuracy = Rounded(4)
-    oracle = "definition"
+    oracle = "PyTorch"
 
 
 class _OfComplex(Unary):
@@ -205,6 +205,6 @@ class Imag(_OfComplex):
 
 @builtin("COMPLEX_ABS")
 class ComplexAbs(_OfComplex):
-    """The distance of x from 0."""
+    """The magnitude of x."""
 
     accuracy = Rounded(2)

@@ -37,7 +37,7 @@ def _nonzero_terms(probe: Probe) -> Array:
 
 
 class FloatSum(Accumulated):
-    """Also leaves open a channel with a non-finite weight, which may or may not meet padding."""
+    """A channel with a non-finite weight is unspecified: a kernel may skip padding or not."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         options, (_, weights, _) = probe.node.options, _operands(probe.node)
@@ -140,7 +140,7 @@ class QuantizedSum(Contract):
         narrow_bias = bias is not None and bias.kind == "int32"
         narrow = narrow_bias or getattr(node.options, "quantized_bias_type", None) == "INT32"
         wide = x.kind == "qint16" and (weights.kind == "qint16" or not narrow)
-        # A 64-bit sum meets a multiplier of 15 bits, and any multiplier below 2^-32 becomes 0.
+        # A 64-bit sum uses a 15-bit multiplier, and any multiplier below 2^-32 becomes 0.
         relative = np.where(multiplier < 2.0**-32, 1, 2.0**-22 + wide * 2.0**-15)
         error = second_rounding(multiplier) * out.scale + np.abs(real) * relative
         overflows = np.abs(real) > np.minimum(unit * 2.0 ** (47 if wide else 31), out.scale * 2**30)
@@ -151,7 +151,7 @@ class QuantizedSum(Contract):
 
 
 class HybridSum(Contract):
-    """Anything between the sums over the input as it is, and as runtimes quantize it."""
+    """Allows any value between the sums over the float input and over its 8-bit quantizations."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         node, (out,) = probe.node, probe.node.outputs
@@ -173,7 +173,7 @@ class HybridSum(Contract):
             ends += self._quantized_products(probe, x, (high - low) / 255, short_taps)
         least, most = np.min(ends, axis=0), np.max(ends, axis=0)
 
-        # Some kernels sum the codes and their zero point apart, so the terms span the row's range.
+        # Some kernels sum the codes and their zero point separately, which makes the terms larger.
         magnitude = self._products(probe, np.abs(x) + (high - low), np.abs(taps)) + np.abs(offsets)
         terms, unit = _terms(node), unit_roundoff(out.dtype)
         blocks = terms // (weights.quantization.block_size or terms)
@@ -190,7 +190,7 @@ class HybridSum(Contract):
 
     def _quantized_products(self, probe: Probe, x: Array, step: Array, taps: Array) -> list[Array]:
         """The least and greatest sums over `x` rounded to multiples of `step`."""
-        # A step that float32 cannot invert leaves its whole row open.
+        # If 1 / step overflows float32, the whole row is unspecified.
         steps = x / np.where(step == 0, 1, np.where(step > 2.0**-120, step, np.nan))
         near_tie = np.abs(np.abs(steps - steps.round()) - 0.5) < 2.0**-12
         middle = self._products(probe, np.where(near_tie, steps, steps.round()) * step, taps)
@@ -213,7 +213,7 @@ def draw_operands(
     channel_axis: int = 0,
     scales: str = "any",
 ) -> tuple[Value, Value, Value | None]:
-    """An input, weights and a bias. Weights get "one" scale, one for "each" channel, or "any"."""
+    """Draw an input, weights and a bias. `scales` is "one", "each" (per channel) or "any"."""
     x_kind, weights_kind, bias_kind = kinds
     channels = weights_shape[channel_axis]
     is_hybrid = x_kind == "float32" and weights_kind in QUANTIZED_KINDS
@@ -226,7 +226,7 @@ def draw_operands(
         quantization = draw.channel_quantization(channels, channel_axis)
     if quantization and scales == "each":
         quantization = Quantization.of(np.resize(quantization.scale, channels), 0, channel_axis)
-    # The format keeps -128 out of signed weights, and kernels rely on that.
+    # The format forbids -128 in int8 weights, and kernels rely on that.
     within = {"qint8": (-127, 127), "quint8": (129, 255) if is_hybrid else None}.get(weights_kind)
     weights = draw.tensor(
         weights_kind,
@@ -250,7 +250,7 @@ def draw_operands(
 
 
 def draw_bias_type(draw: Draw, x: str, bias: str | None) -> str:
-    """A `quantized_bias_type`, which only matters for an int16 input."""
+    """Draw a `quantized_bias_type`, which only matters for an int16 input."""
     if x != "qint16":
         return "FLOAT32"
     return bias.upper() if bias else draw.choice(("INT64", "INT32"))

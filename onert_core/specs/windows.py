@@ -15,7 +15,7 @@ _LAYOUTS = {4: "batch, height, width, channels", 5: "batch, depth, height, width
 
 def require_image(x: Value, rank: int = 4) -> None:
     require(x.rank == rank, f"the input is {x!r}, but must have rank {rank} ({_LAYOUTS[rank]})")
-    require(all(x.shape[1:-1]), f"the input {x!r} has no cells")
+    require(all(x.shape[1:-1]), f"the input {x!r} has no pixels")
 
 
 def window_counts(
@@ -25,7 +25,7 @@ def window_counts(
     strides: Sequence[int],
     dilations: Sequence[int],
 ) -> Shape:
-    """How many places the window takes along each axis of an image."""
+    """The number of window positions, which is the output size, along each spatial axis."""
     counts = []
     names = _AXIS_NAMES[-len(extents) :]
     for name, extent, taps, stride, dilation in zip(
@@ -46,7 +46,7 @@ def window_counts(
 
 @dataclass(frozen=True)
 class Sliding:
-    """A drawn window that fits a drawn image."""
+    """A random image size for a test case, and a window that fits it."""
 
     batch: int
     padding: str
@@ -62,7 +62,7 @@ class Sliding:
         window = [draw.choice(sizes) for _ in range(axes)]
         strides = [draw.choice((1, 2, 1, 3)) for _ in range(axes)]
         dilations = [draw.integer(1, 3) if dilated and draw.rarely(4) else 1 for _ in range(axes)]
-        if draw.boolean():  # square windows are the ones that have kernels of their own
+        if draw.boolean():  # backends often have special kernels for square windows
             window, strides = window[:1] * axes, strides[:1] * axes
         extents = [draw.extent(most) for most in ((9, 17) if axes == 2 else (4, 4, 5))]
         if padding == "VALID":

@@ -17,7 +17,7 @@ _RANGES = {
 
 
 def code_bounds(activation: str, out: Value) -> tuple[int, int]:
-    """The least and greatest integer, or code, that an activation lets through."""
+    """The lowest and highest integer, or quantized code, to which an activation clamps."""
     info = np.iinfo(out.dtype)
     bounds = np.array(_RANGES[activation], np.float32)
     if out.quantization:

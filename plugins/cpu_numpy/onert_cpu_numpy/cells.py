@@ -26,16 +26,16 @@ def sigmoid(x: Array) -> Array:
 
 
 def as_floats(value: Value, array: Array) -> Array:
-    """A hybrid op's weights, whose codes are signed even in a uint8 tensor."""
+    """Dequantize a hybrid op's weights, whose codes are signed even in a uint8 tensor."""
     return array.view(np.int8) * np.float32(value.scale) if value.quantization else array
 
 
 def float32_multiplier(a: Any, b: Any, divisor: Any) -> tuple[Array, Array]:
-    """The fixed-point form of a * b / divisor, which LiteRT's recurrent ops find in float32."""
+    """The fixed-point form of a * b / divisor, computed in float32 as in LiteRT's RNNs."""
     return quantize_multiplier(np.float32(a) * np.float32(b) / np.float32(divisor))
 
 
-class Product:
+class Linear:
     """Multiplies rows by several weight matrices at once, giving [..., matrix, unit].
 
     Float rows are quantized first if the weights are. Integer rows give exact integer sums.
@@ -50,7 +50,7 @@ class Product:
         self._constant = self._stack(constants) if len(constants) == len(self._values) else None
 
     def using(self, arrays: Iterable[Array]) -> Callable[[Array], Array]:
-        """The product with these contents of the weights."""
+        """Return the function that multiplies rows by these arrays of weights."""
         matrix = self._stack(list(arrays)) if self._constant is None else self._constant
         first = self._values[0]
 
@@ -81,7 +81,7 @@ def scan(
 ) -> tuple[Array, ...]:
     """Run `step(input, *states) -> states` over time, or once for an op that has no time axis.
 
-    Gives the first state at every step, and then the last states.
+    Returns the first state at every time step, followed by the final value of each state.
     """
     if node.inputs[0].rank == 2:
         states = step(inputs, *states)
@@ -96,7 +96,7 @@ def scan(
 
 
 def gather_results(node: Node, directions: Sequence[Sequence[Array]]) -> tuple[Array, ...]:
-    """A node's results, from what `scan` gave for each direction."""
+    """A node's results, from what `scan` returned for each direction."""
     histories = [history for history, *_ in directions]
     if getattr(node.options, "merge_outputs", False):
         histories = [np.concatenate(histories, axis=-1)]

@@ -1,6 +1,6 @@
 """Transcendental functions in fixed point, by gemmlowp's algorithms.
 
-A number in Qm is a signed integer of `bits` bits, of which m lie before the point. It is held in
+A number in Qm is a signed integer of `bits` bits, of which m are integer bits. It is held in
 an int64 array. In Q0 the greatest integer stands for 1.
 """
 
@@ -83,7 +83,7 @@ def inverse_sqrt(x: Array) -> tuple[Array, Array]:
 
 def log(x: Array, integer_bits: int) -> Array:
     """log(x) in Q5, for x >= 1 in Q`integer_bits`."""
-    # Write x = r * 2^power with r near 2^(-1/4). Of two candidates the smaller r is the nearer.
+    # Write x = r * 2^power with r near 2^(-1/4). Of the two candidates, take the smaller r.
     root_half, centre = _constant(0.5**0.5), _constant(0.5**0.25)
     room, other_room = 31 - bit_length(x), 31 - bit_length(multiply(x, root_half))
     r = np.minimum(shift_left(multiply(x << room, root_half), 1), shift_left(x, other_room))

@@ -45,7 +45,7 @@ def rounding_shift_right(x: Any, bits: Any) -> Array:
 
 
 def saturating_shift_left(x: Any, bits: Any) -> Array:
-    """x * 2^bits, held within 32 bits."""
+    """x * 2^bits, saturated to 32 bits."""
     return np.clip(np.asarray(x, np.int64) << np.minimum(bits, 31), INT32_MIN, INT32_MAX)
 
 
@@ -57,7 +57,7 @@ def rescale(x: Any, q: Any, exponent: Any) -> Array:
 
 
 def rescale_wide(x: Any, q: Any, exponent: Any) -> Array:
-    """`rescale` for a 48-bit `x`: `q` is rounded to 15 bits, and the result once, ties upward."""
+    """`rescale` for a 48-bit `x`, with `q` rounded to 15 bits. It rounds once, ties upward."""
     product = np.clip(x, -(2**47), 2**47) * np.minimum((q + 2**15) >> 16, 2**15 - 1)
     if np.any(exponent > 15):
         raised = saturating_shift_left(

@@ -9,7 +9,7 @@ from onert_cpu_numpy.fixed_point import round_half_away
 def quantize_rows(rows: Array, asymmetric: bool) -> tuple[Array, Array]:
     """Quantize along the last axis: float32 `steps` and `scale` with rows ≈ steps * scale.
 
-    `steps` are the codes less their zero point, and `scale` keeps the last axis, of length 1.
+    `steps` are the codes minus their zero point, and `scale` keeps the last axis, of length 1.
     """
     return _asymmetric(rows) if asymmetric else _symmetric(rows)
 
@@ -24,7 +24,7 @@ def _asymmetric(rows: Array) -> tuple[Array, Array]:
     low = rows.min(axis=-1, keepdims=True, initial=0)
     high = rows.max(axis=-1, keepdims=True, initial=0)
     scale = np.where(low == high, 1, (high - low).astype(np.float64) / 255)
-    # Either end gives the zero point; the one nearer to zero gives it with less rounding error.
+    # Derive the zero point from the end of the range nearer to zero, which rounds less.
     from_low = 128 - low / scale < 127 + high / scale
     zero_point = round_half_away(np.where(from_low, -128 - low / scale, 127 - high / scale))
     zero_point, scale = zero_point.clip(-128, 127).astype(np.float32), scale.astype(np.float32)
@@ -33,7 +33,7 @@ def _asymmetric(rows: Array) -> tuple[Array, Array]:
 
 
 def _nearest_steps(real: Array) -> Array:
-    """Round as LiteRT does: whole groups of 8 add 0.5 in float32, and the rest is exact."""
+    """Round as LiteRT does: by adding 0.5 in float32 in vectors of 8, and exactly in the tail."""
     steps = np.trunc(real + np.copysign(np.float32(0.5), real))
     if tail := real.shape[-1] % 8:
         steps[..., -tail:] = round_half_away(real[..., -tail:])

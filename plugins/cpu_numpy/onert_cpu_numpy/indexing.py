@@ -1,4 +1,4 @@
-"""Positions that come from data, checked before NumPy can wrap a negative one around."""
+"""Helpers for indices that come from tensors. They are checked, as NumPy wraps negative ones."""
 
 import math
 
@@ -35,4 +35,4 @@ REDUCERS: dict[str, np.ufunc] = {
     "ALL": np.logical_and,
     "ANY": np.logical_or,
 }
-"""The ways to combine values that meet at one position."""
+"""The ufunc for each reducer of the scatter, segment and window ops."""

@@ -1,7 +1,7 @@
-"""The three rules by which LiteRT takes a sum of products to steps of the output's scale.
+"""The three rules by which LiteRT rescales a sum of products to the output's scale.
 
-Each takes the ratio of the scales and a bound on the sums, and gives a function of int64 sums
-that may overwrite them.
+Each takes the ratio of the scales and a bound on the sums. It returns a function that rescales
+int64 sums, and that may overwrite its argument.
 """
 
 from collections.abc import Callable
@@ -43,7 +43,7 @@ def round_twice(ratio: Array, largest_sum: int) -> Requantize:
     # Nothing can saturate, so the two roundings fold into one addition and one shift.
     bits = 31 - exponent
     halves = 2**30 + ((1 << -exponent) >> 1 << 31)
-    below_zero = np.where(exponent < 0, -(2**31), 0)  # sends the second rounding's tie downward
+    below_zero = np.where(exponent < 0, -(2**31), 0)  # negative ties round away from zero
 
     def requantize(total: Array) -> Array:
         nudge = total >> 63

@@ -1,4 +1,4 @@
-"""Padding in its general form, for the kernels that need it."""
+"""One function for padding, dilating and cropping."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from onert_core import Array
 def spread(
     x: Array, filler: Any, shape: Sequence[int], starts: Sequence[int], steps: Sequence[int]
 ) -> Array:
-    """A tensor of `filler` with `x[i]` at `start + i * step` on each axis, where that is inside."""
+    """A tensor of `filler` with `x[i]` at `start + i * step` on each axis, cropped to `shape`."""
     result = np.full(shape, filler, x.dtype)
     sources, targets = [], []
     for count, extent, start, step in zip(x.shape, shape, starts, steps, strict=True):

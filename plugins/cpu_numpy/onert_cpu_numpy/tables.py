@@ -15,7 +15,7 @@ _SEGMENTS = 512
 
 
 def on_steps(x: Value, function: Function) -> Function:
-    """`function` of the codes less their zero point. With 8 bits it is worked out in advance."""
+    """Apply `function` to (code - zero point). For 8-bit codes this is a precomputed table."""
 
     def compute(codes: Array) -> Array:
         return function(codes.astype(np.int64) - x.zero_point)
@@ -27,13 +27,13 @@ def on_steps(x: Value, function: Function) -> Function:
 
 
 def stepwise(node: Node, function: Function) -> Kernel:
-    """The kernel for a function from steps of the input's scale to steps of the result's."""
+    """Make a kernel from a function that maps (code - zero point) from input to output."""
     finish = finisher(node)
     return on_steps(node.inputs[0], lambda steps: finish(function(steps)))
 
 
 def tabulated(node: Node, function: Function) -> Kernel:
-    """The kernel for a float32 function: a table of all 8-bit codes, or of 16-bit segments."""
+    """Make a kernel from a float32 function: a full table for 8 bits, interpolated for 16."""
     x, out = node.inputs[0], node.outputs[0]
     scale, out_scale = np.float32(x.scale), np.float32(out.scale)
     with np.errstate(all="ignore"):
@@ -57,7 +57,7 @@ def segment_table(function: Function, scale: Any, zero_point: int, out_scale: An
     ends = function(points) * gain
     starts = round_half_away(ends[:-1])
     middles = round_half_away(function(points[:-1] + width / 2) * gain)
-    # Each start takes half of its chord's error, which would otherwise all fall on the middle.
+    # Move each segment's start by half the interpolation error at its middle, as LiteRT does.
     excess = np.nan_to_num(round_half_away((ends[1:] + starts) / 2) - middles, posinf=0, neginf=0)
     final = round_half_away(function(np.array([last])) * gain)
     table = np.concatenate([starts - round_half_away(excess / 2), final])
@@ -68,12 +68,12 @@ def interpolate(table: Array, codes: Array) -> Array:
     """Read a `segment_table` at int16 codes."""
     segment, offset = np.divmod(codes.astype(np.int64) + 32768, 128)
     start = table[segment]
-    rise = (table[segment + 1] - start).astype(np.int16)  # LiteRT's wraps too
+    rise = (table[segment + 1] - start).astype(np.int16)  # wraps, as in LiteRT
     return (start + ((rise * offset + 64) >> 7)).astype(np.int16).astype(np.int64)
 
 
 def refusing_negatives(node: Node, kernel: Kernel) -> Kernel:
-    """`kernel`, for a function whose result at a negative value would be NaN."""
+    """Wrap `kernel` so that a negative input, whose result would be NaN, raises an error."""
 
     def run(codes: Array) -> Array:
         if (codes < node.inputs[0].zero_point).any():

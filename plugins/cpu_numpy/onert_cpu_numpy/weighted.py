@@ -1,7 +1,7 @@
 """Turn an op's product of input and weights into its float, quantized or hybrid kernel.
 
-An op states its product once, for floats. Integers go through that same product, and so through
-BLAS: floats add whole numbers exactly while no sum outgrows their mantissa.
+An op defines its product once, for floats. Integer kernels use the same product, and so use BLAS.
+That is exact as long as every sum fits in the float's mantissa.
 """
 
 import math
@@ -22,7 +22,7 @@ _BLOCK_VALUES = 2**15
 
 
 @dataclass(frozen=True)
-class Product:
+class LinearOp:
     """A product of `x` and `weights` whose result has its channels last."""
 
     x: Value
@@ -33,7 +33,7 @@ class Product:
     """Multiplies the input by the arranged weights, into a new array of their dtype."""
 
 
-def float_kernel(node: Node, product: Product) -> Kernel:
+def float_kernel(node: Node, product: LinearOp) -> Kernel:
     finish = finisher(node)
     arranged = once(product.weights, product.arrange)
 
@@ -43,7 +43,7 @@ def float_kernel(node: Node, product: Product) -> Kernel:
     return run
 
 
-def quantized_kernel(node: Node, product: Product, rule: Rule) -> Kernel:
+def quantized_kernel(node: Node, product: LinearOp, rule: Rule) -> Kernel:
     x, weights, out = product.x, product.weights, node.outputs[0]
     offset = np.int32(0 if np.ndim(weights.zero_point) else weights.zero_point)
     sums = exact_product(product, _reach(x), lambda codes: codes - offset)
@@ -68,12 +68,12 @@ def quantized_kernel(node: Node, product: Product, rule: Rule) -> Kernel:
 
 
 def hybrid_kernel(
-    node: Node, product: Product, row_axes: int, *, asymmetric: bool, scale_twice: bool = False
+    node: Node, product: LinearOp, row_axes: int, *, asymmetric: bool, scale_twice: bool = False
 ) -> Kernel:
-    """The last `row_axes` axes of the input share a scale, and become those of the result.
+    """Make a kernel that quantizes its input, with one scale for the last `row_axes` axes.
 
-    A last bit here can flip a code in the next hybrid op, so the order of the float32 operations
-    is LiteRT's: the sum meets the product of the two scales, or with `scale_twice` each in turn.
+    One ULP here can change a code in the next hybrid op, so the float32 operations follow LiteRT:
+    sum * (weight_scale * scale), or with `scale_twice`, (sum * weight_scale) * scale.
     """
     finish, sums = finisher(node), exact_product(product, 255, lambda codes: codes.view(np.int8))
     weight_scale = np.asarray(product.weights.scale, np.float32)
@@ -90,9 +90,9 @@ def hybrid_kernel(
 
 
 def exact_product(
-    product: Product, reach: int, center: Callable[[Array], Array]
+    product: LinearOp, reach: int, center: Callable[[Array], Array]
 ) -> Callable[[Array, Array], Array]:
-    """The product of whole numbers up to ±`reach` and of the weights' codes after `center`."""
+    """Return an exact product of integer inputs within ±`reach` and `center(weights)`."""
 
     def arrange(codes: Array) -> Array:
         taps = product.arrange(center(codes).astype(np.float32))
@@ -109,7 +109,7 @@ def exact_product(
 
 
 def once(value: Value, prepare: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """`prepare`, which for a constant operand runs on the first call only."""
+    """Wrap `prepare` so that it runs only once if the operand is a constant."""
     if (data := value.data) is None:
         return prepare
     prepared = cache(lambda: prepare(data))
@@ -117,7 +117,7 @@ def once(value: Value, prepare: Callable[[Array], Array]) -> Callable[[Array], A
 
 
 def _row_width(out: Value) -> int:
-    """The size of several cells' channels together, which divides the result's size."""
+    """A row length for the result: a multiple of its channels that divides its size."""
     cells, channels = math.prod(out.shape[:-1]), max(out.shape[-1], 1)
     return channels * next(
         n for n in range(max(_ROW_VALUES // channels, 1), 0, -1) if cells % n == 0

@@ -1,4 +1,4 @@
-"""Where the taps of a sliding window meet an image. Padding is never built, only left out."""
+"""Which pixels each tap (filter position) of a sliding window reads. Padding is skipped."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 
 class Overlap(NamedTuple):
-    """One tap, the places of the window at which it is inside the image, and its cells there.
+    """One tap, the output pixels (`places`) for which it is inside the image, and its input pixels.
 
-    `places` and `cells` index the leading axes of a batch of results and of images.
+    `places` indexes the batch and spatial axes of the output, and `cells` those of the input.
     """
 
     tap: tuple[int, ...]
@@ -23,7 +23,7 @@ def overlaps(
     strides: Sequence[int],
     dilations: Sequence[int],
 ) -> list[Overlap]:
-    """The overlaps of a window that takes `counts` places on an image of `extents` cells."""
+    """The `Overlap` of each tap, for an input of size `extents` and an output of size `counts`."""
     batch, found = slice(None), []
     for along_axes in product(*map(_along_axis, extents, counts, window, strides, dilations)):
         tap, places, cells = zip(*along_axes, strict=True)
@@ -38,7 +38,7 @@ def _along_axis(
     padding = max(travel + (taps - 1) * dilation + 1 - extent, 0) // 2
     reachable = range((padding - travel) // dilation, (padding + extent) // dilation + 1)
     for tap in range(max(reachable.start, 0), min(reachable.stop, taps)):
-        offset = tap * dilation - padding  # at place p, the tap is on cell p * stride + offset
+        offset = tap * dilation - padding  # output p reads input p * stride + offset
         first, last = max(-(offset // stride), 0), min((extent - 1 - offset) // stride, count - 1)
         if first <= last:
             cells = slice(first * stride + offset, last * stride + offset + 1, stride)

@@ -19,7 +19,7 @@ _LIMITS = {
 
 
 def code_bounds(activation: str, out: Value) -> tuple[int, int]:
-    """The least and greatest integer, or code, that an activation lets through."""
+    """The lowest and highest integer, or quantized code, to which an activation clamps."""
     limits = torch.tensor(_LIMITS[activation], dtype=torch.float32)
     if out.quantization:
         scale = torch.tensor([out.scale] * 2, dtype=torch.float32)

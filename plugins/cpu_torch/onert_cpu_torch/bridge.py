@@ -1,4 +1,4 @@
-"""Between the core's NumPy arrays and torch's tensors."""
+"""Convert between the core's NumPy arrays and torch's tensors."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
@@ -20,7 +20,7 @@ def torch_dtype(value: oc.Value) -> torch.dtype:
 
 
 def to_torch(array: oc.Array) -> torch.Tensor:
-    """A copy, since torch has no read-only tensors."""
+    """Copy the array, since torch has no read-only tensors."""
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16).copy()).view(torch.bfloat16)
     return torch.from_numpy(array.copy())

@@ -23,7 +23,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 def dequantized(weights: Tensor, value: Value) -> Tensor:
-    """Hybrid weights are signed, even in a uint8 tensor."""
+    """Dequantize hybrid weights, whose codes are signed even in a uint8 tensor."""
     return weights.view(torch.int8) * value.scale if value.quantization else weights
 
 
@@ -54,7 +54,7 @@ def unroll(
     states: Sequence[Tensor],
     reverse: bool = False,
 ) -> list[Tensor]:
-    """The first state after every `step(*slices, *states)`, followed by the last states."""
+    """Run `step(*slices, *states)` over time. Return every output, then the final states."""
     if sequences[0].dim() == 2:
         first, *others = step(*sequences, *states)
         return [first.clone(), first, *others]

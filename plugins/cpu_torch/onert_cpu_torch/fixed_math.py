@@ -1,6 +1,6 @@
 """gemmlowp's fixed-point functions, on int64 tensors that hold signed numbers of `bits` bits.
 
-Qm has m of those bits before the point. In Q0 the greatest integer stands for 1.
+Qm has m integer bits. In Q0 the greatest integer stands for 1.
 """
 
 import math
@@ -112,7 +112,7 @@ def _inverse_of_mean(x: Tensor, bits: int) -> Tensor:
 
 
 def _fixed(real: float, bits: int = 32) -> int:
-    """`real` in Q0 of this width, which is also Qm of a width m greater."""
+    """`real` in Q0 with `bits` bits. That is the same integer as in Qm with `bits` + m bits."""
     return round(math.ldexp(real, bits - 1))
 
 

@@ -13,7 +13,7 @@ QUANTIZED = ("qint8", "quint8", "qint16")
 
 
 def as_float64(real: Any) -> Tensor:
-    """A number, a read-only array of scales or a tensor, without a detour through float32."""
+    """Convert a number, an array or a tensor to float64, without rounding it to float32 first."""
     return real.double() if isinstance(real, Tensor) else torch.tensor(real, dtype=torch.float64)
 
 
@@ -46,7 +46,7 @@ def rounding_shift_right(x: Any, bits: Any) -> Tensor:
 
 
 def saturating_shift_left(x: Any, bits: Any) -> Tensor:
-    """x * 2^bits, held within 32 bits."""
+    """x * 2^bits, saturated to 32 bits."""
     return (_wide(x) << _wide(bits).clamp(max=31)).clamp(INT32_MIN, INT32_MAX)
 
 
@@ -58,7 +58,7 @@ def rescale(x: Any, q: Any, exponent: Any) -> Tensor:
 
 
 def rescale_wide(x: Any, q: Any, exponent: Any) -> Tensor:
-    """`rescale` for a 48-bit `x`: `q` is rounded to 15 bits, and the result once, ties upward."""
+    """`rescale` for a 48-bit `x`, with `q` rounded to 15 bits. It rounds once, ties upward."""
     short = rounding_shift_right(q, 16).clamp(max=2**15 - 1)
     product = _wide(x).clamp(-(2**47), 2**47) * short
     bits = 15 - _wide(exponent)

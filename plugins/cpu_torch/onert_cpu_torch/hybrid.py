@@ -9,7 +9,7 @@ from onert_cpu_torch.fixed_point import round_half_away
 def quantize_rows(rows: Tensor, asymmetric: bool) -> tuple[Tensor, Tensor]:
     """Quantize along the last axis: float32 `steps` and `scale` with rows ≈ steps * scale.
 
-    `steps` are the codes less their zero point, and `scale` keeps the last axis, of length 1.
+    `steps` are the codes minus their zero point, and `scale` keeps the last axis, of length 1.
     """
     low, high = torch.aminmax(torch.nn.functional.pad(rows, (0, 1)), dim=-1, keepdim=True)
     if not asymmetric:
@@ -26,6 +26,6 @@ def quantize_rows(rows: Tensor, asymmetric: bool) -> tuple[Tensor, Tensor]:
 
 
 def _round(real: Tensor) -> Tensor:
-    """LiteRT rounds whole groups of 8 by adding a half in float32, and only the rest exactly."""
+    """Round as LiteRT does: by adding 0.5 in float32 in vectors of 8, and exactly in the tail."""
     grouped, rest = real.tensor_split([real.shape[-1] // 8 * 8], dim=-1)
     return torch.cat([(grouped + grouped.sign() / 2).trunc(), round_half_away(rest)], dim=-1)

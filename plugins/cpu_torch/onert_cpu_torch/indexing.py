@@ -1,4 +1,4 @@
-"""Positions that come from data, and ways to combine the values that meet at one of them."""
+"""Helpers for indices that come from tensors: range checks, and scatter with a reducer."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _REDUCTIONS = {
 
 
 def in_range(indices: Tensor, extent: int, name: str = "index") -> Tensor:
-    """The indices as int64, which torch's indexing needs."""
+    """Check the indices, and return them as int64, which torch's indexing needs."""
     wide = indices.long()
     strays = wide[(wide < 0) | (wide >= extent)]
     if len(strays):
@@ -43,7 +43,7 @@ def matrix(x: Tensor, row_axes: int) -> Tensor:
 def combine_rows(target: Tensor, rows: Tensor, updates: Tensor, reducer: str) -> Tensor:
     """The matrix `target` with each row of `updates` combined into the row that `rows` names."""
     if reducer == "REPLACE":
-        # torch leaves open which of two writes to one place wins, so pick the later one first.
+        # torch does not define which of two writes to one row wins, so select the last one here.
         latest = torch.full((len(target),), -1)
         latest.scatter_reduce_(0, rows, torch.arange(len(rows)), "amax")
         written = (latest >= 0).nonzero().flatten()

@@ -1,4 +1,4 @@
-"""Kernels that move elements without looking at them, and so can serve every type."""
+"""Support for kernels that only copy elements, and so work for every dtype."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from onert_cpu_torch.unsigned import signed
 
 
 def mover(*ops: str) -> Callable[[Configure], Configure]:
-    """Like `kernel`, but wide unsigned operands arrive as signed ones with the same bits.
+    """Like `kernel`, but uint16, uint32 and uint64 operands arrive as signed, with equal bits.
 
     The run function may return views of its operands.
     """
@@ -39,6 +39,6 @@ def _on_signed(node: Node, run: TorchKernel) -> TorchKernel:
 
 
 def stored_zero(value: Value) -> int:
-    """The number that stands for zero in a value, as a `mover` sees it."""
+    """The code for a real 0, in the signed type that a `mover` kernel receives."""
     zero: int = value.zero_point or 0
     return zero - 2**16 if value.kind == "quint16" and zero >= 2**15 else zero

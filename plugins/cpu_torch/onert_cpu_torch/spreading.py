@@ -1,4 +1,4 @@
-"""Padding in its general form, for the kernels that need it."""
+"""One function for padding, dilating and cropping."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Quantized functions of one value. Each is worked out once for every code, then looked up."""
+"""Quantized functions of one value. Each is computed once for every code, then looked up."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -20,26 +20,26 @@ def single(real: float) -> float:
 
 
 def precisely(function: Curve, x: Tensor) -> Tensor:
-    """`function`, correctly rounded, since a last bit can decide an entry of a table."""
+    """`function`, correctly rounded, since one ULP can change an entry of a table."""
     return function(x.double()).to(x.dtype)
 
 
 def lookup(node: Node, function: Curve, *, signed: bool = True) -> Curve:
-    """The kernel for a function from steps of the input's scale to steps of the result's."""
+    """Make a kernel from a function that maps (code - zero point) from input to output."""
     x = node.inputs[0]
     info = torch.iinfo(torch_dtype(x))
     table = finisher(node)(function(torch.arange(info.min, info.max + 1) - x.zero_point))
 
     def run(codes: Tensor) -> Tensor:
         if not signed and codes.lt(x.zero_point).any():
-            raise InputError(f"{node}: no code stands for the root of a negative input.")
+            raise InputError(f"{node}: a quantized input is negative, so it has no root.")
         return table.take(codes.long() - info.min)
 
     return run
 
 
 def sampled(node: Node, function: Curve, *, signed: bool = True) -> Curve:
-    """The kernel for a float32 function, sampled at every 8-bit code or every 128th of 16 bits."""
+    """Make a kernel from a float32 function: a full table for 8 bits, interpolated for 16."""
     x, out = node.inputs[0], node.outputs[0]
     if x.kind == "qint16":
         curve = piecewise_linear(function, torch.tensor(x.scale, dtype=torch.float32), 0, out.scale)
@@ -49,7 +49,7 @@ def sampled(node: Node, function: Curve, *, signed: bool = True) -> Curve:
 
 
 def piecewise_linear(function: Curve, scale: Tensor, zero_point: int, out_scale: float) -> Curve:
-    """A function of int16 codes as 512 chords, found in the dtype of `scale`."""
+    """Approximate a function of int16 codes by 512 line segments, computed in `scale`'s dtype."""
     extremes = torch.tensor([-32768, 32767], dtype=scale.dtype)
     start, stop = (extremes - zero_point) * scale
     gain = torch.tensor(65536, dtype=scale.dtype) / (extremes * out_scale).diff()

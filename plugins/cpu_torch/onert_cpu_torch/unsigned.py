@@ -19,7 +19,7 @@ def ordered(x: Tensor) -> Tensor:
 
 
 def on_bits(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """For a function to which signs make no difference, and which gives its last operand's type."""
+    """Run `function` on signed views. Its bits must not depend on whether operands are signed."""
 
     def run(*operands: Tensor) -> Tensor:
         result, dtype = function(*map(signed, operands)), operands[-1].dtype

@@ -17,7 +17,7 @@ from onert_cpu_torch.fixed_point import as_float64
 from onert_cpu_torch.hybrid import quantize_rows
 
 Multiply: TypeAlias = Callable[[Tensor, Tensor], Tensor]
-"""Takes the input and the weights, in one float dtype, to sums with their channels last."""
+"""Multiplies the input by the weights, both of one float dtype. The sums have channels last."""
 
 
 def float_kernel(node: Node, multiply: Multiply) -> TorchKernel:
@@ -42,7 +42,7 @@ def quantized_kernel(
 def hybrid_kernel(
     node: Node, multiply: Multiply, row_axes: int, *, asymmetric: bool, scale_twice: bool = False
 ) -> TorchKernel:
-    """The input's last `row_axes` axes share a scale, which `scale_twice` applies on its own."""
+    """The last `row_axes` axes share an input scale. `scale_twice` applies the scales in turn."""
     weight_scale, finish = as_float64(_factors(node)[1].scale).float(), finisher(node)
 
     def run(x: Tensor, taps: Tensor, bias: Tensor | None = None) -> Tensor:

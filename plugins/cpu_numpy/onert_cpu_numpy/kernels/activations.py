@@ -117,7 +117,7 @@ def quantized_hard_swish(node: Node) -> Kernel:
 
 @backend.kernel("LOGISTIC", "TANH", dtypes=["qint16"])
 def sigmoid_16_bit(node: Node) -> Kernel:
-    """Both read one table of the logistic function, since tanh(x) = 2 logistic(2x) - 1."""
+    """Both ops read a table of the logistic function, since tanh(x) = 2 logistic(2x) - 1."""
     is_tanh = node.op == "TANH"
     multiplier, shift = _table_multiplier(node.inputs[0].scale, (-12, -11) if is_tanh else (-12,))
     bits, table = 8 if is_tanh else 9, _logistic_table()
@@ -138,14 +138,14 @@ def sigmoid_16_bit(node: Node) -> Kernel:
 
 @cache
 def _logistic_table() -> Array:
-    """65536 logistic(i / 24), raised by half of the sag of the chord that starts there."""
+    """65536 * logistic(i / 24), plus half the interpolation error at the middle of segment i."""
     start, middle, end = (65536 / (1 + np.exp(-(np.arange(256) + d) / 24)) for d in (0, 0.5, 1))
     table = np.rint(start + (middle - (start + end) / 2) / 2).astype(np.int64)
     return np.append(table[:-1], 65535)
 
 
 def _table_multiplier(scale: float, plain_powers: tuple[int, ...]) -> tuple[int, int]:
-    """A 15-bit multiplier and a right shift that take codes to units of 1 / (3 * 4096)."""
+    """A 15-bit multiplier and a right shift that convert codes to units of 1 / (3 * 4096)."""
     power = power_of_two(scale)
     if power in plain_powers:
         return 3 << power + 12, 0
@@ -161,7 +161,7 @@ def _short_multiplier(real: np.float32) -> tuple[int, int]:
 
 
 def _shifted(x: Array, exponent: int) -> Array:
-    """x * 2^exponent, rounded and held within 16 bits."""
+    """x * 2^exponent, rounded and saturated to 16 bits."""
     if exponent > 0:
         return fixed_math.shift_left(x, exponent, 16)
     return rounding_shift_right(x, -exponent)

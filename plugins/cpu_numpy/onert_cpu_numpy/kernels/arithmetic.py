@@ -64,7 +64,7 @@ def quantized_squared_difference(node: Node) -> Kernel:
 @backend.kernel("MUL", dtypes=QUANTIZED)
 def quantized_mul(node: Node) -> Kernel:
     (x, y), (out,), finish = node.inputs, node.outputs, finisher(node)
-    if out.dtype != x.dtype:  # two 16-bit fractions give an 8-bit one
+    if out.dtype != x.dtype:  # 16-bit Q0 inputs give an 8-bit Q0 result
         return lambda a, b: finish(rounding_shift_right(fixed_math.multiply(a, b, 16), 8))
     multiplier = quantize_multiplier(x.scale * y.scale / out.scale)
     return lambda a, b: finish(rescale(_steps(a, x) * _steps(b, y), *multiplier))
@@ -120,14 +120,14 @@ def power(node: Node) -> Kernel:
 
     def run(base: Array, exponent: Array) -> Array:
         if (exponent < 0).any():
-            raise InputError(f"{node}: an integer has no power {exponent.min()}; cast to a float.")
+            raise InputError(f"{node}: an integer's exponent is negative; cast to a float.")
         return base**exponent
 
     return run
 
 
 def _aligned(node: Node, extra_bits: int) -> tuple[float, Function, Function]:
-    """A finer scale for both operands, and the functions that bring each one's codes to it."""
+    """A common, smaller scale for both operands, and a function that rescales each to it."""
     twice_largest = 2 * max(value.scale for value in node.inputs)
 
     def aligner(value: Value) -> Function:
@@ -138,7 +138,7 @@ def _aligned(node: Node, extra_bits: int) -> tuple[float, Function, Function]:
 
 
 def _plain_shifts(node: Node) -> list[int] | None:
-    """The right shifts that align 16-bit operands with the result, if one shift will do."""
+    """The right shifts that align 16-bit operands with the result, if shifts alone can do it."""
     values = (*node.inputs, *node.outputs)
     if node.dtype != "qint16" or not node.options.pot_scale_int16:
         return None
@@ -158,5 +158,5 @@ def _steps(codes: Array, value: Value) -> Array:
 
 def _divisor(node: Node, divisor: Array) -> Array:
     if not divisor.all():
-        raise InputError(f"{node}: a divisor is 0, and integers have no infinity.")
+        raise InputError(f"{node}: an integer may not be divided by 0.")
     return divisor

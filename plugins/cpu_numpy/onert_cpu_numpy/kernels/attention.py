@@ -1,4 +1,4 @@
-"""Circle's fused parts of a transformer."""
+"""The fused transformer ops of the Circle format."""
 
 import numpy as np
 

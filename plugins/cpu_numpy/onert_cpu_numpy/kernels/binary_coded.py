@@ -10,7 +10,7 @@ from onert_cpu_numpy.backend import backend
 
 
 def _decoder(columns: int, *operands: Value) -> Callable[[Array, Array, Array], Array]:
-    """Gives the float matrix, which is worked out once if its operands are constants."""
+    """Return a function that decodes the float matrix. Constant operands are decoded once."""
 
     def decode(scales: Array, binary: Array, clusters: Array) -> Array:
         bits = np.unpackbits(binary.view(np.uint8), axis=1, count=columns, bitorder="little")

@@ -9,7 +9,7 @@ from onert_core import Array, Kernel, Node, Value
 from onert_cpu_numpy import weighted
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.requantize import round_twice, round_wide
-from onert_cpu_numpy.weighted import Product
+from onert_cpu_numpy.weighted import LinearOp
 from onert_cpu_numpy.windows import Overlap, overlaps
 
 
@@ -40,14 +40,14 @@ def depthwise_conv_2d(node: Node) -> Kernel:
         if multiplier > 1:
             image = image.repeat(multiplier, axis=3)
         total = np.zeros(out.shape, image.dtype)
-        # With the weights repeated along a line of the image, NumPy takes that line as one row.
+        # Repeat the weights along the image's width, so that NumPy's inner loop is a whole row.
         lines = rows.reshape(-1, width, 1, channels).repeat(out.shape[2], axis=2)
         for (row, column), places, cells in taps:
             covered = total[places]
             covered += image[cells] * lines[row, column, places[2]]
         return total
 
-    return _kernel(node, Product(x, weights, lambda w: w.reshape(-1, channels), multiply))
+    return _kernel(node, LinearOp(x, weights, lambda w: w.reshape(-1, channels), multiply))
 
 
 @backend.kernel("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE")
@@ -63,8 +63,8 @@ def convolution_2d_transpose_bias(node: Node) -> Kernel:
     return _kernel(node, _scattering(node, x, weights))
 
 
-def _gathering(node: Node, groups: int) -> Product:
-    """Copy the cells under each place of the window into a row, then multiply matrices."""
+def _gathering(node: Node, groups: int) -> LinearOp:
+    """Convolve by im2col: copy the pixels under each window into a row, then multiply matrices."""
     (x, weights, _), (out,) = node.inputs, node.outputs
     window, taps = node.options.window(weights), _overlaps(node, x, out)
     depth, units = x.shape[-1] // groups, out.shape[-1] // groups
@@ -88,11 +88,11 @@ def _gathering(node: Node, groups: int) -> Product:
         patches = gather(image).reshape(rows, groups, terms).transpose(1, 0, 2)
         return (patches @ matrices).transpose(1, 0, 2).reshape(out.shape)
 
-    return Product(x, weights, arrange, multiply)
+    return LinearOp(x, weights, arrange, multiply)
 
 
-def _scattering(node: Node, x: Value, weights: Value) -> Product:
-    """Multiply every cell by each tap's matrix, and add the result where that tap lands."""
+def _scattering(node: Node, x: Value, weights: Value) -> LinearOp:
+    """Multiply every input pixel by each tap's matrix, and add that to the tap's output pixel."""
     (out,) = node.outputs
     window, taps = node.options.window(weights), _overlaps(node, out, x)
     depth, units = x.shape[-1], out.shape[-1]
@@ -108,7 +108,7 @@ def _scattering(node: Node, x: Value, weights: Value) -> Product:
             total[cells] += (rows @ matrices[tap]).reshape(*x.shape[:-1], units)[places]
         return total
 
-    return Product(x, weights, arrange, multiply)
+    return LinearOp(x, weights, arrange, multiply)
 
 
 def _overlaps(node: Node, image: Value, places: Value) -> list[Overlap]:
@@ -119,7 +119,7 @@ def _overlaps(node: Node, image: Value, places: Value) -> list[Overlap]:
     )
 
 
-def _kernel(node: Node, product: Product) -> Kernel:
+def _kernel(node: Node, product: LinearOp) -> Kernel:
     if node.dtype == "hybrid":
         return weighted.hybrid_kernel(node, product, 3, asymmetric=True)
     if not product.x.quantization:

@@ -1,4 +1,4 @@
-"""Ops that keep the best of many overlapping boxes."""
+"""Non-maximum suppression (NMS), and the post-processing of SSD detectors."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def _descending(scores: Array) -> Array:
 
 
 def _suppress(boxes: Array, scores: Array, limit: int, options: Any) -> Array:
-    """The indices of the best boxes that overlap no better one."""
+    """Greedy NMS: the indices of the boxes that do not overlap a kept box with a higher score."""
     waiting = np.flatnonzero(scores >= options.nms_score_threshold)
     waiting = waiting[_descending(scores[waiting])]
     picked: list[int] = []
@@ -37,7 +37,7 @@ def _floats(value: Value, array: Array) -> Array:
 
 
 def _decode(encodings: Array, anchors: Array, options: Any) -> Array:
-    """Corners, from offsets and logarithms of sizes relative to the anchors' centres and sizes."""
+    """Decode centre offsets and log sizes, both relative to the anchors, into box corners."""
     steps = encodings[:, :4] / [options.y_scale, options.x_scale, options.h_scale, options.w_scale]
     centres = (steps[:, :2] * anchors[:, 2:] + anchors[:, :2]).astype(anchors.dtype)
     halves = (0.5 * np.exp(steps[:, 2:]) * anchors[:, 2:]).astype(anchors.dtype)
@@ -81,7 +81,7 @@ def detection_post_process(node: Node) -> Kernel:
     def run(*arrays: Array) -> tuple[Array, ...]:
         encodings, scores, anchors = map(_floats, node.inputs, arrays)
         boxes = _decode(encodings[0], anchors, options)
-        results = detect(boxes, scores[0, :, -options.num_classes :])  # less the background
+        results = detect(boxes, scores[0, :, -options.num_classes :])  # skip the background
         return tuple(map(_padded, map(np.asarray, results), node.outputs))
 
     return run

@@ -10,7 +10,7 @@ from onert_core import Array, Kernel, Node, Value
 from onert_core.spec import LstmGate
 from onert_cpu_numpy import fixed_math
 from onert_cpu_numpy.backend import backend
-from onert_cpu_numpy.cells import Product, float32_multiplier, gather_results, scan
+from onert_cpu_numpy.cells import Linear, float32_multiplier, gather_results, scan
 from onert_cpu_numpy.fixed_point import (
     doubling_high_multiply,
     quantize_multiplier,
@@ -28,24 +28,24 @@ def _int16(x: Array) -> Array:
 
 @cache
 def _table(function: Callable[[Array, int, int], Array], integer_bits: int) -> Array:
-    """A function at every int16 value. Negative ones index it from the end."""
+    """A table of `function` at every int16 value. Negative values index it from the end."""
     return function(np.arange(2**16).astype(np.int16).astype(np.int64), integer_bits, 16)
 
 
 def _divide(x: Array, divisor: int) -> Array:
-    """Toward zero, as C does."""
+    """Divide, rounding towards zero as C does."""
     return np.sign(x) * (np.abs(x) // divisor)
 
 
 def _rescale_upward(x: Array, q: Array, exponent: Array) -> Array:
-    """`rescale` with the last tie upward, which LiteRT's reference borrows from vector kernels."""
+    """`rescale`, but the final shift rounds ties upward, as LiteRT's SIMD code does."""
     if exponent >= 0:
         return rescale(x, q, exponent)
     return (doubling_high_multiply(x, q) + (1 << -exponent - 1)) >> -exponent
 
 
 def _rescale_peephole(x: Array, q: Array, exponent: Array) -> Array:
-    """Whole blocks of 16 cells round as vectors do."""
+    """LiteRT rescales full blocks of 16 cells with SIMD code, and the rest with scalar code."""
     blocks, rest = np.split(x, [x.shape[1] // 16 * 16], axis=1)
     return np.hstack([_rescale_upward(blocks, q, exponent), rescale(rest, q, exponent)])
 
@@ -70,7 +70,7 @@ def _layer_norm(coefficients: Value) -> Callable[[Array, LstmGate], Array]:
 
 
 def _clip(bound: float, value: Value) -> Callable[[Array], Array]:
-    """Clips codes, whatever their zero point."""
+    """Return a function that clips codes to ±`bound`. As in LiteRT, it ignores the zero point."""
     most = int(np.minimum(np.float32(bound) / np.float32(value.scale), np.iinfo(value.dtype).max))
     return lambda codes: np.minimum(np.maximum(codes, -most), most) if most else codes
 
@@ -85,7 +85,7 @@ def integer_lstm(node: Node) -> Kernel:
     units = {name: node.options.gate_scale(node, name) if norms else _Q3 for name in rows}
     unit_column = [[unit] for unit in units.values()]
 
-    of_x, of_state = Product(node, values.each.weights), Product(node, values.each.recurrent)
+    of_x, of_state = (Linear(node, values.each.weights), Linear(node, values.each.recurrent))
     from_x = float32_multiplier(of_x.scales, x.scale, unit_column)
     from_state = float32_multiplier(of_state.scales, state.scale, unit_column)
     from_cell = {
@@ -94,7 +94,7 @@ def integer_lstm(node: Node) -> Kernel:
         if gate.peephole
     }
     to_hidden = float32_multiplier(2.0**-15, 2.0**-15, hidden.scale)
-    of_hidden = values.projection and Product(node, [values.projection])
+    of_hidden = values.projection and Linear(node, [values.projection])
     if of_hidden:
         to_output = float32_multiplier(values.projection.scale, hidden.scale, state.scale)
     clip_cell = _clip(node.options.cell_clip, values.cell_state)
@@ -139,7 +139,7 @@ def integer_lstm(node: Node) -> Kernel:
 
 @backend.kernel("LSTM", dtypes=["quint8"])
 def basic_integer_lstm(node: Node) -> Kernel:
-    """Activations are Q0 around the code 128, and the cell state is Q4."""
+    """Activations are Q0 with the zero point 128, and the cell state is Q4."""
     zero_point = node.inputs[2].zero_point
     to_gates = quantize_multiplier(node.inputs[3].scale / _Q3)
     sigmoid, tanh = _table(fixed_math.logistic, 3), _table(fixed_math.tanh, 3)

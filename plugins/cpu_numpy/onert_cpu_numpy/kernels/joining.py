@@ -27,7 +27,7 @@ def concatenation(node: Node) -> Kernel:
 
 
 def _recoding(part: Value, out: Value) -> Array:
-    """The result's code for each of the operand's 256, in float32 and in LiteRT's order."""
+    """A table from the operand's 256 codes to the result's, with LiteRT's float32 roundings."""
     with np.errstate(all="ignore"):
         ratio = np.float32(part.scale) * (1 / np.float32(out.scale))
         steps = np.arange(256, dtype=np.float32) * ratio - part.zero_point * ratio

@@ -1,4 +1,4 @@
-"""Comparisons, and ops on truth values and bits."""
+"""Comparisons, and logical and bitwise ops."""
 
 from collections.abc import Callable
 

@@ -8,7 +8,7 @@ import numpy as np
 from onert_core import Array, Kernel, Node
 from onert_core.spec import LstmLayer
 from onert_cpu_numpy.backend import backend
-from onert_cpu_numpy.cells import ACTIVATIONS, Product, as_floats, gather_results, scan, sigmoid
+from onert_cpu_numpy.cells import ACTIVATIONS, Linear, as_floats, gather_results, scan, sigmoid
 
 _LEAST_VARIANCE = 1e-8
 
@@ -28,9 +28,9 @@ def _direction(
     options, forget = node.options, values.gates["forget"]
     activate = ACTIVATIONS[options.fused_activation_function]
     rows = {name: row for row, name in enumerate(values.gates)}
-    of_x, of_state = Product(node, values.each.weights), Product(node, values.each.recurrent)
-    of_aux = forget.aux and Product(node, values.each.aux)
-    of_hidden = values.projection and Product(node, [values.projection])
+    of_x, of_state = (Linear(node, values.each.weights), Linear(node, values.each.recurrent))
+    of_aux = forget.aux and Linear(node, values.each.aux)
+    of_hidden = values.projection and Linear(node, [values.projection])
 
     def run(layer: LstmLayer) -> tuple[Array, ...]:
         driven = of_x.using(layer.each.weights)(layer.x)

@@ -11,7 +11,7 @@ from onert_cpu_numpy.activation import finisher
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.hybrid import quantize_rows
 from onert_cpu_numpy.requantize import round_once, round_twice, round_wide
-from onert_cpu_numpy.weighted import Product
+from onert_cpu_numpy.weighted import LinearOp
 
 
 @backend.kernel("FULLY_CONNECTED")
@@ -20,11 +20,11 @@ def fully_connected(node: Node) -> Kernel:
     rows = (math.prod(out.shape[:-1]), weights.shape[1])
     if node.options.weights_format != "DEFAULT":
         return _shuffled(node, rows)
-    run = _on_rows(node, Product(node.inputs[0], weights, np.transpose, np.matmul))
+    run = _on_rows(node, LinearOp(node.inputs[0], weights, np.transpose, np.matmul))
     return lambda x, taps, bias: run(x.reshape(rows), taps, bias).reshape(out.shape)
 
 
-def _on_rows(node: Node, product: Product) -> Kernel:
+def _on_rows(node: Node, product: LinearOp) -> Kernel:
     x, weights = product.x, product.weights
     if not weights.quantization:
         return weighted.float_kernel(node, product)
@@ -55,7 +55,7 @@ def _shuffled(node: Node, rows: tuple[int, int]) -> Kernel:
     x, weights, _ = node.inputs
     units, depth = weights.shape
     unshuffled = replace(weights, data=None)
-    product = Product(x, unshuffled, np.transpose, np.matmul)
+    product = LinearOp(x, unshuffled, np.transpose, np.matmul)
     layer = weighted.quantized_kernel(node, product, round_twice)
 
     def run(codes: Array, stored: Array, bias: Array) -> tuple[Array, Array]:
@@ -70,11 +70,11 @@ def _shuffled(node: Node, rows: tuple[int, int]) -> Kernel:
 @backend.kernel("BATCH_MATMUL")
 def batch_matmul(node: Node) -> Kernel:
     (x, y), options = node.inputs, node.options
-    run = _on_matrices(node, Product(x, y, lambda b: b.mT if options.adj_y else b, np.matmul))
+    run = _on_matrices(node, LinearOp(x, y, lambda b: b.mT if options.adj_y else b, np.matmul))
     return (lambda a, b: run(a.mT, b)) if options.adj_x else run
 
 
-def _on_matrices(node: Node, product: Product) -> Kernel:
+def _on_matrices(node: Node, product: LinearOp) -> Kernel:
     (out,) = node.outputs
     if node.dtype == "hybrid":
         asymmetric = node.options.asymmetric_quantize_inputs

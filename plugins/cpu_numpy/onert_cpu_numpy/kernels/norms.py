@@ -1,4 +1,4 @@
-"""Ops that divide values by a measure of their neighbours."""
+"""Normalization ops."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def quantized_l2_normalization(node: Node) -> Kernel:
     def run(codes: Array) -> Array:
         steps = codes.astype(np.int64) - x.zero_point
         q, exponent = inverse_sqrt(np.square(steps).sum(-1, keepdims=True))
-        # The result's scale is 2^-7. The two kinds apply that on different sides of a rounding.
+        # The result's scale is 2^-7. uint8 applies it before the rounding, and int8 within it.
         if x.kind == "quint8":
             return finish(rescale(steps << 7, q, exponent))
         return finish(rescale(steps, q, exponent + 7))
@@ -73,5 +73,5 @@ def standardise(node: Node) -> Kernel:
 
 
 def _mean(x: Array, axes: tuple[int, ...]) -> Array:
-    """Unlike NumPy's, this doesn't warn of an empty axis."""
+    """The mean over `axes`. Unlike `np.mean`, it gives no warning for an empty axis."""
     return x.sum(axes, keepdims=True) / np.prod([x.shape[axis] for axis in axes])

@@ -1,4 +1,4 @@
-"""Ops that add elements around a tensor's own, or between them."""
+"""Ops that insert padding around a tensor, or between its elements."""
 
 import numpy as np
 

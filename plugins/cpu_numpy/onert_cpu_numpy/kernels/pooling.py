@@ -60,12 +60,12 @@ def _reducer(node: Node, combine: np.ufunc, identity: Any) -> Callable[[Array], 
 
 
 def _cell_counts(node: Node) -> Array:
-    """How many of each window's cells lie inside the image."""
+    """How many of each window's pixels lie inside the image."""
     return _reducer(node, np.add, 0)(np.ones((1, *node.inputs[0].shape[1:3], 1), np.int64))
 
 
 def _finisher(node: Node) -> Callable[[Array], Array]:
-    """Like `finisher`, but for codes that hold their zero point already."""
+    """Like `finisher`, but for codes that already include their zero point."""
     (out,) = node.outputs
     if not out.quantization:
         return finisher(node)

@@ -1,4 +1,4 @@
-"""Ops that fold some axes away."""
+"""Ops that reduce a tensor over some of its axes."""
 
 import math
 from collections.abc import Callable
@@ -71,7 +71,7 @@ def quantized_sum(node: Node) -> Kernel:
 
 @backend.kernel("REDUCE_PROD", dtypes=QUANTIZED)
 def quantized_product(node: Node) -> Kernel:
-    """Each factor bears an equal share of the rescaling, which keeps the product in 32 bits."""
+    """Rescale by the n-th root of the total ratio per factor, to keep the product in 32 bits."""
     x, (out,), count, finish = node.inputs[0], node.outputs, _count(node), finisher(node)
     if not count:
         return lambda codes, axes: finish(np.full(out.shape, round(1 / out.scale, 0)))

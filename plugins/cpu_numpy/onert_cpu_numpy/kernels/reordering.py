@@ -79,7 +79,7 @@ def batch_to_space(node: Node) -> Kernel:
 def _woven_shapes(
     batch: int, batched: tuple[int, ...], blocks: list[int]
 ) -> tuple[list[int], list[int]]:
-    """The uncropped shape in space, and the same with each blocked axis split in two."""
+    """The padded spatial shape, and the same with each spatial axis split into (count, block)."""
     woven, split = [batch], [batch]
     for count, block in zip(batched[1:], blocks, strict=False):
         woven.append(count * block)
@@ -89,6 +89,6 @@ def _woven_shapes(
 
 
 def _blocks_first(blocked_axes: int, rank: int) -> list[int]:
-    """The order of split axes that puts the places within a block before the batch."""
+    """The permutation that moves the block axes of the split shape in front of the batch axis."""
     places = range(2, 2 * blocked_axes + 1, 2)
     return [*places, *(axis for axis in range(rank) if axis not in places)]

@@ -36,7 +36,7 @@ def resize_bilinear(node: Node) -> Kernel:
 
 
 def _blender(node: Node, positions: list[Array], one: int) -> Callable[[Array], Array]:
-    """Blend the cells around `positions`, which like the weights count in units of 1 / `one`."""
+    """Interpolate at `positions`. Positions and weights are in units of 1 / `one`."""
 
     def neighbours(axis: int) -> list[tuple[Array, Array]]:
         along, last = positions[axis - 1], node.inputs[0].shape[axis] - 1
@@ -46,12 +46,12 @@ def _blender(node: Node, positions: list[Array], one: int) -> Callable[[Array], 
 
     vertical, horizontal = neighbours(1), neighbours(2)
 
-    # Spelt out over the channels, a line's weights make one long row, on which NumPy is quick.
+    # Repeat the weights for each channel, so that NumPy's inner loop is a whole image row.
     channels = node.inputs[0].shape[3]
     horizontal = [(columns, weight.repeat(channels, axis=1)) for columns, weight in horizontal]
 
     def blend(image: Array) -> Array:
-        # Four separate terms in LiteRT's order, since rounding to uint8 shows float32's last bit.
+        # Add the four terms in LiteRT's order, since one ULP can change a uint8 result.
         weighted_rows = [image.take(rows, 1) * weight for rows, weight in vertical]
         total = np.zeros(node.outputs[0].shape, positions[0].dtype)
         for columns, weight in horizontal:

@@ -9,7 +9,7 @@ from onert_core import Array, Kernel, Node
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.cells import (
     ACTIVATIONS,
-    Product,
+    Linear,
     as_floats,
     float32_multiplier,
     gather_results,
@@ -22,7 +22,7 @@ from onert_cpu_numpy.fixed_point import INT32_MAX, INT32_MIN, rescale
 def _direction(node: Node, operands: Sequence[Any], backward: bool = False) -> Kernel:
     """The kernel for x, weights, recurrent weights, bias, state, and aux with its weights."""
     activate = ACTIVATIONS[node.options.fused_activation_function]
-    of_x, of_state, of_aux = (w and Product(node, [w]) for w in (*operands[1:3], operands[6]))
+    of_x, of_state, of_aux = (w and Linear(node, [w]) for w in (*operands[1:3], operands[6]))
 
     def run(
         x: Array, weights: Array, recurrent: Array, bias: Array, state: Array, *aux: Any
@@ -78,7 +78,7 @@ def _weigh(node: Node, memories: Array, time_weights: Array, bias: Array | None)
 @backend.kernel("SVDF", dtypes=["float32", "hybrid"])
 def svdf(node: Node) -> Kernel:
     activate = ACTIVATIONS[node.options.fused_activation_function]
-    product = Product(node, node.inputs[1:2])
+    product = Linear(node, node.inputs[1:2])
 
     def run(x: Array, features: Array, times: Array, bias: Array | None, state: Array) -> Any:
         memories = _remember(state, product.using([features])(x)[:, 0], times.shape[1])
@@ -91,7 +91,7 @@ def svdf(node: Node) -> Kernel:
 @backend.kernel("SVDF", dtypes=["qint8"])
 def integer_svdf(node: Node) -> Kernel:
     (x, feature_weights, time_weights, _, kept), out = node.inputs, node.outputs[0]
-    product = Product(node, [feature_weights])
+    product = Linear(node, [feature_weights])
     to_state = float32_multiplier(x.scale, feature_weights.scale, kept.scale)
     to_result = float32_multiplier(kept.scale, time_weights.scale, out.scale)
     offset, limits = kept.zero_point if kept.kind == "qint8" else 0, np.iinfo(kept.dtype)

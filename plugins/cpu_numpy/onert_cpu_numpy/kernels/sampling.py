@@ -19,7 +19,7 @@ class _Stream:
         self._counter = 0
 
     def take(self, count: int, advance: int | None = None) -> Array:
-        """The next words. The stream moves on by the blocks that they use, or by `advance`."""
+        """Return `count` words. The counter advances by the blocks used, or by `advance`."""
         blocks = -(-count // 4)
         words = philox(self._key, self._counter, self._upper, blocks)
         self._counter += blocks if advance is None else advance
@@ -53,7 +53,7 @@ def random_standard_normal(node: Node) -> Kernel:
 def multinomial(node: Node) -> Kernel:
     (out,), stream = node.outputs, _Stream(node)
     batch, samples = out.shape
-    reserved = batch * -(-samples // 4) * 2048  # what TensorFlow sets aside for one run
+    reserved = batch * -(-samples // 4) * 2048  # the blocks that TensorFlow skips per run
 
     def run(logits: Array, count: Array) -> Array:
         finite = np.where(np.isfinite(logits), logits.astype(np.float64), -np.inf)

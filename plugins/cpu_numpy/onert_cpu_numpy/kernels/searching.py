@@ -15,7 +15,7 @@ def arg_extremum(node: Node) -> Kernel:
 
     def run(x: Array, _: Array) -> Array:
         if x.dtype.kind == "f" and (nans := np.isnan(x)).any():
-            # As in LiteRT, a NaN never takes the lead, and never loses it if it comes first.
+            # As in LiteRT, a NaN wins if it is the first element, and is ignored otherwise.
             best = find(np.where(nans, worst, x), axis)
             return np.where(nans.take(0, axis), 0, best).astype(out.dtype)
         return np.asarray(find(x, axis), out.dtype)
@@ -28,7 +28,7 @@ def top_k(node: Node) -> Kernel:
     positions = node.outputs[1]
 
     def run(x: Array, k: Array) -> tuple[Array, Array]:
-        # Both negation and inversion reverse the order, but only the latter can't overflow.
+        # For integers, ~x reverses the order as -x does, but cannot overflow.
         falling = np.argsort(-x if x.dtype.kind == "f" else ~x, kind="stable")
         best = falling[..., : positions.shape[-1]]
         return np.take_along_axis(x, best, -1), best.astype(positions.dtype)

@@ -1,4 +1,4 @@
-"""Ops that combine runs or groups of a tensor's rows."""
+"""Cumulative sums, and reductions over segments of a tensor's rows."""
 
 import numpy as np
 

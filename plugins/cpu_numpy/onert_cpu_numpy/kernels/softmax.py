@@ -75,7 +75,7 @@ def softmax_16_bit(node: Node) -> Kernel:
         powers = interpolate(exp, np.maximum(rescale(-gaps, *multiplier) + 32767, -32768))
         total = _row_sums(powers)
         bits = fixed_math.bit_length(total)
-        mantissa = ((total << 18 >> bits) + 1) >> 1  # from 1 to 2, with 16 bits after the point
+        mantissa = ((total << 18 >> bits) + 1) >> 1  # from 1 to 2, with 16 fractional bits
         inverse = interpolate(one_over_one_plus, np.minimum(mantissa - 3 * 32768, 32767))
         return rounding_shift_right(powers * inverse, bits - 1)
 
@@ -83,7 +83,7 @@ def softmax_16_bit(node: Node) -> Kernel:
 
 
 def _logits_and_powers(scale: float) -> tuple[Array, Array]:
-    """For each gap below a row's maximum: the logit in Q5, and its exponential in Q0."""
+    """Two tables, indexed by (row maximum - code): the logit in Q5, and its exp in Q0."""
     q, exponent = quantize_multiplier(min(scale * 2**26, INT32_MAX))
     gaps = np.arange(256)
     fits = gaps <= (31 << 26) >> max(int(exponent), 0)
@@ -92,7 +92,7 @@ def _logits_and_powers(scale: float) -> tuple[Array, Array]:
 
 
 def _on_gaps(node: Node, function: Callable[[Array], Array]) -> Kernel:
-    """The kernel that saturates `function` of each code's distance from its row's maximum."""
+    """Make a kernel that applies `function` to (row maximum - code), and saturates the result."""
     (out,) = node.outputs
     info = np.iinfo(out.dtype)
     if not out.size:

@@ -1,4 +1,4 @@
-"""StableHLO's gather and scatter, which move windows between an operand and a stack of them."""
+"""StableHLO's gather and scatter. The "stack" of windows is a gather's result, or the updates."""
 
 from collections.abc import Iterator
 

@@ -9,7 +9,7 @@ from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.fingerprint import fingerprints
 
 _MOST_WORDS = 2**24
-"""In all the n-grams of one length together. Their number grows exponentially."""
+"""The limit on the total words in all n-grams of one length, which grows exponentially."""
 
 
 @backend.kernel("SKIP_GRAM")

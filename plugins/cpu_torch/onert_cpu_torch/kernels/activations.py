@@ -27,7 +27,7 @@ _IN_TORCH: dict[str, Curve] = {
     "LOGISTIC": torch.sigmoid,
     "TANH": torch.tanh,
 }
-# A table's entries must be rounded at the same points as LiteRT's, which torch's fused ones aren't.
+# Table entries must be rounded after the same steps as in LiteRT. torch's fused functions differ.
 _FOR_TABLES: dict[str, Curve] = {
     "ELU": partial(precisely, functional.elu),
     "LOGISTIC": lambda x: precisely(torch.exp, -x).add(1).reciprocal(),
@@ -107,7 +107,7 @@ def quantized_gelu(node: Node) -> TorchKernel:
 
 @kernel("HARD_SWISH", dtypes=QUANTIZED)
 def quantized_hard_swish(node: Node) -> TorchKernel:
-    """In 16 bits: the input on the result's scale, times a gate from 0 to 1."""
+    """Multiply the rescaled input by relu6(x + 3) / 6, all in 16-bit fixed point."""
     unit = node.inputs[0].scale / 128
     q, e = quantize_multiplier([single(unit / node.outputs[0].scale), single(unit * 32768 / 3)])
     to_result, to_gate = rounding_shift_right(q, 16).clamp(max=32767)
@@ -158,7 +158,7 @@ def _in_table_units(steps: Tensor, scale: float, snapped_to: list[int]) -> Tenso
 
 
 def _read_logistic(x: Tensor, width: int, beyond: int) -> Tensor:
-    """65536 * width * logistic(x / width / 24), along 255 chords that straddle the curve."""
+    """65536 * width * logistic(x / width / 24), interpolated in a table of 255 segments."""
     halves = torch.sigmoid(torch.arange(513, dtype=torch.float64) / 48) * 65536
     sag = halves[1::2] - (halves[:-1:2] + halves[2::2]) / 2
     knots = (halves[:-1:2] + sag / 2).round().long()

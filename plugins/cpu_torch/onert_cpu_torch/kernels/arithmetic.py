@@ -59,7 +59,7 @@ def integer_division(node: Node) -> TorchKernel:
 
     def run(a: Tensor, b: Tensor) -> Tensor:
         _refuse_zero(node, b)
-        sign = torch.where(b == -1, -1, 1)  # x86 traps on the least integer / -1
+        sign = torch.where(b == -1, -1, 1)  # x86 traps on INT_MIN / -1
         return finish(divide(a.long() * sign, b.long() * sign))
 
     return run
@@ -129,7 +129,7 @@ def _on_a_common_scale(node: Node, operator: TorchKernel, bits: int, degree: int
 
 
 def _exponent_gaps(node: Node) -> list[int]:
-    """With scales that are all powers of two, the greatest the result's: each operand's shift."""
+    """Each operand's shift, if all scales are powers of two and the largest is the result's."""
     values = [*node.inputs, *node.outputs]
     logs = [math.log2(value.scale) for value in values]
     if any(v.zero_point for v in values) or max(abs(n - round(n)) for n in logs) >= 1e-3:

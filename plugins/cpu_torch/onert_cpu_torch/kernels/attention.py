@@ -1,4 +1,4 @@
-"""Circle's fused parts of a transformer."""
+"""The fused transformer ops of the Circle format."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ def attention(node: Node) -> TorchKernel:
         cos, sin, mask, keys, values, position = operands[4:]
         places = torch.arange(x.shape[1]) + position.flatten()
         if places[0] < 0 or places[-1] not in range(keys.shape[1]):
-            raise InputError(f"position {int(places[0])} is outside the cache's {keys.shape[1]}.")
+            raise InputError(f"position {int(places[0])} does not fit {keys.shape[1]} slots.")
         q, k, v = (functional.linear(x, w).unflatten(2, keys.shape[2:]) for w in operands[:3])
         angles = sin.unsqueeze(2), cos.unsqueeze(2)
         keys = keys.index_copy(1, places, _rotated(k, *angles))

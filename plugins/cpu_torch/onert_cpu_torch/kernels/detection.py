@@ -1,4 +1,4 @@
-"""Ops that keep the best of many overlapping boxes."""
+"""Non-maximum suppression (NMS), and the post-processing of SSD detectors."""
 
 from typing import Any
 

@@ -42,7 +42,7 @@ def _vector_rescale(x: Tensor, q: Tensor, exponent: Tensor) -> Tensor:
 
 
 def _code_limit(clip: float, value: Value, most: int) -> int:
-    """The clip in codes. Where that is 0, nothing is clipped."""
+    """Convert a clip value to codes. If that gives 0, return a limit that clips nothing."""
     codes = torch.tensor([clip]) / torch.tensor([value.scale])
     return int(codes.clamp(max=most)) or most + 1
 

@@ -1,4 +1,4 @@
-"""Comparisons, and ops on truth values and bits."""
+"""Comparisons, and logical and bitwise ops."""
 
 import torch
 from torch import Tensor

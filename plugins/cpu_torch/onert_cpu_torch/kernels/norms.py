@@ -1,4 +1,4 @@
-"""Ops that divide values by a measure of their neighbours."""
+"""Normalization ops."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""Ops that add elements around a tensor's own, or between them."""
+"""Ops that insert padding around a tensor, or between its elements."""
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ def pad(node: Node) -> TorchKernel:
     (out,) = node.outputs
 
     def run(x: Tensor, paddings: Tensor, value: Tensor | None = None) -> Tensor:
-        # Not torch's own pad, which takes its value as a float64 and so rounds an int64.
+        # Avoid torch's own pad: it takes the value as a float64, which would round an int64.
         filler = x.new_tensor(stored_zero(out)) if value is None else value
         return spread(x, filler, out.shape, paddings[:, 0].tolist(), [1] * out.rank)
 

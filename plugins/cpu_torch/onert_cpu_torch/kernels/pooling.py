@@ -1,4 +1,4 @@
-"""Pools."""
+"""Pooling ops."""
 
 import math
 from collections.abc import Callable
@@ -38,7 +38,7 @@ def max_pool_2d(node: Node) -> TorchKernel:
 
 
 def _pool(node: Node, reduce: Callable[[Tensor], Tensor]) -> TorchKernel:
-    """Give `reduce` floats with their channels first."""
+    """Make a kernel that calls `reduce` on a float image in NCHW layout."""
     (out,) = node.outputs
     if not out.shape[3]:
         raise Decline("torch cannot pool an image with no channels")

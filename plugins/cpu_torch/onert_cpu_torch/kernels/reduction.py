@@ -1,4 +1,4 @@
-"""Ops that fold some axes away. Each kernel folds the rows of a matrix."""
+"""Ops that reduce over some axes. Each kernel reshapes to a matrix and reduces its rows."""
 
 import math
 

@@ -41,7 +41,7 @@ def resize_bilinear(node: Node) -> TorchKernel:
 
 
 def _taps(node: Node, axis: int, is_fixed_point: bool) -> list[tuple[Tensor, Tensor]]:
-    """The cell before each place and the cell after it, each with its weight."""
+    """The input pixels before and after each sample position, each with its weight."""
     whole = 1024 if is_fixed_point else 1
     places = _fixed_places(node, axis) if is_fixed_point else _float_places(node, axis)
     if node.options.half_pixel_centers:
@@ -53,7 +53,7 @@ def _taps(node: Node, axis: int, is_fixed_point: bool) -> list[tuple[Tensor, Ten
 
 
 def _lengths(node: Node, axis: int) -> tuple[int, int]:
-    """The input's and the output's lengths that are to coincide."""
+    """The input length and the output length whose ratio is the sampling step."""
     source, target = node.inputs[0].shape[axis], node.outputs[0].shape[axis]
     return (
         (source - 1, target - 1) if node.options.align_corners and target > 1 else (source, target)

@@ -25,7 +25,7 @@ _AUX = 9
 def _pass(
     node: Node, tensors: Sequence[Tensor], feeds: dict[int, int], first: int, reverse: bool = False
 ) -> list[Tensor]:
-    """One direction, whose operands start at `first`. `feeds` maps weights to their inputs."""
+    """Run the direction whose operands start at `first`. `feeds` maps weights to inputs."""
     activate = ACTIVATIONS[node.options.fused_activation_function]
     recurrent, total, state = tensors[first + 1 : first + 4]
     for weights, source in feeds.items():

@@ -1,4 +1,4 @@
-"""Ops that draw random numbers, from torch's generator: the same seeds give other values here."""
+"""Random ops. They use torch's generator, so their values differ from LiteRT's for equal seeds."""
 
 from typing import Any
 

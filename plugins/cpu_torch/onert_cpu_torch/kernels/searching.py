@@ -20,7 +20,7 @@ def arg_extremum(node: Node) -> TorchKernel:
     def run(x: Tensor, axis: Tensor) -> Tensor:
         if not x.is_floating_point():
             return find(x.byte() if x.dtype == torch.bool else x, int(axis)).to(torch_dtype(out))
-        # As in LiteRT, a NaN wins only by coming first.
+        # As in LiteRT, a NaN wins only if it is the first element.
         best = find(x.masked_fill(x.isnan(), worst), int(axis))
         return best.masked_fill(x.select(int(axis), 0).isnan(), 0).to(torch_dtype(out))
 
@@ -30,7 +30,7 @@ def arg_extremum(node: Node) -> TorchKernel:
 @kernel("TOPK_V2")
 def top_k(node: Node) -> TorchKernel:
     def run(x: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
-        values, order = x.sort(descending=True, stable=True)  # torch.topk leaves ties open
+        values, order = x.sort(descending=True, stable=True)  # topk orders ties freely
         return values[..., : int(k)], order[..., : int(k)].to(torch_dtype(node.outputs[1]))
 
     return run

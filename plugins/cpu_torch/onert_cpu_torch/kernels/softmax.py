@@ -31,7 +31,7 @@ def log_softmax(node: Node) -> TorchKernel:
 
 @kernel("SOFTMAX", "LOG_SOFTMAX", dtypes=["qint8", "quint8"])
 def eight_bit(node: Node) -> TorchKernel:
-    """Logits are in Q5, their powers in Q0, and the sum of those in Q12."""
+    """Logits are in Q5, their exponentials in Q0, and the sum of those in Q12."""
     sharpness = node.inputs[0].scale * (node.options.beta if node.op == "SOFTMAX" else 1)
     q, e = quantize_multiplier(min(sharpness * 2**26, INT32_MAX))
     depths = torch.arange(256)
@@ -76,5 +76,5 @@ def _quantized(node: Node, normalise: Curve) -> TorchKernel:
 
 
 def _centred(x: Tensor) -> Tensor:
-    """Each row less its maximum."""
+    """Each row minus its maximum."""
     return x - x.amax(-1, keepdim=True) if x.numel() else x

@@ -1,4 +1,4 @@
-"""StableHLO's gather and scatter, which move windows between an operand and a stack of them."""
+"""StableHLO's gather and scatter. The "stack" of windows is a gather's result, or the updates."""
 
 import torch
 from torch import Tensor
@@ -27,7 +27,7 @@ def gather(node: Node) -> TorchKernel:
 @mover("STABLEHLO_SCATTER")
 def scatter(node: Node) -> TorchKernel:
     options, reducer = node.options, node.options.reducer
-    # Unsigned values that arrive as signed ones regain their order when their top bit is flipped.
+    # Unsigned values arrive as signed ones. Flipping the top bit restores their order.
     reorder = reducer in ("MINIMUM", "MAXIMUM") and node.dtype in ("uint16", "uint32", "uint64")
 
     def ordered(x: Tensor) -> Tensor:
