@@ -13,6 +13,7 @@ from onert_core.litert_api.interpreter import Interpreter, InterpreterWithCustom
 from onert_core.litert_api.signature_runner import SignatureRunner
 from onert_core.plugin.backend import Backend, Compiled, Compiler, Hints, Kernel
 from onert_core.plugin.hooks import hookimpl
+from onert_core.runtime.kernels import kernel_for
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.runner import Runner
 from onert_core.runtime.scope import use
@@ -65,6 +66,7 @@ __all__ = [
     "conform",
     "diff",
     "hookimpl",
+    "kernel_for",
     "load_delegate",
     "ops",
     "use",

@@ -11,7 +11,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.measure import clock
 from onert_core.plugin import registry
-from onert_core.plugin.backend import Hints, Timings
+from onert_core.plugin.backend import Backend, Hints, Timings
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.steps import Step
 
@@ -37,7 +37,7 @@ def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: 
 
     A compiled run is split into its fused groups if its compiler has the ability `profile`.
     """
-    taken = defaultdict[tuple[str, tuple[Node, ...]], list[float]](list)
+    taken = defaultdict[tuple[Backend, tuple[Node, ...]], list[float]](list)
 
     def timed(step: Step) -> Step:
         def run(*inputs: Array) -> Sequence[Array]:
@@ -49,7 +49,7 @@ def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: 
             for nodes, spent in whole if timings is None else timings:
                 parts[tuple(nodes)] += spent
             for nodes, spent in parts.items():
-                taken[step.backend.name, nodes].append(spent)
+                taken[step.backend, nodes].append(spent)
             return results
 
         return replace(step, run=run)
@@ -87,17 +87,21 @@ def multiply_adds(node: Node) -> int:
     return weights.size * result.size // result.shape[-1]
 
 
-def _row(backend: str, nodes: Sequence[Node], seconds: float, calls: float, threads: int) -> Row:
+def _row(
+    backend: Backend, nodes: Sequence[Node], seconds: float, calls: float, threads: int
+) -> Row:
     macs = sum(map(multiply_adds, nodes))
     rate = macs / seconds if macs and seconds else None
-    peak = _peak(max(nodes, key=multiply_adds).dtype) if rate else None
+    peak = _peak(backend, max(nodes, key=multiply_adds).dtype) if rate else None
     share = rate / (peak * threads) if rate and peak else None
     ops = [node.op for node in nodes]
-    return Row([node.index for node in nodes], ops, backend, seconds * calls, rate, share)
+    return Row([node.index for node in nodes], ops, backend.name, seconds * calls, rate, share)
 
 
 @cache
-def _peak(dtype: str) -> float | None:
-    """One core's multiply-adds per second, from a loop that does nothing else."""
-    abilities = registry.get_backend(_PEAK_BACKEND).abilities
-    return abilities.peak_macs_per_second(dtype) if abilities else None
+def _peak(backend: Backend, dtype: str) -> float | None:
+    """One core's multiply-adds per second: the backend's own figure, or else this processor's."""
+    if backend.abilities and (own := backend.abilities.peak_macs_per_second(dtype)):
+        return own
+    cpu = registry.get_backend(_PEAK_BACKEND)
+    return None if backend is cpu else _peak(cpu, dtype)

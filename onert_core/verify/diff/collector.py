@@ -19,10 +19,10 @@ class Collector:
     """Collects the findings on one backend's ops."""
 
     def __init__(self) -> None:
-        self.failures: dict[tuple[int, int], RecordedCall] = {}
+        self.failures: dict[tuple[int, ...], RecordedCall] = {}
         """The call that gave each failed op its verdict."""
-        self.ops: dict[tuple[int, int], OpFinding] = {}
-        self._rules: defaultdict[tuple[int, int], RuleTally] = defaultdict(RuleTally)
+        self.ops: dict[tuple[int, ...], OpFinding] = {}
+        self._rules: defaultdict[tuple[int, ...], RuleTally] = defaultdict(RuleTally)
 
     def finding(self, node: Node) -> OpFinding:
         if op_key(node) not in self.ops:
