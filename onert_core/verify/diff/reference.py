@@ -29,7 +29,7 @@ class Reference:
         graph: Graph,
         on_call: Callable[[RecordedCall, Judge], None],
         max_loop_turns: int,
-        wants_whole: Callable[[Node], bool] = lambda node: False,
+        wants_whole: Callable[[Node], bool],
     ) -> None:
         self.backend = backend
         self.collector = Collector()

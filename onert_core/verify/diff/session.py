@@ -6,10 +6,11 @@ from pathlib import Path
 
 from onert_core.config.select import Selector
 from onert_core.dtypes import QUANTIZED_KINDS, Array
-from onert_core.ir.graph import Graph, Value
+from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge
 from onert_core.judge.real import DEFINITION
+from onert_core.passes import mark_origins
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import STRICT
@@ -49,10 +50,14 @@ class DiffSession:
         self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
         self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
-        self._seen: set[tuple[int, int]] = set()
+        self._seen: set[tuple[int, ...]] = set()
         self._expected: list[Sequence[Array]] = []
         self._max_loop_turns = max_loop_turns
-        self._reference = Reference(reference, graph, self._add, max_loop_turns)
+
+        def wants_whole(node: Node) -> bool:
+            return bool(dump) or any(backend.claims_whole(node) for backend in backends)
+
+        self._reference = Reference(reference, graph, self._add, max_loop_turns, wants_whole)
         self._backend_runs = [
             BackendRun(backend, graph, self._reference.replay) for backend in backends
         ]
@@ -88,7 +93,7 @@ class DiffSession:
             backend_run.add(call, judge)
         if self._dump_judge:
             self._dump_judge.add(call)
-        self._seen.add(op_key(call.node))
+        self._seen |= self._ops & {op_key(call.node)}
         count = len(self._ops)
         self._progress(len(self._expected) * count + len(self._seen), len(self._samples) * count)
 
