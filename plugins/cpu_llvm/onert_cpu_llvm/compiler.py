@@ -2,18 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from onert_core import Compiled, Decline, Graph, Hints, Node, Value
+from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node, Value
 from onert_cpu_llvm import dense, elementwise, ops, recurrent  # noqa: F401  (they register lowerings)
 from onert_cpu_llvm.loops.chain import Elementwise
 from onert_cpu_llvm.lowering import LOWERINGS, Lowering
 from onert_cpu_llvm.native import cache
 from onert_cpu_llvm.native.codegen import compile_routines
 from onert_cpu_llvm.native.cores import usable_cores
-from onert_cpu_llvm.native.executable import load
+from onert_cpu_llvm.native.executable import load, profile
 from onert_cpu_llvm.native.library import linked, shared_functions
 from onert_cpu_llvm.native.peak import peak_macs_per_second
 from onert_cpu_llvm.native.pool import MAX_THREADS
@@ -22,7 +22,7 @@ from onert_cpu_llvm.program import Program
 from onert_cpu_llvm.target import Target, host_target
 
 
-class LlvmCompiler:
+class LlvmCompiler(Compiler):
     def claims(self) -> Mapping[str, Collection[str]]:
         return LOWERINGS
 
@@ -43,9 +43,14 @@ class LlvmCompiler:
         functions = linked(program.objects, {call.function for call in program.schedule.calls})
         return load(program.schedule, program.constants, functions, graph)
 
-    def peak_macs_per_second(self, kind: str) -> float | None:
+    def profile(
+        self, compiled: Compiled, inputs: Sequence[Array]
+    ) -> list[tuple[tuple[Node, ...], float]]:
+        return profile(compiled, inputs)
+
+    def peak_macs_per_second(self, dtype: str) -> float | None:
         """Measure how many multiply-accumulates one core does per second, for this dtype."""
-        return peak_macs_per_second(host_target(), kind)
+        return peak_macs_per_second(host_target(), dtype)
 
 
 def build(graph: Graph, target: Target, threads: int) -> Program:

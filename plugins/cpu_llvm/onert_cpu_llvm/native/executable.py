@@ -28,6 +28,12 @@ def load(schedule: CallList, constants: Array, functions: Functions, graph: Grap
     return _Guarded(image, graph) if guarded else _Executable(image)
 
 
+def profile(compiled: Compiled, inputs: Sequence[Array]) -> list[tuple[tuple[Node, ...], float]]:
+    """Time one run of a function that `load` returned."""
+    assert isinstance(compiled, _Executable | _Guarded)
+    return compiled.profile(*inputs)
+
+
 class _LoadedProgram:
     """The tables that the entry function reads, and the memory that they point to."""
 
