@@ -47,6 +47,7 @@ class DiffSession:
         stream: bool,
     ) -> None:
         self._stream = stream
+        graph = mark_origins(graph)
         self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
         self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
@@ -55,7 +56,7 @@ class DiffSession:
         self._max_loop_turns = max_loop_turns
 
         def wants_whole(node: Node) -> bool:
-            return bool(dump) or any(backend.claims_whole(node) for backend in backends)
+            return bool(dumps) or any(backend.claims_whole(node) for backend in backends)
 
         self._reference = Reference(reference, graph, self._add, max_loop_turns, wants_whole)
         self._backend_runs = [
