@@ -11,13 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from onert_core.campaign.file import Campaign
+from onert_core.formats import model_suffixes
 from onert_core.formats.nnpackage.manifest import MANIFEST
 from onert_core.inputs.kinds import kind_by_suffix
 from onert_core.util.errors import ConfigError, InputError
 from onert_core.util.files import reading
 from onert_core.util.wording import printable
-
-_MODEL_SUFFIXES = (".tflite", ".circle", ".zip")
 
 
 @dataclass(frozen=True)
@@ -103,14 +102,14 @@ def _models(campaign: Campaign) -> list[SourceFile]:
 def _models_at(base: Path, name: PurePath, by_suffix: bool) -> Iterator[PurePath]:
     path = base / name
     if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir can raise PermissionError)
-        if not by_suffix or path.suffix.lower() in _MODEL_SUFFIXES:
+        if not by_suffix or path.suffix.lower() in model_suffixes():
             yield name
         return
     for file in _files_under(path):
         inner = name / file.relative_to(path)
         if inner.match(MANIFEST):
             yield inner.parent.parent
-        elif file.suffix.lower() in _MODEL_SUFFIXES:
+        elif file.suffix.lower() in model_suffixes():
             yield inner
 
 

@@ -1,4 +1,4 @@
-"""The plugin API: what a backend is."""
+"""The plugin API for backends: kernels, compilers and the hints that they get."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,9 +34,9 @@ class Hints:
 
     threads: int = 1
     eager: bool = False
-    """One op of an eager call, whose shapes may never come again."""
+    """True for one op of an eager call. The same shapes may never be used again."""
     strict: bool = False
-    """The results will be judged, so decline a node rather than pass it to other kernels."""
+    """True if the results will be judged. Decline a node, and do not fall back to other kernels."""
 
 
 class BasicCompiler(Protocol):
@@ -122,18 +122,18 @@ class Backend:
         return by_dtype.get(dtype) or by_dtype.get(ANY_DTYPE)
 
     def claims(self, op: str, dtype: str) -> bool:
-        """Whether it takes at least some nodes of this op and dtype."""
+        """Whether the backend takes at least some nodes of this op and dtype."""
         dtypes = self._claimed_dtypes(op)
         return dtype in dtypes or ANY_DTYPE in dtypes
 
     def claims_whole(self, node: Node) -> bool:
-        """Whether it claims this composite, by its own name or by that of all its kind."""
+        """Whether it claims this composite, by its own name or as `STABLEHLO_COMPOSITE`."""
         compiled = self.compiler.claims() if self.compiler else {}
         dtypes = {dtype for op in node.op_names for dtype in compiled.get(op, ())}
         return node.dtype in dtypes or ANY_DTYPE in dtypes or self.kernel_of(node) is not None
 
     def check_claim(self, op: str, dtype: str) -> None:
-        """Raise `Decline`, saying what would work, unless it claims this op and dtype."""
+        """Raise `Decline` unless it claims this op and dtype. The reason lists its other dtypes."""
         if not self.claims(op, dtype):
             others = ", ".join(sorted(self._claimed_dtypes(op)))
             raise Decline(f"no {dtype} kernel, only {others}" if others else f"no {op} kernel")

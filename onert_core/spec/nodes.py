@@ -46,7 +46,7 @@ def make_node(
 
 def specialise(node: Node, inputs: Sequence[Value | None]) -> Node:
     """Copy `node` with other inputs, and work out its results' shapes. May raise `NeedsData`."""
-    shapes = node.options.infer(*inputs)
+    shapes = node.options.result_shapes(node, inputs)
     require(
         len(shapes) == len(node.outputs),
         f"it has {len(node.outputs)} outputs, but its operands and options give {len(shapes)}",

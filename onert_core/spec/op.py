@@ -98,9 +98,10 @@ class Op:
     signatures: ClassVar[Sequence[str]]
     accuracy: ClassVar[Contract] = Exact()
 
-    dtype_operand: ClassVar[int | None] = 0
+    # These two are `Any` and not `int | None`, so that a kernel can index with them directly.
+    dtype_operand: ClassVar[Any] = 0
     """The position of the input that gives a node its dtype. None means the first result."""
-    weights_operand: ClassVar[int | None] = None
+    weights_operand: ClassVar[Any] = None
     """The position of the weights. A float node with quantized weights has the dtype `hybrid`."""
     state_operands: ClassVar[tuple[int, ...]] = ()
     """The positions of the inputs that hold state. Their new values are the last results."""
@@ -143,6 +144,10 @@ class Op:
         Some facts, such as the type of a result, can be given in either place.
         """
         return node
+
+    def result_shapes(self, node: Node, inputs: Sequence[Any]) -> Sequence[Shape]:
+        """Return `infer`'s shapes. Override this if the node's declared shapes also matter."""
+        return self.infer(*inputs)
 
     def validate(self, node: Node) -> None:
         """Check what `infer` cannot see: the results' quantization, intermediates and bodies."""

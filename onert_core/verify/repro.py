@@ -128,7 +128,7 @@ def _write(
     write_atomically(folder / f"model.{suffix}", write_model(graph))
     named = zip((*graph.inputs, *graph.outputs), arrays, strict=False)
     write_npz(folder / "inputs.npz", {value.name: array for value, array in named})
-    about = {"model": f"model.{suffix}", "summary": summary}
+    about: dict[str, str | None] = {"model": f"model.{suffix}", "summary": summary}
     about |= {key: fields.get(key) for key in ("backend", "reference")}
     write_json(folder / "repro.json", about, versions.REPRO)
     lines = (part for line in summary.splitlines() for part in textwrap.wrap(printable(line), 96))

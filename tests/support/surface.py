@@ -15,7 +15,14 @@ from onert_core.specs import builtin_specs
 NAMES = {
     "onert_core": oc.__all__,
     "onert_core.testing": ["assert_conforms", "conformance_suite"],
-    "onert_core.formats": ["Model", "ModelFile", "ModelFormat", "native_format", "write_model"],
+    "onert_core.formats": [
+        "Model",
+        "ModelFile",
+        "ModelFormat",
+        "native_format",
+        "read_model",
+        "write_model",
+    ],
     "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require"],
     "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
     "onert_core.draw": ["Draw"],
@@ -53,7 +60,7 @@ def surface():
     for module, names in NAMES.items():
         for name in names:
             lines += _described(f"{module}.{name}", getattr(importlib.import_module(module), name))
-    for name in ("register_backends", "register_kernels", "register_ops"):
+    for name in ("register_backends", "register_kernels", "register_ops", "register_formats"):
         lines.append(f"hook {name}{_parameters(getattr(hooks, name))}")
     for name in dir(oc.ops):
         lines.append(f"onert_core.ops.{name}{_parameters(getattr(oc.ops, name), _RESULT_KEYWORDS)}")

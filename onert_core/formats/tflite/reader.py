@@ -83,11 +83,7 @@ class _ModelReader:
 
     def _op_code(self, code: Any) -> tuple[str, bool, int | None]:
         """Return an op's name, whether it is custom, and its version."""
-        # A file may set only one of the two fields. LiteRT takes the greater one, but Circle's
-        # own ops have negative codes.
-        new, old = code.BuiltinCode(), code.DeprecatedBuiltinCode()
-        number = max(new, old) if min(new, old) >= 0 else new or old
-        name = schema.names("BuiltinOperator").get(number, f"builtin code {number}")
+        name = schema.builtin_name(code)
         custom = name == "CUSTOM"
         return schema.text(code.CustomCode()) if custom else name, custom, code.Version()
 

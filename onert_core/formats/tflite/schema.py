@@ -56,6 +56,15 @@ def text(stored: bytes | None) -> str:
     return (stored or b"").decode(errors="replace")
 
 
+def builtin_name(operator_code: Any) -> str:
+    """Return the name of the builtin op in an `OperatorCode`. It is CUSTOM for a custom op."""
+    # A file may set only one of the two fields. LiteRT takes the greater one, but Circle's own ops
+    # have negative codes.
+    new, old = operator_code.BuiltinCode(), operator_code.DeprecatedBuiltinCode()
+    number = max(new, old) if min(new, old) >= 0 else new or old
+    return names("BuiltinOperator").get(number, f"builtin code {number}")
+
+
 def has_field(reader: Any, slot: int) -> bool:
     return bool(reader._tab.Offset(4 + 2 * slot))
 

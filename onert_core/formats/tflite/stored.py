@@ -23,7 +23,7 @@ class StoredModel:
         """The name and the tensor indices of an op of subgraph 0. An omitted input is -1."""
         operator = self._root.Subgraphs(0).Operators(index)
         code = self._root.OperatorCodes(operator.OpcodeIndex())
-        name = schema.names("BuiltinOperator")[code.BuiltinCode() or code.DeprecatedBuiltinCode()]
+        name = schema.builtin_name(code)
         return (
             schema.text(code.CustomCode()) if name == "CUSTOM" else name,
             schema.integers(operator.InputsAsNumpy()),

@@ -30,7 +30,11 @@ def select(node: Node) -> Kernel:
 @backend.kernel("SELECT_V2")
 def select_v2(node: Node) -> Kernel:
     shape = node.outputs[0].shape
-    return lambda mask, x, y: np.where(mask, x, y).reshape(shape)
+
+    def run(mask: Array, x: Array, y: Array) -> Array:
+        return np.where(mask, x, y).reshape(shape)
+
+    return run
 
 
 @backend.kernel("ONE_HOT")
