@@ -1,11 +1,12 @@
 """Ops that pick each result from among their operands."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 from onert_core.accuracy import Exact
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
-from onert_core.ir.graph import Value
+from onert_core.ir.graph import Node, Value
 from onert_core.spec.op import Example, Op, broadcast, known, positive_axis, require
 from onert_core.spec.signature import EVERYTHING, FLOATS, INTEGERS, NUMBERS, each
 from onert_core.specs import builtin
@@ -56,6 +57,13 @@ class _SelectBase(Op):
     signatures = each("bool T T -> T", EVERYTHING)
     dtype_operand: ClassVar[int] = 1
     on_codes = True
+
+    def result_shapes(self, node: Node, inputs: Sequence[Any]) -> Sequence[Shape]:
+        """Like LiteRT, keep the declared shape if every operand and the result hold one value."""
+        declared = [value.shape for value in node.outputs]
+        if all(set(value.shape) <= {1} for value in (*inputs, *node.outputs)):
+            return declared[:1]
+        return self.infer(*inputs)
 
     @classmethod
     def _operands(cls, draw: Draw, kind: str, shapes: list[Shape]) -> Example:

@@ -50,6 +50,7 @@ def _softmax_magnitude(probe: Probe) -> Any:
 def _softmax_steps(probe: Probe) -> Any:
     (out,), (real,) = probe.node.outputs, probe.real()
     usual = probe.node.options.result_quantization(probe.node.inputs, out.kind)
+    assert usual is not None
     # The reference writes codes for the usual scale, whatever the file declares.
     misdeclared = real / out.scale + out.zero_point - (real / usual.scale + usual.zero_point)
     return (real * (_depth(probe) + 32) + 1) * 2.0**-20 / out.scale + np.abs(misdeclared)

@@ -81,14 +81,15 @@ def _is_set(x: Expr) -> Expr:
 
 
 def _cast(x: Expr, element: Type) -> Expr:
-    """Floats saturate on their way to integers, and NaN gives 0."""
+    """Floats saturate on their way to integers, and NaN gives the greatest integer."""
     if element.is_float or not x.type.is_float:
         return x.to(element)
     if element.bits < 32 or element == I32:  # x86 takes the intrinsic below one lane at a time
         limits, real = np.iinfo(element.dtype.name), x.type.dtype.type
         highest = float(np.nextafter(real(limits.max + 1), real(0)))
         held = select(x.eq(x), clamp(x, float(limits.min), highest), 0.0).to(I32)
-        return select(x > highest, int(limits.max), held)
+        return select(x <= highest, held, int(limits.max))
     result = element.vector(x.lanes)
     name = "fptosi" if element.kind == "i" else "fptoui"
-    return call(f"llvm.{name}.sat.{result.suffix}.{x.type.suffix}", result, x)
+    saturated = call(f"llvm.{name}.sat.{result.suffix}.{x.type.suffix}", result, x)
+    return select(x.eq(x), saturated, int(np.iinfo(element.dtype.name).max))

@@ -19,6 +19,8 @@ class Extremum(Elementwise):
 @lowers("SELECT", "SELECT_V2", dtypes=(*NUMBERS, "bool"))
 class Select(Elementwise):
     def find_operands(self) -> list[ChainOperand]:
+        if self.result.size == 1:  # The result may then have a lower rank than the operands.
+            return [ChainOperand(value, ()) for value in self.node.inputs]
         condition, x, y = self.node.inputs
         shape = condition.shape if condition.size != 1 else ()
         if self.node.op == "SELECT":  # a rank-one condition picks along the first axis
