@@ -7,6 +7,9 @@ with module.function("total", Pointer(F32), Pointer(F32)) as (x, out):
     out[0] = reduce_lanes(total.value, operator.add)
 """
 
+# Every name that is imported here is exported.
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from onert_cpu_llvm.emit.control import Var, chunks, loop, repeat, when
 from onert_cpu_llvm.emit.expr import (
     Expr,
@@ -60,59 +63,3 @@ from onert_cpu_llvm.emit.types import (
     Type,
 )
 from onert_cpu_llvm.emit.writer import current_target, statement
-
-__all__ = [
-    "BOOL",
-    "F16",
-    "F32",
-    "F64",
-    "I8",
-    "I16",
-    "I32",
-    "I64",
-    "U8",
-    "U16",
-    "U32",
-    "U64",
-    "Expr",
-    "Index",
-    "Module",
-    "Operand",
-    "Pointer",
-    "Type",
-    "Var",
-    "absolute",
-    "add_neighbours",
-    "as_expr",
-    "call",
-    "call_void",
-    "chunks",
-    "clamp",
-    "concat",
-    "const",
-    "current_target",
-    "decrement",
-    "dot_nibbles",
-    "dot_pairs",
-    "dot_quads",
-    "fma",
-    "instruction",
-    "interleave",
-    "intrinsic",
-    "loop",
-    "maximum",
-    "minimum",
-    "multiply_high",
-    "reduce_lanes",
-    "repeat",
-    "ret",
-    "round_to_int",
-    "saturate",
-    "select",
-    "stack",
-    "statement",
-    "table",
-    "unify",
-    "when",
-    "widen",
-]

@@ -107,7 +107,7 @@ def test_the_root_of_a_negative_code_fails_that_run_alone(op):
     net = Net()
     net(op, tensor("qint8", 3, scale=1.0, zero_point=0), like=tensor("qint8", scale=0.125))
     runner = oc.Runner(net.model(), backends=["cpu_llvm"])
-    with pytest.raises(oc.InputError, match="code -5 is of a negative number"):
+    with pytest.raises(oc.InputError, match="code -5 is a negative number"):
         runner.run([np.int8([4, -5, 1])])
     wanted = [11, 19, 35] if op == "SQRT" else [11, 7, 5]
     assert runner.run([np.int8([1, 4, 16])])[0].tolist() == wanted
