@@ -11,6 +11,7 @@ from onert_core.cli import common, feeding
 from onert_core.cli.destinations import check_destinations
 from onert_core.formats import read_model
 from onert_core.judge.real import DEFINITION
+from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError
 from onert_core.util.files import write_atomically
 
@@ -29,6 +30,7 @@ def diff(
         int | None,
         typer.Option(min=1, metavar="N", help="Random inputs: 1, or 3 for a model with state."),
     ] = None,
+    stream: common.Stream = False,
     seed: common.Seed = 0,
     shape: common.Shapes = None,
     dump: Annotated[
@@ -60,6 +62,7 @@ def diff(
     """Judge backends op by op, and tell faults from legal rounding."""
     from onert_core.report.diff_terminal import print_diff
     from onert_core.util.json_file import write_json
+    from onert_core.verify.diff.api import default_samples
     from onert_core.verify.diff.api import diff as run_diff
 
     names = common.split_names(backends)
@@ -78,7 +81,7 @@ def diff(
     given: Any = samples
     if inputs or shape:
         how = feeding.preparation(resize, pixels, mean, std, quantize, sample_rate)
-        count = samples or 1
+        count = samples or default_samples(entry_point(opened, signature)[0])
         given = options.load(replace(how, guess_scaling=True), count).runs
 
     with common.progress_bar("Judging ops") as progress, options.advising_on_shapes():
@@ -87,6 +90,7 @@ def diff(
             names,
             reference=reference,
             inputs=given,
+            stream=stream or not inputs,
             seed=seed,
             signature=signature,
             dump=dump or None,

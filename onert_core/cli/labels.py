@@ -14,7 +14,7 @@ from onert_core.util.wording import printable
 
 Labels = dict[int, str]
 
-_NUMBERED = re.compile(r'"?([0-9]{1,7})"?(?:\s*[,;:|]|[.)]?\s)\s*(\S.*)')
+_NUMBERED = re.compile(r'"?([0-9]{1,7})(?:\.0)?"?(?:\s*[,;:|]|[.)]?\s)\s*(\S.*)')
 _BACKGROUND = ("background", "__background__", "dummy", "???")
 _IMAGENET_CLASSES = 1000
 

@@ -38,7 +38,7 @@ def ops(backends: Backends = None, config_file: ConfigFile = None) -> None:
     if not backends:
         chosen = [resolve(name) for name in config.resolve().backends]
         rows = [
-            (spec.name, " ".join(signatures_by_dtype(spec)), _takers(spec, chosen))
+            (spec.name, " ".join(signatures_by_dtype(spec)), _claiming_backends(spec, chosen))
             if not spec.run_by_core
             else (spec.name, "", "core")
             for spec in specs
@@ -89,5 +89,5 @@ def _claimed(spec: type[Op], backend: Backend) -> list[str]:
     return [dtype for dtype in dtypes if backend.claims(spec.name, dtype)]
 
 
-def _takers(spec: type[Op], chosen: Iterable[Backend]) -> str:
+def _claiming_backends(spec: type[Op], chosen: Iterable[Backend]) -> str:
     return " ".join(backend.name for backend in chosen if _claimed(spec, backend))

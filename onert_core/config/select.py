@@ -84,7 +84,7 @@ class Pattern:
 
     @property
     def depends_on_model(self) -> bool:
-        """Whether only a model can tell if it is misspelt: it names a node or a composite."""
+        """Whether it names a node or a composite, which can be checked only against a model."""
         return bool(self.node or self.name or (self.op and not registry.has_spec(self.op)))
 
     def __str__(self) -> str:

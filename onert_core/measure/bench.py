@@ -44,12 +44,12 @@ class Measurement:
     median: float
     fastest: float
     spread: float
-    """From the 10th to the 90th percentile, as a share of the median."""
+    """The distance from the 10th to the 90th percentile, as a share of the median."""
     runs: int
     start_up: float
-    """From opening the model to its first result, with the backends' imports."""
+    """The time from opening the model to its first result, including the backends' imports."""
     memory_bytes: int | None
-    """Peak resident memory beyond the core's imports, with that of worker processes."""
+    """Peak resident memory, including worker processes but not the core's own imports."""
     placement: list[Placement]
     profile: list[Row] = field(default_factory=list)
 
@@ -118,6 +118,6 @@ def _peak_memory() -> int:
             continue
         peaks[int(fields["Pid"])] = int(fields.get("VmHWM", "0").split()[0]) << 10
         children[int(fields["PPid"])].append(int(fields["Pid"]))
-    # A worker is forked from a launcher, whose pages it shares.
+    # A worker is forked from a launcher and shares its pages, so the launcher is not counted.
     workers = [pid for child in children[os.getpid()] for pid in children[child] or [child]]
     return sum(peaks.get(pid, 0) for pid in (os.getpid(), *workers))

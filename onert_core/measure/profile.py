@@ -22,7 +22,7 @@ _TRANSPOSED = ("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE", "Convolution2DTransposeBia
 
 @dataclass(frozen=True)
 class Row:
-    """Ops that run as one piece."""
+    """The time of one op, or of several ops that a backend has fused."""
 
     indices: list[int]
     ops: list[str]
@@ -33,7 +33,7 @@ class Row:
 
 
 def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: float) -> list[Row]:
-    """The best time of each piece, times its calls per run.
+    """Time each op or fused group: its best time, multiplied by its calls per run.
 
     A compiled run is split into its fused groups if its compiler has the ability `profile`.
     """
@@ -73,7 +73,7 @@ def _compiler_timings(step: Step, inputs: Sequence[Array]) -> Timings | None:
 
 
 def multiply_adds(node: Node) -> int:
-    """For convolutions and matrix products; 0 for other ops."""
+    """Count the multiply-adds of a convolution or a matrix product. Other ops give 0."""
     if node.op not in _PRODUCTS + _TRANSPOSED:
         return 0
     weights, result = node.inputs[1], node.outputs[0]

@@ -70,6 +70,10 @@ def test_each_file_starts_from_fresh_state_unless_streamed():
         np.save(f"data/{name}", np.full(2, number, np.float32))
     assert results("-i", "data") == {"a.npy/tensor3": [101, 101], "b.npy/tensor3": [110, 110]}
     assert results("-i", "data", "--stream")["b.npy/tensor3"] == [111, 111]
+    diff = ["diff", "m.tflite", "-b", "cpu_llvm", "-i", "data"]
+    fresh, streamed = command(*diff), command(*diff, "--stream")
+    assert (fresh.status, "fresh state" in fresh.out) == (0, True)
+    assert (streamed.status, "fresh state" in streamed.out) == (0, False)
 
 
 @pytest.mark.parametrize(("stream", "totals"), [(None, {100}), (True, {100, 101})])

@@ -46,6 +46,10 @@ class Reference:
     def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
         return self._executor.run(arrays)
 
+    def reset(self) -> None:
+        """Forget the model's state."""
+        self._executor.reset()
+
     def replay(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
         """A node's right results on other inputs."""
         try:

@@ -67,7 +67,7 @@ class DiffSession:
     def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
         for sample, arrays in enumerate(self._samples):
             if sample and not self._stream:
-                self._reference._executor.reset()
+                self._reference.reset()
             expected = [array.copy() for array in self._reference.run(arrays)]
             for backend_run in self._backend_runs:
                 backend_run.end_sample()
