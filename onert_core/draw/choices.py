@@ -1,7 +1,7 @@
-"""The choices from which a spec builds a test case, aimed at where kernels break.
+"""The random choices that make up a test case. They favour cases that break kernels.
 
-Every choice is one integer from a source, and the least integer is the simplest choice. So any
-source will do, and one that shrinks integers shrinks whole cases.
+Every choice is one integer from a source, and the least integer is the simplest choice. So a
+source that can shrink its integers, as Hypothesis does, shrinks whole cases.
 """
 
 import math
@@ -24,6 +24,8 @@ _LARGE_SIZES = (4097, 8193, 16385)
 
 
 class Draw:
+    """Draws shapes, options and tensors. `source(low, high)` gives each random integer."""
+
     def __init__(self, source: Callable[[int, int], int]) -> None:
         self._source = source
         self._style: fill.Style | None = None
@@ -107,13 +109,13 @@ class Draw:
         """Per-tensor parameters for a quantized kind, and None for any other."""
         if kind not in QUANTIZED_KINDS:
             return None
-        if self._scale is None or not self.rarely(8):  # equal scales often have a path of their own
+        if self._scale is None or not self.rarely(8):  # kernels often treat equal scales specially
             self._scale = self.scale()
         scale = self._scale / (256 if storage(kind)[0].itemsize == 2 else 1)
         return Quantization.of(scale, 0 if symmetric else self.zero_point(kind))
 
     def channel_quantization(self, channels: int, axis: int) -> Quantization:
-        """Symmetric weights' parameters: per tensor or per channel, at times with a dead one."""
+        """Scales for symmetric weights: one, or one per channel, of which one may be near 0."""
         if channels < 2 or not self.integer(0, 2):
             return Quantization.of(self.scale())
         spread = self.rng().uniform(-2, 0, channels)
@@ -135,7 +137,7 @@ class Draw:
         """A tensor with drawn contents.
 
         `within` bounds the stored values, and `special=False` keeps out NaN, infinities,
-        denormals and vast magnitudes. It is a constant now and then, unless `constant` says.
+        denormals and huge values. If `constant` is None, it is sometimes a constant.
         """
         styles = fill.STYLES if special and within is None else fill.TAME_STYLES
         # Operands are often alike, as many faults need an extreme value in both.
@@ -160,5 +162,5 @@ class Draw:
         return value
 
     def parameter(self, data: Array | Sequence[Any] | float, kind: str = "int32") -> Value:
-        """Axes, sizes and the like, which models mostly hold as constants."""
+        """A tensor of axes or sizes. As in real models, it is usually a constant."""
         return self.given(kind, data, constant=not self.rarely())

@@ -75,7 +75,7 @@ def _integers(
         low, high = max(low, middle - 8), min(high, middle + 8)
     drawn = rng.integers(low, high, shape, dtype, endpoint=True)
     if style == "edges":
-        # Beyond 2^24 and 2^53, a detour through float32 or float64 loses the last bit.
+        # Beyond 2^24 and 2^53, a conversion to float32 or float64 loses the last bit.
         edges = (low, low + 1, -1, 0, 1, 2**24 + 1, 2**53, 2**53 + 1, high - 1, high)
         picked = rng.choice(np.array([n for n in edges if low <= n <= high], dtype), shape)
         drawn = np.where(rng.random(shape) < 0.6, picked, drawn)

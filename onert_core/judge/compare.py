@@ -24,18 +24,18 @@ class Comparison:
     outside: Array
     """Where it is not within `low` to `high`."""
     wrong: Array
-    """Where it is outside although the op's definition is not open."""
+    """Where it is outside, and the op does specify the result."""
     real: Array | None
     """The real value before any activation, if the contract gives it."""
 
-    def excusing(self, excused: Array) -> "Comparison":
-        return replace(self, wrong=self.wrong & ~excused)
+    def allowing(self, legal: Array) -> "Comparison":
+        return replace(self, wrong=self.wrong & ~legal)
 
 
 def compare(
     value: Value, got: Array, reference: Array, allowed: Allowed, *, trusted: bool = True
 ) -> Comparison:
-    """A `trusted` reference's own value is legal, wherever the bounds lie."""
+    """Compare `got` with its bounds. If `trusted`, the reference's value is always legal."""
     differs = ~equal(got, reference)
     if allowed.low is None or allowed.high is None:
         low, high, outside = reference, reference, differs

@@ -1,4 +1,4 @@
-"""A wrong result, boiled down to plain data that a report can show."""
+"""Summarise a wrong result as plain data that a report can show."""
 
 from dataclasses import dataclass
 
@@ -36,16 +36,16 @@ class Fault:
     wrong: int
     """How many of its elements are wrong."""
     channels: list[int]
-    """The positions along the last axis at which any is."""
+    """The positions along the last axis that have a wrong element."""
     patterns: list[str]
     elements: list[WrongElement]
-    """A few of them, spread over the result."""
+    """A few wrong elements, spread over the result."""
     picture: list[str]
-    """Rows of digits, channels across and all other axes down: 0 none wrong, 9 all."""
+    """A map in digits, with a column for each channel. 0 means none is wrong, and 9 means all."""
 
 
 def describe_fault(probe: RealProbe, judgement: Judgement) -> Fault | None:
-    """The details of a `wrong` verdict; None if no single element is to blame."""
+    """The details of a `wrong` verdict; None if the result is only wrong as a whole."""
     if not any(found.wrong.any() for found in judgement.comparisons):
         return None
     found = judgement.comparisons[judgement.worst_result]
@@ -83,7 +83,7 @@ def _inputs_at(probe: RealProbe, found: Comparison, at: tuple[int, ...]) -> str:
 
 
 def _input_at(value: Value, array: Array, found: Comparison, at: tuple[int, ...] | None) -> str:
-    """The element at the same place if there is one, or else a sketch of the whole operand."""
+    """The element at the same place if there is one, or else a summary of the operand."""
     trailing = found.got.shape[max(found.got.ndim - array.ndim, 0) :]
     fits = len(trailing) == array.ndim and all(
         extent in (1, other) for extent, other in zip(array.shape, trailing, strict=True)

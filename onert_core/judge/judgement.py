@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,9 @@ class Judgement:
     comparisons: Sequence[Comparison] = ()
     """One for each result, unless they are identical or were judged as a whole."""
     remark: str = ""
-    """What was found, where no element is to blame."""
+    """What was found, if the verdict is on the results as a whole."""
 
-    @cached_property
+    @property
     def summary(self) -> str:
         """One line on what differs."""
         if self.remark or not self.comparisons:
@@ -48,10 +47,11 @@ class Judgement:
 
 
 class Judge:
-    """Judges any number of answers to one call, working out the allowed values at most once."""
+    """Judges several backends' results of one call, and computes the allowed values only once."""
 
     def __init__(self, node: Node, inputs: Sequence[Any], reference: Sequence[Array]) -> None:
         self.probe = RealProbe(node, inputs, [np.asarray(array) for array in reference])
+        self._allowed: Sequence[Allowed] | None = None
 
     def __call__(self, results: Sequence[Array]) -> Judgement:
         results, reference = [np.asarray(array) for array in results], self.probe.reference
@@ -67,16 +67,19 @@ class Judge:
         with np.errstate(all="ignore"):
             return self._judge(self.probe.reference, trusted=False)
 
-    @cached_property
+    @property
     def _contract(self) -> Contract:
         node = self.probe.node
         return BodyContract() if node.is_composite else node.options.contract(node)
 
-    @cached_property
+    @property
     def allowed(self) -> Sequence[Allowed]:
         """The legal values of each result."""
-        with np.errstate(all="ignore"):
-            return self._contract.allowed(self.probe)
+        # On Python 3.11, `cached_property` takes a global lock, which can hang a forked child.
+        if self._allowed is None:
+            with np.errstate(all="ignore"):
+                self._allowed = self._contract.allowed(self.probe)
+        return self._allowed
 
     def _judge(self, results: Sequence[Array], trusted: bool) -> Judgement:
         node = self.probe.node
@@ -86,17 +89,17 @@ class Judge:
         rows = zip(node.outputs, results, self.probe.reference, self.allowed, strict=True)
         comparisons = [compare(*row, trusted=trusted) for row in rows]
         if any(found.wrong.any() for found in comparisons):
-            comparisons = self._excuse_flushed_inputs(comparisons)
+            comparisons = self._allow_flushed_inputs(comparisons)
         elif node.options.random:
             return Judgement(Verdict.UNSPECIFIED, remark="random, with a legal distribution")
         return Judgement(_verdict(comparisons), comparisons)
 
-    def _excuse_flushed_inputs(self, comparisons: list[Comparison]) -> list[Comparison]:
-        """Excuse what a processor that reads some or all denormals as zero would give."""
+    def _allow_flushed_inputs(self, comparisons: list[Comparison]) -> list[Comparison]:
+        """Allow what a processor that reads some or all denormals as zero would give."""
         flushed = _flushed_probe(self.probe)
         if flushed is None:
             return comparisons
-        excused = []
+        relaxed = []
         others = zip(flushed.reference, self._contract.allowed(flushed), strict=True)
         for found, (reference, allowed) in zip(comparisons, others, strict=True):
             other = compare(found.value, found.got, reference, allowed)
@@ -106,8 +109,8 @@ class Judge:
                 # A maximum of two denormals that are read as equal may return either.
                 vanishes = is_denormal(found.got) & (reference == 0)
                 legal = legal | vanishes | ((low <= found.got) & (found.got <= high))
-            excused.append(found.excusing(legal))
-        return excused
+            relaxed.append(found.allowing(legal))
+        return relaxed
 
 
 def judge(
@@ -120,10 +123,10 @@ def judge(
 def audit_reference(
     node: Node, inputs: Sequence[Any], reference: Sequence[Array], backend: str
 ) -> tuple[Judgement, Judge]:
-    """Judge the results of the reference `backend`, and give the judge for everyone else's.
+    """Judge the results of the reference `backend`, and return the judge for the others.
 
-    Bounds alone cannot fault an exact op, so another backend than the defining one is held to
-    that one's results. Where it is wrong, they take the place of its own.
+    An exact op has no bounds to check. So any reference other than `cpu_numpy` is compared with
+    `cpu_numpy`, whose results replace those that are wrong.
     """
     own = Judge(node, inputs, reference)
     if backend == DEFINITION:
@@ -137,7 +140,7 @@ def audit_reference(
 
 
 def show(number: Any) -> str:
-    """An element as a message gives it: whole codes without a point, floats in full."""
+    """Format an element for a message: whole numbers without a point, and floats in full."""
     if isinstance(number, bytes):
         return printable(repr(number[:40]))
     return str(number).removesuffix(".0")

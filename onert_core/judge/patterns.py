@@ -1,4 +1,4 @@
-"""Plain patterns in a wrong result, each of which points at a kind of bug."""
+"""Find patterns in a wrong result. Each one points to a kind of bug."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -12,7 +12,7 @@ from onert_core.judge.judgement import show
 from onert_core.judge.real import RealProbe, accumulator_scale
 from onert_core.judge.rules import has_rule
 
-_ENOUGH = 4
+_FEWEST_FOR_A_PATTERN = 4
 """Fewer wrong elements fit most patterns by chance."""
 
 
@@ -51,18 +51,18 @@ def _places(found: Comparison) -> Iterator[str]:
         yield "only pixels on the edges are wrong: look at the padding"
     for axis, extent in enumerate(wrong.shape):
         positions = wrong_positions(wrong, axis)
-        # Scattered errors miss some positions too; that says something only if they are many.
-        telling = count >= 2 * len(positions) or wrong.size == extent
-        # Nor does a list of nearly all positions, less a few here and there.
-        patchy = 2 * len(positions) > extent and np.count_nonzero(np.diff(positions) > 1) > 2
-        if wrong.ndim > 1 and len(positions) < extent and telling and not patchy:
+        # Random errors also miss some positions, so only many errors make a pattern.
+        is_many = count >= 2 * len(positions) or wrong.size == extent
+        # A list of nearly all positions, with a few scattered gaps, is no pattern either.
+        is_scattered = 2 * len(positions) > extent and np.count_nonzero(np.diff(positions) > 1) > 2
+        if wrong.ndim > 1 and len(positions) < extent and is_many and not is_scattered:
             plural = "s" * (len(positions) > 1)
             noun = "channel" if axis == wrong.ndim - 1 else f"axis {axis}, position"
             yield f"only on {noun}{plural} {ranges(positions)} (of {extent})"
 
 
 def channel_multipliers(probe: RealProbe, found: Comparison) -> Array | None:
-    """M for each channel of a quantized sum of products."""
+    """Input scale * weight scale / result scale, for each channel of a quantized sum."""
     node = probe.node
     if node.options.weights_operand is None or not has_rule(node) or not node.dtype.startswith("q"):
         return None
@@ -93,7 +93,7 @@ def _values(found: Comparison) -> Iterator[str]:
             equal(wanted, wanted[:1]).all()
         )
         yield f"every wrong value is {show(got[0])}{_meaning(found, got[0])}{instead}"
-    elif got.size >= _ENOUGH and (is_float(got.dtype) or got.dtype.kind in "iu"):
+    elif got.size >= _FEWEST_FOR_A_PATTERN and (is_float(got.dtype) or got.dtype.kind in "iu"):
         yield from _relation(found, got.astype(np.float64), wanted.astype(np.float64))
 
 
@@ -128,9 +128,9 @@ def _constant(numbers: Array) -> bool:
 
 
 def _origins(probe: RealProbe, found: Comparison) -> Iterator[str]:
-    """What else the result is, if not the right one."""
+    """Say if the wrong values are copies of an input, misplaced, or missing a last step."""
     got, wrong = found.got, found.wrong
-    if np.count_nonzero(wrong) < _ENOUGH or equal(got[wrong], got[wrong][:1]).all():
+    if np.count_nonzero(wrong) < _FEWEST_FOR_A_PATTERN or equal(got[wrong], got[wrong][:1]).all():
         return
     for position, array in enumerate(probe.inputs):
         comparable = array is not None and (array.shape, array.dtype) == (got.shape, got.dtype)
@@ -139,10 +139,10 @@ def _origins(probe: RealProbe, found: Comparison) -> Iterator[str]:
     if equal(np.sort(got, axis=None), np.sort(found.reference, axis=None)).all():
         yield "the values are right but in the wrong places: look at strides and layout"
     if found.real is not None:
-        yield from _unfinished(probe.node, found, found.real[wrong])
+        yield from _missing_steps(probe.node, found, found.real[wrong])
 
 
-def _unfinished(node: Node, found: Comparison, real: Array) -> Iterator[str]:
+def _missing_steps(node: Node, found: Comparison, real: Array) -> Iterator[str]:
     """Whether the real value came out with no activation, or rounded by a biased rule."""
     got, tolerance = found.got[found.wrong], 0
     if has_rule(node):

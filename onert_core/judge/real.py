@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,15 @@ class RealProbe:
         self.inputs = inputs
         self.reference = reference
         self._known: dict[tuple[Any, ...], Sequence[Array]] = {}
+        self._real_inputs: Sequence[Any] | None = None
 
-    @cached_property
+    @property
     def real_inputs(self) -> Sequence[Any]:
+        if self._real_inputs is None:
+            self._real_inputs = self._widen_inputs()
+        return self._real_inputs
+
+    def _widen_inputs(self) -> Sequence[Any]:
         with np.errstate(all="ignore"):
             reals = [
                 value and real_numbers(value, array)
@@ -41,20 +46,20 @@ class RealProbe:
 
     def real(self, inputs: Sequence[Any] | None = None, **options: Any) -> Sequence[Array]:
         if inputs is not None:
-            return self._run_twin(inputs, options)
+            return self._run_in_float64(inputs, options)
         key = tuple(options.items())
         if key not in self._known:
-            self._known[key] = self._run_twin(self.real_inputs, options)
+            self._known[key] = self._run_in_float64(self.real_inputs, options)
         return self._known[key]
 
-    def _run_twin(self, inputs: Sequence[Any], options: dict[str, Any]) -> Sequence[Array]:
+    def _run_in_float64(self, inputs: Sequence[Any], options: dict[str, Any]) -> Sequence[Array]:
         node = self.node
         arrays = [None if array is None else read_only(np.asarray(array)) for array in inputs]
         twin = replace(
             node,
             options=node.options.replace(**options) if options else node.options,
-            inputs=tuple(map(_twin_input, node.inputs, arrays)),
-            outputs=tuple(map(_twin_output, node.outputs)),
+            inputs=tuple(map(_wide_input, node.inputs, arrays)),
+            outputs=tuple(map(_wide_output, node.outputs)),
             intermediates=(),
         )
         keeps_kernel = node.dtype.startswith(("int", "uint", "bool", "string", "complex"))
@@ -93,7 +98,7 @@ def run_body(
 
 
 def real_numbers(value: Value, array: Array) -> Array:
-    """Floats widened and quantized codes dequantized; anything else as it is."""
+    """Widen floats and dequantize codes, both to float64. Leave other arrays as they are."""
     if is_exact(value):
         return array
     if value.quantization and not is_float(array.dtype):
@@ -112,7 +117,7 @@ def integer_bias(node: Node) -> int | None:
 
 
 def accumulator_scale(node: Node) -> Any:
-    """What one unit of a quantized sum of products is worth: a number, or one per channel."""
+    """The scale of a quantized op's accumulator: one number, or one for each channel."""
     spec = node.options
     return node.inputs[spec.dtype_operand].scale * node.inputs[spec.weights_operand].scale
 
@@ -121,7 +126,7 @@ def _wide(dtype: DType) -> DType:
     return np.dtype(np.complex128 if dtype.kind == "c" else np.float64)
 
 
-def _twin_input(value: Value | None, array: Array | None) -> Value | None:
+def _wide_input(value: Value | None, array: Array | None) -> Value | None:
     if value is None or array is None:
         return None
     data = None if value.data is None else array
@@ -129,5 +134,5 @@ def _twin_input(value: Value | None, array: Array | None) -> Value | None:
     return Value(array.shape, array.dtype, None, data, value.name, bits=bits)
 
 
-def _twin_output(value: Value) -> Value:
+def _wide_output(value: Value) -> Value:
     return value if is_exact(value) else Value(value.shape, _wide(value.dtype), name=value.name)

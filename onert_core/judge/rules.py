@@ -17,7 +17,7 @@ from onert_core.judge.real import RealProbe
 
 
 @dataclass(frozen=True)
-class Product:
+class ScaledSum:
     """Accumulators, with M as computed in float64 and as computed in float32."""
 
     total: Array
@@ -44,22 +44,22 @@ def _double(total: Array, multiplier: Array, ties_up: bool) -> Array:
     return (high + half - (0 if ties_up else (high < 0) & (half > 0))) >> shift
 
 
-def _single(product: Product) -> Array:
-    q, exponent = _fixed_point(product.multiplier)
-    return (product.total * q + (1 << (30 - exponent))) >> (31 - exponent)
+def _single(scaled: ScaledSum) -> Array:
+    q, exponent = _fixed_point(scaled.multiplier)
+    return (scaled.total * q + (1 << (30 - exponent))) >> (31 - exponent)
 
 
-def _single_16_bit(product: Product) -> Array:
-    q, exponent = _fixed_point(product.multiplier)
+def _single_16_bit(scaled: ScaledSum) -> Array:
+    q, exponent = _fixed_point(scaled.multiplier)
     short, shift = np.minimum((q + 2**15) >> 16, 2**15 - 1), (15 - exponent).clip(1)
-    return (product.total * short + (1 << (shift - 1))) >> shift
+    return (scaled.total * short + (1 << (shift - 1))) >> shift
 
 
-def _in_float32(product: Product) -> Array:
-    return (product.total.astype(np.float32) * product.multiplier32).astype(np.float64)
+def _in_float32(scaled: ScaledSum) -> Array:
+    return (scaled.total.astype(np.float32) * scaled.multiplier32).astype(np.float64)
 
 
-RULES: Mapping[str, Callable[[Product], Array]] = {
+RULES: Mapping[str, Callable[[ScaledSum], Array]] = {
     "double": lambda p: _double(p.total, p.multiplier, ties_up=False),
     "double-up": lambda p: _double(p.total, p.multiplier, ties_up=True),
     "float32, ties to even": lambda p: np.rint(_in_float32(p)),
@@ -82,13 +82,13 @@ _NEAREST: Mapping[str, Callable[[Array], Array]] = {
 
 
 class RuleTally:
-    """On which channels each rule has reproduced a backend, in every call so far."""
+    """Records the channels on which each rule has given the backend's results in every call."""
 
     def __init__(self) -> None:
         self._fits: dict[str, Array] | None = None
 
     def add(self, probe: RealProbe, found: Comparison) -> None:
-        """Take in the legal result of a node for which `has_rule` holds."""
+        """Record one legal result of a node for which `has_rule` is true."""
         if found.real is None:
             return
         # Where only one code is legal, every rule gives it.
@@ -139,8 +139,8 @@ def _both(a: Array, b: Array) -> Array:
 def _candidates(probe: RealProbe, real: Array, free: Array) -> Iterator[tuple[str, Array]]:
     """What each rule gives for the `free` elements, in steps from the zero point."""
     (out,) = probe.node.outputs
-    if product := _as_product(probe.node, real, free):
-        yield from ((name, rule(product)) for name, rule in RULES.items())
+    if scaled := _as_scaled_sum(probe.node, real, free):
+        yield from ((name, rule(scaled)) for name, rule in RULES.items())
     if probe.node.op in ("ADD", "SUB"):
         yield "21-bit multipliers, ties up", _short_sum(probe)[free]
     if probe.inputs[0].dtype == np.float32:
@@ -152,8 +152,8 @@ def _candidates(probe: RealProbe, real: Array, free: Array) -> Iterator[tuple[st
     yield from ((name, rule(real / out.scale)) for name, rule in _NEAREST.items())
 
 
-def _as_product(node: Node, real: Array, free: Array) -> Product | None:
-    """Find the unit in which the real values are whole: that makes them accumulators."""
+def _as_scaled_sum(node: Node, real: Array, free: Array) -> ScaledSum | None:
+    """Recover the integer accumulators, by finding the scale at which the values are whole."""
     (out,) = node.outputs
     operands = [v for v in node.inputs if v and v.kind in QUANTIZED_KINDS]
     scales = [v.scale for v in operands if np.shape(v.scale) in ((), out.shape[-1:])]
@@ -167,7 +167,7 @@ def _as_product(node: Node, real: Array, free: Array) -> Product | None:
         if np.all(np.abs(total - np.rint(total)) < 1e-3):
             narrow: Any = np.float32(first) * np.float32(second) / np.float32(out.scale)
             narrow = np.broadcast_to(narrow / np.float32(count), out.shape)[free]
-            return Product(np.rint(total).astype(np.int64), unit / out.scale, narrow)
+            return ScaledSum(np.rint(total).astype(np.int64), unit / out.scale, narrow)
     return None
 
 

@@ -1,4 +1,4 @@
-"""What can be said of a backend's answer."""
+"""The verdicts that a backend's result can get."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -7,14 +7,14 @@ from onert_core.util.errors import Crashed, Decline, Error, Misbehaved, TimedOut
 
 
 class Verdict(StrEnum):
-    """Listed from the least severe to the most. `declined` comes first: it says nothing."""
+    """Listed from the least severe to the most. `declined` is the least: nothing was run."""
 
     DECLINED = "declined"
     IDENTICAL = "identical"
     ROUNDING = "rounding"
     """Differs within the op's accuracy contract."""
     UNSPECIFIED = "unspecified"
-    """Leaves the contract only where the op's definition is open."""
+    """Differs only where the op does not specify its result."""
     ERROR = "error"
     TIMEOUT = "timeout"
     CRASHED = "crashed"
@@ -37,7 +37,7 @@ class Verdict(StrEnum):
 
     @property
     def failed(self) -> bool:
-        """Whether it is a finding against the backend."""
+        """Whether it counts as a failure of the backend."""
         return self.severity >= Verdict.ERROR.severity
 
     @property

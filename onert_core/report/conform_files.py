@@ -12,7 +12,7 @@ def conform_page(report: ConformReport) -> str:
 
 def conform_junit(report: ConformReport) -> bytes:
     tests = list(map(_test, report.results))
-    if not report.passed and not report.failures:  # a suite of skips alone would look green
+    if not report.passed and not report.failures:  # CI would show only skipped tests as a pass
         tests.append(JunitCase("conform", "takes-something", "failure", report.headline))
     return junit_xml(f"onert-core conform {report.backend}", tests)
 

@@ -15,7 +15,7 @@ _FIRST = ("float32", "qint8", "quint8", "qint16", "hybrid", "int32", "int64", "b
 
 @dataclass(frozen=True)
 class Matrix:
-    """Ops and dtypes in which nothing ran are left out, and those ops are listed apart."""
+    """Ops and dtypes in which nothing ran get no row or column. `declined` lists those ops."""
 
     dtypes: Sequence[str]
     rows: Mapping[str, Mapping[str, CellResult]]
@@ -38,10 +38,10 @@ class Matrix:
 
 
 def mark(result: CellResult) -> str:
-    """In lower case for a known failure."""
+    """The character for a result in the table. A known failure's is in lower case."""
     return MARKS[result.verdict] if result.unexpected else MARKS[result.verdict].lower()
 
 
 def short_name(dtype: str) -> str:
-    """As signatures have it: `f32`, `qi8`."""
+    """Shorten a dtype as signatures do: `f32`, `qi8`."""
     return re.sub(r"(float|uint|int|complex)(?=\d)", lambda word: word[0][0], dtype)

@@ -72,7 +72,7 @@ def _repro_hint(report: ConformReport) -> list[Text]:
 
 
 def _failures(report: ConformReport) -> list[list[Text]]:
-    """The case is shown for an op's first failure: those of its other dtypes tend to be alike."""
+    """Show the case only for an op's first failure, since its other dtypes tend to be alike."""
     paragraphs: dict[str, list[Text]] = {}
     for result in report.failures:
         reason, *printed = result.summary.splitlines() or [""]

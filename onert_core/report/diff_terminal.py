@@ -53,7 +53,7 @@ def _print_section(console: Console, heading: str, lines: Sequence[RenderableTyp
 
 
 def _print_trimmed(console: Console, block: RenderableType) -> None:
-    """Rich fills lines up with spaces, which would end up in logs."""
+    """Print without the trailing spaces that Rich adds, which would end up in logs."""
     for segments in console.render_lines(block, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
@@ -70,7 +70,7 @@ def _details(found: BackendFindings) -> Iterator[RenderableType]:
 
 
 def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
-    """The first in full, a few more in brief, and the rest by number."""
+    """Show the first failure in full, a few more briefly, and only the numbers of the rest."""
     for position, op in enumerate(ops[: 1 + _BRIEF_FAILURES]):
         origin = f" in {op.origin}" if op.origin else ""
         yield _headline(f"op {op.label} {op.op} {op.dtype}{origin}", op)
@@ -90,10 +90,10 @@ def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
         yield plain(f"and {len(rest)} more ({labels}); --html and --json show them all")
 
 
-def _headline(subject: str, finding: OpFinding | RunFinding) -> Text:
+def _headline(title: str, finding: OpFinding | RunFinding) -> Text:
     summary = plain(finding.summary)
     summary.truncate(_MESSAGE_LENGTH, overflow="ellipsis")
-    return Text.assemble(styled(finding.verdict), " ", plain(subject, "bold"), ": ", summary)
+    return Text.assemble(styled(finding.verdict), " ", plain(title, "bold"), ": ", summary)
 
 
 def _indented(line: RenderableType) -> Padding:

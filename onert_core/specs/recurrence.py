@@ -21,7 +21,7 @@ CellActivation: TypeAlias = Annotated[
 HYBRID_WEIGHTS = "qi8|qu8"
 """Old converters stored signed codes in uint8 tensors, so both kinds are read as int8."""
 
-_TRIALS = 8
+_NOISY_RUNS = 8
 _DEVIATIONS = 4
 
 
@@ -30,8 +30,8 @@ class Propagated(Contract):
     """An estimated bound, for ops with so many stages that a worst-case bound is useless.
 
     The op is evaluated several times, with noise as large as one stage's rounding error added to
-    its operands. A result may be off by a few standard deviations of these trials, plus 8 ULPs of
-    its own size or of `magnitude`, whichever is larger.
+    its operands. A result may be off by a few standard deviations of these runs, plus the shift
+    when all roundings go one way, plus 8 ULPs of its own size or of `magnitude` if that is larger.
     """
 
     magnitude: float = 0
@@ -44,11 +44,11 @@ class Propagated(Contract):
         longest = max(max(x.shape, default=1) for x in inputs if x is not None)
         noise = 1 / 254 if probe.node.dtype == "hybrid" else unit * np.sqrt(longest)
         rng = np.random.default_rng(0)
-        trials = [
+        noisy_runs = [
             probe.real(
                 [x if n in self.steady else _noisy(x, noise, rng) for n, x in enumerate(inputs)]
             )
-            for _ in range(_TRIALS)
+            for _ in range(_NOISY_RUNS)
         ]
         # Random noise misses roundings that all go one way. Scaling every operand imitates those.
         gain = 1 + sum_error(longest, unit_roundoff(probe.node.outputs[0].dtype)) / 2
@@ -56,7 +56,7 @@ class Propagated(Contract):
             [x if n in self.steady else _scaled(x, gain) for n, x in enumerate(inputs)]
         )
         allowed = []
-        for real, shifted, *shaken in zip(probe.real(inputs), scaled, *trials, strict=True):
+        for real, shifted, *shaken in zip(probe.real(inputs), scaled, *noisy_runs, strict=True):
             spread = np.sqrt(np.mean(np.square(shaken - real), axis=0))
             error = _DEVIATIONS * spread + np.abs(shifted - real)
             # So few runs can miss the error of one element, but not that of its whole row.

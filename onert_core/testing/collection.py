@@ -1,4 +1,4 @@
-"""The tests that `pytest --onert-backend NAME` adds, which no file holds."""
+"""Generate the tests that `pytest --onert-backend NAME` adds."""
 
 from collections.abc import Iterator
 from types import ModuleType

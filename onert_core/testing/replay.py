@@ -1,4 +1,4 @@
-"""Put a saved case to a backend again."""
+"""Run a saved case on a backend again."""
 
 import os
 from collections.abc import Sequence

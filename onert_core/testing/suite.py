@@ -46,7 +46,7 @@ def conformance_suite(
             if cell in entry.cells and not any(result.verdict.failed for result in listed):
                 warnings.warn(entry.stale_message, stacklevel=1)
 
-    # Declined cells are skipped, so one more test sees to it that not all of them are.
+    # Declined cells are skipped, so one more test fails if all of them are.
     @pytest.mark.parametrize("cell", [*plan, None], ids=[*map("-".join, plan), "takes-something"])
     def test_conforms(cell: Cell | None, pytestconfig: pytest.Config) -> None:
         if cell is None:

@@ -1,4 +1,4 @@
-"""From the names that a comparison is given to the backends that it runs."""
+"""Find the backends that a comparison runs, given their names."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,10 @@ def resolve_backends(
     isolate: bool | Sequence[str],
     timeout: float | None,
 ) -> tuple[list[Backend], Backend]:
-    """The backends under test, once each, and the reference. A timeout isolates all the former."""
+    """Return the backends under test, without repeats, and the reference.
+
+    With a timeout, every backend under test runs in a worker process.
+    """
     if timeout is not None and not 0 < timeout < 1e6:
         raise ConfigError(f"the timeout is a number of seconds above 0, not {timeout}.")
     isolated = None if isinstance(isolate, bool) else isolate or None
@@ -36,5 +39,5 @@ def _resolve(
     if timeout is not None:
         resolved = proxy.isolate(name, timeout)
     if resolved.compiler:
-        resolved.compiler.claims()  # a runtime that is not installed is refused now, not op by op
+        resolved.compiler.claims()  # raises now, and not on each op, if its runtime is missing
     return resolved

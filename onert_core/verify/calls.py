@@ -1,4 +1,4 @@
-"""One recorded call of a node, and chains of them."""
+"""Record calls of nodes, and replay several in a row."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class RecordedCall:
     outputs: Sequence[Array]
 
     def inputs_from(self, own: Mapping[Value, Array]) -> list[Any]:
-        """The inputs, with those replaced for which `own` has an array of the same shape."""
+        """The inputs, each replaced by its array in `own` if that has the same shape."""
         return [
             own[value] if value in own and own[value].shape == array.shape else array
             for value, array in zip(self.node.inputs, self.inputs, strict=True)
@@ -40,7 +40,7 @@ def recorded_inputs(calls: Sequence[RecordedCall]) -> dict[Value, Array]:
 
 
 def op_key(node: Node) -> tuple[int, ...]:
-    """What all the specialised forms of one op in a model share."""
+    """Identify an op of a model, whatever shapes it is specialised for."""
     return node.key
 
 

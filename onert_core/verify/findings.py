@@ -51,7 +51,7 @@ class OpFinding:
 
 @dataclass
 class RunFinding:
-    """Neighbouring ops that the backend ran as a whole. If it failed, the shortest that does."""
+    """Neighbouring ops that the backend ran as a whole. For a failure, the shortest such run."""
 
     subgraph: int
     ops: list[int]
@@ -101,10 +101,14 @@ class BackendFindings:
 
     @property
     def first_wrong(self) -> int | None:
-        """The index of the first wrong op, or else of the op that ends the first wrong run."""
-        wrong = [(op.index, *op.origin_key)[-1] for op in self.ops if op.verdict is Verdict.WRONG]
-        wrong += [run.ops[-1] for run in self.runs if run.verdict is Verdict.WRONG]
-        return next(iter(wrong), None)
+        """The index of the first op that is wrong, or that ends a wrong run."""
+        ends = [(run.subgraph, run.ops[-1]) for run in self.runs if run.verdict is Verdict.WRONG]
+        wrong = [
+            (op.index, *op.origin_key)[-1]
+            for op in self.ops
+            if op.verdict is Verdict.WRONG or (op.subgraph, op.index) in ends
+        ]
+        return next(iter([*wrong, *(index for _, index in ends)]), None)
 
     @property
     def counts(self) -> dict[Verdict, int]:
@@ -137,12 +141,12 @@ class DiffReport:
     def exit_status(self) -> int:
         """1 if any backend, the reference too, failed; 3 if nothing could be compared; else 0."""
         verdict = worst(findings.verdict for findings in self.backends.values())
-        if verdict.failed or self._reference_is_disputed():
+        if verdict.failed or self._reference_fails():
             return 1
         return 3 if verdict is Verdict.DECLINED else 0
 
-    def _reference_is_disputed(self) -> bool:
-        """A fault of the defining backend that every backend shares is reported, and no more."""
+    def _reference_fails(self) -> bool:
+        """Whether the reference's faults fail the diff. `cpu_numpy`'s do if a backend differs."""
         if self.reference != DEFINITION:
             return bool(self.reference_faults)
         faulty = {op.label for op in self.reference_faults}

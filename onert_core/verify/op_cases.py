@@ -19,7 +19,7 @@ from onert_core.spec.op import NeedsData, Op, signatures_by_dtype
 from onert_core.spec.signature import Signature
 
 Fit: TypeAlias = Callable[[Array, str], Quantization]
-"""Chooses the parameters with which a kind is to hold these real numbers."""
+"""Chooses the scale and zero point with which a quantized kind holds these real numbers."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def seeded_cases(spec: type[Op], dtype: str, count: int, seed: int = 0) -> Itera
 def scaled_node(
     options: Op, inputs: Sequence[Value | None], arrays: Sequence[Any], kind: str, fit: Fit
 ) -> Node:
-    """A node whose results, of this kind, are quantized to suit what it makes of `arrays`."""
+    """A node whose results, of this kind, are quantized to fit their real values on `arrays`."""
     node = make_node(options, inputs, [kind], _PLACEHOLDER)
     return _with_result_scales(node, [*arrays, *[None] * (len(node.inputs) - len(arrays))], fit)
 

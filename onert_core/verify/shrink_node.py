@@ -1,4 +1,4 @@
-"""Cut one layer of a real model down, for as long as it still fails."""
+"""Shrink one layer of a real model by slicing its operands, for as long as it still fails."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -25,8 +25,8 @@ def shrink(
 ) -> tuple[Node, Sequence[Any]]:
     """A node on slices of these inputs for which `fails` holds, found in at most `tries` calls.
 
-    No op is known here. Axes of equal extent are cut together in every combination, and the
-    op's own shape rule rejects those that don't belong together.
+    This works for any op. Axes of equal length are sliced together in every combination, and the
+    op's shape rule rejects the combinations that are invalid.
     """
     for windows in (_halves, _trims, _halves):
         progress = True

@@ -1,1 +1,1 @@
-"""The conformance kit: cases drawn from the op specs, judged, shrunk and saved."""
+"""Draw test cases from the op specs, judge a backend on them, and shrink and save failures."""

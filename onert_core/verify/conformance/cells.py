@@ -1,4 +1,4 @@
-"""The cells of the matrix of op by dtype, and the patterns that pick some of them."""
+"""A cell is one op in one dtype. This module lists cells, and selects them by pattern."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -49,7 +49,10 @@ def matching_cells(pattern: str) -> list[Cell]:
 
 
 def chosen_cells(backend: Backend, patterns: Sequence[str] | None) -> list[Cell]:
-    """The cells that the backend claims. If it claims none under a pattern, they all show so."""
+    """The cells that the backend claims. If it claims none of a pattern, all of those are kept.
+
+    The report then shows them as declined.
+    """
     if patterns is None:
         return [cell for cell in op_cells() if backend.claims(*cell)]
     chosen = []
@@ -59,7 +62,7 @@ def chosen_cells(backend: Backend, patterns: Sequence[str] | None) -> list[Cell]
 
 
 def graph_shares(backend: Backend, count: int) -> dict[Cell, int]:
-    """`count` graphs, dealt out among the dtypes in which the backend claims any op."""
+    """Divide `count` graphs among the dtypes in which the backend claims any op."""
     claimed = {cell.dtype for cell in op_cells() if backend.claims(*cell)} if count else set()
     dtypes = [dtype for dtype in GRAPH_DTYPES if dtype in claimed]
     shares = {Cell(GRAPHS, d): len(range(i, count, len(dtypes))) for i, d in enumerate(dtypes)}

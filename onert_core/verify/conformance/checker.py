@@ -1,4 +1,4 @@
-"""Judge one case on one backend: its results as `diff` does, and then how it behaves."""
+"""Judge one case on one backend: first its results, then whether a second call works too."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -70,44 +70,46 @@ class CaseOutcome:
 
 
 class Checker:
+    """Runs a case on the backend under test, and compares it with the reference."""
+
     def __init__(self, backend: Backend, reference: Backend) -> None:
         self.backend, self.reference = backend, reference
         self._definition = resolve(DEFINITION)
 
     def takes(self, node: Node) -> bool:
-        """False only if it declines. A backend that fails here fails again when examined."""
+        """Whether the backend accepts the node. Other errors are reported when the case runs."""
         (node,) = with_own_constants(Graph.cut([node])).nodes
         try:
-            for hints in (STRICT, Hints()):  # a strict backend may leave a refusal until it runs
+            for hints in (STRICT, Hints()):  # in strict mode it may decline only when run
                 place(self.backend, node, hints)
         except Error as error:
             return not isinstance(error, Decline)
         return True
 
     def record(self, node: Node, inputs: Sequence[Any]) -> RecordedCall:
-        """The reference's call of a node. Raises an `Error` if it has no answer."""
+        """Run a node on the reference. Raises an `Error` if that gives no result."""
         return RecordedCall(node, inputs, self._right_results(node, inputs))
 
-    def __call__(self, subject: RecordedCase) -> CaseOutcome:
+    def __call__(self, case: RecordedCase) -> CaseOutcome:
         try:
-            outcome = self._examine(subject)
+            outcome = self._run_and_judge(case)
             if not outcome.verdict.failed:
-                settle(self.backend)  # or the next case would take the blame
+                settle(self.backend)  # so that heap corruption shows now, not in the next case
         except Error as error:
             summary = error.without(self.backend.name)
             return CaseOutcome(Verdict.of_error(error), summary, error.symptom)
         return outcome
 
-    def _examine(self, subject: RecordedCase) -> CaseOutcome:
-        run = prepare_watched(self.backend, subject.graph, STRICT)
-        results = run(*subject.feeds)
-        outcome = self._judge(subject, results)
-        if outcome.verdict.agreed and not any(c.node.options.random for c in subject.calls):
-            self._call_again(subject, run, results)
+    def _run_and_judge(self, case: RecordedCase) -> CaseOutcome:
+        run = prepare_watched(self.backend, case.graph, STRICT)
+        results = run(*case.feeds)
+        outcome = self._judge(case, results)
+        if outcome.verdict.agreed and not any(c.node.options.random for c in case.calls):
+            self._call_again(case, run, results)
         return outcome
 
     def _right_results(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
-        """As in `diff`, the defining backend stands in for a reference that fails or is wrong."""
+        """As in `diff`, `cpu_numpy` is used where the chosen reference fails or is wrong."""
         if self.reference is self._definition:
             return run_node(self._definition, node, inputs)
         try:
@@ -116,43 +118,43 @@ class Checker:
             return run_node(self._definition, node, inputs)
         return audit_reference(node, inputs, results, self.reference.name)[1].probe.reference
 
-    def _judge(self, subject: RecordedCase, results: Sequence[Array]) -> CaseOutcome:
-        if len(subject.calls) == 1:
-            return self._judge_call(subject.calls[0], results)
-        if all(map(identical, results, subject.expected)):
+    def _judge(self, case: RecordedCase, results: Sequence[Array]) -> CaseOutcome:
+        if len(case.calls) == 1:
+            return self._judge_call(case.calls[0], results)
+        if all(map(identical, results, case.expected)):
             return CaseOutcome(Verdict.IDENTICAL)
-        alone, mildest = Replayer(self.backend), Verdict.ROUNDING
-        for call in subject.calls:
+        alone, least_verdict = Replayer(self.backend), Verdict.ROUNDING
+        for call in case.calls:
             outcome = self._judge_call(call, alone(call.node, call.inputs))
-            if outcome.verdict.severity > mildest.severity:
+            if outcome.verdict.severity > least_verdict.severity:
                 return replace(outcome, summary=f"{call.node} alone: {outcome.summary}")
-        fused = RunJudge(self.backend, subject.graph, alone, self._right_results)(subject.calls)
+        fused = RunJudge(self.backend, case.graph, alone, self._right_results)(case.calls)
         if fused.verdict.agreed:
-            return CaseOutcome(mildest, "differs no more than its ops' rounding explains")
+            return CaseOutcome(least_verdict, "differs no more than its ops' rounding explains")
         first, last = fused.calls[0].node.index, fused.calls[-1].node.index
         return CaseOutcome(fused.verdict, f"ops {first} to {last}: {fused.summary}", fused.symptom)
 
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
         judge = Judge(call.node, call.inputs, call.outputs)
-        # A backend that is its own reference can still be held to the contract.
+        # A backend that is its own reference can still be checked against the contract.
         judgement = judge.audit() if self.backend is self.reference else judge(results)
         return CaseOutcome(judgement.verdict, judgement.summary)
 
-    def _call_again(self, subject: RecordedCase, run: Compiled, first: Sequence[Array]) -> None:
+    def _call_again(self, case: RecordedCase, run: Compiled, first: Sequence[Array]) -> None:
         """Call it on other data, then on the first data again."""
-        if shifted := _shifted_input(subject):
-            self._call_on_other_data(subject, shifted, run, first)
-        if not _repeats(subject, first, run(*subject.feeds)):
+        if shifted := _shifted_input(case):
+            self._call_on_other_data(case, shifted, run, first)
+        if not _repeats(case, first, run(*case.feeds)):
             raise Misbehaved("two calls on the same inputs gave different results")
 
     def _call_on_other_data(
         self,
-        subject: RecordedCase,
+        case: RecordedCase,
         shifted: Mapping[Value, Array],
         run: Compiled,
         first: Sequence[Array],
     ) -> None:
-        moved = [RecordedCall(c.node, c.inputs_from(shifted), c.outputs) for c in subject.calls]
+        moved = [RecordedCall(c.node, c.inputs_from(shifted), c.outputs) for c in case.calls]
         try:
             made = dict(shifted) | chain(moved, self._right_results)
         except Error:  # the op has no result for the data in this order
@@ -161,7 +163,7 @@ class Checker:
             RecordedCall(c.node, c.inputs_from(made), [made[v] for v in c.node.outputs])
             for c in moved
         ]
-        other = RecordedCase(subject.graph, calls)
+        other = RecordedCase(case.graph, calls)
         try:
             results = run(*other.feeds)
         except (Decline, InputError):
@@ -170,13 +172,13 @@ class Checker:
             raise Misbehaved("a second call, on other inputs, returned the first call's result")
 
 
-def _repeats(subject: RecordedCase, first: Sequence[Array], again: Sequence[Array]) -> bool:
+def _repeats(case: RecordedCase, first: Sequence[Array], again: Sequence[Array]) -> bool:
     """Whether two calls agree wherever the op's definition gives a value."""
     if all(map(identical, first, again)):
         return True
-    if len(subject.calls) > 1 or [a.shape for a in first] != [a.shape for a in again]:
+    if len(case.calls) > 1 or [a.shape for a in first] != [a.shape for a in again]:
         return False
-    (call,) = subject.calls
+    (call,) = case.calls
     allowed = Judge(call.node, call.inputs, call.outputs).allowed
     return all(
         np.all(equal(a, b) | (False if legal.unspecified is None else legal.unspecified))
@@ -184,8 +186,8 @@ def _repeats(subject: RecordedCase, first: Sequence[Array], again: Sequence[Arra
     )
 
 
-def _shifted_input(subject: RecordedCase) -> dict[Value, Array]:
-    """The largest input with its values moved on by one place, which keeps each in its range."""
-    pairs = zip(subject.graph.inputs, subject.feeds, strict=True)
+def _shifted_input(case: RecordedCase) -> dict[Value, Array]:
+    """The largest input, rotated by one element. That gives new data in the same range."""
+    pairs = zip(case.graph.inputs, case.feeds, strict=True)
     largest = max(pairs, key=lambda pair: pair[1].size, default=None)
     return {largest[0]: np.roll(largest[1], 1)} if largest and largest[1].size > 1 else {}

@@ -1,8 +1,8 @@
 """Generate cases and shrink a failing one, through Hypothesis's interface for fuzzers.
 
-Its own generator would not do. It mixes in constants mined from whatever modules are imported, so
-one seed would give different reports, and it favours small integers, which `Draw` has weighted
-already. So each case is decoded from seeded bytes, and Hypothesis replays and shrinks a failure.
+Hypothesis's own generator is not used. It mixes in constants that it finds in the imported modules,
+so one seed could give different reports. It also prefers small integers, which `Draw` already does.
+So each case is decoded from seeded bytes, and Hypothesis only replays and shrinks a failure.
 """
 
 from collections.abc import Callable
@@ -19,11 +19,11 @@ from hypothesis.errors import HypothesisException
 from onert_core.draw import Draw
 
 _BYTES_PER_CASE = 8192
-_FAR = 7**15
-"""Choices are counted from here, where no mined constant lies: shrinking also draws a few."""
+_OFFSET = 7**15
+"""Added to every choice, so that no constant from an imported module is in its range."""
 
 
-class Enough(BaseException):
+class StopShrinking(BaseException):
     """Raised by a test to end the shrinking."""
 
 
@@ -33,7 +33,7 @@ class _Failed(Exception):
 
 @cache
 def _choices(low: int, high: int) -> strategies.SearchStrategy[int]:
-    return strategies.integers(_FAR + low, _FAR + high)
+    return strategies.integers(_OFFSET + low, _OFFSET + high)
 
 
 class HypothesisDriver:
@@ -42,7 +42,7 @@ class HypothesisDriver:
     def __init__(self, fails: Callable[[Draw], bool], seed: str) -> None:
         @strategies.composite
         def failures(draw: strategies.DrawFn) -> bool:
-            return fails(Draw(lambda low, high: draw(_choices(low, high)) - _FAR))
+            return fails(Draw(lambda low, high: draw(_choices(low, high)) - _OFFSET))
 
         @settings(
             backend="hypothesis",
@@ -72,7 +72,7 @@ class HypothesisDriver:
         return False
 
     def shrink(self) -> None:
-        """Try ever simpler forms of the latest case, which failed."""
-        # Hypothesis objects to a backend that fails only now and then.
-        with suppress(_Failed, Enough, HypothesisException):
+        """Try simpler and simpler forms of the latest case, which failed."""
+        # Hypothesis raises an exception if the backend fails only sometimes.
+        with suppress(_Failed, StopShrinking, HypothesisException):
             self._test()

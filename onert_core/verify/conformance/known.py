@@ -12,7 +12,7 @@ from onert_core.verify.conformance.results import CellResult
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnownFailure:
     place: str
     pattern: str
     remark: str
@@ -25,7 +25,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class KnownFailures:
-    entries: Sequence[Entry] = ()
+    entries: Sequence[KnownFailure] = ()
 
     @classmethod
     def read(cls, path: str | os.PathLike[str] | None) -> "KnownFailures":
@@ -39,7 +39,9 @@ class KnownFailures:
             if pattern:
                 with located(place := f"{path}, line {number}"):
                     cells = frozenset(matching_cells(pattern))
-                entries.append(Entry(place, pattern, remark or "listed as a known failure", cells))
+                entries.append(
+                    KnownFailure(place, pattern, remark or "listed as a known failure", cells)
+                )
         return cls(entries)
 
     def remark(self, cell: Cell) -> str | None:

@@ -1,4 +1,4 @@
-"""A random network under construction, run by the reference as it grows."""
+"""Build a random graph node by node, and run each new node on the reference."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _MOST_VALUES = 16384
 
 
 class RandomGraph:
-    """Every activation is an image, [batch, height, width, channels], of the one kind."""
+    """Every activation has the shape [batch, height, width, channels], and the same kind."""
 
     def __init__(self, dtype: str, draw: Draw, checker: Checker) -> None:
         self.draw, self.dtype = draw, dtype
@@ -114,7 +114,7 @@ class RandomGraph:
         return value
 
     def _calibrated(self, real: Array, kind: str) -> Quantization:
-        """As a converter would: the codes span the values, with a little clipping."""
+        """Choose a scale as a converter would: the codes cover nearly all the values."""
         low, high = code_range(kind)
         least, most = 0.9 * real.min(initial=-0.01), 0.9 * real.max(initial=0.01)
         if kind == "qint16":

@@ -69,7 +69,7 @@ def _combine(net: RandomGraph, a: Value, b: Value) -> Value:
 
 
 def _binary(net: RandomGraph, x: Value) -> Value:
-    """With an earlier tensor, which may be `x` itself, or else with a constant or a new input."""
+    """Combine `x` with itself, an earlier tensor, a constant or a new input."""
     draw = net.draw
     if draw.rarely(3):
         shape = draw.choice((x.shape[3:], (), x.shape, (1, *x.shape[1:3], 1)))
@@ -141,7 +141,7 @@ def _reduce(net: RandomGraph, x: Value) -> Value:
 
 
 def _pad(net: RandomGraph, x: Value) -> Value:
-    """Often before a sliding window, which may absorb it."""
+    """Pad `x`. A convolution or pool often follows, and a compiler may fuse the two."""
     draw = net.draw
     axes = draw.choice(((1, 2), (3,), (1, 2, 3), (0, 1)))
     amounts = [[draw.integer(0, 2) if axis in axes else 0 for _ in "<>"] for axis in range(4)]
@@ -166,7 +166,7 @@ def _split(net: RandomGraph, x: Value) -> Value:
 
 
 def _concatenate(net: RandomGraph, x: Value) -> Value:
-    """With earlier tensors, `x` itself, or the results of a side branch."""
+    """Concatenate `x` with itself, earlier tensors or the results of a side branch."""
     draw, axis = net.draw, net.draw.choice((3, 3, 1, 2, 0))
     if axis == 3 and draw.boolean():
         _pointwise(net, x, draw.extent(33))
@@ -205,7 +205,7 @@ def _resize(net: RandomGraph, x: Value) -> Value:
 
 
 def _round_trip(net: RandomGraph, x: Value) -> Value:
-    """Through the other domain and back, as in a model that is only partly quantized."""
+    """Convert between floats and codes and back, as a partly quantized model does."""
     if net.kind == "float32":
         return net.add("DEQUANTIZE", net.add("QUANTIZE", x, gives="qint8"))
     real = net.add("DEQUANTIZE", x, gives="float32")

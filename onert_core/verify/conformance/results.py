@@ -9,7 +9,7 @@ from onert_core.util import versions
 from onert_core.util.wording import counted
 
 GRAPHS = "graphs"
-"""What stands in the place of an op's name for random graphs of several ops."""
+"""The name that reports use, in place of an op's, for random graphs of several ops."""
 
 
 @dataclass
@@ -23,7 +23,7 @@ class CellResult:
     """How many were drawn, not counting the tries of shrinking."""
     declined: int = 0
     skipped: int = 0
-    """How many of them could not be put to the backend, as the reference had no answer."""
+    """How many of them were not run on the backend, because the reference gave no result."""
     skip_reason: str | None = None
     summary: str = ""
     case: str | None = None
@@ -46,7 +46,7 @@ class CellResult:
 
     @property
     def unexpected(self) -> bool:
-        """Whether it failed, and is not known to."""
+        """Whether it failed, and the known-failures file does not list it."""
         return self.verdict.failed and self.known is None
 
     @property
@@ -75,7 +75,7 @@ class ConformReport:
 
     @property
     def failures(self) -> list[CellResult]:
-        """Those that the known-failures file does not list."""
+        """The failures that the known-failures file does not list."""
         return [result for result in self.results if result.unexpected]
 
     @property

@@ -35,10 +35,10 @@ def conform(
     """Judge `cases` generated cases for each op and dtype that the backend claims.
 
     `ops` narrows that down, by patterns such as `"ADD"`, `"ADD:qint8"` or `"*:int64"`. `graphs`
-    adds so many random graphs of several ops. A cell's cases follow from the seed and the cell
-    alone. Each failure is shrunk, and saved under the folder `repro`. `isolate`, or a `timeout` in
-    seconds, runs the backend in a worker process. `progress` is told how many cells are
-    done, and how many there are.
+    adds that many random graphs of several ops. The cases of a cell (one op in one dtype) depend
+    only on the seed. Each failure is shrunk, and saved under the folder `repro`. `isolate`, or a
+    `timeout` in seconds, runs the backend in a worker process. `progress` is told how many cells
+    are done, and how many there are.
     """
     suite = Suite(backend, reference, known_failures, isolate, timeout)
     plan = suite.plan(ops, cases, graphs)
@@ -51,7 +51,7 @@ def conform(
 
 
 class Suite:
-    """The settings of a run, with which each cell can be tested by itself."""
+    """Holds the settings of a conformance run, and tests one cell at a time."""
 
     def __init__(
         self,
@@ -75,9 +75,8 @@ class Suite:
     def run(
         self, cell: Cell, cases: int, seed: int, repro: str | os.PathLike[str] | None
     ) -> CellResult:
-        from onert_core.verify.conformance.find_failure import (
-            FailureSearch,  # Hypothesis is slow to import
-        )
+        # This is imported late because it imports Hypothesis, which is slow.
+        from onert_core.verify.conformance.find_failure import FailureSearch
 
         search = FailureSearch(Checker(self.backend, self.reference), cell)
         search.run(cases, seed)

@@ -1,4 +1,4 @@
-"""A failing case, in words."""
+"""Describe a failing case as text."""
 
 import sys
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from onert_core.verify.conformance.checker import RecordedCase
 _MOST_VALUES_SHOWN = 24
 
 
-def describe(subject: RecordedCase) -> str:
-    if len(subject.calls) > 1:
-        return "\n".join(map(_describe_link, subject.calls))
-    (call,) = subject.calls
+def describe(case: RecordedCase) -> str:
+    if len(case.calls) > 1:
+        return "\n".join(map(_describe_call, case.calls))
+    (call,) = case.calls
     lines = [repr(call.node.options)]
     roles = (
         ("input", call.node.inputs, call.inputs),
@@ -27,7 +27,7 @@ def describe(subject: RecordedCase) -> str:
     return "\n".join(lines)
 
 
-def _describe_link(call: RecordedCall) -> str:
+def _describe_call(call: RecordedCall) -> str:
     def names(values: Sequence[Any]) -> str:
         return ", ".join(f"{v.name} {v!r}".strip() for v in values if v)
 

@@ -1,4 +1,4 @@
-"""Put one backend through every call that the reference makes."""
+"""Repeat every call of the reference on one backend, and judge the results."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -26,7 +26,7 @@ class BackendRun:
         self._alone = Replayer(backend)
         self._reference = reference
         self._judge_run = RunJudge(backend, graph, self._alone, reference)
-        self._given_up: set[Node] = set()
+        self._failed_nodes: set[Node] = set()
         self._taken_whole: set[tuple[int, ...]] = set()
         self._drifted: dict[Value, Array] = {}
         self._open_run: dict[Node, RecordedCall] = {}
@@ -38,7 +38,7 @@ class BackendRun:
             return
         if node.is_composite and not self.backend.claims_whole(node):
             return  # The ops of its body follow.
-        results = self._answer(call)
+        results = self._run_alone(call)
         if node.is_composite:
             self._taken_whole.discard(node.key)
             if results is not None:
@@ -53,22 +53,24 @@ class BackendRun:
         self._runs_of_sample.clear()
 
     def restricted(self) -> Backend:
-        """The backend, declining each op on which it gave no result."""
+        """A copy of the backend that declines each op on which it gave no result."""
         with_results = (key for key, op in self.collector.ops.items() if op.calls)
-        return _Restricted(self.backend, set(with_results) - set(map(op_key, self._given_up)))
+        return _RestrictedBackend(
+            self.backend, set(with_results) - set(map(op_key, self._failed_nodes))
+        )
 
-    def _answer(self, call: RecordedCall) -> Sequence[Array] | None:
-        if call.node in self._given_up:
+    def _run_alone(self, call: RecordedCall) -> Sequence[Array] | None:
+        if call.node in self._failed_nodes:
             return None
         try:
             return self._alone(call.node, call.inputs)
         except Error as error:
-            self._given_up.add(call.node)
+            self._failed_nodes.add(call.node)
             self.collector.add_error(call, error)
             return None
 
     def _follow_drift(self, call: RecordedCall, results: Sequence[Array] | None) -> None:
-        """Feed the backend its own results. The reference stands in where it gives none."""
+        """Feed the backend its own results. Where it gives none, use the reference's."""
         inputs = call.inputs_from(self._drifted)
         own = call.outputs if results is None else results
         if any(mine is not theirs for mine, theirs in zip(inputs, call.inputs, strict=True)):
@@ -81,15 +83,15 @@ class BackendRun:
         self.collector.add_drift(call, own)
 
     def _on_drifted(
-        self, call: RecordedCall, inputs: list[Any], answers: bool
+        self, call: RecordedCall, inputs: list[Any], on_backend: bool
     ) -> Sequence[Array] | None:
         try:
-            return (self._alone if answers else self._reference)(call.node, inputs)
+            return (self._alone if on_backend else self._reference)(call.node, inputs)
         except (Decline, InputError):  # such as an index that has drifted out of range
             return None
         except Error as error:
-            if answers:
-                self._given_up.add(call.node)
+            if on_backend:
+                self._failed_nodes.add(call.node)
                 self.collector.add_error(RecordedCall(call.node, inputs, call.outputs), error)
             return None
 
@@ -113,7 +115,7 @@ class BackendRun:
         self._open_run.clear()
         key = tuple(map(op_key, nodes))
         known = self.runs.get(key)
-        # Of the turns of a loop, only the first is checked as a whole.
+        # In a loop, only the first iteration is checked as a fused run.
         if len(calls) < 2 or nodes in self._runs_of_sample or (known and known.verdict.failed):
             return
         self._runs_of_sample.add(nodes)
@@ -122,7 +124,7 @@ class BackendRun:
             self.runs[key] = found
 
 
-class _Restricted(Backend):
+class _RestrictedBackend(Backend):
     def __init__(self, inner: Backend, ops: Collection[tuple[int, ...]]) -> None:
         super().__init__(inner.name)
         self.compiler, self._inner, self._ops = inner.compiler, inner, ops

@@ -1,4 +1,4 @@
-"""Measure how far results have moved. Drift is reported, never failed on."""
+"""Measure how far results have moved. Drift is reported, but never fails a diff."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from onert_core.verify.findings import OutputDrift
 
 
 def distances(got: Array, reference: Array) -> Array:
-    """|got - reference| for each element; infinite where they differ and no number says how."""
+    """|got - reference| for each element; infinite where only one of them is NaN."""
     differs = ~equal(got, reference)
     if not (is_float(got.dtype) or got.dtype.kind in "iuc"):
         return differs.astype(np.float64)
@@ -33,7 +33,7 @@ def relative_error(results: Sequence[Array], reference: Sequence[Array]) -> floa
 
 
 def add_output(drift: OutputDrift, sample: int, got: Array, reference: Array) -> None:
-    """Take one sample's value of a model's output into its `drift`."""
+    """Update the `drift` of one output of the model with one more sample."""
     drift.size += reference.size
     if got.shape != reference.shape:
         drift.differing += reference.size
