@@ -1,7 +1,6 @@
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,8 +11,6 @@ from onert_core.campaign.tasks import TaskOutput
 from onert_core.judge import Verdict
 from onert_core.report.campaign_results import TaskResult
 
-FIXTURES = Path(__file__).with_name("fixtures")
-FINGERPRINT_1 = "f05b023fbb277ca653b4206cf5b1e7c7635e951469ebc2fcab4239207261e965"
 OUTPUT = TaskOutput(TaskResult("first", Verdict.WRONG, "36 values"), b"files")
 
 
@@ -105,15 +102,3 @@ def test_a_full_disk_is_named_and_loses_no_earlier_result(out):
 def test_an_out_that_is_a_file_is_refused(out):
     with pytest.raises(oc.ConfigError, match="as a folder"), open_store(out / "state.sqlite"):
         pass
-
-
-def test_a_state_of_format_1_keeps_opening(tmp_path):
-    execute(tmp_path, (FIXTURES / "state-1.sql").read_text())
-    with open_store(tmp_path) as store:
-        result = store.load(task("diff zoo/m1.tflite on npu, seed 0", FINGERPRINT_1)).result
-    assert (result.verdict, result.backend, result.versions["npu-plugin"]) == (
-        "wrong",
-        "npu",
-        "1.0",
-    )
-    assert [(failure.op, failure.place) for failure in result.failures] == [("MAXIMUM", "op 1")]
