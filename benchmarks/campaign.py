@@ -1,4 +1,4 @@
-"""Time a campaign on two workers against one, and weigh its driver at ten times the tasks.
+"""Time a campaign on one worker and on two, and measure the driver's memory as tasks grow.
 
 python benchmarks/campaign.py speed [--models GLOB ...] [--inputs N]
 python benchmarks/campaign.py memory [--tasks 500]
@@ -31,7 +31,7 @@ class Measured(NamedTuple):
 
 
 def measure(workers: int, **keys: object) -> Measured:
-    """The whole command, from the start of its cluster to its reports, on an empty `out`."""
+    """Measure the whole command, cluster start and reports included, with no stored results."""
     with tempfile.TemporaryDirectory() as folder:
         file, peak = Path(folder, "campaign.toml"), 0
         keys = {"backends": ["cpu_numpy"], "out": "out", "models": [str(MODEL)]} | keys
@@ -77,8 +77,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=["speed", "memory"])
     parser.add_argument("--models", nargs="+", help="for `speed`: diff these on litert instead")
-    parser.add_argument("--inputs", type=int, default=10, help="for `speed`: of each model")
-    parser.add_argument("--tasks", type=int, default=500, help="the smaller run of `memory`")
+    parser.add_argument(
+        "--inputs", type=int, default=10, help="for `speed`: the inputs for each model"
+    )
+    parser.add_argument(
+        "--tasks", type=int, default=500, help="for `memory`: the tasks of the smaller run"
+    )
     arguments = parser.parse_args()
     if arguments.what == "memory":
         sys.exit(not memory(arguments.tasks))

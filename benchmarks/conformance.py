@@ -1,4 +1,4 @@
-"""Measure the conformance kit: what it catches, how soon, and what a cell costs.
+"""Measure the conformance kit: the bugs it finds, after how many cases, and its time per op.
 
 python benchmarks/conformance.py [--seeds N] [--only catches|cost]
 """
@@ -49,7 +49,7 @@ def print_false_alarms(seeds):
 
 
 def print_costs():
-    oc.conform("cpu_numpy", TIMED, cases=1)  # imports
+    oc.conform("cpu_numpy", TIMED, cases=1)  # a first run, so that imports are not timed
     for cell in TIMED:
         start = time.process_time()
         oc.conform("cpu_numpy", cell)

@@ -31,7 +31,7 @@ def main() -> None:
         [program, "diff", arguments.model, "-b", arguments.backend],
         [sys.executable, "-c", "import torch"],
     ]
-    # The two take turns, so that a change in the machine's load meets both. The first warms up.
+    # The two alternate, so that a change in load affects both. The first round is a warm-up.
     rounds = [list(map(seconds, commands)) for _ in range(arguments.rounds + 1)][1:]
     diff, torch = map(statistics.median, zip(*rounds, strict=True))
     print(f"diff {diff:.2f} s, import torch {torch:.2f} s, ratio {diff / torch:.2f}")

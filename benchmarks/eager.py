@@ -1,4 +1,4 @@
-"""Time the four founding ops, called eagerly on float32, against NumPy and torch on one thread.
+"""Time four simple ops, called eagerly on float32, against NumPy and torch on one thread.
 
 python benchmarks/eager.py
 """
@@ -19,8 +19,8 @@ DEPTH = 8
 SMALL, LARGE = 16, 1_000_000
 
 
-def contenders(size: int) -> dict[str, list[Callable[[], object]]]:
-    """By op, the calls that give `size` values: ours, NumPy's and torch's."""
+def calls_by_op(size: int) -> dict[str, list[Callable[[], object]]]:
+    """For each op, our call, NumPy's and torch's. Each result has `size` values."""
     rng = np.random.default_rng(0)
     a, b = rng.uniform(-1, 1, (2, size)).astype(np.float32)
     mask, indices = a > b, rng.integers(0, DEPTH, size // DEPTH).astype(np.int32)
@@ -51,7 +51,7 @@ def contenders(size: int) -> dict[str, list[Callable[[], object]]]:
 
 
 def best_seconds(calls: list[Callable[[], object]]) -> list[float]:
-    """The calls take turns, so that all meet the same machine."""
+    """The calls alternate, so that a change in the machine's load affects them all."""
     for call in calls[1:]:
         np.testing.assert_array_equal(calls[0](), np.asarray(call()), strict=True)
     counts = [int(ROUND_SECONDS * 3 / timeit.timeit(call, number=3)) + 1 for call in calls]
@@ -63,9 +63,9 @@ def best_seconds(calls: list[Callable[[], object]]) -> list[float]:
 
 
 def mean_ratio(size: int) -> float:
-    """Against torch on few values, and against the faster peer on many."""
+    """Small arrays are compared with torch, and large ones with the faster of the two peers."""
     ratios = []
-    for op, calls in contenders(size).items():
+    for op, calls in calls_by_op(size).items():
         ours, numpy_time, torch_time = times = best_seconds(calls)
         ratios.append(ours / (torch_time if size == SMALL else min(numpy_time, torch_time)))
         cells = " | ".join(f"{seconds * 1e6:,.2f}" for seconds in times)

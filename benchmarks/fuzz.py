@@ -1,4 +1,4 @@
-"""Open and run mutated model files. Any crash, hang or foreign exception is a finding.
+"""Open and run mutated model files. Report each crash, hang or exception other than `oc.Error`.
 
 python benchmarks/fuzz.py [--files 100000] [--seed 0] [--backends cpu_llvm,cpu_numpy]
 """
@@ -27,15 +27,15 @@ def main() -> int:
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--backends", default="cpu_llvm,cpu_numpy")
-    parser.add_argument("--keep", type=Path, help="where to save the files that are findings")
+    parser.add_argument("--keep", type=Path, help="where to save the files that fail")
     arguments = parser.parse_args()
     folder = arguments.keep or Path(tempfile.mkdtemp(prefix="fuzz-"))
     folder.mkdir(exist_ok=True)
-    print(f"findings, and the file in progress, go to {folder}", flush=True)
+    print(f"files that fail, and the file in progress, go to {folder}", flush=True)
 
     models, counts, slowest = seed_models(), Counter[str](), 0.0
     faulthandler.enable()
-    faulthandler.register(signal.SIGPROF, chain=True)  # a traceback, and then the end
+    faulthandler.register(signal.SIGPROF, chain=True)  # on a hang, print a traceback and exit
     for number in range(arguments.files):
         rng = random.Random(f"{arguments.seed} {number}")
         content = mutate(rng.choice(models), rng)

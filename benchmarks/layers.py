@@ -1,4 +1,4 @@
-"""Time single layers of kinds that small vision models lack against XNNPACK, on one thread.
+"""Time single layers against XNNPACK on one thread. They are kinds that small CNNs lack.
 
 python benchmarks/layers.py
 """

@@ -1,11 +1,11 @@
-"""Time cpu_numpy against LiteRT's reference kernels, on the models that take those over 10 ms.
+"""Time cpu_numpy against LiteRT's reference kernels, on models where those need over 10 ms.
 
 python benchmarks/reference_speed.py MODEL_OR_FOLDER ... [-b cpu_numpy]
 """
 
 import os
 
-# LiteRT's reference kernels have one thread, so BLAS gets one too. It reads this as it loads.
+# LiteRT's reference kernels have one thread, so BLAS gets one. Set it before BLAS loads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import argparse
@@ -26,7 +26,7 @@ LEAST_SECONDS = 0.010
 
 
 def seconds(run: Callable[[], object]) -> float:
-    """Processor time, which other load on the machine disturbs less than it does the clock."""
+    """CPU time. Other load on the machine affects it less than wall time."""
     started = time.process_time()
     run()
     return time.process_time() - started
@@ -42,7 +42,7 @@ def seeded_input(rng: np.random.Generator, shape: np.ndarray, dtype: np.dtype) -
 
 
 def measure(model: Path, backend: str, rounds: int) -> tuple[float, float] | None:
-    """The best seconds of the backend and of LiteRT, or None if the model is a quick one."""
+    """The best times of the backend and of LiteRT, or None if LiteRT needs under 10 ms."""
     litert = Interpreter(
         str(model), num_threads=1, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
     )

@@ -1,4 +1,4 @@
-"""Memory over many runs and many openings, time against a model's length, and import time.
+"""Measure memory growth over many runs and Runners, time per op count, and import time.
 
 python benchmarks/scaling.py
 """

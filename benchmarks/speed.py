@@ -51,7 +51,7 @@ def best_seconds(run: Callable[[Arrays], Arrays], feeds: Sequence[Arrays]) -> fl
 
 
 def measure(model: Path, threads: int) -> tuple[float, float]:
-    """Our best time and XNNPACK's. They take turns, so that both meet the same machine."""
+    """Our best time and XNNPACK's. They alternate, so that a change in load affects both."""
     runner = oc.Runner(model, threads=threads)
     feeds = [random_inputs(runner.inputs, seed) for seed in range(2)]
     sides = runner.run, xnnpack(model, threads)

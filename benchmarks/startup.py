@@ -1,4 +1,4 @@
-"""From opening a model to its first result, in a new process: time and peak memory. Needs Linux.
+"""Measure time and peak memory from opening a model to its first result. Needs Linux.
 
 python benchmarks/startup.py MODEL ...
 """
@@ -24,8 +24,8 @@ def resident_mib(field: str) -> float:
 
 
 def cost(action: Callable[[], object]) -> Cost:
-    """Its seconds, and the most memory that the process held beyond what it had before."""
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    """The call's time, and how far it raised the process's peak memory."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, started = resident_mib("VmRSS"), time.perf_counter()
     action()
     return time.perf_counter() - started, resident_mib("VmHWM") - before

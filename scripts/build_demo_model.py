@@ -30,7 +30,7 @@ class Network:
     def layer(
         self, op: str, x: Value, shape: tuple[int, ...], out: Quantization, **options: Any
     ) -> Value:
-        """Weights per channel, scaled so that activations neither fade nor saturate."""
+        """Weights per channel, scaled so that activations neither shrink to zero nor saturate."""
         axis = 3 if op == "DEPTHWISE_CONV_2D" else 0
         channels = shape[axis]
         gain = np.sqrt(5 * channels / np.prod(shape)) / 127

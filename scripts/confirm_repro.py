@@ -46,7 +46,7 @@ def on_onert(model, arrays):
 
 
 def show(runtime, folder):
-    model = next(folder.glob("model.*"), None) or sys.exit(f"{folder} is no repro folder")
+    model = next(folder.glob("model.*"), None) or sys.exit(f"{folder} is not a repro folder")
     arrays = list(np.load(folder / "inputs.npz").values())
     try:
         results = (

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import onert_core as oc
 
-# Isolated, because onert dies on some valid models.
+# Isolated, because onert crashes on some valid models.
 _ONERT = oc.Backend("onert", "Samsung's onert with its CPU kernels", isolated=True)
 
 

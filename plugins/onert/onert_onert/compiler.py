@@ -11,7 +11,7 @@ import numpy as np
 from onert_core import Array, Compiled, Decline, Graph, Hints, ModelError, Node, Unsupported
 from onert_core.formats import native_format, write_model
 
-_PASSABLE = ("float32", "int32", "int64", "int16", "int8", "uint8", "bool")
+_INTERFACE_DTYPES = ("float32", "int32", "int64", "int16", "int8", "uint8", "bool")
 _MAX_RANK = 6
 _DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
 _STDERR = 2
@@ -19,47 +19,48 @@ _STDERR = 2
 
 class Onert:
     def claims(self) -> Mapping[str, Collection[str]]:
-        return {"*": ["*"]}  # only onert itself knows
+        return {"*": ["*"]}  # onert lists no ops, so `accept` tries each node
 
     def accept(self, node: Node, hints: Hints) -> None:
         graph = Graph.cut([node])
-        session = _Session(graph, hints.threads)
-        if hints.strict:  # made-up data must not cause a crash that counts against onert
+        session = _OnertSession(graph, hints.threads)
+        if hints.strict:  # a crash on the dummy data below would be reported as onert's bug
             return
-        # Many kernels look at their types only when they run, too late to choose another backend.
-        blank = node.op in _DIVISIONS  # otherwise zero, which is a valid index
-        session(*(np.full(v.shape, blank, v.dtype) for v in graph.inputs))
+        # Many kernels check their dtypes only when they run. Run once now, on dummy data, while
+        # another backend can still be chosen.
+        fill = 1 if node.op in _DIVISIONS else 0  # zero is a valid index, but not a valid divisor
+        session(*(np.full(v.shape, fill, v.dtype) for v in graph.inputs))
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
-        return _Session(graph, hints.threads)
+        return _OnertSession(graph, hints.threads)
 
 
-class _Session:
+class _OnertSession:
     def __init__(self, graph: Graph, threads: int) -> None:
-        # The friendlier `onert.infer` casts silently, and refuses uint8 and scalar inputs.
+        # The higher-level `onert.infer` casts silently, and refuses uint8 and scalar inputs.
         from onert.native import libnnfw_api_pybind as native
 
         for value in (*graph.inputs, *graph.outputs):
-            if value.bits or value.dtype.name not in _PASSABLE:
+            if value.bits or value.dtype.name not in _INTERFACE_DTYPES:
                 raise Decline(f"onert's Python interface cannot pass {value.kind} tensors")
             if value.rank > _MAX_RANK:
-                raise Decline(f"onert's interface stops at rank {_MAX_RANK}")
+                raise Decline(f"onert's interface takes no rank above {_MAX_RANK}")
         if any(node.options.state_operands for node in graph.nodes):
-            raise Decline("onert's Python interface cannot give an op's new state back")
+            raise Decline("onert's Python interface cannot return an op's new state")
         _configure(threads)
         self._output_count = len(graph.outputs)
         with tempfile.TemporaryDirectory(prefix="onert-core-") as folder:
             path = Path(folder, f"model.{native_format(graph)}")
-            with _refusals():
+            with _declining_on_error():
                 path.write_bytes(write_model(graph))
                 self._session = native.infer.nnfw_session(str(path), "cpu")
-        with _refusals():
+        with _declining_on_error():
             self._session.set_prepare_config(native.prepare_config.ENABLE_INTERNAL_OUTPUT_ALLOC)
             self._session.prepare()
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         buffers = [array.copy() for array in arrays]  # it takes only writable arrays
-        with _refusals():
+        with _declining_on_error():
             for position, buffer in enumerate(buffers):
                 self._session.set_input(position, buffer)
             self._session.run()
@@ -67,7 +68,7 @@ class _Session:
 
 
 def _configure(threads: int) -> None:
-    """Clear the settings that we share with onert: it dies on our backends' names."""
+    """Remove the variables that onert reads too, because it crashes on our backends' names."""
     for name in list(os.environ):
         if name == "BACKENDS" or name.startswith("OP_BACKEND_"):
             del os.environ[name]
@@ -75,7 +76,7 @@ def _configure(threads: int) -> None:
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _declining_on_error() -> Iterator[None]:
     """Turn onert's exceptions into declines, with the reason that it gives only on stderr."""
     start = os.fstat(_STDERR).st_size
     try:
