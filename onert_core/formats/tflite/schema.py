@@ -12,6 +12,7 @@ from flatbuffers import number_types
 
 from onert_core.util.errors import Unsupported
 
+PACKAGE = "circle_schema.v0_10.circle"
 SCHEMA_VERSION = 3
 
 # The generated accessors raise these when an offset or a length points outside the file.
@@ -20,7 +21,7 @@ DAMAGE = (struct.error, ValueError, TypeError, LookupError, OverflowError, Attri
 
 @cache
 def module(name: str) -> ModuleType:
-    return importlib.import_module(f"circle_schema.v0_10.circle.{name}")
+    return importlib.import_module(f"{PACKAGE}.{name}")
 
 
 def view(name: str, table: Any) -> Any:

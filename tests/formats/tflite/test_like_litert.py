@@ -36,7 +36,7 @@ def packed(model):
 
 
 def model(tensors, ops, inputs):
-    """`ops` holds a name and input indices for each op. No op has an options table."""
+    """`ops` holds a name and input indices for each op. Only SHAPE gets an options table."""
     made = fb.ModelT(version=3, buffers=[fb.BufferT()], operatorCodes=[])
     graph = fb.SubGraphT(tensors=tensors, inputs=inputs, operators=[])
     for item in tensors:
@@ -46,6 +46,9 @@ def model(tensors, ops, inputs):
     for name, read, written in ops:
         code = getattr(fb.BuiltinOperator, name)
         graph.operators.append(fb.OperatorT(len(made.operatorCodes), read, [written]))
+        if name == "SHAPE":
+            graph.operators[-1].builtinOptionsType = fb.BuiltinOptions.ShapeOptions
+            graph.operators[-1].builtinOptions = fb.ShapeOptionsT(fb.TensorType.INT32)
         made.operatorCodes.append(fb.OperatorCodeT(min(code, 127), builtinCode=code))
     graph.outputs, made.subgraphs = graph.operators[-1].outputs, [graph]
     return packed(made)
