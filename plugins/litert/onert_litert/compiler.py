@@ -18,42 +18,46 @@ class LiteRT:
         self._resolver = resolver
 
     def claims(self) -> Mapping[str, Collection[str]]:
-        return {"*": ["*"], "STABLEHLO_COMPOSITE": ["*"]}  # only LiteRT itself knows
+        return {
+            "*": ["*"],
+            "STABLEHLO_COMPOSITE": ["*"],
+        }  # LiteRT lists no ops, so `accept` tries each node
 
     def accept(self, node: Node, hints: Hints) -> None:
         graph = Graph.cut([node])
-        session = _Session(graph, self._resolver, hints.threads)
+        session = _LiteRTSession(graph, self._resolver, hints.threads)
         if hints.strict and self._resolver == "BUILTIN" and not session.delegated:
             raise Decline("XNNPACK does not take it, so LiteRT fell back to its builtin kernels")
-        if hints.strict:  # made-up data must not cause a crash that counts against LiteRT
+        if hints.strict:  # a crash on the dummy data below would be reported as LiteRT's bug
             return
-        # Many kernels look at their types only when they run, too late to choose another backend.
+        # Many kernels check their dtypes only when they run. Run once now, on zeros, while
+        # another backend can still be chosen.
         try:
-            session(*map(_blank, graph.inputs))
+            session(*map(_zeros, graph.inputs))
         except Decline as refusal:
-            if _LACKS_A_KERNEL.search(str(refusal)):  # and not merely a dislike of blank data
+            if _LACKS_A_KERNEL.search(str(refusal)):  # other errors may be due to the zeros
                 raise
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
-        return _Session(graph, self._resolver, hints.threads)
+        return _LiteRTSession(graph, self._resolver, hints.threads)
 
 
-class _Session:
+class _LiteRTSession:
     def __init__(self, graph: Graph, resolver: str, threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
         if native_format(graph) != "tflite":
-            raise Decline("only the Circle format can hold it, and LiteRT reads TFLite")
+            raise Decline("only the Circle format can store this op, and LiteRT reads TFLite")
         if packed := [value for value in (*graph.inputs, *graph.outputs) if value.bits]:
             raise Decline(f"LiteRT's Python interface cannot pass {packed[0].kind} tensors")
-        with _refusals():
+        with _declining_on_error():
             self._interpreter = Interpreter(
                 model_content=write_model(graph, "tflite"),
                 num_threads=threads,
                 experimental_op_resolver_type=OpResolverType[resolver],
             )
             self._interpreter.allocate_tensors()
-        # The public accessors describe each tensor in full, which fails for some types.
+        # The public methods also read each tensor's details, which fails for some dtypes.
         self._native = self._interpreter._interpreter
         self._inputs = [int(index) for index in self._native.InputIndices()]
         self._outputs = list(
@@ -65,7 +69,7 @@ class _Session:
         return any(self._native.NodeName(i) == "DELEGATE" for i in range(self._native.NumNodes()))
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
-        with _refusals():
+        with _declining_on_error():
             for index, array in zip(self._inputs, arrays, strict=True):
                 if array.size or array.dtype == object:  # an empty tensor has no memory to set
                     self._native.SetTensor(index, _settable(array))
@@ -80,18 +84,18 @@ class _Session:
 
 
 def _settable(array: Array) -> Array:
-    """Given a scalar string as an object, LiteRT would take the bytes of its address."""
+    """Convert a scalar string to bytes. LiteRT would read an object's address as the text."""
     if array.dtype != object or array.ndim:
         return array
     return np.ndarray((), f"S{len(array.item())}", array.item())
 
 
-def _blank(value: Value) -> Any:
+def _zeros(value: Value) -> Any:
     return np.full(value.shape, b"" if value.kind == "string" else 0, value.dtype)
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _declining_on_error() -> Iterator[None]:
     try:
         yield
     except (RuntimeError, ValueError, ModelError, Unsupported) as error:
