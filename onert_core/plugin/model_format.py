@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Model
 from onert_core.util.file_content import file_content
+from onert_core.util.locks import cached_property
 
 _HEAD_BYTES = 256
 

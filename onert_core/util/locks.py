@@ -4,21 +4,23 @@ Only the thread that forks lives on in the child. A plain lock that another thre
 moment would stay locked there for ever.
 """
 
+import functools
 import logging  # noqa: F401  (see `import_lock`)
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakSet
 
-_L = TypeVar("_L")
+_T = TypeVar("_T")
 
 _MOST_SECONDS_BEFORE_FORK = 30.0
 
 _locks: WeakSet[Any] = WeakSet()
 
 
-def fork_safe(lock: _L) -> _L:
+def fork_safe(lock: _T) -> _T:
     """Return `lock`, a `threading.Lock` or `RLock`, which is now unlocked in every forked child."""
     _locks.add(lock)
     return lock
@@ -42,6 +44,15 @@ def import_lock() -> "threading.RLock":
 
     os.register_at_fork(before=wait, after_in_parent=release, after_in_child=release)
     return lock
+
+
+class cached_property(functools.cached_property[_T]):
+    """The standard decorator. In Python 3.11 it has a lock, which this one makes safe to fork."""
+
+    def __init__(self, function: Callable[[Any], _T]) -> None:
+        super().__init__(function)
+        if lock := getattr(self, "lock", None):
+            fork_safe(lock)
 
 
 def _unlock_all() -> None:
