@@ -176,4 +176,6 @@ def _poll_points(calls: Sequence[RoutineCall]) -> Iterator[bool]:
 def _raise_fault(words: Array, faults: Sequence[tuple[Node, str]]) -> None:
     first = int(words[:, 0].nonzero()[0][0])
     (node, message), culprit = faults[first], int(words[first, 1])
-    raise InputError(f"{node}: {message.format(culprit)}.")
+    error = InputError(f"{message.format(culprit)}.")
+    error.node, error.backend = str(node), "cpu_llvm"
+    raise error

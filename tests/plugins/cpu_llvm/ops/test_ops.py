@@ -98,3 +98,13 @@ def test_an_update_is_moved_to_lie_within_its_tensor(start):
 def test_one_hot_of_an_index_out_of_range_is_all_off(index):
     with oc.use(backends=["cpu_llvm"]):
         assert oc.ops.one_hot(np.int32([index, 1]), 2, 1, 0).tolist() == [[0, 0], [0, 1]]
+
+
+def test_a_fault_names_its_own_node_once_among_several():
+    net = Net()
+    net("NEG", net("GATHER", tensor("float32", 5), tensor("int32", 1)))
+    runner = oc.Runner(net.model(), backends=["cpu_llvm"])
+    with pytest.raises(oc.InputError) as caught:
+        runner.run([np.zeros(5, np.float32), np.int32([7])])
+    assert "GATHER" in caught.value.node
+    assert caught.value.reason == "index 7 is outside 0 to 4."
