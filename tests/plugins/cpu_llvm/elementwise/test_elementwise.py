@@ -43,11 +43,11 @@ def test_real_functions_are_within_four_ulps_over_all_magnitudes(op):
 
 @pytest.mark.usefixtures("each_set")
 @pytest.mark.parametrize(("kind", "wanted"), [("int32", 2**31), ("int16", 2**15), ("int8", 2**7)])
-def test_a_cast_to_integers_saturates_and_takes_nan_as_zero(kind, wanted):
+def test_a_cast_to_integers_saturates_and_takes_nan_as_the_greatest_value(kind, wanted):
     net, x = Net(), np.float32([1e20, -1e20, np.nan, -1.9, 1.9, wanted, -wanted, np.inf] * 4)
     net("CAST", tensor("float32", 32), like=tensor(kind), out_data_type=kind)
     top = wanted - 1
-    assert run(net, x).tolist() == [top, -wanted, 0, -1, 1, top, -wanted, top] * 4
+    assert run(net, x).tolist() == [top, -wanted, top, -1, 1, top, -wanted, top] * 4
 
 
 def test_a_constant_cube_is_multiplied_out():
