@@ -79,7 +79,9 @@ def tune(
     each backend there is also a placement that gives it every op that it can run.
     A backend whose result for an op is wrong does not get that op.
     """
-    costs = _measure_ops(entry_point(model, signature)[0], backends, arrays, threads, progress)
+    graph = entry_point(model, signature)[0]
+    costs = _measure_ops(graph, backends, arrays, threads, progress)
+    pinned = _ops_of_claimed_composites(graph, backends)
     candidates = {
         f"{name} wherever it can": [
             name if name in row else _fastest(row) for row in costs.values()
@@ -91,7 +93,8 @@ def tune(
     for title, chosen in candidates.items():
         counts = Counter(chosen)
         order = sorted(backends, key=lambda name: -counts[name])
-        select = {key: name for key, name in zip(costs, chosen, strict=True) if name != order[0]}
+        pairs = zip(costs, chosen, strict=True)
+        select = {key: name for key, name in pairs if name != order[0] or key in pinned}
         if any((plan.backends[0], plan.select) == (order[0], select) for plan in plans):
             continue
         # "*" overrides the rules of a config file, such as one from an earlier tuning.
@@ -125,6 +128,13 @@ def cheapest_path(costs: Sequence[Mapping[str, Cost]]) -> list[str]:
 
 def _fastest(row: Mapping[str, Cost]) -> str:
     return min(row, key=lambda name: row[name].inside + row[name].crossing)
+
+
+def _ops_of_claimed_composites(graph: Graph, backends: Sequence[str]) -> set[str]:
+    """Their `select` keys. A rule for each keeps an unjudged fused kernel from running."""
+    composites = (node for part in graph.with_bodies() for node in part.nodes if node.is_composite)
+    claimed = (node for node in composites if any(resolve(b).claims_whole(node) for b in backends))
+    return {str(Pattern(node=inner.key[:2])) for node in claimed for inner in node.bodies[0].nodes}
 
 
 def _measure_ops(

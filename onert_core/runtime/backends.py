@@ -1,4 +1,4 @@
-"""From a backend's name to the object that runs its nodes."""
+"""Find the object that runs a backend's nodes, given the backend's name."""
 
 from functools import cache
 
@@ -24,5 +24,5 @@ def _proxy(name: str) -> Backend:
     from onert_core.runtime.isolation.proxy import isolate
 
     plugins = registry.current()
-    plugins.warn_of_unknown_ops(plugins.find(name))  # a worker's warnings go unseen
+    plugins.warn_of_unknown_ops(plugins.find(name))  # the user cannot see a worker's warnings
     return isolate(name)

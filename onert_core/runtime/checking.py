@@ -24,7 +24,7 @@ class CheckWarning(UserWarning):
 def make_observer(
     check: Check,
 ) -> Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]:
-    """An observer for the executor that checks every node that it is shown."""
+    """An observer for the executor that checks the results of every node."""
     replay = Replayer(resolve(check.backend), Hints())
     checker = replay.backend.name
 
@@ -58,7 +58,7 @@ def make_observer(
 
 
 def on_copies(check: Check, step: Step) -> Step:
-    """`step`, given copies of its inputs. Native code could spoil what the reference reads next."""
+    """Run `step` on copies, since native code could overwrite inputs that the reference needs."""
 
     def run(*arrays: Array) -> Sequence[Array]:
         copies = [array.copy() for array in arrays]

@@ -24,8 +24,8 @@ from onert_core.spec.op import NeedsData
 from onert_core.util import limits
 from onert_core.util.errors import InputError, ModelError, located
 
-_STAGES_PER_CUT = 8
-_PLANS_PER_LONE_NODE = 256
+_STAGES_PER_START = 8
+_PLANS_PER_DATA_DEPENDENT_NODE = 256
 
 
 class Executor:
@@ -49,8 +49,8 @@ class Executor:
         placer = Placer(selector)
         self._planner = Planner(placer, hints, observer, instrument, max_loop_turns)
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
-        self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_CUT))
-        self._lone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_LONE_NODE))
+        self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_START))
+        self._alone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_DATA_DEPENDENT_NODE))
         self._needs_data = defaultdict[Node, list[int]](list)
         self._max_turns, self._turns = max_loop_turns, 0
         # These run first, so that the variables' shapes are known and the rest can be one stage.
@@ -92,7 +92,7 @@ class Executor:
                 if node.options.run_by_core:
                     results = self._run_by_core(node, operands)
                 else:
-                    results = self._plan_lone(node, stage, operands)(*operands)
+                    results = self._plan_alone(node, stage, operands)(*operands)
                 live.update(zip(node.outputs, results, strict=True))
 
     def count_turn(self) -> None:
@@ -111,13 +111,13 @@ class Executor:
         with suppress(ModelError) if resizable else nullcontext():
             shapes = {value: value.shape for value in self.graph.inputs}
             first = self._stage(self.graph, self._start(self.graph), shapes, None)
-        is_all = first and first.end == len(self.graph.nodes)  # any bodies are inlined in it
+        covers_all = first and first.end == len(self.graph.nodes)  # with all bodies inlined
         for graph in self.graph.with_bodies():
             for node in graph.nodes:
                 if node.options.run_by_core:
                     with located(node):
                         node.options.validate(node)
-        if not is_all:
+        if not covers_all:
             for graph in self._planner.placer.graphs_to_run(self.graph):
                 # A composite's body is planned as a part of the stage that inlines it.
                 if self._planner.observer or not any(node.origin for node in graph.nodes):
@@ -176,11 +176,11 @@ class Executor:
             node.options.validate(node)
             return run_core_op(self, node, operands)
 
-    def _plan_lone(
+    def _plan_alone(
         self, node: Node, stage: Stage, operands: Sequence[Any]
     ) -> Callable[..., Sequence[Array]]:
         """Plan a node whose shapes depend on data. Those operands become constants."""
-        plans, needed = self._lone[node], self._needs_data[node]
+        plans, needed = self._alone[node], self._needs_data[node]
         while True:
             key = (stage, *(contents_key(operands[position]) for position in needed))
             if plan := plans.get(key):

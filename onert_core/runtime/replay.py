@@ -12,7 +12,7 @@ from onert_core.runtime.watch import prepare_watched
 from onert_core.util.locks import fork_safe
 
 STRICT = Hints(strict=True)
-"""A node that falls back to other kernels inside a backend must not pass for one of its own."""
+"""For results that are judged: a backend must decline a node that other kernels would run."""
 
 _KEPT_NODES = 1024
 

@@ -91,7 +91,7 @@ def _direct_call(stage: Stage, state: State, outputs: int) -> Callable[..., Sequ
         return compiled
     resizable = any(value.shape_signature for value in stage.imports)
     steady = all(slot in held and held[slot].shape == v.shape for slot, v in stage.stores.items())
-    if resizable or not steady:  # the state could come to have shapes that were not compiled for
+    if resizable or not steady:  # the state's shapes could change from the compiled ones
         return None
     fetch = held.__getitem__
 

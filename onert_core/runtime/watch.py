@@ -12,24 +12,24 @@ from onert_core.util.errors import Misbehaved
 
 
 def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:
-    """As `prepare`, but the backend gets copies of all data, and the caller copies of its results.
+    """Like `prepare`, but the backend works on copies, and the caller gets copies of the results.
 
-    Native code ignores read-only flags, and what it spoils would be blamed on other backends.
+    Native code ignores read-only flags, and other backends would be blamed for what it overwrites.
     """
     own = with_own_constants(graph)
     compiled = prepare(backend, own, hints)
     data = (value.data for node in own.nodes for value in node.inputs if value)
-    constants = _Sealed([array for array in data if array is not None])
-    earlier = _Sealed([])
+    constants = _Unchanging([array for array in data if array is not None])
+    earlier = _Unchanging([])
 
     def run(*arrays: Array) -> Sequence[Array]:
         nonlocal earlier
-        inputs = _Sealed([array.copy() for array in arrays])
+        inputs = _Unchanging([array.copy() for array in arrays])
         results = compiled(*inputs.arrays)
         inputs.check("it wrote into one of its inputs")
         constants.check("it wrote into one of its constants")
         earlier.check("it reuses an output buffer: a later call changed an earlier result")
-        earlier = _Sealed(results)
+        earlier = _Unchanging(results)
         return [result.copy() for result in results]
 
     return run
@@ -44,16 +44,16 @@ def with_own_constants(graph: Graph) -> Graph:
     return replace(graph, nodes=tuple(nodes))
 
 
-class _Sealed:
+class _Unchanging:
     """Arrays that must not change."""
 
     def __init__(self, arrays: Sequence[Array]) -> None:
         self.arrays = arrays
-        self._seals = self._checksums()
+        self._original = self._checksums()
 
-    def check(self, complaint: str) -> None:
-        if self._checksums() != self._seals:
-            raise Misbehaved(complaint)
+    def check(self, problem: str) -> None:
+        if self._checksums() != self._original:
+            raise Misbehaved(problem)
 
     def _checksums(self) -> list[int]:
         return [zlib.crc32(array.tobytes()) for array in self.arrays]

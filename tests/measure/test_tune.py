@@ -3,7 +3,8 @@ import numpy as np
 import onert_core as oc
 from onert_core.formats import read_model
 from onert_core.measure.tune import Cost, cheapest_path, tune
-from support import add_then_maximum
+from support import add_then_maximum, needs
+from support.composites import rms_norms
 
 
 def path(crossing):
@@ -23,3 +24,10 @@ def test_the_rules_of_an_earlier_tuning_do_not_steer_the_candidates():
     with oc.use(select={"@1": only_adds}):  # it would decline op 1
         (plan,) = tune(model, None, ["cpu_numpy"], arrays, 1, lambda done, total: None)
     assert (plan.backends, plan.select) == (["cpu_numpy"], {})
+
+
+def test_a_tuned_placement_does_not_use_a_fused_kernel_that_was_not_judged():
+    needs("ai_edge_litert")
+    model, arrays = read_model(rms_norms()), [np.ones((3, 64), np.float32)]
+    (best,) = tune(model, None, ["litert"], arrays, 1, lambda done, total: None)
+    assert oc.Runner(model, best.backends, best.select).placement[1].backend == "core"

@@ -5,8 +5,9 @@ import pytest
 
 import onert_core as oc
 from onert_core.spec.nodes import make_node
-from support import constant, fed, model_bytes, needs, node, shared_file
-from support.composites import composite, fused, rms_norm, rms_norms
+from support import constant, fed, fused_norm, model_bytes, needs, node, shared_file
+from support.composites import EPSILON, composite, fused, gain_for, rms_norm, rms_norms
+from support.installed import install, run_python
 
 
 def in_float64(x, gain, epsilon):
@@ -96,3 +97,25 @@ def test_litert_agrees_with_the_body_of_a_real_composite(name):
     assert any(
         op.op.startswith("odml.") and op.calls for op in report.backends["litert:optimized"].ops
     )
+
+
+def test_isolated_backends_are_judged_on_a_composite_and_its_repro_fails(tmp_path):
+    site = install(tmp_path, fused_norm.__file__)
+    (tmp_path / "m.tflite").write_bytes(rms_norms())
+    arguments = ["m.tflite", "-b", "right_norm", "-b", "wrong_norm", "--repro", "repros"]
+    status, printed = run_python(site, "-m", "onert_core", "diff", *arguments, cwd=tmp_path)
+    assert status == 1, printed
+    assert "wrong op 1 odml.rms_norm float32" in printed
+    (test,) = tmp_path.glob("repros/*/test_*.py")
+    assert test.parent.name == "wrong_norm_op1_odml_rms_norm"
+    status, printed = run_python(site, "-m", "pytest", "-q", test, cwd=tmp_path)
+    assert "1 failed" in printed
+    assert "odml.rms_norm" in printed
+
+
+@pytest.mark.parametrize(("kernel", "passes"), [(rms_norm, True), (sample_variance, False)])
+def test_a_dump_is_judged_on_the_results_of_a_composite(kernel, passes, tmp_path):
+    x = np.random.default_rng(0).normal(size=(3, 64)).astype(np.float32)
+    result = kernel(-x, gain_for(64), EPSILON).astype(np.float32)
+    np.savez(tmp_path / "dump.npz", **{"0": x, "1": -x, "3": result})
+    assert oc.diff(rms_norms(), dump=tmp_path / "dump.npz").passed is passes
