@@ -116,7 +116,7 @@ class Op:
     """False if the results depend only on the shapes of the inputs."""
     random: ClassVar[bool] = False
     oracle: ClassVar[str] = "LiteRT"
-    """What our kernels are tested against. It is "definition" if no other runtime has the op."""
+    """What our kernels are tested against. It is "PyTorch" for an op that LiteRT lacks."""
     run_by_core: ClassVar[bool] = False
     """True for control flow and resources. The core runs these ops, and no backend does."""
     is_composite: ClassVar[bool] = False

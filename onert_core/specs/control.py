@@ -97,7 +97,7 @@ class Call(_Calling):
 
     signatures = (f"{_ANY}* -> {_ANY}*",)
     body_options = ("subgraph",)
-    oracle = "definition"
+    oracle = "PyTorch"
 
 
 class Composite(_Calling):

@@ -28,6 +28,7 @@ SPECS = {op: spec for op, spec in registry.all_specs().items() if not spec.run_b
 CASES_PER_OP = 40
 LEAST_CASES_PER_DTYPE = 3
 CASES_THROUGH_FLOAT32 = 6
+MORE_CASES = {("CONCATENATION", "quint8"): 16}  # only this dtype rescales, and not in every case
 FRACTIONS = np.setdiff1d(np.arange(-28, 29) / 4, 0)  # every float type holds these exactly
 
 # The dtypes for which no float32 case can stand: a quantization, codes, and the real values.
@@ -76,7 +77,8 @@ def meets_a_fault(case):
 def cases_of(op):
     dtypes = signatures_by_dtype(SPECS[op])
     count = max(CASES_PER_OP // len(dtypes), LEAST_CASES_PER_DTYPE)
-    return [case for dtype in dtypes for case in seeded_cases(SPECS[op], dtype, count)]
+    counts = {dtype: MORE_CASES.get((op, dtype), count) for dtype in dtypes}
+    return [case for dtype, n in counts.items() for case in seeded_cases(SPECS[op], dtype, n)]
 
 
 def judge_of(case):
