@@ -73,6 +73,13 @@ def test_a_quoted_number_of_inputs_is_a_count_unless_a_folder_has_that_name(tmp_
     assert read(tmp_path, TEXT.replace("data", "3")).inputs == tmp_path / "3"
 
 
+def test_pixels_stands_for_a_mean_and_a_std(tmp_path):
+    preparation = read(tmp_path, TEXT + 'pixels = "unit"').preparation
+    assert (preparation.mean, preparation.std) == ((0,), (255,))
+    with pytest.raises(oc.ConfigError, match="Remove one"):
+        read(tmp_path, TEXT + 'pixels = "unit"\nmean = 1')
+
+
 def test_patterns_find_each_model_once_and_neither_other_files_nor_repros(tmp_path):
     file = write_campaign(tmp_path, [2], models=["zoo/*", "**/*.tflite", "odd[1].bin"])
     (tmp_path / "out" / "tasks").mkdir(parents=True)
