@@ -99,14 +99,14 @@ def write_conform_repro(
     summary: str,
     timeout: float | None,
 ) -> Path:
-    """The same with a test that also checks behaviour, in a worker if there is a `timeout`."""
+    """Write a repro whose test checks as `conform` does, in a worker if there is a `timeout`."""
     more = f"\n        timeout={timeout:g}," if timeout else ""
     fields = {"backend": backend, "reference": reference, "more": more}
     return _write(folder, graph, feeds, summary, _CONFORM_TEST, fields)
 
 
 def write_dump_repro(folder: Path, graph: Graph, tensors: Sequence[Array], summary: str) -> Path:
-    """The same for a captured result. `tensors` are the graph's inputs, then its outputs."""
+    """Write a repro of a captured result. `tensors` are the graph's inputs, then its outputs."""
     return _write(folder, graph, tensors, summary, _DUMP_TEST, {})
 
 

@@ -49,7 +49,7 @@ class DumpJudge:
 
     def __init__(self, dumps: Sequence[Dump], graph: Graph, reference: RunNode) -> None:
         self.dumps, self.collector = dumps, Collector()
-        self.runs: dict[tuple[tuple[int, int], ...], RunVerdict] = {}
+        self.runs: dict[tuple[tuple[int, ...], ...], RunVerdict] = {}
         self.failed_in: dict[object, Dump] = {}
         """For each key of a failed op or run, the dump that shows the failure."""
         self.undecided: dict[int, None] = {}
@@ -62,6 +62,8 @@ class DumpJudge:
         """Until an op such as UNIQUE, the device's shapes must be the reference's."""
 
     def add(self, call: RecordedCall) -> None:
+        if call.node.origin:  # A dump holds no tensors of a body, so the composite is judged whole.
+            return
         self.collector.finding(call.node)
         self._shapes_are_fixed &= not any(UNKNOWN in value.shape for value in call.node.outputs)
         try:

@@ -1,4 +1,4 @@
-"""Run a model on the reference backend, and hand each call on to be judged."""
+"""Run a model on the reference backend, and pass each call on to be judged."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,7 +21,7 @@ from onert_core.verify.findings import OpFinding
 
 
 class Reference:
-    """The defining backend stands in where the reference declines an op, fails or is wrong."""
+    """The reference backend. `cpu_numpy` replaces it on ops that it declines or gets wrong."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Reference:
         self.backend = backend
         self.collector = Collector()
         self._on_call = on_call
-        self._stood_in: set[tuple[int, ...]] = set()
+        self._replaced: set[tuple[int, ...]] = set()
         self._own, self._definition = (
             Replayer(backend, Hints()),
             Replayer(resolve(DEFINITION), Hints()),
@@ -51,9 +51,9 @@ class Reference:
         self._executor.reset()
 
     def replay(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
-        """A node's right results on other inputs."""
+        """Compute a node's right results on other inputs."""
         try:
-            return (self._definition if op_key(node) in self._stood_in else self._own)(node, inputs)
+            return (self._definition if op_key(node) in self._replaced else self._own)(node, inputs)
         except Decline:
             return self._definition(node, inputs)
 
@@ -73,13 +73,13 @@ class Reference:
                 outputs, ran_on = self._own(node, inputs), self.backend.name
             except (Decline, BackendError) as error:
                 self.collector.add_error(RecordedCall(node, inputs, outputs), error)
-                self._stood_in.add(op_key(node))
+                self._replaced.add(op_key(node))
         if ran_on == self.backend.name:
             audit, judge = audit_reference(node, inputs, outputs, ran_on)
             outputs = judge.probe.reference
             self.collector.add_judgement(RecordedCall(node, inputs, outputs), judge, audit)
             if audit.verdict.failed:
-                self._stood_in.add(op_key(node))
+                self._replaced.add(op_key(node))
         else:
             judge = Judge(node, inputs, outputs)
         self._on_call(RecordedCall(node, inputs, outputs), judge)
