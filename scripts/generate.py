@@ -8,7 +8,8 @@ from typing import Any
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.eager.calls import RESULT_KEYWORDS, eager_signature, function_name
-from onert_core.spec.op import Op, option_types, schema_enum, signatures_by_dtype
+from onert_core.spec.op import Op, option_types, signatures_by_dtype
+from onert_core.spec.option_values import schema_enum
 from onert_core.specs import builtin_specs
 
 ROOT = Path(__file__).resolve().parent.parent

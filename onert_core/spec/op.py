@@ -24,6 +24,7 @@ from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.op_id import OpId
 from onert_core.ir.quantization import Quantization
+from onert_core.spec.option_values import coerce
 from onert_core.spec.signature import Signature, parse
 from onert_core.util import flexbuffer
 from onert_core.util.errors import ModelError
@@ -128,7 +129,7 @@ class Op:
             if key not in fields:
                 known_ones = suggestion(key, fields) if fields else "It has none."
                 raise ModelError(f'{self.name} has no option "{key}". {known_ones}')
-            self.__dict__[key] = _coerce(key, value, fields[key])
+            self.__dict__[key] = coerce(key, value, fields[key])
         for key in fields:
             require(hasattr(self, key), f'{self.name} needs the option "{key}"')
 
@@ -253,29 +254,3 @@ def signatures_by_dtype(spec: type[Op]) -> Mapping[str, Sequence[Signature]]:
                 if signature not in found.setdefault(dtype, []):
                     found[dtype].append(signature)
     return found
-
-
-def schema_enum(hint: Any) -> str | None:
-    """Return the name of the option's enum in the schema, or None if it is not an enum."""
-    return hint.__metadata__[0] if typing.get_origin(hint) is Annotated else None
-
-
-def _coerce(key: str, value: Any, hint: Any) -> Any:
-    if schema_enum(hint):
-        name, choices = str(value).upper(), typing.get_args(hint.__origin__)
-        name = next((choice for choice in choices if choice.upper() == name), name)
-        if choices and name not in choices:
-            raise ModelError(f'"{value}" is not a valid {key}. {suggestion(name, choices)}')
-        return name
-    try:
-        if typing.get_origin(hint) is tuple:
-            return tuple(_coerce(key, item, typing.get_args(hint)[0]) for item in value)
-        if hint is float:
-            with np.errstate(over="ignore"):
-                return float(np.float32(float(value)))  # A model file stores it as float32.
-        if hint in (int, bool) and hint(value) != value:
-            raise ValueError
-        return hint(value) if hint in (int, bool) else value
-    except (TypeError, ValueError, OverflowError):
-        wanted = "a sequence" if typing.get_origin(hint) is tuple else f"of type {hint.__name__}"
-        raise ModelError(f"{key} must be {wanted}, not {value!r}.") from None

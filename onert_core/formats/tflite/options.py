@@ -8,7 +8,8 @@ import numpy as np
 
 from onert_core.formats.tflite import schema
 from onert_core.formats.tflite.op_layout import OPTIONS_UNIONS, options_table
-from onert_core.spec.op import Op, option_types, schema_enum
+from onert_core.spec.op import Op, option_types
+from onert_core.spec.option_values import schema_enum
 from onert_core.util.errors import ModelError, Unsupported
 
 # Options whose names in our specs differ from those in Circle's schema.
