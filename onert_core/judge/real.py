@@ -94,7 +94,7 @@ def run_body(
     for inner in body.nodes:
         results = run(inner, [value and arrays.get(value, value.data) for value in inner.inputs])
         arrays.update(zip(inner.outputs, results, strict=True))
-    return [arrays.get(value, value.data) for value in body.outputs]
+    return [arrays[value] if value.data is None else value.data for value in body.outputs]
 
 
 def real_numbers(value: Value, array: Array) -> Array:

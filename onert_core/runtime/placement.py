@@ -14,6 +14,7 @@ from onert_core.util.errors import Decline, Unsupported
 
 CORE = "core"
 
+INLINED = "inlined: the ops of its body are placed one by one"
 _PROVISIONAL = "provisional until its shapes are known"
 
 
@@ -158,7 +159,7 @@ class Placer:
             if claimant := next(self._claimants(node), None):
                 reason = f"taken whole; {_reason(rule, {})}; {_PROVISIONAL}"
                 return _placement(node, claimant.name, reason)
-            return _placement(node, CORE, "inlined: the ops of its body are placed one by one")
+            return _placement(node, CORE, INLINED)
         if node.options.run_by_core:
             return _placement(node, CORE, "the core runs control flow and holds state")
         for backend in self._candidates(rule):

@@ -9,7 +9,7 @@ from onert_core.ir.graph import Graph, Node, Value
 from onert_core.passes import inline_and_fold
 from onert_core.passes.inlining import CannotInline, require_same_encoding
 from onert_core.plugin.backend import Backend, Hints
-from onert_core.runtime.placement import CORE, Placer
+from onert_core.runtime.placement import CORE, INLINED, Placer
 from onert_core.runtime.steps import Placed, Schedule, Step, as_function, make_steps
 from onert_core.util.errors import Decline, InputError, ModelError
 
@@ -67,6 +67,7 @@ class Planner:
         The node that they see has a body with known shapes and no control flow.
         """
         if not self.placer.may_take_whole(node):
+            self.placer.note(node, INLINED)
             return None
         if all(value.data is not None for value in inputs):
             self.placer.note(node, "inlined: all of its inputs are constants")

@@ -84,7 +84,8 @@ def _described(name, thing):
         return [f"{name} < {thing.__base__.__name__}"]
     fields = [f.name for f in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
     lines = [name + (_parameters(thing) if "__init__" in vars(thing) else "")]
-    for member in sorted({*fields, *vars(thing)}):
+    inherited = dir(thing) if thing is oc.Compiler else ()
+    for member in sorted({*fields, *vars(thing), *inherited}):
         found = getattr(thing, member, None)
         if not member.startswith("_"):
             is_method = inspect.isroutine(found) and callable(found)
