@@ -35,6 +35,11 @@ def plain_kind(kind: str) -> str:
 
 
 def is_float(dtype: DType) -> bool:
+    """Whether this is a floating-point type. Unlike NumPy's own test, it knows bfloat16.
+
+    >>> is_float(np.dtype("float16")), is_float(np.dtype("int8"))
+    (True, False)
+    """
     return dtype.kind == "f" or dtype.name == "bfloat16"
 
 
@@ -62,7 +67,11 @@ def kind_of(dtype: DType, bits: int | None = None, quantized: bool = False) -> s
 
 
 def code_range(kind: str) -> tuple[int, int]:
-    """Return the least and the greatest value of an integer kind."""
+    """Return the least and the greatest value of an integer kind.
+
+    >>> code_range("qint4")
+    (-8, 7)
+    """
     dtype, bits = storage(kind)
     bits = bits or 8 * dtype.itemsize
     return (0, 2**bits - 1) if dtype.kind == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)

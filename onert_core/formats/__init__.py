@@ -26,7 +26,12 @@ ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 def read_model(model: ModelSource) -> Model:
-    """Open a model in any registered format. Give it as a path or as bytes."""
+    """Open a model in any registered format. Give it as a path or as bytes.
+
+    >>> from onert_core.demo import MODEL
+    >>> read_model(MODEL).main.inputs[0].kind
+    'qint8'
+    """
     if isinstance(model, Model):
         return model
     if isinstance(model, str | os.PathLike):

@@ -22,6 +22,14 @@ def load_delegate(library: str, options: Mapping[str, object] | None = None) -> 
 
     The error is both a `ValueError` and an `OSError`. LiteRT raises those when a delegate or its
     library is missing, so a program that then falls back to the CPU does so here too.
+
+    >>> import onert_core as oc
+    >>> try:
+    ...     delegates = [oc.load_delegate("libedgetpu.so.1")]
+    ... except ValueError:
+    ...     delegates = []
+    >>> delegates
+    []
     """
     problem = f"the delegate {library} cannot be loaded without LiteRT: pass backends= instead."
     raise _NoDelegate(problem)

@@ -42,7 +42,14 @@ def use(
     *,
     isolate: Sequence[str] | None = None,
 ) -> Iterator[None]:
-    """Apply settings to the eager calls in a block, and to the Runners made in it."""
+    """Apply settings to the eager calls in a block, and to the Runners made in it.
+
+    >>> import onert_core as oc
+    >>> from onert_core.demo import MODEL
+    >>> with oc.use(backends=["cpu_numpy"]):
+    ...     oc.Runner(MODEL).placement[0].backend
+    'cpu_numpy'
+    """
     given = {"backends": backends, "select": select, "check": check, "threads": threads}
     layer = SettingsSource.of(given | {"isolate": isolate}, "oc.use")
     scope = _scope_of(config.resolve(layer))

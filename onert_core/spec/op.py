@@ -51,14 +51,23 @@ class NeedsData(Exception):
 
 
 def known(value: Value) -> Array:
-    """Return the data of an operand that decides a shape. Backends see it as a constant."""
+    """Return the data of an operand that decides a shape. Backends see it as a constant.
+
+    >>> known(Value.of("int32", [2], data=np.array([4, 3]))).tolist()
+    [4, 3]
+    """
     if value.data is None:
         raise NeedsData(value)
     return value.data
 
 
 def require(condition: object, problem: str) -> None:
-    """Raise `ModelError` with `problem` as its message, unless the condition is true."""
+    """Raise `ModelError` with `problem` as its message, unless the condition is true.
+
+    >>> require(3 % 2 == 0, "the depth is 3, but must be even")
+    Traceback (most recent call last):
+    onert_core.util.errors.ModelError: the depth is 3, but must be even.
+    """
     if not condition:
         raise ModelError(f"{problem}.")
 

@@ -27,7 +27,14 @@ def assert_conforms(
     reference: str | Backend = DEFINITION,
     timeout: float | None = None,
 ) -> None:
-    """Check a repro's model and `inputs.npz` as `oc.conform` did. A decline does not pass."""
+    """Check a repro's model and `inputs.npz` as `oc.conform` did. A decline does not pass.
+
+    >>> import numpy as np, onert_core as oc
+    >>> from onert_core.demo import MODEL
+    >>> (image,) = oc.Runner(MODEL).inputs
+    >>> np.savez("inputs.npz", **{image.name: np.ones(image.shape, image.dtype)})
+    >>> assert_conforms(MODEL, "inputs.npz", "cpu_llvm")
+    """
     __tracebackhide__ = True
     (tested,), trusted = resolve_backends([backend], reference, False, timeout)
     check, graph = Checker(tested, trusted), read_model(model).main

@@ -31,6 +31,8 @@ def conformance_suite(
     """A test function, to be bound to a name that starts with `test`. See `oc.conform`.
 
     pytest's `--onert-cases` and `--onert-seed` take the place of `cases` and `seed`.
+
+    >>> test_conforms = conformance_suite("cpu_llvm", cases=50)
     """
     suite = Suite(backend, reference, known_failures, isolate, timeout)
     plan = suite.plan(ops, cases, graphs)

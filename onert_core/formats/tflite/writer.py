@@ -18,11 +18,24 @@ _LAST_DEPRECATED_CODE = 127
 
 
 def native_format(graph: Graph) -> str:
-    """Return `"circle"` if the graph has an op that only Circle defines, or else `"tflite"`."""
+    """Return `"circle"` if the graph has an op that only Circle defines, or else `"tflite"`.
+
+    >>> from onert_core.formats import read_model
+    >>> from onert_core.demo import MODEL
+    >>> native_format(read_model(MODEL).main)
+    'tflite'
+    """
     return "circle" if _circle_ops(graph) else "tflite"
 
 
 def write_model(graph: Graph, format: str | None = None) -> bytes:
+    """Return the bytes of a `"tflite"` or `"circle"` file; by default, the native format.
+
+    >>> from onert_core.formats import read_model
+    >>> from onert_core.demo import MODEL
+    >>> write_model(read_model(MODEL).main, "circle")[4:8]
+    b'CIR0'
+    """
     dialects = {dialect.name: dialect for dialect in schema.DIALECTS}
     format = format or native_format(graph)
     if format not in dialects:

@@ -39,6 +39,11 @@ def conform(
     only on the seed. Each failure is shrunk, and saved under the folder `repro`. `isolate`, or a
     `timeout` in seconds, runs the backend in a worker process. `progress` is told how many cells
     are done, and how many there are.
+
+    >>> import onert_core as oc
+    >>> from onert_core.demo import faulty
+    >>> oc.conform(faulty, ["SQUARED_DIFFERENCE:int64"], cases=10).passed
+    False
     """
     suite = Suite(backend, reference, known_failures, isolate, timeout)
     plan = suite.plan(ops, cases, graphs)

@@ -57,6 +57,11 @@ def diff(
 
     `stream` says whether the model's state carries from one sample to the next. By default it
     does for arrays and random samples, while each file starts from fresh state.
+
+    >>> import onert_core as oc
+    >>> from onert_core.demo import MODEL
+    >>> oc.diff(MODEL, ["cpu_llvm"]).passed
+    True
     """
     named = [backends] if isinstance(backends, str | Backend) else backends
     if not named and dump is None:
