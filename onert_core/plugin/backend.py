@@ -114,8 +114,10 @@ class Backend:
 
     def kernel_of(self, node: Node) -> Configure | None:
         """The registered kernel for this node, if there is one."""
-        found = (self.find_kernel(op, node.dtype) for op in node.op_names)
-        return next(filter(None, found), None)
+        for op in node.op_names if self._kernels else ():
+            if configure := self.find_kernel(op, node.dtype):
+                return configure
+        return None
 
     def find_kernel(self, op: str, dtype: str) -> Configure | None:
         by_dtype = self._kernels.get(op, {})

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from onert_core.dtypes import KINDS, Shape, plain_kind
@@ -115,6 +116,13 @@ class Composite(_Calling):
         return {}
 
 
+@lru_cache(maxsize=256)
+def _composite_id(name: str, version: int) -> OpId:
+    named = OpId.parse(printable(name), version)
+    # Without a domain, a composite called ADD would be taken for our own ADD.
+    return named if named.domain else named._replace(domain="composite")
+
+
 @builtin("STABLEHLO_COMPOSITE")
 class StablehloComposite(Composite):
     """A named op such as `odml.rms_norm`, with a subgraph that computes it."""
@@ -128,9 +136,7 @@ class StablehloComposite(Composite):
 
     @property
     def op_id(self) -> OpId:
-        named = OpId.parse(printable(self.composite_name), self.composite_version)
-        # Without a domain, a composite called ADD would be taken for our own ADD.
-        return named if named.domain else named._replace(domain="composite")
+        return _composite_id(self.composite_name, self.composite_version)
 
     @property
     def attributes(self) -> Mapping[str, Any]:
