@@ -90,7 +90,7 @@ def run_body(
 ) -> Sequence[Array]:
     """The results of a specialised composite, when `run` computes each op of its body."""
     (body,) = node.bodies
-    arrays = dict(zip(body.inputs, inputs, strict=True))
+    arrays: dict[Value, Any] = dict(zip(body.inputs, inputs, strict=True))
     for inner in body.nodes:
         results = run(inner, [value and arrays.get(value, value.data) for value in inner.inputs])
         arrays.update(zip(inner.outputs, results, strict=True))
