@@ -207,7 +207,7 @@ class Hashtable(_RunByCore):
 
 @builtin("HASHTABLE_IMPORT")
 class HashtableImport(_RunByCore):
-    """Fill a table, unless it has been filled already. The first of equal keys counts."""
+    """Fill a table, unless it has been filled already. If a key repeats, the first wins."""
 
     signatures = ("resource i64 string ->", "resource string i64 ->")
     dtype_operand = 1
