@@ -35,7 +35,7 @@ def as_builtin(error: Error, *builtins: type[Exception]) -> Error:
 
 
 def _rebuild(
-    kind: type[Error], builtins: tuple[type, ...], args: tuple[Any, ...], fields: dict[str, Any]
+    kind: type, builtins: tuple[type, ...], args: tuple[Any, ...], fields: dict[str, Any]
 ) -> Error:
     combined = _combined(kind, builtins)
     error = combined.__new__(combined)
@@ -45,7 +45,7 @@ def _rebuild(
 
 
 @cache
-def _combined(kind: type[Error], builtins: tuple[type, ...]) -> type[Error]:
+def _combined(kind: type, builtins: tuple[type, ...]) -> type[Error]:
     def reduce(error: Error) -> tuple[Any, ...]:
         """Process pools pickle errors, and pickle cannot find this class by its name."""
         return _rebuild, (kind, builtins, error.args, vars(error))

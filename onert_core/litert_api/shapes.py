@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def infer_shapes(graph: Graph, given: Mapping[Value, Value]) -> dict[Value, Valu
 
 
 def _results(node: Node, inputs: list[Value]) -> list[Value | None]:
-    if node.op in ("CALL", "STABLEHLO_COMPOSITE"):
+    if node.is_composite or node.op == "CALL":
         (body,) = node.bodies
         inner = infer_shapes(body, dict(zip(body.inputs, inputs, strict=True)))
         return [inner.get(value) for value in body.outputs]
@@ -45,7 +46,9 @@ def _results(node: Node, inputs: list[Value]) -> list[Value | None]:
     has_data = not node.options.reads_data or all(not v or v.data is not None for v in inputs)
     if not has_data or not all(map(_may_hold_a_shape, node.outputs)):
         return list(node.outputs)
-    arrays = [v and (np.zeros(v.shape, v.dtype) if v.data is None else v.data) for v in inputs]
+    arrays: list[Any] = [
+        v and (np.zeros(v.shape, v.dtype) if v.data is None else v.data) for v in inputs
+    ]
     results = run_node(resolve("cpu_numpy"), node, arrays)
     return [replace(v, data=array) for v, array in zip(node.outputs, results, strict=True)]
 

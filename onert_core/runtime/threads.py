@@ -95,11 +95,15 @@ class _OpenMP:
         if self.torch:  # A thread's first call sets PyTorch's own count, so it must come first.
             threads = min(threads, self.torch.get_num_threads())
         set_mkl_threads = self.set_mkl_threads
-        original = [(library, library.get_num_threads()) for library in self.libraries]
+        original = [
+            (library, count)
+            for library in self.libraries
+            if (count := library.get_num_threads()) > threads
+        ]
         original_mkl = set_mkl_threads(threads) if set_mkl_threads else 0
         try:
-            for library, count in original:
-                library.set_num_threads(min(count, threads))
+            for library, _ in original:
+                library.set_num_threads(threads)
             return function(*arguments)
         finally:
             for library, count in original:

@@ -8,6 +8,8 @@ import pytest
 
 import onert_core as oc
 from onert_core.demo import MODEL
+from support import fed, model_bytes, node
+from support.control_flow import core_node
 
 litert = pytest.importorskip("ai_edge_litert.interpreter")
 from support import litert_models as models  # noqa: E402
@@ -144,6 +146,19 @@ def test_inner_shapes_follow_a_resize_without_preserving_tensors():
     same(pair, methodcaller("allocate_tensors"))
     same(pair, methodcaller("get_tensor_details"))
     assert pair[0].get_tensor_details()[1]["shape"].tolist() == [2, 5]
+
+
+def test_inner_shapes_follow_a_resize_through_a_composite():
+    options = {"composite_name": "test.negate", "decomposition_subgraph_index": 1}
+    body = oc.Graph.cut([node("NEG", fed("float32", (2,)))])
+    ends = [fed("float32", (2,))], [fed("float32", (2,))]
+    composite = core_node("STABLEHLO_COMPOSITE", *ends, [body], **options)
+    interpreter = oc.Interpreter(
+        model_content=model_bytes([composite, node("ABS", *composite.outputs)])
+    )
+    interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], [5])
+    interpreter.allocate_tensors()
+    assert [each["shape"].tolist() for each in interpreter.get_tensor_details()] == [[5]] * 3
 
 
 def test_signatures_share_resource_variables_and_a_reset_keeps_them():
