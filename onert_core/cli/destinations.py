@@ -12,9 +12,10 @@ _SUFFIXES = {
     "npz": (".npz",),
     "JSON": (".json",),
     "HTML": (".html", ".htm"),
-    "XML": (".xml",),
+    "XML": (".xml", ".junit"),
     "TOML": (".toml",),
 }
+_SUFFIXES_OF_NO_FORMAT = ("", ".out", ".tmp")
 
 
 def check_destinations(
@@ -36,7 +37,7 @@ def check_destinations(
             raise InputError(f"{path} is also written by this command. Write to another file.")
         require_writable(path)
         suffixes = _SUFFIXES[file_format]
-        if path.suffix.lower() not in ("", *suffixes) and not is_stream(path):
+        if path.suffix.lower() not in (*suffixes, *_SUFFIXES_OF_NO_FORMAT) and not is_stream(path):
             raise InputError(
                 f"{path} would hold {file_format}, which is not what {path.suffix} names. "
                 f"Call it {path.with_suffix(suffixes[0])}."
