@@ -80,6 +80,9 @@ class Backend:
     An `isolated` backend always runs in a worker process, so that it may crash or hang.
     """
 
+    max_case_bytes: int | None = None
+    """The most bytes that a node's operands and results may take together in a generated case."""
+
     def __init__(self, name: str, description: str = "", *, isolated: bool = False) -> None:
         self.name = name
         self.description = description

@@ -1,6 +1,7 @@
 """How an op is declared. One declaration serves reading, selection, eager calls and testing."""
 
 import inspect
+import math
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -127,6 +128,10 @@ class Op:
     random: ClassVar[bool] = False
     oracle: ClassVar[str] = "LiteRT"
     """What our kernels are tested against. It is "PyTorch" for an op that LiteRT lacks."""
+    default_cases: ClassVar[int] = 200
+    """How many cases `conform` runs for each dtype. Ops with many fast paths need more."""
+    may_repeat_operand: ClassVar[bool] = False
+    """True if a test case stays valid when an operand replaces an earlier one of its type."""
     run_by_core: ClassVar[bool] = False
     """True for control flow and resources. The core runs these ops, and no backend does."""
     is_composite: ClassVar[bool] = False
@@ -175,6 +180,15 @@ class Op:
     def complete_example(self, draw: Draw, node: Node) -> Node:
         """Add what an example node needs besides operands, such as bodies or intermediates."""
         return node
+
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        """Name what kernels branch on besides options and kinds. An integer is an axis length.
+
+        Test cases are chosen to cover the combinations of these facts.
+        """
+        main = node.outputs[0] if self.dtype_operand is None else node.inputs[self.dtype_operand]
+        *outer, last = main.shape or (1,)
+        return {"last_axis": last, "other_axes": math.prod(outer)}
 
     @classmethod
     def from_custom(cls, raw: bytes) -> Self:
