@@ -11,7 +11,8 @@ import numpy as np
 
 import onert_core as oc
 from onert_cpu_llvm.buffer import SLACK
-from onert_cpu_llvm.compiler import LlvmCompiler, build
+from onert_cpu_llvm.building import build
+from onert_cpu_llvm.compiler import LlvmCompiler
 from onert_cpu_llvm.emit import I64, U8, Module, Pointer, as_expr, call_void, loop, ret, statement
 from onert_cpu_llvm.native.codegen import compile_module
 from onert_cpu_llvm.native.objects import elf_sections, elf_symbols
@@ -40,7 +41,7 @@ class _Emulated(LlvmCompiler):
         self._target = target
 
     def compile(self, graph, hints):
-        program = build(graph, self._target, threads=1)
+        program = build(graph, self._target, oc.Hints())
         return lambda *inputs: _run(program, self._target, graph, inputs)
 
 
@@ -53,8 +54,9 @@ def _run(program, target, graph, inputs):
         *map(image.add, (program.constants, bytes(schedule.arena_size))),
         *map(image.add, (bytes(16 * len(schedule.faults)), *inputs)),
     ]
+    weights = [image.add(data) for data in program.weights.values()]
     results = [image.add(np.zeros(value.shape, value.dtype)) for value in graph.outputs]
-    regions += results
+    regions += [*results, *reversed(weights)]
     calls = []
     for call in schedule.calls:
         pointers = image.add(np.int64([regions[n] + offset for n, offset in call.pointers]))
@@ -128,7 +130,7 @@ class _Image:
         self.symbols |= {name: address for name, address in symbols if address}
         return [
             (base + sections[patched].offset + offset, kind, *symbols[symbol], addend)
-            for section_kind, at, size, _, patched in sections
+            for section_kind, _, at, size, _, patched, _ in sections
             if section_kind == _RELOCATIONS
             for offset, kind, symbol, addend in struct.iter_unpack("<Q2Iq", code[at : at + size])
         ]

@@ -8,7 +8,7 @@ import onert_core as oc
 from onert_core.inputs import random_inputs
 from onert_core.plugin import registry
 from onert_core.spec.nodes import make_node
-from onert_cpu_llvm import compiler
+from onert_cpu_llvm import building
 from onert_cpu_llvm.target import host_target, runnable_names
 from support import constant, model_bytes
 
@@ -57,7 +57,7 @@ class Net:
         return model_bytes(self.nodes, outputs=outputs)
 
     def plan(self, threads=1):
-        return compiler.plan_graph(oc.Graph.cut(self.nodes), host_target(), oc.Hints(threads))
+        return building.plan_graph(oc.Graph.cut(self.nodes), host_target(), oc.Hints(threads))
 
     def routines(self):
         """The kind of routine of each call."""

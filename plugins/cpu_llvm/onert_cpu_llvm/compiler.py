@@ -1,47 +1,47 @@
-"""The backend's compiler. It accepts nodes, then plans, generates and loads code for them."""
+"""The backend's compiler. It takes a program from the cache, or has `building` make it."""
 
-import hashlib
+import json
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
 
-import numpy as np
-
-from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node, Value
-from onert_cpu_llvm import dense, elementwise, ops, recurrent  # noqa: F401  (they register lowerings)
-from onert_cpu_llvm.loops.chain import Elementwise
-from onert_cpu_llvm.lowering import LOWERINGS, Lowering
-from onert_cpu_llvm.native import cache
-from onert_cpu_llvm.native.codegen import compile_routines
+from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node
+from onert_core.util.locks import import_lock
+from onert_cpu_llvm.fingerprint import fingerprint
+from onert_cpu_llvm.native import stored
+from onert_cpu_llvm.native.cache import cached
 from onert_cpu_llvm.native.cores import usable_cores
 from onert_cpu_llvm.native.executable import load, profile
-from onert_cpu_llvm.native.library import linked, shared_functions
-from onert_cpu_llvm.native.peak import peak_macs_per_second
+from onert_cpu_llvm.native.linker import link
 from onert_cpu_llvm.native.pool import MAX_THREADS
-from onert_cpu_llvm.plan.planner import CallPlan, plan
 from onert_cpu_llvm.program import Program
-from onert_cpu_llvm.target import Target, host_target
+from onert_cpu_llvm.target import host_identity, host_target
+
+_import_lock = import_lock()
 
 
 class LlvmCompiler(Compiler):
     def claims(self) -> Mapping[str, Collection[str]]:
-        return LOWERINGS
+        return _claims()
 
     def accept(self, node: Node, hints: Hints) -> None:
         if os.name != "posix":
             raise Decline("its generated code needs a POSIX system")
-        if not isinstance(_lowering(node), Elementwise) and hints.eager:
-            raise Decline("an eager call would need a compile for each new shape")
+        _building().accept(node, hints)
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
-        target, threads = host_target(), min(hints.threads, usable_cores(), MAX_THREADS)
+        hints = _effective(hints)
         if hints.eager:
-            planned = plan_graph(graph, target, Hints(threads, eager=True))
-            functions = shared_functions(planned.routines, planned.schedule.calls, target)
-            return load(planned.schedule, planned.constants, functions, graph)
-        key = _fingerprint(graph) + repr((target, threads)).encode()
-        program = cache.cached(key, lambda: build(graph, target, threads))
-        functions = linked(program.objects, {call.function for call in program.schedule.calls})
-        return load(program.schedule, program.constants, functions, graph)
+            return _building().load_eager(graph, host_target(), hints)
+        description, constants = fingerprint(graph)
+        key = repr((host_identity(), hints)) + description
+        program = stored.read(key, constants)
+        if program is None:
+            program = _building().build(graph, host_target(), hints)
+            stored.write(key, program, constants)
+        return _load(program, graph)
 
     def profile(
         self, compiled: Compiled, inputs: Sequence[Array]
@@ -50,43 +50,30 @@ class LlvmCompiler(Compiler):
 
     def peak_macs_per_second(self, dtype: str) -> float | None:
         """Measure how many multiply-accumulates one core does per second, for this dtype."""
+        from onert_cpu_llvm.native.peak import peak_macs_per_second
+
         return peak_macs_per_second(host_target(), dtype)
 
 
-def build(graph: Graph, target: Target, threads: int) -> Program:
-    planned = plan_graph(graph, target, Hints(threads))
-    objects = compile_routines(planned.routines, planned.schedule.calls, target)
-    return Program(planned.schedule, planned.constants, objects)
+def _effective(hints: Hints) -> Hints:
+    """The hints as far as they change the code."""
+    return replace(hints, threads=min(hints.threads, usable_cores(), MAX_THREADS), strict=False)
 
 
-def plan_graph(graph: Graph, target: Target, hints: Hints) -> CallPlan:
-    return plan(graph, [_lowering(node) for node in graph.nodes], target, hints)
+def _load(program: Program, graph: Graph) -> Compiled:
+    names = {call.function for call in program.schedule.calls}
+    return load(program, link(program.objects, names), graph)
 
 
-def _lowering(node: Node) -> Lowering:
-    if any(extent < 0 for value in node.outputs for extent in value.shape):
-        raise Decline("the shape of its result depends on the input values")
-    return LOWERINGS[node.op][node.dtype](node)
+@cache
+def _claims() -> Mapping[str, Collection[str]]:
+    return json.loads(cached("claims", lambda: json.dumps(_building().claims()).encode()))
 
 
-def _fingerprint(graph: Graph) -> bytes:
-    """A hash of everything that a graph's code and constants depend on. Names are left out."""
-    digest = hashlib.sha256()
-    numbers: dict[Value | None, int] = {None: -1}
+@cache
+def _building() -> Any:
+    """The lowerings and LLVM take longer to import than a small model takes to start."""
+    with _import_lock:
+        from onert_cpu_llvm import building
 
-    def number(value: Value | None) -> int:
-        if value and value not in numbers:
-            numbers[value] = len(numbers)
-            scales = value.quantization and value.quantization.key
-            described = value.shape, value.dtype.str, value.bits, scales, value.data is None
-            digest.update(repr(described).encode())
-            if value.data is not None:
-                digest.update(np.ascontiguousarray(value.data).reshape(-1).view(np.uint8).data)
-        return numbers[value]
-
-    digest.update(repr([*map(number, graph.inputs)]).encode())
-    for node in graph.nodes:
-        links = [[*map(number, part)] for part in (node.inputs, node.outputs, node.intermediates)]
-        digest.update(repr((node.options, node.version, links)).encode())
-    digest.update(repr([*map(number, graph.outputs)]).encode())
-    return digest.digest()
+    return building

@@ -9,7 +9,10 @@ from onert_core import Array
 from onert_cpu_llvm.buffer import ALIGNMENT
 
 CONSTANTS, ARENA, FAULTS, FIRST_ARRAY = range(4)
-"""The numbers of the memory regions. From `FIRST_ARRAY` on come the inputs, then the outputs."""
+"""The numbers of the memory regions. From `FIRST_ARRAY` on come the inputs, then the outputs.
+
+Each of a program's `weights` is a region too. They are numbered -1, -2 and so on.
+"""
 
 
 class RoutineCall(NamedTuple):
@@ -36,6 +39,9 @@ class CallList(NamedTuple):
 class Program:
     schedule: CallList
     constants: Array
+    """The small constants, end to end."""
+    weights: dict[str, Array]
+    """The bytes of each large constant, by its digest. Programs share these."""
     objects: list[bytes]
     """The object files that define the functions of all calls."""
 

@@ -3,15 +3,19 @@
 import functools
 import os
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
-import llvmlite.binding as llvm
+import numpy as np
 
 from onert_core import Error
 
 CAP_VARIABLE = "ONERT_CORE_ISA"
 _EMULATED = "-emulated"
 _CACHE_SIZE_FILE = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
+_PROCESSORS_FILE = Path("/proc/cpuinfo")
+_PROCESSOR_FIELDS = ("vendor_id", "cpu family", "model", "stepping", "flags", "Features", "CPU ")
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,9 @@ class Target:
         """Whether code may use this LLVM feature, which may be an optional one."""
         return f"+{feature}" in self.features.split(",")
 
-    def machine(self, opt: int = 2, *, jit: bool = True) -> llvm.TargetMachine:
+    def machine(self, opt: int = 2, *, jit: bool = True) -> Any:
         """A new LLVM code generator for this target."""
+        llvm = _llvm()
         _initialize_llvm(foreign=self.triple != llvm.get_process_triple())
         return llvm.Target.from_triple(self.triple).create_target_machine(
             self.cpu, self.features, opt=opt, reloc="pic", codemodel="small", jit=jit
@@ -82,7 +87,14 @@ def host_target(cap: str | None = None) -> Target:
     A name that ends in `-emulated` gives that set's lanes, tiles and packing on any processor.
     Portable IR replaces its special instructions. That is slow, and meant for tests.
     """
-    return _host_target((cap or os.environ.get(CAP_VARIABLE) or NAMES[0]).strip().lower())
+    return _host_target(_chosen(cap))
+
+
+def host_identity(cap: str | None = None) -> str:
+    """A text that differs whenever `host_target` does. On Linux it is found without LLVM."""
+    if processor := _host_processor():
+        return f"{_chosen(cap)} {processor}"
+    return repr(host_target(cap))
 
 
 def runnable_names() -> list[str]:
@@ -96,7 +108,7 @@ def foreign_target(name: str, family: str | None = None) -> Target:
     `family` chooses the processor for the portable instruction set.
     """
     target = _named(name)
-    triple = _TRIPLES.get(family or target.family) or llvm.get_process_triple()
+    triple = _TRIPLES.get(family or target.family) or _llvm().get_process_triple()
     return replace(target, triple=triple, features=_enabling(target.needs))
 
 
@@ -116,15 +128,19 @@ def _host_target(cap: str) -> Target:
     target = next(target for target in _SETS[_SETS.index(_named(cap)) :] if _host_runs(target))
     target = replace(
         target,
-        triple=llvm.get_process_triple(),
+        triple=_llvm().get_process_triple(),
         features=_enabling(target.needs),
         cache_bytes=_host_cache_bytes() or target.cache_bytes,
     )
     if target.name != best.name or not target.needs:
         return target
     # A processor's name implies features that a hypervisor may have hidden, so list them all.
-    features = llvm.get_host_cpu_features().flatten()
-    return replace(target, cpu=llvm.get_host_cpu_name(), features=features)
+    features = _llvm().get_host_cpu_features().flatten()
+    return replace(target, cpu=_llvm().get_host_cpu_name(), features=features)
+
+
+def _chosen(cap: str | None) -> str:
+    return (cap or os.environ.get(CAP_VARIABLE) or NAMES[0]).strip().lower()
 
 
 def _named(name: str) -> Target:
@@ -151,15 +167,29 @@ def _host_cache_bytes() -> int | None:
 
 
 @functools.cache
+def _host_processor() -> str | None:
+    """The processor as the kernel describes it, and as NumPy finds it. An emulator may differ."""
+    try:
+        with _PROCESSORS_FILE.open() as file:
+            first = list(takewhile(str.strip, file))
+    except OSError:
+        return None
+    lines = [line for line in first if line.startswith(_PROCESSOR_FIELDS)]
+    features = getattr(np._core._multiarray_umath, "__cpu_features__", None)  # type: ignore[attr-defined]
+    return repr((lines, features, _host_cache_bytes())) if lines and features else None
+
+
+@functools.cache
 def _host_features() -> frozenset[str]:
     try:
-        return frozenset(name for name, on in llvm.get_host_cpu_features().items() if on)
+        return frozenset(name for name, on in _llvm().get_host_cpu_features().items() if on)
     except RuntimeError:  # LLVM cannot read them on every operating system
         return frozenset()
 
 
 @functools.cache
 def _initialize_llvm(*, foreign: bool) -> None:
+    llvm = _llvm()
     if foreign:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
@@ -167,3 +197,10 @@ def _initialize_llvm(*, foreign: bool) -> None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()
+
+
+def _llvm() -> Any:
+    """A start from the cache does not need LLVM, which takes about 50 MiB."""
+    import llvmlite.binding
+
+    return llvmlite.binding

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from onert_cpu_llvm.compiler import build
+from onert_cpu_llvm.building import build
 from onert_cpu_llvm.lowering import LOWERINGS, Lowering, Routine
 from onert_cpu_llvm.target import NAMES, foreign_target, host_target
 from support import arm
@@ -49,7 +49,7 @@ def test_arm_code_conforms_under_qemu(name):
 def test_each_set_compiles_on_any_processor(name):
     net = Net()
     net("HARD_SWISH", net.conv(tensor("qint8", 1, 8, 8, 16), 16, 3))
-    code = b"".join(build(oc.Graph.cut(net.nodes), foreign_target(name), threads=1).objects)
+    code = b"".join(build(oc.Graph.cut(net.nodes), foreign_target(name), oc.Hints()).objects)
     assert code.startswith((b"\x7fELF", b"\xcf\xfa\xed\xfe"))
     if name == "neon":
         words = np.frombuffer(code, "<u4", len(code) // 4)
@@ -112,4 +112,4 @@ def test_a_long_compile_shows_progress_and_stops_at_ctrl_c(tmp_path):
     finally:
         process.kill()
         os.close(terminal)
-    assert not list(tmp_path.glob("cpu_llvm/*"))
+    assert not list(tmp_path.glob("cpu_llvm/*.p*"))  # no program, and no partial file

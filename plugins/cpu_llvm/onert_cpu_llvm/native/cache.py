@@ -1,129 +1,138 @@
-"""The disk cache of compiled programs. Any failure costs only a warning and a recompile."""
+"""The files of the disk cache. Any failure costs only a warning and a recompile.
+
+Files are read and checked, and never mapped. So nothing that happens to one can affect a model
+that is open.
+"""
 
 import contextlib
 import hashlib
-import json
 import os
-import struct
-import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
 import llvmlite
-import platformdirs
+import numpy as np
+from xxhash import xxh3_128, xxh3_128_digest
 
-from onert_cpu_llvm.program import CallList, Program, RoutineCall, aligned_bytes
+import onert_core
 
 FOLDER_VARIABLE = "ONERT_CORE_CACHE_DIR"
 SIZE_VARIABLE = "ONERT_CORE_CACHE_MIB"
-_DEFAULT_MIB = 1024
+_DEFAULT_MIB = 4096
 
-_MAGIC = b"onert-core llvm1"
-_HEADER = struct.Struct("<16s32sQQ")  # magic, checksum, sizes of the constants and of the index
-_SUFFIX = ".program"
+_MAGIC = b"onert-core llvm2"
+_CHECKSUM_BYTES = 16
+_SUFFIXES = (".code", ".program", ".weights", ".part")
 
 
 class CacheWarning(UserWarning):
     """The compile cache could not be read or written."""
 
 
-def cached(key: bytes, build: Callable[[], Program]) -> Program:
-    """Load the program stored under `key`. If there is none, build it and store it."""
-    name = hashlib.sha256(_generator_digest() + key).hexdigest()
-    path = _folder() / f"{name}{_SUFFIX}"
+def cached(key: str, build: Callable[[], bytes]) -> bytes:
+    """The bytes that are stored under `key`. If there are none, build them and store them."""
+    if (content := read(key)) is None:
+        write(key, content := build())
+    return content
+
+
+def read(key: str, suffix: str = ".code") -> bytes | None:
+    path = _path(key, suffix)
+    with reading(path):
+        stored = path.read_bytes()
+        content = stored[len(_MAGIC) + _CHECKSUM_BYTES :]
+        if not stored.startswith(_header(path, content)):
+            raise ValueError("its checksum is wrong")
+        return content
+    return None
+
+
+def write(key: str, content: bytes, suffix: str = ".code") -> None:
+    path = _path(key, suffix)
+    store(path, _header(path, content) + content)
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Leave the block if the file is missing or damaged. Otherwise note that it was used."""
     try:
-        return _read(path)
+        yield
     except (FileNotFoundError, NotADirectoryError):
         pass
     except (OSError, ValueError) as error:
-        _warn(f"ignoring {path} and compiling again: {_reason(error)}.")
-    program = build()
+        warn(f"ignoring {path} and compiling again: {_reason(error)}.")
+    else:
+        with contextlib.suppress(OSError):
+            os.utime(path)  # eviction goes by the time of last use
+
+
+def store(path: Path, content: bytes | memoryview) -> None:
+    """Write under another name and then rename, so that processes may share the folder."""
+    if len(content) > size_limit():
+        return
+    draft = path.with_name(f"{os.urandom(8).hex()}.part")
     try:
-        _write(path, program)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_room(path.parent, len(content))
+        try:
+            with open(draft, "xb", opener=_create_private) as file:
+                file.write(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
-        _warn(
+        warn(
             f"cannot store compiled code in {path.parent}: {_reason(error)}. "
             f"Models will be compiled each time, unless {FOLDER_VARIABLE} names another folder."
         )
-    return program
 
 
-def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
-    """Like `cached`, for a single object file."""
-    nothing = CallList([], 0, 0, [])
-    return cached(key, lambda: Program(nothing, aligned_bytes(0), [build()])).objects[0]
+def folder() -> Path:
+    if not (chosen := os.environ.get(FOLDER_VARIABLE)):
+        import platformdirs
 
-
-def _folder() -> Path:
-    chosen = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("onert-core")
+        chosen = platformdirs.user_cache_dir("onert-core")
     return Path(os.path.expanduser(chosen), "cpu_llvm")  # noqa: PTH111  (Path.expanduser can raise)
 
 
-def _size_limit() -> int:
+def size_limit() -> int:
     text = os.environ.get(SIZE_VARIABLE, "").strip()
     if text and not text.isdecimal():
-        _warn(f'{SIZE_VARIABLE} is "{text}", not a whole number; using {_DEFAULT_MIB}.')
+        warn(f'{SIZE_VARIABLE} is "{text}", not a whole number; using {_DEFAULT_MIB}.')
     return (int(text) if text.isdecimal() else _DEFAULT_MIB) << 20
+
+
+def warn(message: str) -> None:
+    warnings.warn(f"cpu_llvm: {message}", CacheWarning, stacklevel=1)
+
+
+def _path(key: str, suffix: str) -> Path:
+    return folder() / (hashlib.sha256(_generator_digest() + key.encode()).hexdigest() + suffix)
+
+
+def _header(path: Path, content: bytes) -> bytes:
+    # The name is included so that a renamed file fails the check.
+    return _MAGIC + xxh3_128_digest(path.name.encode() + content)
+
+
+def _create_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 @cache
 def _generator_digest() -> bytes:
-    digest = hashlib.sha256(llvmlite.__version__.encode())
-    for source in sorted(Path(__file__).parent.parent.rglob("*.py")):
-        digest.update(source.read_bytes())
+    """A hash of the code that makes programs: this backend, and the graphs and specs it reads."""
+    digest = xxh3_128(f"{llvmlite.__version__} {np.__version__}".encode())
+    core = Path(onert_core.__file__).parent
+    for root in (Path(__file__).parent.parent, core / "ir", core / "spec", core / "specs"):
+        for parent, folders, names in os.walk(root):
+            folders[:] = sorted(set(folders) - {"__pycache__"})
+            for name in sorted(name for name in names if name.endswith(".py")):
+                with open(f"{parent}/{name}", "rb", buffering=0) as source:  # noqa: PTH123  (faster)
+                    digest.update(source.read())
     return digest.digest()
-
-
-def _checksum(path: Path, *sections: bytes | memoryview) -> bytes:
-    digest = hashlib.sha256(path.name.encode())  # a renamed file must fail the check
-    for section in sections:
-        digest.update(section)
-    return digest.digest()
-
-
-def _read(path: Path) -> Program:
-    with path.open("rb") as file:
-        header = file.read(_HEADER.size)
-        if len(header) < _HEADER.size or not header.startswith(_MAGIC):
-            raise ValueError("it is not a compiled program")
-        _, checksum, constants_size, index_size = _HEADER.unpack(header)
-        if constants_size + index_size > os.fstat(file.fileno()).st_size:
-            raise ValueError("it is truncated")
-        constants = aligned_bytes(constants_size)
-        file.readinto(constants.data)
-        index, code = file.read(index_size), file.read()
-    if _checksum(path, header[-16:], constants.data, index, code) != checksum:
-        raise ValueError("its checksum is wrong")
-    with contextlib.suppress(OSError):
-        os.utime(path)  # eviction goes by the time of last use
-    (calls, *rest), spans = json.loads(index)
-    schedule = CallList([RoutineCall(*call) for call in calls], *rest)
-    return Program(schedule, constants, [code[start:stop] for start, stop in spans])
-
-
-def _write(path: Path, program: Program) -> None:
-    code, spans = b"", []
-    for image in program.objects:
-        spans.append((len(code), len(code) + len(image)))
-        code += image
-    index = json.dumps([program.schedule, spans]).encode()
-    sizes = len(program.constants), len(index)
-    sections = program.constants.data, index, code
-    size = _HEADER.size + sum(map(len, sections))
-    if size > _size_limit():
-        return
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _make_room(path.parent, size)
-    checksum = _checksum(path, struct.pack("<QQ", *sizes), *sections)
-    descriptor, draft = tempfile.mkstemp(f"{_SUFFIX}.part", dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.writelines([_HEADER.pack(_MAGIC, checksum, *sizes), *sections])
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
 
 
 _room: dict[tuple[Path, int], int] = {}
@@ -131,28 +140,30 @@ _room: dict[tuple[Path, int], int] = {}
 
 
 def _make_room(folder: Path, size: int) -> None:
-    """Delete the least recently used programs, and the partial files of killed processes."""
-    limit = _size_limit()
+    """Delete the least recently used files, among them the partial files of killed processes."""
+    limit = size_limit()
     if _room.get((folder, limit), 0) < size:
         allowance = max(size, limit // 16)
         entries = []
-        for path in folder.glob(f"*{_SUFFIX}*"):
-            with contextlib.suppress(FileNotFoundError):  # another process deleted it
-                status = path.stat()
-                entries.append((status.st_mtime_ns, status.st_size, path))
+        for entry in os.scandir(folder):
+            if entry.name.endswith(_SUFFIXES):
+                with contextlib.suppress(FileNotFoundError):  # another process deleted it
+                    status = entry.stat()
+                    entries.append((status.st_mtime_ns, status.st_size, entry.name))
         excess = sum(size for _, size, _ in entries) + allowance - limit
-        for _, freed, path in sorted(entries):
+        for _, freed, name in sorted(entries):
             if excess <= 0:
                 break
-            path.unlink(missing_ok=True)
+            (folder / name).unlink(missing_ok=True)
             excess -= freed
         _room[folder, limit] = allowance
     _room[folder, limit] -= size
 
 
+def capacity() -> int:
+    """The bytes that stay in the cache. It frees a sixteenth of its size at a time."""
+    return size_limit() * 15 // 16
+
+
 def _reason(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(f"cpu_llvm: {message}", CacheWarning, stacklevel=2)

@@ -1,29 +1,33 @@
-"""Compile routines to object files, and load object files into this process."""
+"""Compile routines to object files, on all cores."""
 
+import ctypes
 import os
 import sys
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 import llvmlite.binding as llvm
 
-from onert_core import BackendError
 from onert_cpu_llvm.emit import I64, U8, U64, Module, Pointer
 from onert_cpu_llvm.lowering import Routine
-from onert_cpu_llvm.native.objects import undefined_symbols
+from onert_cpu_llvm.native import cache
+from onert_cpu_llvm.native.cores import usable_cores
 from onert_cpu_llvm.program import RoutineCall
-from onert_cpu_llvm.target import Target, host_target
+from onert_cpu_llvm.target import Target
 
-_ROUTINES_PER_OBJECT = 8  # each object costs a few milliseconds and a few pages
+_ROUTINES_PER_OBJECT = 8  # each object costs a few milliseconds and a file
 _SECONDS_BEFORE_PROGRESS = 1.0
 
 _T = TypeVar("_T")
 
+# llvmlite holds this lock during each call into LLVM. A fork waits for it, so that the child
+# inherits neither a locked lock nor a half-changed LLVM.
+_LOCK = llvm.ffi.lib._lock._lock
 if os.name == "posix":
-    # llvmlite holds this lock during each call into LLVM. A fork waits for it, so that the child
-    # inherits neither a locked lock nor a half-changed LLVM.
-    _LOCK = llvm.ffi.lib._lock._lock
     os.register_at_fork(
         before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
     )
@@ -32,47 +36,96 @@ if os.name == "posix":
 def compile_routines(
     routines: Mapping[Routine, str], calls: Sequence[RoutineCall], target: Target
 ) -> list[bytes]:
-    """Compile each routine to a function `(pointers, scratch, begin, end)`, in object files."""
+    """Compile each routine to a function `(pointers, scratch, begin, end)`, in object files.
+
+    Objects are cached by their IR, so a model with other weights finds them again.
+    """
     call_of = {call.function: call for call in calls}
     named = list(routines.items())
     batches = [
         named[n : n + _ROUTINES_PER_OBJECT] for n in range(0, len(named), _ROUTINES_PER_OBJECT)
     ]
-    objects = []
-    for batch in _with_progress(batches):
-        module = Module(target)
-        for routine, name in batch:
-            call = call_of[name]
-            define(module, name, routine, len(call.pointers), whole=call.parts == 1)
-        objects.append(compile_module(module))
+    objects = [b""] * len(batches)
+    running: deque[tuple[int, str, _Job]] = deque()
+
+    def finish_oldest() -> None:
+        position, key, job = running[0]
+        objects[position] = job.result()
+        running.popleft()
+        cache.write(key, objects[position])
+
+    with _LOCK:
+        try:
+            for position, batch in enumerate(_with_progress(batches)):
+                module = Module(target)
+                for routine, name in batch:
+                    call = call_of[name]
+                    define(module, name, routine, len(call.pointers), whole=call.parts == 1)
+                text = str(module)
+                key = f"{target}{text}"
+                if code := cache.read(key):
+                    objects[position] = code
+                    continue
+                if len(running) >= usable_cores():
+                    finish_oldest()
+                running.append((position, key, _Job(text, target, aside=len(batches) > 1)))
+            while running:
+                finish_oldest()
+        finally:
+            for *_, job in running:
+                job.abandon()
     return objects
 
 
 def compile_module(module: Module) -> bytes:
-    # A context keeps every type and constant that it has seen, so each module gets its own.
-    with (
-        llvm.create_context() as context,
-        llvm.parse_assembly(str(module), context) as parsed,
-        module.target.machine() as machine,
-    ):
-        parsed.data_layout = str(machine.target_data)
-        parsed.verify()
-        return machine.emit_object(parsed)
+    with _LOCK:
+        return _Job(str(module), module.target, aside=False).result()
 
 
-def link(objects: Sequence[bytes]) -> llvm.ExecutionEngine:
-    """Load object files into this process. The code is valid while the returned engine lives."""
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_target().machine())
-    for image in objects:
-        # LLVM would link a missing function as a null pointer, and the first run would crash.
-        if missing := [s for s in undefined_symbols(image) if not llvm.address_of_symbol(s)]:
-            raise BackendError(
-                f"its generated code calls {missing[0]}, which this process does not have. "
-                "Select another backend for these ops, and report it."
-            )
-        engine.add_object_file(llvm.ObjectFileRef.from_data(image))
-    engine.finalize_object()
-    return engine
+class _Job:
+    """Compiles one module, and with `aside` on another thread. Its owner must hold `_LOCK`.
+
+    LLVM allows that for a module with a context of its own, but llvmlite's lock would not. So
+    the one long call bypasses the lock.
+    """
+
+    def __init__(self, text: str, target: Target, *, aside: bool) -> None:
+        with ExitStack() as resources:
+            # A context keeps every type and constant that it has seen, so it is not reused.
+            context = resources.enter_context(llvm.create_context())
+            self._parsed = resources.enter_context(llvm.parse_assembly(text, context))
+            self._machine = resources.enter_context(target.machine())
+            self._error = resources.enter_context(llvm.ffi.OutputString())
+            self._parsed.data_layout = str(self._machine.target_data)
+            self._parsed.verify()
+            self._resources = resources.pop_all()
+        self._buffer, self._done = None, threading.Event()
+        if aside:
+            with suppress(RuntimeError):  # the process may start no more threads
+                threading.Thread(target=self._emit).start()
+                return
+        self._emit()
+
+    def result(self) -> bytes:
+        self._done.wait()
+        lib, buffer = llvm.ffi.lib, self._buffer
+        with self._resources:
+            if not buffer:
+                raise RuntimeError(str(self._error))
+            self._resources.callback(lib.LLVMPY_DisposeMemoryBuffer, buffer)
+            start, size = lib.LLVMPY_GetBufferStart(buffer), lib.LLVMPY_GetBufferSize(buffer)
+            return ctypes.string_at(start, size)
+
+    def abandon(self) -> None:
+        self._done.wait()
+        self._resources.close()
+
+    def _emit(self) -> None:
+        emit = llvm.ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
+        try:
+            self._buffer = emit(self._machine, self._parsed, 1, self._error)
+        finally:
+            self._done.set()
 
 
 def define(module: Module, name: str, routine: Routine, pointer_count: int, *, whole: bool) -> None:

@@ -29,11 +29,11 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.native import pool
-from onert_cpu_llvm.native.cache import cached_code
-from onert_cpu_llvm.native.codegen import compile_module, link
+from onert_cpu_llvm.native.cache import cached
+from onert_cpu_llvm.native.linker import link
 from onert_cpu_llvm.native.numpy_api import DATA_WORD, new_like_array
 from onert_cpu_llvm.native.records import CallRecord, PatchRecord, Record, RunRecord
-from onert_cpu_llvm.target import Target, host_target
+from onert_cpu_llvm.target import Target, host_identity, host_target
 
 _METH_FASTCALL = 0x80
 _SIGNAL_INTERVAL_NS = 100_000_000  # a check needs the GIL, for which it may wait some milliseconds
@@ -57,12 +57,11 @@ class _MethodDef(ctypes.Structure):
 
 @cache
 def runtime() -> Runtime:
-    target = host_target("plain")
-    key = repr((target, sys.version, DATA_WORD)).encode()
-    engine = link([cached_code(key, lambda: compile_module(_generate(target)))])
-    run = as_builtin("run", engine.get_function_address("run"))
-    engine.detach()  # never unloaded: workers may be running it while the interpreter exits
-    return Runtime(run, pool.allocate(), new_like_array())
+    key = repr(("entry", host_identity("plain"), sys.version, DATA_WORD))
+    address, owner = link([cached(key, _compile)], ["run"])["run"]
+    # It is never unloaded: workers may be running it while the interpreter exits.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
+    return Runtime(as_builtin("run", address), pool.allocate(), new_like_array())
 
 
 def as_builtin(name: str, address: int) -> Callable[..., Any]:
@@ -77,6 +76,12 @@ def as_builtin(name: str, address: int) -> Callable[..., Any]:
 
 def array_data(array: Expr) -> Expr:
     return Pointer.at(array, I64)[DATA_WORD]
+
+
+def _compile() -> bytes:
+    from onert_cpu_llvm.native.codegen import compile_module
+
+    return compile_module(_generate(host_target("plain")))
 
 
 def _generate(target: Target) -> Module:

@@ -10,9 +10,9 @@ import numpy as np
 from onert_core import Array, BackendError, Compiled, Graph, InputError, Node
 from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, round_up
 from onert_cpu_llvm.native.entry import runtime
-from onert_cpu_llvm.native.library import Functions
+from onert_cpu_llvm.native.linker import Functions
 from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
-from onert_cpu_llvm.program import FIRST_ARRAY, CallList, RoutineCall, aligned_bytes
+from onert_cpu_llvm.program import FIRST_ARRAY, Program, RoutineCall, aligned_bytes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
@@ -22,9 +22,9 @@ _GUARD_BYTES = 4096
 _GUARD, _POISON = 0xA5, 0xFF  # floats that consist of 0xFF bytes are NaN
 
 
-def load(schedule: CallList, constants: Array, functions: Functions, graph: Graph) -> Compiled:
+def load(program: Program, functions: Functions, graph: Graph) -> Compiled:
     guarded = os.environ.get(GUARD_VARIABLE, "0") not in ("", "0")
-    image = _LoadedProgram(schedule, constants, functions, graph, _GUARD_BYTES * guarded)
+    image = _LoadedProgram(program, functions, graph, _GUARD_BYTES * guarded)
     return _Guarded(image, graph) if guarded else _Executable(image)
 
 
@@ -37,12 +37,10 @@ def profile(compiled: Compiled, inputs: Sequence[Array]) -> list[tuple[tuple[Nod
 class _LoadedProgram:
     """The tables that the entry function reads, and the memory that they point to."""
 
-    def __init__(
-        self, schedule: CallList, constants: Array, functions: Functions, graph: Graph, margin: int
-    ) -> None:
-        self._schedule = schedule
+    def __init__(self, program: Program, functions: Functions, graph: Graph, margin: int) -> None:
+        self._schedule = schedule = program.schedule
         self._nodes = graph.nodes
-        self._kept: list[object] = [constants, functions]
+        self._kept: list[object] = [program.constants, program.weights, functions]
         threads = max((call.parts for call in schedule.calls), default=1)
         cycles = sum(call.cycles for call in schedule.calls)
         scratch_step = round_up(schedule.scratch_size + SLACK, ALIGNMENT) + margin
@@ -53,7 +51,8 @@ class _LoadedProgram:
         on_fault = partial(_raise_fault, faults, [(graph.nodes[n], m) for n, m in schedule.faults])
         self._kept += [prototypes, on_fault]
 
-        regions = constants.ctypes.data, self.arena.ctypes.data + margin, faults.ctypes.data
+        blocks = program.constants, self.arena[margin:], faults, *reversed(program.weights.values())
+        regions = [block.ctypes.data for block in blocks]
         calls, patches = self._link(functions, regions)
         self.record = RunRecord(
             input_count=len(graph.inputs),
@@ -110,8 +109,10 @@ class _LoadedProgram:
 
     def _table(self, items: Sequence[int] | Sequence[ctypes.Structure]) -> int:
         """Build an array of words or records, keep it alive, and return its address."""
-        rows = [x if isinstance(x, int) else np.frombuffer(bytes(x), np.int64) for x in items]
-        table = np.array(rows, np.int64)
+        if items and isinstance(items[0], ctypes.Structure):
+            table = np.frombuffer(b"".join(map(bytes, items)), np.int64).copy()
+        else:
+            table = np.array(items, np.int64)
         self._kept.append(table)
         return table.ctypes.data
 

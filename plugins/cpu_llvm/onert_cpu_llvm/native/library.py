@@ -1,29 +1,15 @@
-"""The addresses of generated functions that are loaded into this process."""
+"""The functions that serve eager calls of any shape."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
 
 from onert_cpu_llvm.emit import Module
 from onert_cpu_llvm.lowering import Routine
-from onert_cpu_llvm.native.cache import cached_code
-from onert_cpu_llvm.native.codegen import compile_module, define, link
+from onert_cpu_llvm.native.cache import cached
+from onert_cpu_llvm.native.codegen import compile_module, define
+from onert_cpu_llvm.native.linker import Functions, LoadedFunction, link
 from onert_cpu_llvm.program import RoutineCall
 from onert_cpu_llvm.target import Target
-
-
-class LoadedFunction(NamedTuple):
-    address: int
-    owner: object
-    """The address is valid while this object lives."""
-
-
-Functions: TypeAlias = Mapping[str, LoadedFunction]
-
-
-def linked(objects: Sequence[bytes], names: Iterable[str]) -> Functions:
-    engine = link(objects)
-    return {name: LoadedFunction(engine.get_function_address(name), engine) for name in names}
 
 
 def shared_functions(
@@ -40,5 +26,5 @@ def shared_functions(
 def _shared_function(routine: Routine, pointer_count: int, target: Target) -> LoadedFunction:
     module = Module(target)
     define(module, "routine", routine, pointer_count, whole=False)
-    code = cached_code(f"{target}{module}".encode(), lambda: compile_module(module))
-    return linked([code], ["routine"])["routine"]
+    code = cached(f"{target}{module}", lambda: compile_module(module))
+    return link([code], ["routine"])["routine"]

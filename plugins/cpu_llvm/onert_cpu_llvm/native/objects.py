@@ -8,15 +8,17 @@ _SYMBOL_TABLE = 2  # the number of SHT_SYMTAB in ELF, and of LC_SYMTAB in Mach-O
 
 class ElfSection(NamedTuple):
     kind: int
+    flags: int
     offset: int
     size: int
     link: int
     info: int
+    alignment: int
 
 
 def elf_sections(code: bytes) -> list[ElfSection]:
     start, count = struct.unpack_from("<40xQ12xH", code)
-    headers = struct.iter_unpack("<4xI16x2Q2I16x", code[start : start + 64 * count])
+    headers = struct.iter_unpack("<4xIQ8x2Q2IQ8x", code[start : start + 64 * count])
     return [ElfSection(*header) for header in headers]
 
 

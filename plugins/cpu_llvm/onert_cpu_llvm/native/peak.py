@@ -19,7 +19,8 @@ from onert_cpu_llvm.emit import (
     fma,
     loop,
 )
-from onert_cpu_llvm.native.codegen import compile_module, link
+from onert_cpu_llvm.native.codegen import compile_module
+from onert_cpu_llvm.native.linker import link
 from onert_cpu_llvm.program import aligned_bytes
 from onert_cpu_llvm.target import Target
 
@@ -51,13 +52,10 @@ def _measure(target: Target, element: Type, step: Callable[[Expr, Expr, Expr], E
                 total.value = step(total.value, factor, (memory + n * lanes).load(lanes))
         for n, total in enumerate(totals):
             (memory + n * lanes).store(total.value)
-    with link([compile_module(module)]) as engine:
-        signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
-        function = signature(engine.get_function_address("peak"))
-        zeros = aligned_bytes(_CHAINS * target.vector_bytes)
-        seconds = min(
-            timeit.repeat(
-                lambda: function(zeros.ctypes.data, _ITERATIONS), number=1, repeat=_TRIALS
-            )
-        )
+    loaded = link([compile_module(module)], ["peak"])["peak"]
+    function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(loaded.address)
+    zeros = aligned_bytes(_CHAINS * target.vector_bytes)
+    seconds = min(
+        timeit.repeat(lambda: function(zeros.ctypes.data, _ITERATIONS), number=1, repeat=_TRIALS)
+    )
     return _ITERATIONS * _CHAINS * lanes / seconds

@@ -1,6 +1,5 @@
 """Lower a graph's nodes to calls, one fused group at a time, and assign their memory."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array, Graph, Hints, Value
-from onert_cpu_llvm.buffer import SLACK, Halo, Ref
+from onert_cpu_llvm.buffer import Halo, Ref
+from onert_cpu_llvm.fingerprint import digest_of
 from onert_cpu_llvm.loops.any_shape import AnySweep
 from onert_cpu_llvm.loops.border import fill_halo
 from onert_cpu_llvm.loops.chain import ChainEpilogue, lower_chain, lower_epilogue
@@ -24,7 +24,7 @@ from onert_cpu_llvm.plan.destinations import (
     with_halo,
 )
 from onert_cpu_llvm.plan.fusion import FusedGroup, fuse
-from onert_cpu_llvm.plan.storage import Storage, lay_end_to_end, new_tensor, share_arena
+from onert_cpu_llvm.plan.storage import Storage, lay_out_constants, new_tensor, share_arena
 from onert_cpu_llvm.program import (
     ARENA,
     CONSTANTS,
@@ -32,7 +32,6 @@ from onert_cpu_llvm.program import (
     FIRST_ARRAY,
     CallList,
     RoutineCall,
-    aligned_bytes,
 )
 from onert_cpu_llvm.target import Target
 
@@ -43,6 +42,7 @@ _CYCLES_PER_THREAD = 3000  # about the cost of a barrier and of moving cache lin
 class CallPlan:
     schedule: CallList
     constants: Array
+    weights: dict[str, Array]
     routines: dict[Routine, str]
     """The distinct routines, each with the name of its function."""
 
@@ -77,7 +77,7 @@ class _CallPlanner:
             value: new_tensor(value.dtype, value.shape, region)
             for region, value in enumerate(graph.inputs, FIRST_ARRAY)
         }
-        self._constants: dict[bytes, Storage] = {}
+        self._constants: dict[str, Storage] = {}
         self._haloed: dict[Value, tuple[Ref, Halo]] = {}
         self._calls: list[tuple[Routine, Sequence[Ref], list[int]]] = []
         self._faults: list[tuple[int, str]] = []
@@ -143,8 +143,7 @@ class _CallPlanner:
         """Equal constants are stored once. Bands and unrolled loops repeat many."""
         content = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
         ref = new_tensor(data.dtype, data.shape, CONSTANTS, content)
-        digest = hashlib.sha256(content.data).digest()
-        return replace(ref, storage=self._constants.setdefault(digest, ref.storage))
+        return replace(ref, storage=self._constants.setdefault(digest_of(content), ref.storage))
 
     def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
         return new_tensor(dtype, shape)
@@ -164,7 +163,10 @@ class _CallPlanner:
     def finish(self) -> CallPlan:
         uses = [[ref.storage for ref in refs] for _, refs, _ in self._calls]
         arena_size = share_arena([[s for s in used if s.region == ARENA] for used in uses])
-        constants = _join({s: None for used in uses for s in used if s.region == CONSTANTS})
+        needed = {storage for used in uses for storage in used}
+        constants, weights = lay_out_constants(
+            {digest: storage for digest, storage in self._constants.items() if storage in needed}
+        )
         routines: dict[Routine, str] = {}
         calls = [
             RoutineCall(
@@ -181,7 +183,7 @@ class _CallPlanner:
         ]
         scratch_size = max((int(routine.scratch) for routine in routines), default=0)
         schedule = CallList(calls, arena_size, scratch_size, self._faults)
-        return CallPlan(schedule, constants, routines)
+        return CallPlan(schedule, constants, weights, routines)
 
     def _read_haloed(self, value: Value, halo: Halo) -> Ref:
         if planned := self._unfilled_halos.pop(value, None):
@@ -210,11 +212,3 @@ def _canonical(ref: Ref) -> Ref:
             strides[axis] = following
         following = strides[axis] * buffer.shape[axis]
     return replace(ref, buffer=replace(buffer, strides=tuple(strides)))
-
-
-def _join(constants: dict[Storage, None]) -> Array:
-    block = aligned_bytes(lay_end_to_end(constants) + SLACK)
-    for storage in constants:
-        block[storage.offset : storage.offset + storage.size] = storage.data
-        storage.data = None  # free it now, to keep peak memory low
-    return block

@@ -2,15 +2,17 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, Ref, round_up
-from onert_cpu_llvm.program import ARENA, FIRST_ARRAY
+from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, Buffer, Ref, round_up
+from onert_cpu_llvm.program import ARENA, FIRST_ARRAY, aligned_bytes
+
+_SHARED_BYTES = 32 << 10  # a constant of this size is worth a file of its own
 
 
 @dataclass(eq=False)
@@ -34,12 +36,22 @@ def new_tensor(
     return Ref(buffer, Storage(region, buffer.size * np.dtype(dtype).itemsize, data))
 
 
-def lay_end_to_end(storages: Iterable[Storage]) -> int:
-    """Give each storage an offset of its own, and return the total size."""
-    end = 0
-    for storage in storages:
-        storage.offset, end = end, end + round_up(storage.size, ALIGNMENT)
-    return end
+def lay_out_constants(storages: Mapping[str, Storage]) -> tuple[Array, dict[str, Array]]:
+    """Join the small constants, and give each large one a region. Both come by their digests."""
+    weights: dict[str, Array] = {}
+    small, end = [], 0
+    for digest, storage in storages.items():
+        assert storage.data is not None
+        if storage.size >= _SHARED_BYTES:
+            weights[digest], storage.data = storage.data, None
+            storage.region = -len(weights)
+        else:
+            storage.offset, end = end, end + round_up(storage.size, ALIGNMENT)
+            small.append(storage)
+    block = aligned_bytes(end + SLACK)
+    for storage in small:
+        block[storage.offset : storage.offset + storage.size] = storage.data
+    return block, weights
 
 
 def share_arena(uses: Sequence[Sequence[Storage]]) -> int:

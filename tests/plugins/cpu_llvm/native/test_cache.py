@@ -9,13 +9,16 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from onert_cpu_llvm import compiler
-from onert_cpu_llvm.native import cache
+from onert_core.plugin import registry
+from onert_cpu_llvm import building, target
+from onert_cpu_llvm.native import cache, codegen
 from onert_cpu_llvm.native.cache import CacheWarning
 from onert_cpu_llvm.native.entry import runtime
 from support import constant, fed, model_bytes, node
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+LARGE = 10_000
 
 
 def adding(number, size=4):
@@ -29,22 +32,40 @@ def assert_adds(number, size=4):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    runtime()  # so that only models' programs land here
+    runtime()  # these two, so that only models' files land here
+    registry.get_backend("cpu_llvm").claims("ADD", "float32")
     monkeypatch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path))
     return tmp_path / "cpu_llvm"
 
 
 @pytest.fixture
 def builds(monkeypatch):
-    made, build = [], compiler.build
-    monkeypatch.setattr(compiler, "build", lambda *given: made.append(given) or build(*given))
+    made, build = [], building.build
+    monkeypatch.setattr(building, "build", lambda *given: made.append(given) or build(*given))
     return made
 
 
-def test_a_model_is_compiled_once_and_other_weights_anew(folder, builds):
-    for number in (1, 2, 1, 2):
+def test_a_model_is_planned_once_and_other_weights_reuse_its_code(folder, builds, monkeypatch):
+    assert_adds(1)
+    monkeypatch.delattr(codegen, "_Job")
+    for number in (2, 1, 2):
         assert_adds(number)
-    assert len(builds) == len(list(folder.iterdir())) == 2
+    assert len(builds) == 2
+
+
+def test_a_file_replaced_with_the_same_size_and_time_gives_the_new_results(folder, tmp_path):
+    path = tmp_path / "model.tflite"
+    for number in (1, 2):
+        path.write_bytes(adding(number, LARGE))
+        os.utime(path, (1e9, 1e9))
+        assert oc.Runner(path).run([np.zeros(LARGE, np.float32)])[0][-1] == number
+
+
+def test_code_for_another_processor_is_not_reused(folder, builds, monkeypatch):
+    for processor in ("one", "another"):
+        monkeypatch.setattr(target, "_host_processor", lambda name=processor: name)
+        assert_adds(1)
+    assert len(builds) == 2
 
 
 def test_code_for_another_instruction_set_is_not_reused(folder, builds, monkeypatch):
@@ -58,8 +79,7 @@ DAMAGES = {
     "empty": lambda data: b"",
     "cut off": lambda data: data[: len(data) // 2],
     "a bit of the code": lambda data: data[:-600] + bytes([data[-600] ^ 1]) + data[-599:],
-    "a bit of the weights": lambda data: data[:66] + bytes([data[66] ^ 1]) + data[67:],
-    "a vast size": lambda data: data[:48] + b"\xff" * 8 + data[56:],
+    "a bit of the index": lambda data: data[:66] + bytes([data[66] ^ 1]) + data[67:],
     "another version": lambda data: data[:15] + b"0" + data[16:],
     "text": lambda data: b"<html>" * 100,
 }
@@ -68,7 +88,7 @@ DAMAGES = {
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_program_is_compiled_and_stored_again(folder, builds, damage):
     assert_adds(1)
-    (path,) = folder.iterdir()
+    (path,) = folder.glob("*.program")
     path.write_bytes(DAMAGES[damage](path.read_bytes()))
     with pytest.warns(CacheWarning, match=f"ignoring .*{path.name} and compiling again"):
         assert_adds(1)
@@ -78,9 +98,9 @@ def test_a_damaged_program_is_compiled_and_stored_again(folder, builds, damage):
 
 def test_another_models_program_under_this_name_is_not_run(folder):
     assert_adds(1)
-    (first,) = folder.iterdir()
+    (first,) = folder.glob("*.program")
     assert_adds(2)
-    (second,) = set(folder.iterdir()) - {first}
+    (second,) = set(folder.glob("*.program")) - {first}
     second.replace(first)
     with pytest.warns(CacheWarning, match="checksum"):
         assert_adds(1)
@@ -98,7 +118,7 @@ def test_a_read_only_cache_serves_what_it_has_and_warns_of_the_rest(folder, buil
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
     assert_adds(1)
-    monkeypatch.setattr(cache.tempfile, "mkstemp", refuse)
+    monkeypatch.setattr(cache, "_create_private", refuse)
     monkeypatch.setattr(cache.os, "utime", refuse)
     assert_adds(1)
     with pytest.warns(CacheWarning, match="Read-only"):
@@ -121,13 +141,13 @@ def test_a_write_that_fails_midway_leaves_nothing_behind(folder):
 def test_the_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago(
     folder, builds, monkeypatch
 ):
-    monkeypatch.setenv("ONERT_CORE_CACHE_MIB", "1")
+    monkeypatch.setattr(cache, "size_limit", lambda: 120_000)
     for number in range(1, 7):
-        assert_adds(number, size=70_000)
+        assert_adds(number, size=7000)
         for path in folder.iterdir():  # a clock may tick too slowly to tell these uses apart
             os.utime(path, (path.stat().st_mtime - 60,) * 2)
-        assert_adds(1, size=70_000)
-        assert sum(path.stat().st_size for path in folder.iterdir()) <= 1 << 20
+        assert_adds(1, size=7000)
+        assert sum(path.stat().st_size for path in folder.iterdir()) <= 120_000
     assert len(builds) == 6
 
 
@@ -141,7 +161,7 @@ _FILL_AT_ONCE = """
 import multiprocessing, sys
 import numpy as np
 import onert_core as oc
-import onert_cpu_llvm.compiler
+import onert_cpu_llvm.building
 
 def fill(start):
     start.wait()
@@ -169,4 +189,4 @@ def test_eight_processes_fill_the_cache_at_once(folder, builds):
     for number in range(3):
         assert_adds(number)
     assert not builds
-    assert {path.suffix for path in folder.iterdir()} == {".program"}
+    assert {path.suffix for path in folder.iterdir()} == {".program", ".code"}

@@ -1,3 +1,4 @@
+import ctypes
 import multiprocessing
 import threading
 from dataclasses import replace
@@ -7,9 +8,10 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from onert_cpu_llvm.emit import I64, Module, call_void, ret
-from onert_cpu_llvm.native.codegen import compile_module, link
+from onert_cpu_llvm.emit import I64, Module, call, call_void, ret, table
+from onert_cpu_llvm.native.codegen import compile_module
 from onert_cpu_llvm.native.float_mode import get_float_mode, set_float_mode
+from onert_cpu_llvm.native.linker import link, link_by_llvm
 from onert_cpu_llvm.native.objects import undefined_symbols
 from onert_cpu_llvm.target import foreign_target, host_target
 
@@ -21,9 +23,25 @@ def calling(name, target):
     return compile_module(module)
 
 
-def test_a_call_to_a_missing_function_is_refused_before_it_can_crash():
+@pytest.mark.parametrize("linker", [link, link_by_llvm])
+def test_a_call_to_a_missing_function_is_refused_before_it_can_crash(linker):
     with pytest.raises(oc.BackendError, match="calls absent_from_any_library"):
-        link([calling("absent_from_any_library", host_target())])
+        linker([calling("absent_from_any_library", host_target())], ["caller"])
+
+
+@pytest.mark.parametrize("linker", [link, link_by_llvm])
+def test_linked_code_finds_its_tables_and_the_c_library(linker):
+    def looking_up(name, numbers):
+        module = Module(host_target())
+        with module.function(name, I64, returns=I64) as (index,):
+            ret(call("labs", I64, table(np.int64(numbers))[index]))
+        return compile_module(module)
+
+    loaded = linker(
+        [looking_up("first", [1, -2]), looking_up("second", [3, -4])], ["first", "second"]
+    )
+    signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+    assert [signature(each.address)(1) for each in loaded.values()] == [2, 4]
 
 
 @pytest.mark.parametrize("system", ["unknown-linux-gnu", "apple-darwin"])
@@ -59,7 +77,7 @@ def test_a_child_forked_while_another_thread_is_inside_llvm_can_compile():
     llvm.ffi.register_lock_callback(*callbacks)
     compiling = threading.Thread(target=calling, args=("abort", host_target()))
     child = multiprocessing.get_context("fork").Process(
-        target=lambda: link([calling("abort", host_target())])
+        target=lambda: link([calling("abort", host_target())], ["caller"])
     )
     compiling.start()
     inside.wait()

@@ -3,7 +3,7 @@
 import pytest
 
 import onert_core as oc
-from onert_cpu_llvm import compiler
+from onert_cpu_llvm import building
 from onert_cpu_llvm.native import cores
 from support.compiled import Net, tensor
 
@@ -35,11 +35,11 @@ def test_quotas_are_read_from_the_cgroup_and_its_ancestors(tmp_path, membership,
 
 
 def test_a_quota_caps_the_threads_that_a_model_is_compiled_for(monkeypatch, tmp_path):
-    used, build = [], compiler.build
+    used, build = [], building.build
     monkeypatch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(cores, "cgroup_quotas", lambda: [3, 1])
-    monkeypatch.setattr(compiler, "build", lambda *given: used.append(given[2]) or build(*given))
+    monkeypatch.setattr(building, "build", lambda *given: used.append(given[2]) or build(*given))
     net = Net()
     net("NEG", tensor("float32", 4))
     oc.Runner(net.model(), backends=["cpu_llvm"], threads=8)
-    assert used == [1]
+    assert [hints.threads for hints in used] == [1]
