@@ -1,10 +1,12 @@
-"""Rewrite the files that follow from the op specs: `onert_core/ops.pyi` and `docs/ops.md`."""
+"""Rewrite the files that follow from the op specs: `ops.pyi`, `docs/ops.md` and the C header."""
 
 import inspect
 import typing
 from pathlib import Path
 from typing import Any
 
+from onert_core.c_abi import HEADER
+from onert_core.c_abi.header import header
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.eager.calls import RESULT_KEYWORDS, eager_signature, function_name
@@ -92,7 +94,7 @@ def _table_row(spec: type[Op], backends: list[Backend]) -> str:
     return f"| {' | '.join([name, *cells, spec.oracle])} |\n"
 
 
-GENERATED = {ROOT / "onert_core/ops.pyi": stub, ROOT / "docs/ops.md": support_table}
+GENERATED = {ROOT / "onert_core/ops.pyi": stub, ROOT / "docs/ops.md": support_table, HEADER: header}
 
 if __name__ == "__main__":
     for path, content in GENERATED.items():
