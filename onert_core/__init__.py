@@ -11,6 +11,7 @@ from onert_core.judge.check import Check
 from onert_core.litert_api.compatibility import OpResolverType, load_delegate
 from onert_core.litert_api.interpreter import Interpreter, InterpreterWithCustomOps
 from onert_core.litert_api.signature_runner import SignatureRunner
+from onert_core.numerics.rules import rounding_rule
 from onert_core.plugin.backend import Backend, Compiled, Compiler, Hints, Kernel
 from onert_core.plugin.hooks import hookimpl
 from onert_core.runtime.kernels import kernel_for
@@ -69,6 +70,7 @@ __all__ = [
     "kernel_for",
     "load_delegate",
     "ops",
+    "rounding_rule",
     "use",
 ]
 

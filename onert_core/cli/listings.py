@@ -60,10 +60,13 @@ def settings(config_file: ConfigFile = None) -> None:
 
 
 def _setting_rows(resolved: config.Settings) -> Iterator[tuple[str, str, str]]:
-    for key in (key for key in KEYS if key != "select"):
+    for key in (key for key in KEYS if key not in ("select", "numerics")):
         yield key, _shown(getattr(resolved, key)), resolved.sources.get(key, "default")
     for rule in resolved.selector().rules:
         yield f'select "{rule.pattern}"', _shown(rule.backends), rule.source
+    for table in resolved.numerics:
+        for declaration in table.declarations:
+            yield f"numerics.{table.backend}", declaration.as_toml(), table.source
     for variable in (name for name in config.BACKEND_VARIABLES if os.environ.get(name)):
         yield variable.removeprefix("ONERT_CORE_").lower(), os.environ[variable], variable
 

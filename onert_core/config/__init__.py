@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onert_core.config import file, onert
+from onert_core.config.numerics import NumericsTable
 from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
 from onert_core.config.source import KEYS, SettingsSource
 from onert_core.judge.check import Check
@@ -36,6 +37,8 @@ class Settings:
     isolate: tuple[str, ...] = ()
     max_loop_turns: int = limits.MAX_LOOP_TURNS
     rules: tuple[tuple[Rule, ...], ...] = ()
+    numerics: tuple[NumericsTable, ...] = ()
+    """The strongest comes first."""
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)
     ignored: tuple[str, ...] = field(default=(), compare=False)
 
@@ -90,6 +93,7 @@ def _merge(strongest_first: Sequence[SettingsSource]) -> Settings:
     return Settings(
         **{key: value for found in weakest_first for key, value in found.values.items()},
         rules=tuple(tuple(found.rules) for found in strongest_first if found.rules),
+        numerics=tuple(table for found in strongest_first for table in found.numerics),
         sources={key: name for found in weakest_first for key, name in found.sources.items()},
         ignored=tuple(note for found in strongest_first for note in found.ignored),
     )

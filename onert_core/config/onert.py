@@ -4,9 +4,10 @@ import os
 import warnings
 from collections.abc import Mapping
 
-from onert_core.config.select import Pattern, Rule
+from onert_core.config.select import Rule, parse_key
 from onert_core.config.source import SettingsSource, backend_list, split_list
 from onert_core.plugin import registry
+from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.wording import near_miss, suggestion
 
@@ -124,7 +125,7 @@ def _assignments(suffix: str, value: str) -> list[tuple[Pattern, str]]:
         raise ConfigError(
             f'expected op indices and backends, as in "0=cpu;3=cpu_torch", not "{value}".'
         )
-    return [(Pattern.parse(f"@{index.strip()}"), backend) for index, _, backend in pairs]
+    return [(parse_key(f"@{index.strip()}"), backend) for index, _, backend in pairs]
 
 
 def _ops_called(name: str) -> list[str]:

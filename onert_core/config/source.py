@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from onert_core.config.select import DEFAULT_ORDER, Pattern, Rule
+from onert_core.config.numerics import NumericsTable, read_tables
+from onert_core.config.select import DEFAULT_ORDER, Rule, parse_key
 from onert_core.judge.check import Check
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
+from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.wording import suggestion
 
@@ -22,6 +24,7 @@ class SettingsSource:
     sources: dict[str, str] = field(default_factory=dict)
     """For each key of `values`, the file or variable that set it."""
     rules: list[Rule] = field(default_factory=list)
+    numerics: list[NumericsTable] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     """What the source holds that has no effect, and why."""
 
@@ -39,6 +42,9 @@ class SettingsSource:
             raise ConfigError(f'{source}: no setting is called "{key}". {suggestion(key, KEYS)}')
         if name in self.values:
             raise ConfigError(f'{source}: "{name}" is set twice. Remove one.')
+        if name == "numerics":
+            self.numerics += read_tables(value, source)
+            return
         if name == "select":
             with located(f"{source}, [select]"):
                 self.rules += _rules(value, source)
@@ -87,7 +93,7 @@ def _rules(value: Any, source: str) -> list[Rule]:
     for key, names in value.items():
         if str(key).lower() in KEYS:
             raise ConfigError(f'"{key}" is a setting, not an op. Move it above [select].')
-        pattern = Pattern.parse(str(key))
+        pattern = parse_key(str(key))
         with located(f'"{key}"'):
             rule = Rule(pattern, backend_list(names), source)
         if rules.setdefault(pattern, rule) != rule:
@@ -134,4 +140,4 @@ _READERS: Mapping[str, Callable[[Any], Any]] = {
     "isolate": _isolated,
     "max_loop_turns": lambda value: _count(value, 10**15),
 }
-KEYS = (*_READERS, "select")
+KEYS = (*_READERS, "select", "numerics")

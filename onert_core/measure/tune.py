@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.config.select import Pattern, Selector
+from onert_core.config.select import Selector
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Model, Node, Value
 from onert_core.judge import judge
@@ -22,6 +22,7 @@ from onert_core.runtime.executor import Executor
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.runtime.steps import place, prepare
 from onert_core.spec.nodes import make_node
+from onert_core.spec.pattern import Pattern
 from onert_core.util import versions
 from onert_core.util.errors import Error, Unsupported
 from onert_core.util.wording import printable

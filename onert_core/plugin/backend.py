@@ -6,7 +6,8 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
-from onert_core.util.errors import Decline
+from onert_core.numerics import Declaration, Declarations
+from onert_core.util.errors import Decline, located
 
 Kernel: TypeAlias = Callable[..., Any]
 """Takes every input of one node, and returns an array or a tuple of them."""
@@ -24,6 +25,9 @@ Timings: TypeAlias = Sequence[tuple[Sequence[Node], float]]
 """Groups of nodes, each with the seconds that it took."""
 
 ANY_DTYPE = "*"
+
+names_in_use: set[str] = set()
+"""The names of all backends that this process has made, installed or not, in lower case."""
 
 _C = TypeVar("_C", bound=Configure)
 
@@ -88,7 +92,9 @@ class Backend:
         self.description = description
         self.isolated = isolated
         self.compiler: BasicCompiler | None = None
+        self.declarations = Declarations()
         self._kernels: dict[str, dict[str, Configure]] = {}
+        names_in_use.add(name.casefold())
 
     def kernel(self, *ops: str, dtypes: Iterable[str] | None = None) -> Callable[[_C], _C]:
         """Register a function that configures a node and returns the function that runs it.
@@ -104,6 +110,21 @@ class Backend:
             return configure
 
         return register
+
+    def declare(self, key: str, **keywords: Any) -> None:
+        """Say how the backend computes the nodes that `key` picks, so that it is judged by that.
+
+        A key is written as in `[select]`. The keywords are `precision`, `accumulate`, `algorithm`,
+        `tile`, `rule`, `max_error`, `equals` and `alignment`. Raises `ConfigError` if one is
+        misspelt, has no meaning for the key, or contradicts another.
+
+        >>> npu = Backend("npu")
+        >>> npu.declare("CONV_2D:float32", precision="float16")
+        >>> npu.declare("*:qint8", rule="single, 16-bit multiplier")
+        """
+        with located(f"the declarations of {self.name}"):
+            declaration = Declaration.parse(key, keywords, other_ops=self._kernels)
+            self.declarations = self.declarations.adding([declaration])
 
     @property
     def kernels(self) -> Mapping[str, Mapping[str, Configure]]:

@@ -9,7 +9,6 @@ from typing import Any, NoReturn, Self
 from numpy import ndarray
 
 from onert_core import config
-from onert_core.config.select import Pattern
 from onert_core.config.source import SettingsSource
 from onert_core.dtypes import STRING, Array
 from onert_core.formats import ModelSource, read_model
@@ -19,6 +18,7 @@ from onert_core.plugin.backend import Backend
 from onert_core.runtime.feeds import bind
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.session import Session
+from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, Error, InputError, located
 from onert_core.util.locks import fork_safe
 from onert_core.util.wording import printable, suggestion
@@ -158,7 +158,7 @@ def _renamed(values: Mapping[str, Value]) -> list[Value]:
 
 def _check_node_rules(graph: Graph, settings: config.Settings) -> None:
     """Report selection rules that name a node or a composite which the model does not have."""
-    rules = [rule for group in settings.rules for rule in group if rule.pattern.depends_on_model]
+    rules = [rule for group in settings.rules for rule in group if rule.depends_on_model]
     nodes = [node for part in graph.with_bodies() for node in part.nodes] if rules else []
     matched = {replace(found, dtype=None) for node in nodes for found in Pattern.matching(node)}
     for rule in (rule for rule in rules if replace(rule.pattern, dtype=None) not in matched):

@@ -41,8 +41,11 @@ def use(
     threads: int | None = None,
     *,
     isolate: Sequence[str] | None = None,
+    numerics: Mapping[str, Mapping[str, Mapping[str, Any]]] | None = None,
 ) -> Iterator[None]:
     """Apply settings to the eager calls in a block, and to the Runners made in it.
+
+    `numerics` holds declarations by backend and key, as `[numerics.NAME]` does in a config file.
 
     >>> import onert_core as oc
     >>> from onert_core.demo import MODEL
@@ -51,7 +54,7 @@ def use(
     'cpu_numpy'
     """
     given = {"backends": backends, "select": select, "check": check, "threads": threads}
-    layer = SettingsSource.of(given | {"isolate": isolate}, "oc.use")
+    layer = SettingsSource.of(given | {"isolate": isolate, "numerics": numerics}, "oc.use")
     scope = _scope_of(config.resolve(layer))
     layers_token = config.enclosing.set((layer, *config.enclosing.get()))
     scope_token = active.set(scope)

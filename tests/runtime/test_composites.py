@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from onert_core.config.select import Pattern, Rule, Selector
+from onert_core.config.select import Rule, Selector, parse_key
 from onert_core.formats import read_model
 from onert_core.runtime.executor import Executor
 from support import command, composites, constant, fed, model_bytes, needs, node
@@ -54,7 +54,7 @@ def test_a_rule_for_one_composite_reaches_its_own_ops_in_a_shared_body():
 def test_a_rule_can_name_a_node():
     graph = read_model(rms_norms()).main
     graph = replace(graph, nodes=(graph.nodes[0], replace(graph.nodes[1], name="/block/Norm")))
-    rule = Rule(Pattern.parse("@name:/block/Norm"), (fused(),), "the test")
+    rule = Rule(parse_key("@name:/block/Norm"), (fused(),), "the test")
     executor = Executor(graph, Selector(["cpu_numpy"], [[rule]]), oc.Hints())
     assert executor.placements[1].backend == "fused"
 

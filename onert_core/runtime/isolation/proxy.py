@@ -17,6 +17,8 @@ from typing import IO, Any
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
+from onert_core.numerics import Declaration, Declarations
+from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.util.errors import BackendError, Crashed, Error, TimedOut
 from onert_core.util.processes import describe_exit, start_python
@@ -48,6 +50,14 @@ def settle(backend: Backend) -> None:
     """Make the worker free its unused buffers, so that heap corruption crashes now, not later."""
     if isinstance(backend.compiler, _Proxy):
         backend.compiler.settle()
+
+
+def declarations_of(backend: Backend) -> Declarations:
+    """What the backend's own code declares, in this process and in its worker if it has one."""
+    if not isinstance(backend.compiler, _Proxy):
+        return backend.declarations
+    installed = registry.current().find(backend.name)
+    return installed.declarations.adding(backend.compiler.declarations())
 
 
 @cache
@@ -150,6 +160,7 @@ class _Proxy:
         self._launcher: _Launcher | None = None
         self._worker: _Worker | None = None
         self._claims: Mapping[str, Collection[str]] | None = None
+        self._declarations: Sequence[Declaration] | None = None
         self._handles = itertools.count()
         # The garbage collector may run during a request, so releases are sent with the next one.
         self._released: deque[int] = deque()
@@ -159,6 +170,11 @@ class _Proxy:
         if self._claims is None:
             self._claims = self._ask("claims")
         return self._claims
+
+    def declarations(self) -> Sequence[Declaration]:
+        if self._declarations is None:
+            self._declarations = self._ask("declarations")
+        return self._declarations
 
     def accept(self, node: Node, hints: Hints) -> None:
         self._ask("accept", node, hints)

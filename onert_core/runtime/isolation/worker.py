@@ -17,6 +17,7 @@ from typing import Any
 from onert_core.dtypes import Array, read_only
 from onert_core.formats.tflite import schema
 from onert_core.ir.graph import Graph, Node
+from onert_core.numerics import Declaration
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.steps import prepare
@@ -34,7 +35,12 @@ class _Host:
         self.compiled: dict[int, Compiled] = {}
 
     def load(self, name: str) -> None:
+        self._declared_on_import = set(registry.current().find(name).declarations)
         self.backend = registry.get_backend(name)
+
+    def declarations(self) -> list[Declaration]:
+        """What `register_kernels` declared. The parent already has the rest."""
+        return [one for one in self.backend.declarations if one not in self._declared_on_import]
 
     def claims(self) -> Mapping[str, Collection[str]]:
         compiled = self.backend.compiler.claims() if self.backend.compiler else {}
