@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from onert_core.formats import litertlm
 from onert_core.formats.tflite import reader, schema
 from onert_core.ir.graph import Model
 from onert_core.plugin.hooks import hookimpl
@@ -15,6 +16,14 @@ def register_formats(register: Callable[[ModelFormat], None]) -> None:
     for dialect in schema.DIALECTS:
         register(_flatbuffer_format(dialect))
     register(ModelFormat("nnpackage", (".zip",), _is_package, _read_package))
+    register(
+        ModelFormat(
+            "litertlm",
+            (".litertlm",),
+            recognizes=lambda file: file.head.startswith(litertlm.MAGIC),
+            read=lambda file: litertlm.read_litertlm(file.content, file.name),
+        )
+    )
 
 
 def _flatbuffer_format(dialect: schema.Dialect) -> ModelFormat:

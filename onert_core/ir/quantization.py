@@ -45,7 +45,10 @@ class Quantization:
             return cls(scales.item(), zero_points.item())
         if axis is None:
             raise ModelError(f"it has {scales.size} scales, so it needs the axis that they follow.")
-        zero_points = np.resize(zero_points.astype(np.int64), scales.shape)
+        if zero_points.size == 1:  # blockwise, a copy for each scale would take many megabytes
+            zero_points = np.broadcast_to(np.int64(zero_points.item()), scales.shape)
+        else:
+            zero_points = zero_points.astype(np.int64).reshape(scales.shape)
         return cls(read_only(scales), read_only(zero_points), axis, block_size)
 
     @property
@@ -57,13 +60,15 @@ class Quantization:
 
     def validate(self, shape: Shape | None, kind: str) -> None:
         """Raise `ModelError` unless these parameters suit this kind, and this shape if known."""
+        low, high = code_range(kind)
+        if self.axis is None and 0 < self.scale < np.inf and low <= self.zero_point <= high:
+            return
         scales, zero_points = np.atleast_1d(self.scale, self.zero_point)
         # Converters give the scale 0 to an all-zero channel or block. A bias's scale may underflow.
         may_be_zero = self.axis is not None or kind in ("int32", "int64")
         valid = np.isfinite(scales) & ((scales >= 0) if may_be_zero else (scales > 0))
         if not valid.all():
             raise ModelError(f"its scale is {scales[~valid][0]}; a scale must be positive.")
-        low, high = code_range(kind)
         outside = (zero_points < low) | (zero_points > high)
         if outside.any():
             raise ModelError(

@@ -9,6 +9,8 @@ from onert_core.dtypes import STRING, Array, DType, Shape
 from onert_core.ir.graph import Value
 from onert_core.util.errors import ModelError
 
+_CHUNK_BYTES = 32 << 10  # small enough to stay in the processor's cache
+
 
 def decode(raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
     """Return the values in a buffer, without a copy if their type allows it.
@@ -25,9 +27,7 @@ def decode(raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
             f"but the shape {list(shape)} and type need {needed}."
         )
     if bits:
-        # Each value is moved to the top of a byte, so that shifting down extends its sign.
-        raised = raw[:needed, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
-        return (raised.view(dtype) >> (8 - bits)).ravel()[:count].reshape(shape)
+        return _unpack(raw[:needed], dtype, bits)[:count].reshape(shape)
     if dtype.kind == "b":
         return (raw[:needed] != 0).reshape(shape)
     return np.require(raw[:needed].view(dtype), requirements="A").reshape(shape)
@@ -45,6 +45,25 @@ def encode(value: Value) -> bytes:
     codes = value.data.ravel().view(np.uint8) & (2**value.bits - 1)
     groups = np.pad(codes, (0, -codes.size % per_byte)).reshape(-1, per_byte)
     return (groups << np.arange(0, 8, value.bits, dtype=np.uint8)).sum(1, np.uint8).tobytes()
+
+
+def _unpack(packed: Array, dtype: DType, bits: int) -> Array:
+    """Widen each byte to a word of one byte per value. All steps run on whole vectors."""
+    per_byte = 8 // bits
+    words = np.empty(packed.size, f"<u{per_byte}")
+    for start in range(0, packed.size, _CHUNK_BYTES):
+        part = words[start : start + _CHUNK_BYTES]
+        part[:] = packed[start : start + _CHUNK_BYTES]
+        if per_byte == 4:
+            part |= part << 12
+            part &= 0x000F000F
+        part |= part << (8 - bits)
+        values = part.view(dtype)
+        values &= 2**bits - 1
+        if dtype.kind == "i":  # extend the sign
+            values ^= 2 ** (bits - 1)
+            values -= 2 ** (bits - 1)
+    return words.view(dtype)
 
 
 def _decode_strings(raw: Array, count: int) -> Array:

@@ -2,12 +2,14 @@
 
 import typing
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from onert_core.formats.tflite import schema
+from onert_core.formats.tflite import fields, schema
 from onert_core.formats.tflite.op_layout import OPTIONS_UNIONS, options_table
+from onert_core.formats.tflite.table import Table
 from onert_core.spec.op import Op, option_types
 from onert_core.spec.option_values import schema_enum
 from onert_core.util.errors import ModelError, Unsupported
@@ -20,27 +22,55 @@ _SCHEMA_NAMES = {
     ("StableHLOCompositeOptions", "composite_version"): "version",
 }
 _NEWER_FIELDS = {("FullyConnectedOptions", 5): "quant_spec"}
+_UNION_FIELDS = {
+    "BuiltinOptions": (fields.Operator.BUILTIN_OPTIONS_TYPE, fields.Operator.BUILTIN_OPTIONS),
+    "BuiltinOptions2": (fields.Operator.BUILTIN_OPTIONS_2_TYPE, fields.Operator.BUILTIN_OPTIONS_2),
+}
 
 
-def lacks_table(spec: type[Op], operator: Any) -> bool:
+def lacks_table(spec: type[Op], operator: Table) -> bool:
     """Whether the op has options, but the file gives no table of them."""
     table = options_table(spec.name)
     return table is not None and bool(option_types(spec)) and _find_table(table, operator) is None
 
 
-def read_options(spec: type[Op], operator: Any, dialect: schema.Dialect) -> Op:
-    table = options_table(spec.name)
-    if table is None or not option_types(spec):
-        return spec()
+class OptionsReader:
+    """Most ops of a model repeat another's options. Those share one `Op`, which is read once."""
+
+    def __init__(self, dialect: schema.Dialect) -> None:
+        self._dialect = dialect
+        self._known: dict[object, Op] = {}
+
+    def read(self, spec: type[Op], operator: Table) -> Op:
+        table = options_table(spec.name) if option_types(spec) else None
+        found = _find_table(table, operator) if table else None
+        key: object = spec
+        if table and found:
+            last = max(found.offsets)
+            if last and (_has_vectors(table) or last >= found.size):  # its own bytes are not all
+                return _read_options(spec, table, found, self._dialect)
+            own = found.buffer[found.position + 4 : found.position + found.size]
+            key = spec, found.offsets, bytes(own)
+        if key not in self._known:
+            self._known[key] = _read_options(spec, table, found, self._dialect) if table else spec()
+        return self._known[key]
+
+
+@cache
+def _has_vectors(table: str) -> bool:
+    return None in vars(schema.new(table)).values()
+
+
+def _read_options(spec: type[Op], table: str, found: Table | None, dialect: schema.Dialect) -> Op:
     stored = schema.new(table)
-    if (reader := _find_table(table, operator)) is None:
+    if found is None:
         # Without a table, LiteRT sets every field to zero. It does not use the schema's defaults.
         vars(stored).update({key: 0 for key, default in vars(stored).items() if default})
-    elif (slot := schema.first_unknown_slot(table, reader)) is not None:
+    elif (slot := schema.first_unknown_slot(table, found)) is not None:
         field = _NEWER_FIELDS.get((table, slot), f"field number {slot}")
         raise Unsupported(f"its {table} set {field}, which onert-core cannot read.")
     else:
-        stored = type(stored).InitFromObj(reader)
+        stored = type(stored).InitFromObj(schema.view(table, found.buffer, found.position))
     values = {}
     for key, hint in option_types(spec).items():
         value = getattr(stored, _attribute(table, key, stored), None)
@@ -63,16 +93,16 @@ def write_options(options: Op, dialect: schema.Dialect) -> Mapping[str, Any]:
     return {field: stored, f"{field}Type": schema.codes(union)[table]}
 
 
+@cache
 def _union(table: str) -> str:
     return next(union for union in OPTIONS_UNIONS if table in schema.codes(union))
 
 
-def _find_table(table: str, operator: Any) -> Any:
+def _find_table(table: str, operator: Table) -> Table | None:
     union = _union(table)
-    if getattr(operator, f"{union}Type")() != schema.codes(union)[table]:
-        return None
-    stored = getattr(operator, union)()
-    return None if stored is None else schema.view(table, stored)
+    type_field, value_field = _UNION_FIELDS[union]
+    matches = operator.number(type_field, "B") == schema.codes(union)[table]
+    return operator.table(value_field) if matches else None
 
 
 def _attribute(table: str, key: str, stored: Any) -> str:

@@ -1,13 +1,14 @@
 """Read and validate a `.tflite` or `.circle` flatbuffer."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
 
 from onert_core.dtypes import Array
 from onert_core.formats.identify import not_a_model
-from onert_core.formats.tflite import metadata, schema
+from onert_core.formats.tflite import fields, metadata, schema
+from onert_core.formats.tflite.options import OptionsReader
 from onert_core.formats.tflite.subgraph import GraphReader
+from onert_core.formats.tflite.table import DAMAGE, Table
+from onert_core.formats.tflite.tensors import Constants
 from onert_core.ir.graph import Entry, Graph, Model, Value
 from onert_core.plugin import registry
 from onert_core.spec.op import require
@@ -23,7 +24,7 @@ def read_flatbuffer(content: Array, source: str) -> Model:
         raise not_a_model(head, [known.name for known in schema.DIALECTS])
     try:
         return _ModelReader(content, dialect).read(source)
-    except schema.DAMAGE as error:
+    except DAMAGE as error:
         raise ModelError(
             f"the file is cut off or damaged: its tables point outside its {content.size:,} "
             "bytes. Copy or download it again."
@@ -34,10 +35,11 @@ class _ModelReader:
     def __init__(self, content: Array, dialect: schema.Dialect) -> None:
         self.content = content
         self.dialect = dialect
-        self.root = schema.module("Model").Model.GetRootAs(content.data)
-        self._most_tables = content.size // 4
-        self.codes = [self._op_code(code) for code in self.tables(self.root, "OperatorCodes")]
-        self._subgraphs = list(self.tables(self.root, "Subgraphs"))
+        self.root = root = Table.root(content)
+        self.constants = Constants(content, root.tables(fields.Model.BUFFERS))
+        self.options = OptionsReader(dialect)
+        self.codes = [self._op_code(code) for code in root.tables(fields.Model.OPERATOR_CODES)]
+        self._subgraphs = list(root.tables(fields.Model.SUBGRAPHS))
         self._graphs: dict[int, Graph] = {}
         self._tensors: dict[int, tuple[Value, ...]] = {}
         self._depths: dict[Graph, int] = {}
@@ -47,22 +49,12 @@ class _ModelReader:
         require(self._subgraphs, "it has no subgraph, so there is nothing to run")
         self._refuse_missing_ops()
         main = self.graph(0)
-        signatures = dict(map(self._signature, self.tables(self.root, "SignatureDefs")))
+        signatures = dict(map(self._signature, self.root.tables(fields.Model.SIGNATURE_DEFS)))
         tensors = tuple(self._tensors.get(i, ()) for i in range(len(self._subgraphs)))
         described = metadata.input_metadata(self.content, main.inputs)
         return Model(
             main, signatures, source, tensors, content=self.content, input_metadata=described
         )
-
-    def count(self, parent: Any, field: str) -> int:
-        """Return a vector's length, if the file is large enough for 4 bytes per entry."""
-        length: int = getattr(parent, f"{field}Length")()
-        if length > self._most_tables:
-            raise ValueError(field)
-        return length
-
-    def tables(self, parent: Any, field: str) -> Iterator[Any]:
-        return map(getattr(parent, field), range(self.count(parent, field)))
 
     def graph(self, index: int) -> Graph:
         count = len(self._subgraphs)
@@ -81,17 +73,19 @@ class _ModelReader:
             require(self._depths[graph] <= limits.MAX_NESTING, too_deep)
         return self._graphs[index]
 
-    def _op_code(self, code: Any) -> tuple[str, bool, int | None]:
+    def _op_code(self, code: Table) -> tuple[str, bool, int | None]:
         """Return an op's name, whether it is custom, and its version."""
         name = schema.builtin_name(code)
         custom = name == "CUSTOM"
-        return schema.text(code.CustomCode()) if custom else name, custom, code.Version()
+        version = code.number(fields.OperatorCode.VERSION, "i", default=1)
+        return code.text(fields.OperatorCode.CUSTOM_CODE) if custom else name, custom, version
 
     def _refuse_missing_ops(self) -> None:
         missing = {i for i, (name, _, _) in enumerate(self.codes) if not registry.has_spec(name)}
         if not missing:
             return
-        used = (op.OpcodeIndex() for g in self._subgraphs for op in self.tables(g, "Operators"))
+        ops = (op for graph in self._subgraphs for op in graph.tables(fields.SubGraph.OPERATORS))
+        used = (op.number(fields.Operator.OPCODE_INDEX, "I") for op in ops)
         counts = Counter(printable(self.codes[index][0]) for index in used if index in missing)
         if not counts:
             return
@@ -103,20 +97,23 @@ class _ModelReader:
             advice += " An unknown builtin code means a newer converter, or a damaged file."
         raise Unsupported(f"it needs ops that no installed plugin declares: {listed}. {advice}")
 
-    def _signature(self, signature: Any) -> tuple[str, Entry]:
-        key = schema.text(signature.SignatureKey())
+    def _signature(self, signature: Table) -> tuple[str, Entry]:
+        key = signature.text(fields.SignatureDef.SIGNATURE_KEY)
         with located(f'signature "{printable(key)}"'):
-            graph = self.graph(signature.SubgraphIndex())
+            graph = self.graph(signature.number(fields.SignatureDef.SUBGRAPH_INDEX, "I"))
 
-            def named(field: str, values: tuple[Value, ...]) -> dict[str, Value]:
+            def named(field: int, values: tuple[Value, ...], side: str) -> dict[str, Value]:
                 by_index = {value.index: value for value in values}
                 ends = {
-                    schema.text(e.Name()): e.TensorIndex() for e in self.tables(signature, field)
+                    end.text(fields.TensorMap.NAME): end.number(fields.TensorMap.TENSOR_INDEX, "I")
+                    for end in signature.tables(field)
                 }
                 require(
                     by_index.keys() >= set(ends.values()),
-                    f"it names a tensor that is not among its subgraph's {field.lower()}",
+                    f"it names a tensor that is not among its subgraph's {side}",
                 )
                 return {name: by_index[index] for name, index in ends.items()}
 
-            return key, Entry(graph, named("Inputs", graph.inputs), named("Outputs", graph.outputs))
+            inputs = named(fields.SignatureDef.INPUTS, graph.inputs, "inputs")
+            outputs = named(fields.SignatureDef.OUTPUTS, graph.outputs, "outputs")
+            return key, Entry(graph, inputs, outputs)

@@ -1,33 +1,39 @@
 """Use Circle's generated classes to read and write both Circle and TFLite files."""
 
-import importlib
-import struct
+import importlib.util
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from flatbuffers import number_types
-
+from onert_core.formats.tflite import fields
+from onert_core.formats.tflite.table import Table
 from onert_core.util.errors import Unsupported
 
 PACKAGE = "circle_schema.v0_10.circle"
 SCHEMA_VERSION = 3
 
-# The generated accessors raise these when an offset or a length points outside the file.
-DAMAGE = (struct.error, ValueError, TypeError, LookupError, OverflowError, AttributeError)
-
 
 @cache
 def module(name: str) -> ModuleType:
-    return importlib.import_module(f"{PACKAGE}.{name}")
+    """Load one generated module. Importing its package would load all 190 of them."""
+    top, *folders = PACKAGE.split(".")
+    package = importlib.util.find_spec(top)
+    assert package and package.origin
+    path = Path(package.origin).parent.joinpath(*folders, f"{name}.py")
+    spec = importlib.util.spec_from_file_location(f"{PACKAGE}.{name}", path)
+    assert spec and spec.loader
+    loaded = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(loaded)
+    return loaded
 
 
-def view(name: str, table: Any) -> Any:
-    """Read a union's untyped table as the table `name`."""
+def view(name: str, buffer: memoryview, position: int) -> Any:
+    """Read a table through its generated class."""
     reader = getattr(module(name), name)()
-    reader.Init(table.Bytes, table.Pos)
+    reader.Init(buffer, position)
     return reader
 
 
@@ -53,32 +59,20 @@ def integers(vector: Any) -> list[int]:
     return [] if isinstance(vector, int) else vector.tolist()
 
 
-def text(stored: bytes | None) -> str:
-    return (stored or b"").decode(errors="replace")
-
-
-def builtin_name(operator_code: Any) -> str:
+def builtin_name(operator_code: Table) -> str:
     """Return the name of the builtin op in an `OperatorCode`. It is CUSTOM for a custom op."""
     # A file may set only one of the two fields. LiteRT takes the greater one, but Circle's own ops
     # have negative codes.
-    new, old = operator_code.BuiltinCode(), operator_code.DeprecatedBuiltinCode()
+    new = operator_code.number(fields.OperatorCode.BUILTIN_CODE, "i")
+    old = operator_code.number(fields.OperatorCode.DEPRECATED_BUILTIN_CODE, "b")
     number = max(new, old) if min(new, old) >= 0 else new or old
     return names("BuiltinOperator").get(number, f"builtin code {number}")
 
 
-def has_field(reader: Any, slot: int) -> bool:
-    return bool(reader._tab.Offset(4 + 2 * slot))
-
-
-def scalar(reader: Any, slot: int, number_type: Any) -> int:
-    """Read an integer field by its number and its type. An absent field is 0."""
-    return int(reader._tab.GetSlot(4 + 2 * slot, 0, number_type))
-
-
-def first_unknown_slot(name: str, reader: Any) -> int | None:
+def first_unknown_slot(name: str, table: Table) -> int | None:
     """Return the number of the first field that a table sets but our schema does not have."""
     known = _slot_count(name)
-    return next((slot for slot in range(known, known + 8) if has_field(reader, slot)), None)
+    return next((slot for slot in range(known, known + 8) if table.offsets[slot]), None)
 
 
 @cache
@@ -98,8 +92,8 @@ class Dialect:
     quantization_details: Mapping[str, int]
     last_tensor_field: str
     """The name of a tensor's field after `variant_tensors`. We cannot use a tensor that sets it."""
-    last_tensor_field_type: Any
-    """That field's flatbuffer type. The generated class would read only one byte of it."""
+    last_tensor_field_type: str
+    """That field's type, as a format character of `struct`."""
 
     def type_codes(self) -> Mapping[str, int]:
         shared = {name: code for name, code in codes("TensorType").items() if code >= 0}
@@ -125,7 +119,7 @@ TFLITE = Dialect(
     {"INT2": 19, "UINT4": 20, "FLOAT8_E4M3FN": 21, "FLOAT8_E5M2": 22},
     {"custom": 1, "blockwise": 2, "multi-axis": 3},
     "external_buffer",
-    number_types.Uint32Flags,
+    "I",
 )
 CIRCLE = Dialect(
     "circle",
@@ -134,7 +128,7 @@ CIRCLE = Dialect(
     | {"GGML_Q4_0": -2, "GGML_Q4_1": -3, "GGML_Q8_0": -4, "GGML_Q8_1": -5},
     {"custom": 1, "MX": 2, "blockwise": 3},
     "compression_type",
-    number_types.Int8Flags,
+    "b",
 )
 DIALECTS = (TFLITE, CIRCLE)
 

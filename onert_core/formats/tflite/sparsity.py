@@ -9,8 +9,15 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import Array, DType, Shape
-from onert_core.formats.tflite import buffers, schema
+from onert_core.formats.tflite import buffers, fields, schema
+from onert_core.formats.tflite.table import Table
 from onert_core.spec.op import require
+
+
+def parameters(tensor: Table) -> Any:
+    """A tensor's `SparsityParameters`, or None if it is dense."""
+    table = tensor.table(fields.Tensor.SPARSITY)
+    return table and schema.view("SparsityParameters", table.buffer, table.position)
 
 
 def densify(sparsity: Any, raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
@@ -80,5 +87,5 @@ def _descend(offsets: Array, level: Any, extent: int, stride: int) -> Array:
 
 def index_vector(union_type: int, table: Any) -> Array:
     require(union_type and table, "a sparse axis has no indices")
-    vector = schema.view(schema.names("SparseIndexVector")[union_type], table)
+    vector = schema.view(schema.names("SparseIndexVector")[union_type], table.Bytes, table.Pos)
     return np.array(schema.integers(vector.ValuesAsNumpy()), np.int64)

@@ -5,34 +5,39 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import Array
-from onert_core.formats.tflite import schema, sparsity
+from onert_core.formats.tflite import fields, schema, sparsity
+from onert_core.formats.tflite.table import Table
 
 
 class StoredModel:
     """A view of a `.tflite` or `.circle` file that the reader has already validated."""
 
     def __init__(self, content: Array) -> None:
-        self._root = schema.module("Model").Model.GetRootAs(content.data)
+        self._root = Table.root(content)
 
     def signature_subgraphs(self) -> dict[str, int]:
         """The index of each signature's subgraph, by the signature's key."""
-        signatures = map(self._root.SignatureDefs, range(self._root.SignatureDefsLength()))
-        return {schema.text(each.SignatureKey()): each.SubgraphIndex() for each in signatures}
+        field = fields.SignatureDef
+        return {
+            each.text(field.SIGNATURE_KEY): each.number(field.SUBGRAPH_INDEX, "I")
+            for each in self._root.tables(fields.Model.SIGNATURE_DEFS)
+        }
 
     def operator(self, index: int) -> tuple[str, list[int], list[int]]:
         """The name and the tensor indices of an op of subgraph 0. An omitted input is -1."""
-        operator = self._root.Subgraphs(0).Operators(index)
-        code = self._root.OperatorCodes(operator.OpcodeIndex())
+        operator = self._subgraph(0).tables(fields.SubGraph.OPERATORS)[index]
+        codes = self._root.tables(fields.Model.OPERATOR_CODES)
+        code = codes[operator.number(fields.Operator.OPCODE_INDEX, "I")]
         name = schema.builtin_name(code)
         return (
-            schema.text(code.CustomCode()) if name == "CUSTOM" else name,
-            schema.integers(operator.InputsAsNumpy()),
-            schema.integers(operator.OutputsAsNumpy()),
+            code.text(fields.OperatorCode.CUSTOM_CODE) if name == "CUSTOM" else name,
+            list(operator.integers(fields.Operator.INPUTS)),
+            list(operator.integers(fields.Operator.OUTPUTS)),
         )
 
     def sparsity_parameters(self, subgraph: int, index: int) -> dict[str, Any]:
         """A tensor's sparse layout under LiteRT's key names. It is empty for a dense tensor."""
-        stored = self._root.Subgraphs(subgraph).Tensors(index).Sparsity()
+        stored = sparsity.parameters(self._tensor(subgraph, index))
         if stored is None:
             return {}
         return {
@@ -45,9 +50,18 @@ class StoredModel:
 
     def sparse_bytes(self, subgraph: int, index: int) -> Array | None:
         """The stored values of a sparse constant, without its zeros. None for other tensors."""
-        tensor = self._root.Subgraphs(subgraph).Tensors(index)
-        buffer = tensor.Sparsity() and self._root.Buffers(tensor.Buffer())
-        return buffer.DataAsNumpy() if buffer and buffer.DataLength() else None
+        tensor = self._tensor(subgraph, index)
+        if sparsity.parameters(tensor) is None:
+            return None
+        buffer = self._root.tables(fields.Model.BUFFERS)[tensor.number(fields.Tensor.BUFFER, "I")]
+        stored = buffer.array(fields.Buffer.DATA)
+        return stored if stored.size else None
+
+    def _subgraph(self, index: int) -> Table:
+        return self._root.tables(fields.Model.SUBGRAPHS)[index]
+
+    def _tensor(self, subgraph: int, index: int) -> Table:
+        return self._subgraph(subgraph).tables(fields.SubGraph.TENSORS)[index]
 
 
 def _level(level: Any) -> dict[str, Any]:

@@ -1,15 +1,15 @@
 """Read and validate the ops of one subgraph."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from onert_core.dtypes import Array
-from onert_core.formats.tflite import options, schema
+from onert_core.formats.tflite import fields, options, schema
 from onert_core.formats.tflite.op_layout import options_table
-from onert_core.formats.tflite.tensors import TensorReader, describe, outside
+from onert_core.formats.tflite.table import DAMAGE, Table
+from onert_core.formats.tflite.tensors import Constants, TensorReader, describe, outside
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.plugin import registry
 from onert_core.spec.nodes import check_types, pad_operands
@@ -24,25 +24,23 @@ class ModelContext(Protocol):
 
     content: Array
     dialect: schema.Dialect
-    root: Any
+    constants: Constants
+    options: options.OptionsReader
     codes: list[tuple[str, bool, int | None]]
-
-    def count(self, parent: Any, field: str) -> int: ...
-
-    def tables(self, parent: Any, field: str) -> Iterator[Any]: ...
 
     def graph(self, index: int) -> Graph: ...
 
 
 class GraphReader:
-    def __init__(self, model: ModelContext, subgraph: Any, index: int) -> None:
+    def __init__(self, model: ModelContext, subgraph: Table, index: int) -> None:
         self._model = model
         self._subgraph = subgraph
         self._index = index
-        self._reader = TensorReader(model.content, model.root, subgraph, model.dialect)
+        stored = subgraph.tables(fields.SubGraph.TENSORS)
+        self._reader = TensorReader(model.constants, stored, model.dialect)
         self._unreadable: dict[int, Error] = {}
         """The error for each tensor that cannot be read. It is raised if the tensor is used."""
-        self.tensors = list(map(self._tensor, range(model.count(subgraph, "Tensors"))))
+        self.tensors = list(map(self._tensor, range(len(stored))))
         self._variables = self._reader.variables
         self._nodes: list[Node] = []
         self._shapes_hold = index == 0
@@ -51,27 +49,29 @@ class GraphReader:
         """The latest value of each tensor that can be read at this point."""
 
     def read(self) -> Graph:
-        fed = [i for i in schema.integers(self._subgraph.InputsAsNumpy()) if i != _OMITTED]
+        fed = [i for i in self._subgraph.integers(fields.SubGraph.INPUTS) if i != _OMITTED]
         with located(f"the inputs of subgraph {self._index}"):
             inputs = tuple(replace(self._declared(index), data=None) for index in fed)
             require(len(set(fed)) == len(fed), "a tensor is listed twice")
         initial = {index: self._declared(index) for index in sorted(self._variables - set(fed))}
         self._current = dict(zip(fed, inputs, strict=True)) | initial
 
-        operators = self._model.tables(self._subgraph, "Operators")
+        operators = self._subgraph.tables(fields.SubGraph.OPERATORS)
         for index, operator in enumerate(operators):
             self._nodes.append(self._node(operator, index))
         with located(f"the outputs of subgraph {self._index}"):
-            outputs = tuple(map(self._read, schema.integers(self._subgraph.OutputsAsNumpy())))
+            outputs = tuple(map(self._read, self._subgraph.integers(fields.SubGraph.OUTPUTS)))
         state = tuple((value, self._current[index]) for index, value in initial.items())
-        return Graph(tuple(self._nodes), inputs, outputs, schema.text(self._subgraph.Name()), state)
+        name = self._subgraph.text(fields.SubGraph.NAME)
+        return Graph(tuple(self._nodes), inputs, outputs, name, state)
 
-    def _node(self, operator: Any, index: int) -> Node:
+    def _node(self, operator: Table, index: int) -> Node:
         place = f"subgraph {self._index}, op {index}" if self._index else f"op {index}"
-        codes, code = self._model.codes, operator.OpcodeIndex()
-        require(code < len(codes), f"{place} names op code {code}, but the file lists {len(codes)}")
+        codes, code = self._model.codes, operator.number(fields.Operator.OPCODE_INDEX, "I")
+        if code >= len(codes):
+            raise ModelError(f"{place} names op code {code}, but the file lists {len(codes)}.")
         name, custom, version = codes[code]
-        read = schema.integers(operator.InputsAsNumpy())
+        read = list(operator.integers(fields.Operator.INPUTS))
         while read[-1:] == [_OMITTED]:  # A file may list more omitted inputs than the op has.
             read.pop()
         if name == "PAD" and len(read) == 3:  # LiteRT has one kernel for both ops.
@@ -80,15 +80,15 @@ class GraphReader:
         with located(f"{place} ({spec.name})"):
             chosen = self._options(spec, operator, custom)
             inputs = pad_operands(spec, [None if i == _OMITTED else self._read(i) for i in read])
-            outputs = [self._write(i) for i in schema.integers(operator.OutputsAsNumpy())]
+            outputs = [self._write(i) for i in operator.integers(fields.Operator.OUTPUTS)]
             outputs += [self._update(v) for i in chosen.state_operands if (v := inputs[i])]
-            inner = tuple(map(self._declared, schema.integers(operator.IntermediatesAsNumpy())))
+            inner = tuple(map(self._declared, operator.integers(fields.Operator.INTERMEDIATES)))
             bodies = tuple(map(self._model.graph, _body_indices(chosen)))
             version = None if custom else version
             node = Node(chosen, inputs, tuple(outputs), index, self._index, bodies, inner, version)
             check_types(node)
             node = chosen.completed(node)
-            if not custom and options.lacks_table(spec, operator):
+            if self._shapes_hold and not custom and options.lacks_table(spec, operator):
                 self._check_zero_options(node)
         return node
 
@@ -98,8 +98,6 @@ class GraphReader:
         The reason could also be a wrong declared shape. That is no fault, because the planner
         works out the shapes again.
         """
-        if not self._shapes_hold:
-            return
         try:
             node.options.infer(*node.inputs)
         except NeedsData:
@@ -111,18 +109,17 @@ class GraphReader:
                 table = options_table(node.options.name)
                 raise ModelError(f"its options table ({table}) is missing: {error}") from None
 
-    def _options(self, spec: type[Op], operator: Any, custom: bool) -> Op:
+    def _options(self, spec: type[Op], operator: Table, custom: bool) -> Op:
         if not custom:
-            return options.read_options(spec, operator, self._model.dialect)
-        if (offset := operator.LargeCustomOptionsOffset()) > 1:
-            raw = outside(self._model.content, offset, operator.LargeCustomOptionsSize()).tobytes()
+            return self._model.options.read(spec, operator)
+        if (offset := operator.number(fields.Operator.LARGE_CUSTOM_OPTIONS_OFFSET, "Q")) > 1:
+            size = operator.number(fields.Operator.LARGE_CUSTOM_OPTIONS_SIZE, "Q")
+            raw = outside(self._model.content, offset, size).tobytes()
         else:
-            raw = (
-                operator.CustomOptionsAsNumpy().tobytes() if operator.CustomOptionsLength() else b""
-            )
+            raw = operator.array(fields.Operator.CUSTOM_OPTIONS).tobytes()
         try:
             return spec.from_custom(raw)
-        except (*schema.DAMAGE, RecursionError, AssertionError) as error:
+        except (*DAMAGE, RecursionError, AssertionError) as error:
             raise ModelError("its custom options are damaged or not a flexbuffer map.") from error
 
     def _tensor(self, index: int) -> Value:
@@ -134,9 +131,8 @@ class GraphReader:
 
     def _declared(self, index: int) -> Value:
         count = len(self.tensors)
-        require(
-            0 <= index < count, f"it names tensor {index}, but the subgraph has {count} tensors"
-        )
+        if not 0 <= index < count:
+            raise ModelError(f"it names tensor {index}, but the subgraph has {count} tensors.")
         if index in self._unreadable:
             raise self._unreadable[index]
         return self.tensors[index]
@@ -148,9 +144,9 @@ class GraphReader:
         if value.size == 0:  # an empty constant has no buffer
             return value.holding(np.empty(value.shape, value.dtype))
         tensor = describe(index, value.name)
-        for writer, operator in enumerate(self._model.tables(self._subgraph, "Operators")):
+        for writer, operator in enumerate(self._subgraph.tables(fields.SubGraph.OPERATORS)):
             require(
-                index not in schema.integers(operator.OutputsAsNumpy()),
+                index not in operator.integers(fields.Operator.OUTPUTS),
                 f"it reads {tensor}, which op {writer} only writes later: "
                 "the ops form a cycle or are out of order",
             )

@@ -1,17 +1,16 @@
 """Read the tensors of one subgraph."""
 
-from dataclasses import replace
-from typing import Any
+import math
+from collections.abc import Sequence
 
-import numpy as np
-
-from onert_core.dtypes import KINDS, STRING, Array, kind_of, read_only
-from onert_core.formats.tflite import buffers, schema, sparsity
+from onert_core.dtypes import KINDS, STRING, Array, DType, Shape, kind_of, read_only, storage
+from onert_core.formats.tflite import buffers, fields, schema, sparsity
+from onert_core.formats.tflite.table import Table
 from onert_core.ir.graph import Value
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.nodes import within_limits
 from onert_core.spec.op import require
-from onert_core.util.errors import ModelError, Unsupported, located
+from onert_core.util.errors import Error, ModelError, Unsupported
 from onert_core.util.wording import printable
 
 _LAST_TENSOR_SLOT = 10
@@ -21,95 +20,113 @@ def describe(index: int, name: str) -> str:
     return f'tensor {index} ("{printable(name[-60:])}")' if name else f"tensor {index}"
 
 
+class Constants:
+    """The buffers of a file. Signatures share buffers, so each one is decoded only once."""
+
+    def __init__(self, content: Array, stored: Sequence[Table]) -> None:
+        self._content, self._stored = content, stored
+        self._decoded: dict[object, Array | None] = {}
+        self.block_scales: dict[object, tuple[Array, Quantization]] = {}
+        """Blockwise quantizations without zero points, each with its decoded scales."""
+
+    def raw(self, index: int) -> Array:
+        if index == 0:  # Buffer 0 means "no data".
+            return self._content[:0]
+        if index >= (count := len(self._stored)):
+            raise ModelError(f"it names buffer {index}, but the file has {count} buffers.")
+        buffer = self._stored[index]
+        if (offset := buffer.number(fields.Buffer.OFFSET, "Q")) > 1:
+            return outside(self._content, offset, buffer.number(fields.Buffer.SIZE, "Q"))
+        return self._content[buffer.span(fields.Buffer.DATA)]
+
+    def decoded(self, index: int, dtype: DType, bits: int | None, shape: Shape) -> Array | None:
+        raw = self.raw(index)
+        if not raw.size:
+            return None
+        key = index, dtype, bits, shape
+        if key not in self._decoded:
+            self._decoded[key] = read_only(buffers.decode(raw, dtype, bits, shape))
+        return self._decoded[key]
+
+
 class TensorReader:
-    def __init__(self, content: Array, model: Any, subgraph: Any, dialect: schema.Dialect) -> None:
-        self._content = content
-        self._model = model
-        self._subgraph = subgraph
+    def __init__(
+        self, constants: Constants, tensors: Sequence[Table], dialect: schema.Dialect
+    ) -> None:
+        self._constants = constants
+        self._tensors = tensors
         self._dialect = dialect
         self.variables: set[int] = set()
 
     def read(self, index: int, ignore_shape: bool = False) -> Value:
         """Read one tensor. With `ignore_shape` it gets no shape and no data, only a type."""
-        tensor = self._subgraph.Tensors(index)
-        name = schema.text(tensor.Name())
-        with located(describe(index, name)):
-            value = self._typed(tensor) if ignore_shape else self._unquantized(tensor)
-            value = replace(value, name=name, index=index)
-            if tensor.IsVariable():
+        tensor = self._tensors[index]
+        name = tensor.text(fields.Tensor.NAME)
+        try:
+            dtype, bits = self._type(tensor)
+            shape, signature = ((), None) if ignore_shape else _shapes(tensor)
+            value = within_limits(Value(shape, dtype, None, None, name, index, bits, signature))
+            data = None if ignore_shape else self._data(tensor, value)
+            if tensor.number(fields.Tensor.IS_VARIABLE, "B"):
                 self.variables.add(index)
-                value = replace(value, data=None)
-            if value.dtype.kind not in "iu":  # Converters leave unused scales on float tensors.
-                return value
-            if quantization := self._quantization(tensor.Quantization(), value):
-                quantization.validate(None if ignore_shape else value.shape, kind_of(value.dtype))
-            return replace(value, quantization=quantization)
+                data = None
+            # Converters leave unused scales on float tensors.
+            quantization = self._quantization(tensor, value) if dtype.kind in "iu" else None
+            if quantization:
+                quantization.validate(None if ignore_shape else shape, kind_of(dtype))
+        except Error as error:
+            error.locate(describe(index, name))
+            raise
+        if data is None and quantization is None:
+            return value
+        return Value(shape, dtype, quantization, data, name, index, bits, signature)
 
     def placeholder(self, index: int) -> Value:
         """Stand in for a tensor that cannot be read, so that the others keep their indices."""
-        return Value(
-            (), STRING, name=schema.text(self._subgraph.Tensors(index).Name()), index=index
-        )
+        return Value((), STRING, name=self._tensors[index].text(fields.Tensor.NAME), index=index)
 
-    def _typed(self, tensor: Any) -> Value:
-        """Return a scalar of the tensor's type."""
-        kind = self._dialect.type_name(tensor.Type())
+    def _type(self, tensor: Table) -> tuple[DType, int | None]:
+        kind = self._dialect.type_name(tensor.number(fields.Tensor.TYPE, "b"))
         if kind.lower() not in KINDS:
             raise Unsupported(f"its type is {kind}, which onert-core cannot read.")
-        if schema.scalar(tensor, _LAST_TENSOR_SLOT, self._dialect.last_tensor_field_type):
+        if tensor.number(_LAST_TENSOR_SLOT, self._dialect.last_tensor_field_type):
             field = self._dialect.last_tensor_field
             raise Unsupported(f"it sets {field}, which onert-core cannot read.")
-        return Value.of(kind.lower(), ())
+        return storage(kind.lower())
 
-    def _unquantized(self, tensor: Any) -> Value:
-        typed = self._typed(tensor)
-        dtype, bits = typed.dtype, typed.bits
-        declared = schema.integers(tensor.ShapeAsNumpy())
-        signature = schema.integers(tensor.ShapeSignatureAsNumpy()) or declared
-        shape = tuple(1 if extent == -1 else extent for extent in declared)
-        resizable = -1 in signature and len(signature) == len(shape)
-        value = within_limits(
-            Value(shape, dtype, bits=bits, shape_signature=tuple(signature) if resizable else None)
+    def _data(self, tensor: Table, value: Value) -> Array | None:
+        index, layout = (
+            tensor.number(fields.Tensor.BUFFER, "I"),
+            (value.dtype, value.bits, value.shape),
         )
-        raw = self._buffer(tensor.Buffer())
-        if tensor.Sparsity() is not None:
-            data = sparsity.densify(tensor.Sparsity(), raw, dtype, bits, shape)
-        elif raw.size:
-            data = buffers.decode(raw, dtype, bits, shape)
-        else:
-            return value
-        return replace(value, data=read_only(data))
+        if (parameters := sparsity.parameters(tensor)) is not None:
+            return read_only(sparsity.densify(parameters, self._constants.raw(index), *layout))
+        return self._constants.decoded(index, *layout)
 
-    def _buffer(self, index: int) -> Array:
-        if index == 0:  # Buffer 0 means "no data".
-            return self._content[:0]
-        count = self._model.BuffersLength()
-        require(index < count, f"it names buffer {index}, but the file has {count} buffers")
-        buffer = self._model.Buffers(index)
-        if (offset := buffer.Offset()) > 1:
-            return outside(self._content, offset, buffer.Size())
-        return buffer.DataAsNumpy() if buffer.DataLength() else self._content[:0]
-
-    def _quantization(self, stored: Any, value: Value) -> Quantization | None:
+    def _quantization(self, tensor: Table, value: Value) -> Quantization | None:
+        stored, field = tensor.table(fields.Tensor.QUANTIZATION), fields.QuantizationParameters
         if stored is None:
             return None
-        if code := stored.DetailsType():
+        if code := stored.number(field.DETAILS_TYPE, "B"):
             details = {v: k for k, v in self._dialect.quantization_details.items()}.get(code, code)
             if details != "blockwise":
                 raise Unsupported(f"it has {details} quantization, which onert-core cannot read.")
-            return self._blockwise(stored, value)
-        if not stored.ScaleLength():
+            return self._blockwise(stored.table(field.DETAILS), value)
+        scales = stored.array(field.SCALE, "f")
+        if not scales.size:
             return None
-        zero_points = stored.ZeroPointAsNumpy() if stored.ZeroPointLength() else 0
+        zero_points = stored.array(field.ZERO_POINT, "q")
         # In some old files a bias has the quantized axis of its weights, which it does not have.
-        axis = 0 if value.rank == 1 else stored.QuantizedDimension()
-        return Quantization.of(stored.ScaleAsNumpy(), zero_points, axis)
+        axis = 0 if value.rank == 1 else stored.number(field.QUANTIZED_DIMENSION, "i")
+        return Quantization.of(scales, zero_points if zero_points.size else 0, axis)
 
-    def _blockwise(self, stored: Any, value: Value) -> Quantization:
-        details = schema.view("BlockwiseQuantization", stored.Details())
+    def _blockwise(self, details: Table | None, value: Value) -> Quantization:
+        if details is None:
+            raise ModelError("its block scales are missing.")
         if schema.first_unknown_slot("BlockwiseQuantization", details) is not None:
             raise Unsupported("it sets block_shape, which onert-core cannot read.")
-        size = details.BlockSize()
+        field = fields.BlockwiseQuantization
+        size = details.number(field.BLOCK_SIZE, "i")
         require(
             value.rank and size > 0 and value.shape[-1] % size == 0,
             f"blocks of {size} do not divide the last axis of {list(value.shape)}",
@@ -117,16 +134,31 @@ class TensorReader:
         blocks = (*value.shape[:-1], value.shape[-1] // size)
 
         def per_block(index: int, what: str) -> Array:
-            require(0 <= index < self._subgraph.TensorsLength(), f"its {what} are missing")
-            data = self._unquantized(self._subgraph.Tensors(index)).data
-            if data is None or data.size != np.prod(blocks) or data.dtype.kind in "Oc":
+            require(0 <= index < len(self._tensors), f"its {what} are missing")
+            tensor = self._tensors[index]
+            dtype, bits = self._type(tensor)
+            data = self._data(tensor, within_limits(Value(_shapes(tensor)[0], dtype, bits=bits)))
+            if data is None or data.size != math.prod(blocks) or data.dtype.kind in "Oc":
                 raise ModelError(f"its {what} must be a constant of {list(blocks)} numbers.")
-            return data.reshape(blocks)
+            return data
 
-        scales = per_block(details.Scales(), "block scales")
-        has_zero_points = details.ZeroPoints() >= 0
-        zero_points = per_block(details.ZeroPoints(), "zero points") if has_zero_points else 0
-        return Quantization.of(scales, zero_points, value.rank - 1, size)
+        scales = per_block(details.number(field.SCALES, "i"), "block scales")
+        if (index := details.number(field.ZERO_POINTS, "i")) >= 0:
+            zero_points = per_block(index, "zero points").reshape(blocks)
+            return Quantization.of(scales.reshape(blocks), zero_points, value.rank - 1, size)
+        known, key = self._constants.block_scales, (id(scales), blocks, size)
+        if key not in known:
+            known[key] = scales, Quantization.of(scales.reshape(blocks), 0, value.rank - 1, size)
+        return known[key][1]
+
+
+def _shapes(tensor: Table) -> tuple[Shape, Shape | None]:
+    """A tensor's shape, and its shape signature if it is resizable."""
+    shape = tensor.integers(fields.Tensor.SHAPE)
+    signature = tensor.integers(fields.Tensor.SHAPE_SIGNATURE) or shape
+    if -1 in shape:
+        shape = tuple(1 if extent == -1 else extent for extent in shape)
+    return shape, signature if -1 in signature and len(signature) == len(shape) else None
 
 
 def outside(content: Array, offset: int, size: int) -> Array:

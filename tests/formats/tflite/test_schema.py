@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from onert_core.formats.tflite import fields as our_fields
 from onert_core.formats.tflite import schema
 
 fb = pytest.importorskip("ai_edge_litert.schema_py_generated")
@@ -46,3 +47,13 @@ def test_every_field_has_litert_s_place_width_and_default():
             compared += len(ours)
     assert compared > 300
     assert different <= HANDLED
+
+
+def test_the_fields_that_we_read_by_number_have_litert_s_numbers():
+    theirs = tables(fb)
+    for table, numbers in vars(our_fields).items():
+        if isinstance(numbers, type):
+            offsets = {name.upper(): got[0] for name, got in fields(theirs[table]).items()}
+            for name, number in vars(numbers).items():
+                if name.isupper():
+                    assert offsets[name.replace("_", "")] == str(4 + 2 * number)
