@@ -5,7 +5,7 @@ constant, a constant may be a shape, and a loop is inlined only if its condition
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +24,18 @@ Evaluate: TypeAlias = Callable[[Node, Sequence[Any]], Sequence[Array]]
 _MOST_INLINED_NODES, _MOST_INLINED_TURNS = 16384, 1024
 
 
+@dataclass
+class Budget:
+    """How many more nodes and loop turns may be inlined."""
+
+    turns: int
+    nodes: int = _MOST_INLINED_NODES
+
+    @classmethod
+    def of(cls, max_loop_turns: int) -> "Budget":
+        return cls(min(_MOST_INLINED_TURNS, max_loop_turns))
+
+
 def inline_and_fold(
     graph: Graph,
     arguments: Sequence[Value],
@@ -38,7 +50,7 @@ def inline_and_fold(
     """
     inputs = tuple(replace(value, data=None) for value in arguments)
     bound = [new if old.data is None else old for old, new in zip(arguments, inputs, strict=True)]
-    tracer = Tracer(evaluate, max_loop_turns)
+    tracer = Tracer(evaluate, Budget.of(max_loop_turns))
     outputs = tracer.inline_body(graph, bound)
     return Graph(tuple(tracer.nodes), inputs, tuple(outputs), graph.name)
 
@@ -46,14 +58,12 @@ def inline_and_fold(
 class Tracer:
     """Does `inline_and_fold` node by node, so that a caller can stop where data are needed."""
 
-    def __init__(self, evaluate: Evaluate, max_loop_turns: int) -> None:
+    def __init__(self, evaluate: Evaluate, budget: Budget) -> None:
         self.nodes: list[Node] = []
         """The nodes that remain to be run, with known shapes."""
         self.bound: dict[Value, Value] = {}
         """What each value of the source graph has become."""
-        self._evaluate = evaluate
-        self._nodes_left = _MOST_INLINED_NODES
-        self._turns_left = min(_MOST_INLINED_TURNS, max_loop_turns)
+        self._evaluate, self._budget = evaluate, budget
 
     def add(self, node: Node) -> bool:
         """Add a node. Returns False, and adds nothing, if it must wait for data at run time."""
@@ -100,25 +110,35 @@ class Tracer:
 
     def inline_body(self, body: Graph, arguments: Sequence[Value]) -> Sequence[Value]:
         require_same_encoding(arguments, body.inputs)
-        self._nodes_left -= len(body.nodes) + 1
-        if body.state or self._nodes_left < 0:
+        self._budget.nodes -= len(body.nodes) + 1
+        if self._budget.nodes < 0:
             raise CannotInline
         outer, self.bound = self.bound, dict(zip(body.inputs, arguments, strict=True))
         try:
+            self.load_state(body)
             for node in body.nodes:
                 if not self.add(node) or self.has_unknown_shape(node):
                     raise CannotInline
+            self.store_state(body)
             return [self.lookup(value) for value in body.outputs]
         finally:
             self.bound = outer
 
+    def load_state(self, body: Graph) -> None:
+        """Bind a body's variable tensors before its nodes. This tracer follows no state."""
+        if body.state:
+            raise CannotInline
+
+    def store_state(self, body: Graph) -> None:
+        """Keep the values that a body's variable tensors have after its nodes."""
+
     def allow_body(self, body: Graph) -> None:
         """Raise the limit on inlined nodes by the size of this body."""
-        self._nodes_left += len(body.nodes) + 1
+        self._budget.nodes += len(body.nodes) + 1
 
     def count_turn(self) -> None:
-        self._turns_left -= 1
-        if self._turns_left < 0:
+        self._budget.turns -= 1
+        if self._budget.turns < 0:
             raise CannotInline
 
 

@@ -8,6 +8,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.numerics import Declaration, Declarations
 from onert_core.util.errors import Decline, located
+from onert_core.util.limits import MAX_LOOP_TURNS
 
 Kernel: TypeAlias = Callable[..., Any]
 """Takes every input of one node, and returns an array or a tuple of them."""
@@ -18,7 +19,8 @@ Configure: TypeAlias = Callable[[Node], Kernel]
 Compiled: TypeAlias = Callable[..., Sequence[Array]]
 """Takes a graph's inputs, C-ordered and aligned, and returns new C-ordered arrays of its outputs.
 
-It must not write into its inputs. It is never called by two threads at once.
+It must not write into its inputs, except those of the graph's `state`. It is never called by two
+threads at once.
 """
 
 Timings: TypeAlias = Sequence[tuple[Sequence[Node], float]]
@@ -41,6 +43,8 @@ class Hints:
     """True for one op of an eager call. The same shapes may never be used again."""
     strict: bool = False
     """True if the results will be judged. Decline a node, and do not fall back to other kernels."""
+    max_loop_turns: int = MAX_LOOP_TURNS
+    """The most turns that all WHILE loops of one compiled call may make together."""
 
 
 class BasicCompiler(Protocol):
@@ -75,6 +79,21 @@ class Compiler(BasicCompiler, Protocol):
 
     def peak_macs_per_second(self, dtype: str) -> float | None:
         """Optional. How many multiply-adds of this node dtype one core can do in a second."""
+        return None
+
+    def updates_in_place(self) -> bool | None:
+        """Optional. True if `compile` takes graphs with `state`, as `carry` makes them.
+
+        Each pair in `state` is an input and a node's result of the same shape. The compiled
+        function writes that result into the input's array, and does not return it.
+        """
+        return None
+
+    def takes_control_flow(self) -> bool | None:
+        """Optional. True if `accept` and `compile` take WHILE, IF and STABLEHLO_CASE.
+
+        Their bodies have fixed shapes and no state, and hold only nodes that it has accepted.
+        """
         return None
 
 
@@ -136,6 +155,10 @@ class Backend:
         """The compiler, if it subclasses `Compiler` and so has the optional methods."""
         return cast(Compiler, self.compiler) if Compiler in type(self.compiler).__mro__ else None
 
+    @property
+    def takes_control_flow(self) -> bool:
+        return bool(self.abilities and self.abilities.takes_control_flow())
+
     def kernel_of(self, node: Node) -> Configure | None:
         """The registered kernel for this node, if there is one."""
         for op in node.op_names if self._kernels else ():
@@ -166,10 +189,11 @@ class Backend:
 
     def accept(self, node: Node, hints: Hints) -> Kernel | None:
         """The node's kernel, or None if the compiler takes the node. Raises `Decline`."""
-        if not node.is_composite:
+        if node.is_composite:
+            if not self.claims_whole(node):
+                raise Decline(f"no {node.op} kernel for {node.dtype}")
+        elif not (node.bodies and self.takes_control_flow):
             self.check_claim(node.op, node.dtype)
-        elif not self.claims_whole(node):
-            raise Decline(f"no {node.op} kernel for {node.dtype}")
         if configure := self.kernel_of(node):
             return configure(node)
         assert self.compiler is not None

@@ -25,6 +25,13 @@ class CoreOpHost(Protocol):
 CoreOp: TypeAlias = Callable[..., Sequence[Array]]
 
 
+def too_many_turns(limit: int) -> InputError:
+    return InputError(
+        f"loops have turned {limit:,} times in this run, which is the limit. "
+        "If the model really needs more, raise the setting max_loop_turns."
+    )
+
+
 def _if(host: CoreOpHost, node: Node, condition: Array, *arguments: Array) -> Sequence[Array]:
     return host.call(node.bodies[0 if condition.item() else 1], arguments)
 
@@ -87,6 +94,27 @@ def _find(
 
 def _size(host: CoreOpHost, node: Node, table: Array) -> Sequence[Array]:
     return [np.array([len(host.state.tables.get(number_of(table), ()))], np.int64)]
+
+
+class RegionRunner:
+    """Runs a region in Python, given a function for each of its bodies."""
+
+    def __init__(self, node: Node, bodies: Sequence[CoreOp], max_loop_turns: int) -> None:
+        self.state = State()
+        self._node, self._bodies = node, dict(zip(node.bodies, bodies, strict=True))
+        self._max_turns, self._turns = max_loop_turns, 0
+
+    def __call__(self, *operands: Array) -> Sequence[Array]:
+        self._turns = 0
+        return run_core_op(self, self._node, operands)
+
+    def call(self, graph: Graph, arrays: Sequence[Array]) -> Sequence[Array]:
+        return self._bodies[graph](*arrays)
+
+    def count_turn(self) -> None:
+        self._turns += 1
+        if self._turns > self._max_turns:
+            raise too_many_turns(self._max_turns)
 
 
 def run_core_op(host: CoreOpHost, node: Node, operands: Sequence[Any]) -> Sequence[Array]:

@@ -13,7 +13,7 @@ from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.passes import mark_origins
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.cache import Recent, contents_key
-from onert_core.runtime.control import run_core_op
+from onert_core.runtime.control import run_core_op, too_many_turns
 from onert_core.runtime.placement import Placement, Placer
 from onert_core.runtime.planner import Observer, Planner
 from onert_core.runtime.stages import Stage, StageBuilder, last_uses
@@ -22,7 +22,7 @@ from onert_core.runtime.steps import Step
 from onert_core.spec.nodes import specialise
 from onert_core.spec.op import NeedsData
 from onert_core.util import limits
-from onert_core.util.errors import InputError, ModelError, located
+from onert_core.util.errors import ModelError, located
 
 _STAGES_PER_START = 8
 _PLANS_PER_DATA_DEPENDENT_NODE = 256
@@ -47,7 +47,8 @@ class Executor:
         self.graph = graph = mark_origins(graph)
         self.state = state or State()
         placer = Placer(selector)
-        self._planner = Planner(placer, hints, observer, instrument, max_loop_turns)
+        hints = replace(hints, max_loop_turns=max_loop_turns)
+        self._planner = Planner(placer, hints, observer, instrument)
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
         self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_START))
         self._alone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_DATA_DEPENDENT_NODE))
@@ -98,10 +99,7 @@ class Executor:
     def count_turn(self) -> None:
         self._turns += 1
         if self._turns > self._max_turns:
-            raise InputError(
-                f"loops have turned {self._max_turns:,} times in this run, which is the limit. "
-                "If the model really needs more, raise the setting max_loop_turns."
-            )
+            raise too_many_turns(self._max_turns)
 
     def plan_ahead(self) -> Stage | None:
         """Plan what the declared shapes allow, before any run. Returns the first stage."""
@@ -118,7 +116,7 @@ class Executor:
                     with located(node):
                         node.options.validate(node)
         if not covers_all:
-            for graph in self._planner.placer.graphs_to_run(self.graph):
+            for graph in self._planner.placer.graphs_to_run(self.graph, in_regions=False):
                 # A composite's body is planned as a part of the stage that inlines it.
                 if self._planner.observer or not any(node.origin for node in graph.nodes):
                     with suppress(ModelError):
@@ -158,7 +156,8 @@ class Executor:
         key = (previous, *shapes.values(), *held)
         if stage := stages.get(key):
             return stage
-        builder = StageBuilder(self._planner, self.state, graph, shapes, previous)
+        is_main = graph is self.graph
+        builder = StageBuilder(self._planner, self.state, graph, shapes, previous, is_main)
         return stages.remember(key, builder.build(start, self._last_uses[graph]))
 
     def _run_stage(self, stage: Stage, live: Mapping[Value, Array]) -> dict[Value, Array]:
@@ -168,7 +167,10 @@ class Executor:
             arrays[value] = held[slot]
         stage.schedule.run(arrays)
         for slot, value in stage.stores.items():
-            held[slot] = arrays[value].copy() if value.data is None else value.data
+            if value.data is not None:
+                held[slot] = value.data.copy() if slot in self.state.carried else value.data
+            elif arrays[value] is not held.get(slot):  # otherwise it was updated in place
+                held[slot] = arrays[value].copy()
         return {declared: arrays[v] for declared, v in stage.exports.items() if v.data is None}
 
     def _run_by_core(self, node: Node, operands: Sequence[Any]) -> Sequence[Array]:

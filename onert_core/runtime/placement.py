@@ -44,14 +44,18 @@ class Placer:
         """The latest placement of each node in `graph`, and in the bodies that run op by op."""
         return [self._latest(node) for part in self.graphs_to_run(graph) for node in part.nodes]
 
-    def graphs_to_run(self, graph: Graph) -> Iterator[Graph]:
-        """`graph` and its bodies, without the bodies of composites that are taken whole."""
+    def graphs_to_run(self, graph: Graph, in_regions: bool = True) -> Iterator[Graph]:
+        """`graph` and its bodies, without the bodies of composites that are taken whole.
+
+        `in_regions` says whether to include the bodies of control flow that a compiler has taken.
+        """
         seen, pending = {graph}, deque([graph])
         while pending:
             part = pending.popleft()
             yield part
             for node in part.nodes:
-                if node.bodies and (not node.is_composite or self._latest(node).backend == CORE):
+                is_listed = in_regions and not node.is_composite
+                if node.bodies and (is_listed or self._latest(node).backend == CORE):
                     pending.extend(body for body in dict.fromkeys(node.bodies) if body not in seen)
                     seen.update(node.bodies)
 
@@ -83,6 +87,17 @@ class Placer:
         else:
             self.note(node, f"inlined: {reason}")
         return placed
+
+    def region_compiler(self, node: Node) -> Backend | None:
+        """The first backend that takes control flow, unless an earlier one claims an op inside."""
+        parts = (part for body in node.bodies for part in body.with_bodies())
+        ops = {(n.op, n.dtype) for part in parts for n in part.nodes if not n.options.run_by_core}
+        for backend in self._candidates(self._selector.rule_for(node)):
+            if backend.takes_control_flow:
+                return backend
+            if not ops or any(backend.claims(*op) for op in ops):
+                break
+        return None
 
     def note(self, node: Node, reason: str, backend: str = CORE) -> None:
         self._placements[node.key] = _placement(node, backend, reason)

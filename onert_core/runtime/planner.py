@@ -1,6 +1,6 @@
 """Turn nodes whose shapes are known into steps, on the backends that the selector chooses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -8,9 +8,10 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.passes import inline_and_fold
 from onert_core.passes.inlining import CannotInline, require_same_encoding
-from onert_core.plugin.backend import Backend, Hints
+from onert_core.plugin.backend import Backend, Compiled, Hints
+from onert_core.runtime.control import RegionRunner
 from onert_core.runtime.placement import CORE, INLINED, Placer
-from onert_core.runtime.steps import Placed, Schedule, Step, as_function, make_steps
+from onert_core.runtime.steps import Placed, Schedule, Step, as_function, make_steps, place
 from onert_core.util.errors import Decline, InputError, ModelError
 
 Observer: TypeAlias = Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]
@@ -23,11 +24,13 @@ class Planner:
     hints: Hints
     observer: Observer | None
     instrument: Callable[[Step], Step] | None
-    max_loop_turns: int
 
-    def steps(self, placed: Sequence[Placed], wanted: Sequence[Value]) -> list[Step]:
-        """Steps that compute the `wanted` values."""
-        steps = make_steps(placed, wanted, self.observer is None, self.place_again)
+    def steps(
+        self, placed: Sequence[Placed], wanted: Sequence[Value], updates: Mapping[Value, Value] = {}
+    ) -> list[Step]:
+        """Steps that compute the `wanted` values. They may write `updates` in place."""
+        updates = {} if self.observer or self.instrument else updates
+        steps = make_steps(placed, wanted, self.observer is None, self.place_again, updates)
         if self.instrument:
             steps = list(map(self.instrument, steps))
         return [_observed(step, self.observer) for step in steps] if self.observer else steps
@@ -51,6 +54,8 @@ class Planner:
     def place(self, node: Node) -> Placed:
         if node.is_composite:
             return self.placer.place_whole(node, self.hints) or self._by_its_body(node)
+        if node.bodies:
+            return self._by_the_core(node, "the core runs it, as it runs the op around it")
         return self.placer.place(node, self.hints)
 
     def place_again(self, item: Placed, decline: Decline) -> Placed:
@@ -59,6 +64,9 @@ class Planner:
         refused = {**item.refused, item.backend.name: f"when compiling, {decline}"}
         if node.is_composite:
             return self.placer.place_whole(node, hints, refused) or self._by_its_body(node)
+        if node.bodies:
+            reason = f"{item.backend.name} declined: {refused[item.backend.name]}"
+            return self._by_the_core(node, reason)
         return self.placer.place(node, hints, item.constant, refused)
 
     def offer_composite(self, node: Node, inputs: Sequence[Value]) -> Placed | None:
@@ -73,7 +81,7 @@ class Planner:
             self.placer.note(node, "inlined: all of its inputs are constants")
             return None
         try:
-            body = inline_and_fold(node.bodies[0], inputs, self.evaluate, self.max_loop_turns)
+            body = inline_and_fold(node.bodies[0], inputs, self.evaluate, self.hints.max_loop_turns)
             require_same_encoding(body.outputs, node.outputs)
         except (CannotInline, ModelError, InputError):  # a real error is raised when the body runs
             self.placer.note(node, "not offered whole: its body has state, or depends on data")
@@ -88,11 +96,39 @@ class Planner:
         whole = replace(node, inputs=tuple(inputs), outputs=outputs, bodies=(body,))
         return self.placer.place_whole(whole, self.hints)
 
+    def offer_region(
+        self, node: Node, backend: Backend, taken: Mapping[Node, Placed]
+    ) -> Placed | None:
+        """Give a region to a backend, if all nodes of its bodies go to that backend's compiler.
+
+        `taken` holds the composites and regions in the bodies, which are placed already.
+        """
+        for inner in (inner for body in node.bodies for inner in body.nodes):
+            placed = taken.get(inner) or self.place(inner)
+            if placed.kernel or placed.backend is not backend:
+                self.placer.note(node, f"the core runs it: {inner} is on {placed.backend.name}")
+                return None
+        try:
+            placed = place(backend, node, self.hints)
+        except Decline as decline:
+            self.placer.note(node, f"{backend.name} declined: {decline}")
+            return None
+        self.placer.note(node, "taken with its bodies, whose shapes are fixed", backend.name)
+        return placed
+
+    def _by_the_core(self, node: Node, reason: str) -> Placed:
+        """For a region that a backend accepted at first and declined later."""
+        self.placer.note(node, reason)
+        bodies = [self._as_function(body) for body in node.bodies]
+        runner = RegionRunner(node, bodies, self.hints.max_loop_turns)
+        return Placed(node, Backend(CORE), runner, self.hints)
+
     def _by_its_body(self, node: Node) -> Placed:
         """For a composite that a backend accepted at first and declined later."""
-        body: Graph = node.bodies[0]
-        steps = self.steps([self.place(inner) for inner in body.nodes], body.outputs)
-        return Placed(node, Backend(CORE), as_function(body, steps), self.hints)
+        return Placed(node, Backend(CORE), self._as_function(node.bodies[0]), self.hints)
+
+    def _as_function(self, body: Graph) -> Compiled:
+        return as_function(body, self.steps([*map(self.place, body.nodes)], body.outputs))
 
 
 def _observed(step: Step, observer: Observer) -> Step:

@@ -15,6 +15,7 @@ from onert_core.formats import ModelSource, read_model
 from onert_core.ir.graph import Graph, Model, Value
 from onert_core.judge.check import Check
 from onert_core.plugin.backend import Backend
+from onert_core.runtime.carry import Carry
 from onert_core.runtime.feeds import bind
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.session import Session
@@ -31,6 +32,9 @@ class Runner:
 
     `model` is a path (`.tflite`, `.circle`, an nnpackage folder or zip) or bytes. A setting that is
     not given comes from `oc.use`, the environment or the config file.
+
+    `carry` maps output names to input names. Those tensors stay inside from one run to the next,
+    and start as zeros. They are left out of `inputs`, `outputs` and the results.
     """
 
     def __init__(
@@ -43,6 +47,7 @@ class Runner:
         signature: str | None = None,
         *,
         isolate: Sequence[str] | None = None,
+        carry: Mapping[str, str] | None = None,
     ) -> None:
         given = {"backends": backends, "select": select, "check": check, "threads": threads}
         arguments = SettingsSource.of(given | {"isolate": isolate}, _ARGUMENTS)
@@ -50,9 +55,11 @@ class Runner:
         settings = config.resolve(arguments, opened.settings)
         self._source = opened.source
         with located(self._source):
-            graph, self.inputs, self.outputs = entry_point(opened, signature)
+            self._carry = Carry.of(carry, *entry_point(opened, signature))
+            graph, carried = self._carry.graph, self._carry.slots.values()
             _check_node_rules(graph, settings)
-            self._session: Session | None = Session(graph, settings)
+            self._session: Session | None = Session(graph, settings, carried=carried)
+        self.inputs, self.outputs = self._carry.inputs, self._carry.outputs
         self.signatures = tuple(opened.signatures)
         self._lock = fork_safe(threading.Lock())
         plain = all(value.dtype != STRING and not value.bits for value in self.inputs)
@@ -66,7 +73,10 @@ class Runner:
         return self._open_session().placements
 
     def run(self, inputs: Sequence[Any] | Mapping[str, Any]) -> list[Array]:
-        """Run on a list of arrays, or a dict of them by name. The caller owns the results."""
+        """Run on a list of arrays, or a dict of them by name. The caller owns the results.
+
+        A dict may also hold carried inputs. They are copied, and replace what the Runner holds.
+        """
         # The smallest models run in microseconds. So arrays that need no conversion go straight
         # to the compiled code, and only the others go through `bind`.
         direct, layouts = self._direct, self._layouts
@@ -91,12 +101,21 @@ class Runner:
                     raise self._blame(error)  # noqa: B904  (blame sets the cause)
         with located(self._source), self._lock:
             try:
-                return self._open_session().run(bind(self.inputs, inputs))
+                session, (others, contents) = self._open_session(), self._carry.split(inputs)
+                bound = bind(self.inputs, others)
+                session.state.arrays.update(contents.items())
+                return session.run(bound)
             except MemoryError:
                 raise InputError("there is not enough memory for tensors of this size.") from None
 
+    def carried(self) -> dict[str, Array]:
+        """Copies of the carried tensors as the next run will get them, by their input names."""
+        with self._lock:
+            held = self._open_session().state.arrays
+            return {name: held[slot].copy() for name, slot in self._carry.slots.items()}
+
     def reset(self) -> None:
-        """Reset all state: recurrent layers, variables and hash tables."""
+        """Reset all state: carried tensors, recurrent layers, variables and hash tables."""
         with located(self._source), self._lock:
             self._open_session().reset()
 

@@ -1,6 +1,6 @@
 """Run a graph under given settings: with checks, without them, or by one direct compiled call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from onert_core.config import Settings
@@ -19,9 +19,14 @@ class Session:
     """Only one thread may use it at a time, so its owner holds a lock."""
 
     def __init__(
-        self, graph: Graph, settings: Settings, eager: bool = False, state: State | None = None
+        self,
+        graph: Graph,
+        settings: Settings,
+        eager: bool = False,
+        state: State | None = None,
+        carried: Collection[Value] = (),
     ) -> None:
-        self.state = state or State()
+        self.state = state or State(carried)
         hints = Hints(threads=settings.threads, eager=eager)
 
         def executor(
@@ -89,7 +94,7 @@ def _direct_call(stage: Stage, state: State, outputs: int) -> Callable[..., Sequ
     compiled, held, loads, stores = stage.whole.run, state.arrays, [*stage.loads], [*stage.stores]
     if not loads and not stores:
         return compiled
-    resizable = any(value.shape_signature for value in stage.imports)
+    resizable = any(value.shape_signature for value in (*stage.imports, *state.carried))
     steady = all(slot in held and held[slot].shape == v.shape for slot, v in stage.stores.items())
     if resizable or not steady:  # the state's shapes could change from the compiled ones
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -79,10 +79,12 @@ def make_steps(
     wanted: Collection[Value],
     fuse: bool = True,
     place_again: Callable[[Placed, Decline], Placed] | None = None,
+    updates: Mapping[Value, Value] = {},
 ) -> list[Step]:
     """Steps that compute the `wanted` values. Neighbouring nodes of one compiler share a step.
 
     If a compiler declines its run, `place_again` finds another backend for each of the nodes.
+    `updates` maps inputs that may be overwritten to the results that replace them.
     """
 
     def run_of(item: Placed) -> object:
@@ -98,7 +100,8 @@ def make_steps(
             steps.append(Step(_adapt(first.node, graph, first.kernel), graph, first.backend))
         elif graph.outputs:
             try:
-                steps.append(compile_step(first.backend, graph, first.hints))
+                own = _unshared(updates, run, runs)
+                steps.append(compile_step(first.backend, graph, first.hints, own))
             except Decline as decline:
                 if place_again is None:
                     raise
@@ -107,10 +110,34 @@ def make_steps(
     return steps[::-1]
 
 
-def compile_step(backend: Backend, graph: Graph, hints: Hints) -> Step:
+def _unshared(
+    updates: Mapping[Value, Value], run: list[Placed], runs: Sequence[list[Placed]]
+) -> Mapping[Value, Value]:
+    """The updates of inputs that no other run reads. Another run could keep a view of one."""
+    others = (item for other in runs if other is not run for item in other)
+    shared = {value for item in others for value in item.node.inputs} if updates else set()
+    return {before: after for before, after in updates.items() if before not in shared}
+
+
+def compile_step(
+    backend: Backend, graph: Graph, hints: Hints, updates: Mapping[Value, Value] = {}
+) -> Step:
+    """If the compiler can, it writes each of the `updates` into its input, which is returned."""
     assert backend.compiler is not None
+    pairs = {a: b for b, a in updates.items() if b in graph.inputs and a in graph.outputs}
     with blamed(lambda: f"compiling from {graph.nodes[0]}", backend):
-        return Step(backend.compiler.compile(graph, hints), graph, backend)
+        if not (pairs and backend.abilities and backend.abilities.updates_in_place()):
+            return Step(backend.compiler.compile(graph, hints), graph, backend)
+        returned = tuple(value for value in graph.outputs if value not in pairs)
+        state = tuple((before, after) for after, before in pairs.items())
+        compiled = backend.compiler.compile(replace(graph, outputs=returned, state=state), hints)
+    places = {value: place for place, value in enumerate((*graph.inputs, *returned))}
+    picks = [places[pairs.get(value, value)] for value in graph.outputs]
+
+    def run(*arrays: Array) -> list[Array]:
+        return [*map((*arrays, *compiled(*arrays)).__getitem__, picks)]
+
+    return Step(run, graph, backend)
 
 
 def rearranged(step: Step, graph: Graph) -> Step:
