@@ -1,13 +1,14 @@
-"""Run repro folders on LiteRT and onert directly, with none of onert-core's code.
+"""Run repro folders on other runtimes directly, with none of onert-core's code.
 
     python scripts/confirm_repro.py RUNTIME FOLDER...
 
-RUNTIME is onert, litert or litert:optimized. Its results are printed beside those of LiteRT's
-reference kernels on the same file. Each runs in a process of its own, as any may crash.
+RUNTIME is onert, tflite_micro, litert or litert:optimized. Its results are printed beside those of
+LiteRT's reference kernels on the same file. Each runs in a process of its own, as any may crash.
 """
 
 import multiprocessing
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,13 +46,23 @@ def on_onert(model, arrays):
     return [session.get_output(position) for position in range(session.output_size())]
 
 
+def on_micro(model, arrays):
+    from tflite_micro import runtime
+
+    interpreter = runtime.Interpreter.from_file(str(model), arena_size=1 << 26)
+    for position, array in enumerate(arrays):
+        interpreter.set_input(array, position)
+    interpreter.invoke()
+    graph = runtime.convert_bytearray_to_object(model.read_bytes()).subgraphs[0]
+    return [interpreter.get_output(position).copy() for position in range(len(graph.outputs))]
+
+
 def show(runtime, folder):
     model = next(folder.glob("model.*"), None) or sys.exit(f"{folder} is not a repro folder")
     arrays = list(np.load(folder / "inputs.npz").values())
+    run = {"onert": on_onert, "tflite_micro": on_micro}.get(runtime, partial(on_litert, runtime))
     try:
-        results = (
-            on_onert(model, arrays) if runtime == "onert" else on_litert(runtime, model, arrays)
-        )
+        results = run(model, arrays)
     except (RuntimeError, ValueError) as error:
         print(f"  {runtime}: refuses it: {error}")
         return

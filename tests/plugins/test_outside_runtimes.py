@@ -1,4 +1,4 @@
-"""The litert and onert plugins, as users mix them with our backends."""
+"""The plugins of other runtimes, as users mix them with our backends."""
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ MODULES = {
     "litert:optimized": "ai_edge_litert",
     "litert:reference": "ai_edge_litert",
     "onert": "onert",
+    "tflite_micro": "tflite_micro",
 }
 X = np.float32([[-3, 0, 2, 5]])
 
@@ -63,7 +64,9 @@ def test_onert_survives_our_names_in_the_settings_that_we_share(tmp_path, monkey
     assert status == 0, printed
 
 
-@pytest.mark.parametrize(("name", "extra"), [("litert", "[litert]"), ("onert", "[onert]")])
+@pytest.mark.parametrize(
+    ("name", "extra"), [("litert", "[litert]"), ("onert", "[onert]"), ("tflite_micro", "[micro]")]
+)
 def test_a_runtime_that_is_absent_says_what_to_install(name, extra, tmp_path):
     hiding = f"import sys; sys.modules[{MODULES[name]!r}] = None"
     (tmp_path / "sitecustomize.py").write_text(hiding)
