@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -112,11 +111,17 @@ class RandomUniform(_Noise):
     accuracy = _Distribution(0, 1 - 2**-24, float)
 
 
+def _normal_quantile(share: float) -> float:
+    from statistics import NormalDist  # slow to import, and only a check needs it
+
+    return NormalDist().inv_cdf(share)
+
+
 @builtin("RANDOM_STANDARD_NORMAL")
 class RandomStandardNormal(_Noise):
     """Numbers drawn from the normal distribution with mean 0 and deviation 1."""
 
-    accuracy = _Distribution(-10, 10, NormalDist().inv_cdf)
+    accuracy = _Distribution(-10, 10, _normal_quantile)
 
 
 @builtin("MULTINOMIAL")

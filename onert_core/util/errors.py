@@ -1,7 +1,5 @@
 """Every error that onert-core raises."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 
@@ -97,14 +95,23 @@ class Mismatch(Error):
         self.judgement = judgement
 
 
-@contextmanager
-def located(where: object) -> Iterator[None]:
-    """Add `where` to the places of any `Error` that the block raises."""
-    try:
-        yield
-    except Error as error:
-        error.locate(str(where))
-        raise
+class located:
+    """Add `where` to the places of any `Error` that the block raises.
+
+    It is a class because it is entered for every node, and a generator takes four times as long.
+    """
+
+    __slots__ = ("_where",)
+
+    def __init__(self, where: object) -> None:
+        self._where = where
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, Error):
+            error.locate(str(self._where))
 
 
 def blame(error: BaseException, node: str, backend: str) -> Error:
