@@ -1,5 +1,6 @@
 """The formats that come with onert-core. They register in the same way as a plugin's formats."""
 
+import importlib.util
 from collections.abc import Callable
 
 from onert_core.formats import litertlm
@@ -7,8 +8,10 @@ from onert_core.formats.tflite import reader, schema
 from onert_core.ir.graph import Model
 from onert_core.plugin.hooks import hookimpl
 from onert_core.plugin.model_format import ModelFile, ModelFormat
+from onert_core.util.errors import Unsupported
 
 _ZIP_MAGIC = b"PK\x03\x04"
+_ONNX_SECOND_FIELDS = b"\x12\x1a\x22\x28\x32\x3a\x42"
 
 
 @hookimpl
@@ -24,6 +27,7 @@ def register_formats(register: Callable[[ModelFormat], None]) -> None:
             read=lambda file: litertlm.read_litertlm(file.content, file.name),
         )
     )
+    register(ModelFormat("onnx", (".onnx",), _is_onnx, _read_onnx))
 
 
 def _flatbuffer_format(dialect: schema.Dialect) -> ModelFormat:
@@ -44,3 +48,17 @@ def _read_package(file: ModelFile) -> Model:
     from onert_core.formats.nnpackage.package import read_package
 
     return read_package(file)
+
+
+def _is_onnx(file: ModelFile) -> bool:
+    """ONNX has no magic number. It is a protobuf whose first field is a small version."""
+    head = file.head
+    return len(head) >= 8 and head[0] == 0x08 and head[2] in _ONNX_SECOND_FIELDS
+
+
+def _read_onnx(file: ModelFile) -> Model:
+    if importlib.util.find_spec("onnx") is None:
+        raise Unsupported("reading ONNX needs the onnx package: pip install 'onert-core[onnx]'.")
+    from onert_core.formats.onnx.reader import read_onnx
+
+    return read_onnx(file)

@@ -19,7 +19,6 @@ _NOT_MODELS = {
     b"BM": "a picture, not a model. Inputs go after -i",
     b"RIFF": "a sound or a picture, not a model. Inputs go after -i",
 }
-_ONNX_SECOND_FIELDS = b"\x12\x1a\x22\x28\x32\x3a\x42"
 
 
 def not_a_model(head: bytes, formats: Iterable[str]) -> ModelError:
@@ -32,8 +31,6 @@ def not_a_model(head: bytes, formats: Iterable[str]) -> ModelError:
             return ModelError(f"this is {what}.")
     if len(head) < 8:
         return ModelError(f"the file is cut off after {len(head)} bytes. Copy it again.")
-    if head[0] == 0x08 and head[2] in _ONNX_SECOND_FIELDS:  # A protobuf, with a version first.
-        return ModelError("this is an ONNX model. Convert it to .tflite or .circle first.")
     return ModelError(
         f"this is not a model in a known format ({', '.join(formats)}). "
         f"It starts with {head[:8]!r}."

@@ -1,8 +1,9 @@
 """Record in each op of a composite's body which composite it belongs to."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from onert_core.ir.graph import Graph, Node
+from onert_core.ir.graph import Graph, Node, Value
 from onert_core.ir.origin import Origin
 from onert_core.util.errors import ModelError
 
@@ -16,6 +17,11 @@ def mark_origins(graph: Graph) -> Graph:
     judged on its own. A graph without composites is returned as it is.
     """
     return _OriginMarker().graph(graph, None)
+
+
+def with_body(node: Node, inputs: Sequence[Value]) -> Node:
+    """Build the body of a composite that `needs_body`. May raise `NeedsData`."""
+    return _OriginMarker().with_marked_bodies(node.options.with_body(node, inputs), node.origin)
 
 
 class _OriginMarker:
@@ -34,6 +40,9 @@ class _OriginMarker:
         if origin:
             self._count_copy()
             node = replace(node, origin=origin)
+        return self.with_marked_bodies(node, origin)
+
+    def with_marked_bodies(self, node: Node, origin: Origin | None) -> Node:
         if not node.bodies or node.op == "CALL_ONCE":  # its body runs once for all of its callers
             return node
         if node.is_composite:

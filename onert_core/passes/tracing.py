@@ -13,6 +13,7 @@ import numpy as np
 from onert_core.dtypes import STRING, Array
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.passes.inlining import CannotInline, find_inlining, require_same_encoding
+from onert_core.passes.origins import with_body
 from onert_core.spec.nodes import specialise
 from onert_core.spec.op import NeedsData
 from onert_core.util.errors import InputError, ModelError, located
@@ -64,16 +65,22 @@ class Tracer:
         self.bound: dict[Value, Value] = {}
         """What each value of the source graph has become."""
         self._evaluate, self._budget = evaluate, budget
+        self._depth = 0
 
     def add(self, node: Node) -> bool:
         """Add a node. Returns False, and adds nothing, if it must wait for data at run time."""
         inputs = [value and self.lookup(value) for value in node.inputs]
         with located(node):
-            if node.options.run_by_core:
-                node.options.infer(*inputs)
-                node.options.validate(node)
-                return self.add_core_op(node, inputs)
             try:
+                if node.options.needs_body:
+                    node = with_body(node, inputs)
+                if node.options.run_by_core:
+                    node.options.infer(*inputs)
+                    node.options.validate(node)
+                    # The limit is for loops. A model may be made of composites alone.
+                    if node.is_composite and not self._depth:
+                        self._budget.nodes += len(node.bodies[0].nodes) + 1
+                    return self.add_core_op(node, inputs)
                 specialised = specialise(node, inputs)
             except NeedsData:
                 return False
@@ -114,6 +121,7 @@ class Tracer:
         if self._budget.nodes < 0:
             raise CannotInline
         outer, self.bound = self.bound, dict(zip(body.inputs, arguments, strict=True))
+        self._depth += 1
         try:
             self.load_state(body)
             for node in body.nodes:
@@ -123,6 +131,7 @@ class Tracer:
             return [self.lookup(value) for value in body.outputs]
         finally:
             self.bound = outer
+            self._depth -= 1
 
     def load_state(self, body: Graph) -> None:
         """Bind a body's variable tensors before its nodes. This tracer follows no state."""
@@ -131,10 +140,6 @@ class Tracer:
 
     def store_state(self, body: Graph) -> None:
         """Keep the values that a body's variable tensors have after its nodes."""
-
-    def allow_body(self, body: Graph) -> None:
-        """Raise the limit on inlined nodes by the size of this body."""
-        self._budget.nodes += len(body.nodes) + 1
 
     def count_turn(self) -> None:
         self._budget.turns -= 1

@@ -1,5 +1,7 @@
 """Run a graph stage by stage, planning each for the shapes that reach it."""
 
+import copy
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -11,6 +13,7 @@ from onert_core.config.select import Selector
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.passes import mark_origins
+from onert_core.passes.origins import with_body
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.cache import Recent, contents_key
 from onert_core.runtime.control import run_core_op, too_many_turns
@@ -44,19 +47,24 @@ class Executor:
         max_loop_turns: int = limits.MAX_LOOP_TURNS,
         instrument: Callable[[Step], Step] | None = None,
     ) -> None:
-        self.graph = graph = mark_origins(graph)
         self.state = state or State()
         placer = Placer(selector)
         hints = replace(hints, max_loop_turns=max_loop_turns)
         self._planner = Planner(placer, hints, observer, instrument)
+        self._max_turns, self._turns = max_loop_turns, 0
+        self._outer: Executor | None = None
+        self._take(mark_origins(graph), is_main=True)
+        self.initialise()
+
+    def _take(self, graph: Graph, is_main: bool) -> None:
+        """Start on a graph, with no plans."""
+        self.graph, self._main = graph, graph if is_main else None
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
         self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_START))
         self._alone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_DATA_DEPENDENT_NODE))
         self._needs_data = defaultdict[Node, list[int]](list)
-        self._max_turns, self._turns = max_loop_turns, 0
         # These run first, so that the variables' shapes are known and the rest can be one stage.
         self._prologue = list(takewhile(lambda node: node.op == "CALL_ONCE", graph.nodes))
-        self.initialise()
 
     @property
     def placements(self) -> list[Placement]:
@@ -90,15 +98,17 @@ class Executor:
             if stage.blocked:
                 node, position = graph.nodes[position], position + 1
                 operands = [value and _fetch(value, stage, live) for value in node.inputs]
-                if node.options.run_by_core:
+                if node.options.run_by_core and not node.options.needs_body:
                     results = self._run_by_core(node, operands)
                 else:
-                    results = self._plan_alone(node, stage, operands)(*operands)
+                    results = self._plan_alone(node, graph, stage, operands)(*operands)
                 live.update(zip(node.outputs, results, strict=True))
 
     def count_turn(self) -> None:
         self._turns += 1
-        if self._turns > self._max_turns:
+        if self._outer:
+            self._outer.count_turn()
+        elif self._turns > self._max_turns:
             raise too_many_turns(self._max_turns)
 
     def plan_ahead(self) -> Stage | None:
@@ -118,7 +128,8 @@ class Executor:
         if not covers_all:
             for graph in self._planner.placer.graphs_to_run(self.graph, in_regions=False):
                 # A composite's body is planned as a part of the stage that inlines it.
-                if self._planner.observer or not any(node.origin for node in graph.nodes):
+                is_alone = self._planner.observer or not any(node.origin for node in graph.nodes)
+                if is_alone and graph in self._last_uses:
                     with suppress(ModelError):
                         self._plan_static_stages(graph)
         return first
@@ -156,7 +167,7 @@ class Executor:
         key = (previous, *shapes.values(), *held)
         if stage := stages.get(key):
             return stage
-        is_main = graph is self.graph
+        is_main = graph is self._main
         builder = StageBuilder(self._planner, self.state, graph, shapes, previous, is_main)
         return stages.remember(key, builder.build(start, self._last_uses[graph]))
 
@@ -179,7 +190,7 @@ class Executor:
             return run_core_op(self, node, operands)
 
     def _plan_alone(
-        self, node: Node, stage: Stage, operands: Sequence[Any]
+        self, node: Node, graph: Graph, stage: Stage, operands: Sequence[Any]
     ) -> Callable[..., Sequence[Array]]:
         """Plan a node whose shapes depend on data. Those operands become constants."""
         plans, needed = self._alone[node], self._needs_data[node]
@@ -194,10 +205,24 @@ class Executor:
                     inputs[position] = value.holding(array.copy()) if known else replace(value)
             try:
                 with located(node):
-                    specialised = specialise(node, inputs)
+                    specialised = (with_body if node.is_composite else specialise)(node, inputs)
+                if node.is_composite:
+                    return plans.remember(key, self._as_function(specialised, inputs, graph))
                 return plans.remember(key, self._planner.alone(specialised))
             except NeedsData as missing:
                 needed.append(inputs.index(missing.value))
+
+    def _as_function(
+        self, node: Node, inputs: Sequence[Value], graph: Graph
+    ) -> Callable[..., Sequence[Array]]:
+        """Run a composite of `graph` on an executor of its own, whose plans are dropped with it."""
+        fed = [position for position, value in enumerate(inputs) if value.data is None]
+        nodes = (replace(node, inputs=tuple(inputs)),)
+        alone = Graph(nodes, tuple(inputs[position] for position in fed), node.outputs)
+        inner = copy.copy(self)
+        inner._outer = weakref.proxy(self)
+        inner._take(alone, is_main=graph is self._main)
+        return lambda *operands: inner.call(alone, [operands[position] for position in fed])
 
 
 def _fetch(value: Value, stage: Stage, live: Mapping[Value, Array]) -> Any:

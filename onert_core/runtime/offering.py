@@ -37,7 +37,8 @@ class OfferingTracer(VariableTracer):
         if node.is_composite and (placed := self._planner.offer_composite(node, inputs)):
             self._add_taken(node, placed, placed.node.outputs)
             return True
-        if self._planner.observer:  # it must see each op of a body under that body's own values
+        # An observer must see each op of a stored body under that body's own values.
+        if self._planner.observer and not node.options.builds_body:
             return False
         loads, stores = dict(self.loads), dict(self.stores)
         if super().add_calling_op(node, inputs):

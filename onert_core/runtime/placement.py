@@ -39,6 +39,8 @@ class Placer:
     def __init__(self, selector: Selector) -> None:
         self._selector = selector
         self._placements: dict[tuple[int, ...], Placement] = {}
+        self._built: dict[tuple[int, ...], tuple[Graph, ...]] = {}
+        """The latest body of each composite that builds one."""
 
     def placements(self, graph: Graph) -> list[Placement]:
         """The latest placement of each node in `graph`, and in the bodies that run op by op."""
@@ -55,9 +57,10 @@ class Placer:
             yield part
             for node in part.nodes:
                 is_listed = in_regions and not node.is_composite
-                if node.bodies and (is_listed or self._latest(node).backend == CORE):
-                    pending.extend(body for body in dict.fromkeys(node.bodies) if body not in seen)
-                    seen.update(node.bodies)
+                bodies = self._built.get(node.key, node.bodies)
+                if bodies and (is_listed or self._latest(node).backend == CORE):
+                    pending.extend(body for body in dict.fromkeys(bodies) if body not in seen)
+                    seen.update(bodies)
 
     def place(
         self, node: Node, hints: Hints, constant: bool = False, refused: Mapping[str, str] = {}
@@ -101,6 +104,10 @@ class Placer:
 
     def note(self, node: Node, reason: str, backend: str = CORE) -> None:
         self._placements[node.key] = _placement(node, backend, reason)
+
+    def note_body(self, node: Node) -> None:
+        if node.options.builds_body:
+            self._built[node.key] = node.bodies
 
     def note_removed(self, before: Sequence[Node], after: Sequence[Node]) -> None:
         """Record which nodes the graph passes have removed."""
@@ -153,14 +160,15 @@ class Placer:
     def _claimants(self, node: Node) -> Iterator[Backend]:
         """The backends that claim a composite, up to the first that can run its ops instead."""
         rule = self._selector.rule_for(node)
-        ops = [inner for inner in node.bodies[0].nodes if not inner.options.run_by_core]
+        ops = [op for body in node.bodies for op in body.nodes if not op.options.run_by_core]
+        has_ops = ops or not node.options.needs_body
         for backend in self._candidates(rule):
             if backend.claims_whole(node):
                 is_named = rule and rule.pattern.names_an_op
                 if not is_named and any(self._has_own_rule(inner, rule) for inner in ops):
                     return
                 yield backend
-            elif all(backend.claims(inner.op, inner.dtype) for inner in ops):
+            elif has_ops and all(backend.claims(inner.op, inner.dtype) for inner in ops):
                 return
 
     def _has_own_rule(self, inner: Node, outer: Rule | None) -> bool:

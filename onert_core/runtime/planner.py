@@ -74,6 +74,7 @@ class Planner:
 
         The node that they see has a body with known shapes and no control flow.
         """
+        self.placer.note_body(node)
         if not self.placer.may_take_whole(node):
             self.placer.note(node, INLINED)
             return None

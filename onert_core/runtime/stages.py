@@ -103,8 +103,6 @@ class StageBuilder(OfferingTracer):
         nodes = self._graph.nodes
         for position in range(start, len(nodes)):
             node = nodes[position]
-            if node.is_composite:  # the limit is for loops; a model may be made of composites alone
-                self.allow_body(node.bodies[0])
             if not self.add(node):
                 return position, True
             if self.has_unknown_shape(node):

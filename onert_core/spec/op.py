@@ -136,6 +136,8 @@ class Op:
     """True for control flow and resources. The core runs these ops, and no backend does."""
     is_composite: ClassVar[bool] = False
     """True for a named op with a body. The core runs the body, unless a backend takes it whole."""
+    builds_body: ClassVar[bool] = False
+    """True for a composite whose body is not stored, but built for each set of inputs."""
 
     def __init__(self, **options: Any) -> None:
         fields = option_types(type(self))
@@ -204,6 +206,11 @@ class Op:
     def op_id(self) -> OpId:
         """The op's domain, name and version. Override this if the options decide them."""
         return _declared_id(type(self))
+
+    @property
+    def needs_body(self) -> bool:
+        """Whether it `builds_body`, and has not done so yet."""
+        return False
 
     def as_dict(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in option_types(type(self))}

@@ -115,6 +115,14 @@ class Composite(_Calling):
         """The named op's own options, such as `{"epsilon": 1e-6}`."""
         return {}
 
+    def with_body(self, node: Node, inputs: Sequence[Value]) -> Node:
+        """Override this if `builds_body`: return the node with a body that fits only these inputs.
+
+        Its options no longer need a body. It may raise `NeedsData` for one of the inputs. Until
+        then, `node.bodies` holds only the subgraphs that the file gives the node, if any.
+        """
+        return node
+
 
 @lru_cache(maxsize=256)
 def _composite_id(name: str, version: int) -> OpId:

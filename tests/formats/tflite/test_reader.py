@@ -44,7 +44,6 @@ def test_our_dialect_has_litert_s_codes():
         (add_then_maximum()[:100], "cut off"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (b"\n<!DOCTYPE html><html>", "web page"),
-        (b"\x08\x08\x12\x07pytorch:\x10", "ONNX"),
         (b"PK\x03\x04" + bytes(40), "zip is cut off"),
         (bytes(64), r"not a model in a known format \(tflite, circle, nnpackage"),
     ],

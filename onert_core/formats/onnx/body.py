@@ -1,0 +1,206 @@
+"""Build the body of a composite, op by op. Shapes are known and constants fold as it grows."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from onert_core.dtypes import Array, kind_of
+from onert_core.formats.onnx.symbol import Symbol
+from onert_core.formats.onnx.tensors import unshaped
+from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.ir.quantization import Quantization
+from onert_core.plugin import registry
+from onert_core.plugin.backend import Hints
+from onert_core.spec.nodes import make_node, pad_operands, within_limits
+from onert_core.spec.op import NeedsData, Op
+from onert_core.spec.signature import parse
+from onert_core.util.errors import Unsupported
+
+_WIDER = {
+    **dict.fromkeys(("float16", "bfloat16"), "float32"),
+    **dict.fromkeys(("bool", "int8", "uint8", "int16", "uint16"), "int32"),
+    **dict.fromkeys(("int32", "uint32"), "int64"),
+}
+"""For each kind, the next one that holds all of its values."""
+
+_FOLDING_BACKEND = "cpu_numpy"
+_SMALL_BYTES = 256
+_folded: WeakKeyDictionary[Value, dict[object, Sequence[Value]]] = WeakKeyDictionary()
+"""What was computed from each large constant, so that all input shapes share one copy of it."""
+
+
+class Body:
+    """The ops so far. `number` is their subgraph number."""
+
+    def __init__(self, number: int, indices: Iterator[int] | None = None) -> None:
+        self.number = number
+        self._indices = indices or itertools.count()
+        self._nodes: list[Node] = []
+        self._inputs: list[Value] = []
+
+    def input(self, like: Value) -> Symbol:
+        """Add an input. If `like` is a constant, the ops read it directly and not the input."""
+        self._inputs.append(replace(like, data=None, shape_signature=None))
+        return Symbol(self, self._inputs[-1] if like.data is None else like)
+
+    def constant(
+        self, data: Any, kind: str | None = None, quantization: Quantization | None = None
+    ) -> Symbol:
+        array = np.asarray(data)
+        kind = kind or kind_of(array.dtype, None, quantization is not None)
+        with np.errstate(over="ignore"):
+            return Symbol(self, Value.of(kind, array.shape, quantization, array))
+
+    def full(self, shape: Sequence[int], value: Any, kind: str) -> Symbol:
+        like = within_limits(Value.of(kind, shape))
+        return self.constant(np.full(like.shape, value, like.dtype), kind)
+
+    def op(self, name: str, *operands: Any, **options: Any) -> Symbol:
+        """Add one of our ops, and return its first result. See `results`."""
+        return self.results(name, *operands, **options)[0]
+
+    def results(
+        self,
+        name: str,
+        *operands: Any,
+        kinds: Sequence[str] | None = None,
+        quantization: Quantization | None = None,
+        **options: Any,
+    ) -> list[Symbol]:
+        """Add one of our ops, or compute it now if its operands are constants.
+
+        An operand that is no `Symbol` is a list of int32 parameters, such as axes. If the op lacks
+        the operands' type, it runs in a wider one and the results are cast back.
+        """
+        spec = registry.find_spec(name)
+        symbols = [self._symbol(operand) for operand in operands]
+        wide, narrowed = _widened(spec, symbols)
+        values = [symbol and symbol.value for symbol in wide]
+        try:
+            node = make_node(spec(**options), values, kinds, quantization)
+        except NeedsData as missing:
+            raise self.needs(missing.value) from None
+        results = [Symbol(self, value) for value in self._add(node)]
+        return [result.cast(narrowed.get(result.kind, result.kind)) for result in results]
+
+    def unplanned(
+        self, op: Op, operands: Sequence[Any], kinds: Sequence[str], bodies: Sequence[Graph] = ()
+    ) -> list[Symbol]:
+        """Add an op whose results' shapes are found only when it runs.
+
+        Its results can go only into more such ops, or out of the body.
+        """
+        values = [symbol and symbol.value for symbol in map(self._symbol, operands)]
+        outputs = tuple(map(unshaped, kinds))
+        self._append(Node(op, pad_operands(type(op), values), outputs, bodies=tuple(bodies)))
+        return [Symbol(self, value) for value in outputs]
+
+    def later(self, name: str, *operands: Any, kind: str, **options: Any) -> Symbol:
+        """`unplanned`, for one of our ops that has one result."""
+        return self.unplanned(registry.find_spec(name)(**options), operands, [kind])[0]
+
+    def inline(self, graph: Graph, arguments: Sequence[Symbol]) -> list[Symbol]:
+        """Add the nodes of an ONNX subgraph, which stay composites under their own numbers."""
+        bound = {value: x.value for value, x in zip(graph.inputs, arguments, strict=True)}
+        for node in graph.nodes:
+            bound |= {value: replace(value) for value in node.outputs}
+            self._nodes.append(_rebound(node, bound))
+        return [Symbol(self, bound.get(value, value)) for value in graph.outputs]
+
+    def subgraph(self, inputs: Sequence[Value], build: Callable[..., Sequence[Symbol]]) -> Graph:
+        """A graph for control flow. `build` gets a new body, and a symbol for each input."""
+        inner = Body(self.number, self._indices)
+        return inner.finish(build(inner, *[inner.input(value) for value in inputs]))
+
+    def finish(self, results: Sequence[Symbol], named_like: Sequence[Value] = ()) -> Graph:
+        """The graph, without the ops that no result needs."""
+        outputs = [result.value for result in results]
+        needed, nodes = set(outputs), []
+        for node in reversed(self._nodes):
+            if not needed.isdisjoint(node.outputs):
+                needed.update(node.inputs)
+                nodes.append(node)
+        made = {value for node in nodes for value in node.outputs}
+        named = {
+            value: replace(value, name=like.name, index=like.index)
+            for value, like in zip(outputs, named_like, strict=False)
+            if value in made
+        }
+        nodes = [_rebound(node, named) for node in reversed(nodes)]
+        return Graph(tuple(nodes), tuple(self._inputs), tuple(named.get(v, v) for v in outputs))
+
+    def needs(self, value: Value) -> Exception:
+        """The exception that asks the runtime for the contents of an input that decides `value`."""
+        sources = {value}
+        for node in reversed(self._nodes):
+            if not sources.isdisjoint(node.outputs):
+                sources.update(node.inputs)
+        if candidates := [given for given in self._inputs if given in sources]:
+            return NeedsData(min(candidates, key=lambda given: given.size))
+        return Unsupported("a shape that depends on random numbers is not supported.")
+
+    def _symbol(self, operand: Any) -> Symbol | None:
+        if operand is None or isinstance(operand, Symbol):
+            return operand
+        return self.constant(np.array(operand, np.int32))
+
+    def _add(self, node: Node) -> Sequence[Value]:
+        if node.options.random or any(value and value.data is None for value in node.inputs):
+            self._append(node)
+            return node.outputs
+        first, *others = sorted(filter(None, node.inputs), key=lambda value: -value.data.nbytes)
+        if first.data.nbytes <= _SMALL_BYTES or any(v.data.nbytes > _SMALL_BYTES for v in others):
+            return _compute(node)
+        parameters = [
+            v and (v is first or (repr(v), v.encoding, v.data.tobytes())) for v in node.inputs
+        ]
+        key = (node.options, *parameters, *(value.encoding for value in node.outputs))
+        known = _folded.setdefault(first, {})
+        if key not in known:
+            known[key] = _compute(node)
+        return known[key]
+
+    def _append(self, node: Node) -> None:
+        self._nodes.append(replace(node, index=next(self._indices), subgraph=self.number))
+
+
+def _rebound(node: Node, bound: dict[Value, Value]) -> Node:
+    inputs, outputs = (tuple(bound.get(v, v) for v in end) for end in (node.inputs, node.outputs))
+    return replace(node, inputs=inputs, outputs=outputs)
+
+
+def _compute(node: Node) -> list[Value]:
+    plugins = registry.current()
+    kernel = plugins.load(plugins.find(_FOLDING_BACKEND)).accept(node, Hints())
+    assert kernel is not None
+    with np.errstate(all="ignore"):
+        found = kernel(*(value and value.data for value in node.inputs))
+    arrays: Sequence[Array] = found if isinstance(found, tuple | list) else [found]
+    return [
+        value.holding(np.asarray(array, value.dtype, "C"))
+        for value, array in zip(node.outputs, arrays, strict=True)
+    ]
+
+
+def _widened(
+    spec: type[Op], operands: Sequence[Symbol | None]
+) -> tuple[list[Symbol | None], dict[str, str]]:
+    """The operands in a type that the op has. Also returns the narrow kind, by the wide one."""
+    kinds = [operand and operand.kind for operand in operands]
+    if any(operand and UNKNOWN in operand.shape for operand in operands):
+        raise Unsupported(f"{spec.name} on a result whose shape depends on data is not supported.")
+    narrow = kinds[spec.dtype_operand or 0] if spec.dtype_operand is not None else kinds[-1]
+    wide = narrow
+    while wide:
+        tried = [wide if kind == narrow else kind for kind in kinds]
+        if any(parse(text).matches(tried, None, spec.on_codes) for text in spec.signatures):
+            if wide == narrow or narrow is None:
+                return list(operands), {}
+            cast = [x.cast(wide) if x and x.kind == narrow else x for x in operands]
+            return cast, {} if spec.result_type_option else {wide: narrow}
+        wide = _WIDER.get(wide)
+    raise Unsupported(f"{spec.name} on ({', '.join(filter(None, kinds))}) is not supported.")

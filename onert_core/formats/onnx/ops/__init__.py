@@ -1,0 +1,1 @@
+"""The converters, one module for each family of ONNX ops."""

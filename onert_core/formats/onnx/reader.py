@@ -1,0 +1,49 @@
+"""Read and validate an `.onnx` file."""
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from onert_core.formats.onnx.composite import OnnxComposite
+from onert_core.formats.onnx.graphs import FileContext, GraphReader, opsets_of
+from onert_core.formats.onnx.tensors import TensorReader
+from onert_core.ir.graph import Model
+from onert_core.plugin.model_format import ModelFile
+from onert_core.spec.nodes import within_limits
+from onert_core.spec.op import require
+from onert_core.util.errors import ModelError
+
+_MOST_BYTES = 2**31 - 1  # protobuf's own limit
+_DAMAGED = "the file is cut off or damaged: {}. Copy or download it again"
+
+
+def read_onnx(file: ModelFile) -> Model:
+    proto = _parse(file)
+    tensors = TensorReader(file.path.parent if file.path else None)
+    context = FileContext(OnnxComposite, tensors, proto.functions)
+    reader = GraphReader(context, opsets_of(proto.opset_import))
+    main = reader.read(proto.graph).graph
+    if proto.training_info:
+        context.missing["training graphs"] += len(proto.training_info)
+    context.refuse_what_is_missing()
+    for value in main.inputs:
+        within_limits(value)
+    return Model(main, source=file.name, tensors=(tuple(reader.values.values()),))
+
+
+def _parse(file: ModelFile) -> onnx.ModelProto:
+    size = file.path.stat().st_size if file.path else file.content.size
+    require(
+        size <= _MOST_BYTES,
+        f"it has {size:,} bytes, but an ONNX file holds at most 2 GiB. "
+        "Save the model with its weights as external data",
+    )
+    try:
+        proto = onnx.ModelProto.FromString(file.content.data)  # type: ignore[arg-type]
+    except DecodeError:
+        raise ModelError(
+            _DAMAGED.format(f"its {size:,} bytes are not a whole model") + "."
+        ) from None
+    require(proto.HasField("graph"), _DAMAGED.format("it has no graph"))
+    require(proto.opset_import, _DAMAGED.format("it names no opset"))
+    require(proto.graph.output, "its graph has no output, so there is nothing to run")
+    return proto

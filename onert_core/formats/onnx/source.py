@@ -1,0 +1,51 @@
+"""One ONNX node as the file has it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import onnx
+
+from onert_core.ir.graph import Graph
+from onert_core.ir.op_id import OpId
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Subgraph:
+    """A branch, the body of a loop, or the nodes of a function."""
+
+    graph: Graph
+    """Its last inputs are the values that it reads from the graphs around it."""
+    captured: tuple[str, ...]
+    """The names of those values."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SourceNode:
+    """Its composite's inputs are the operands that are not omitted, and then `captured`.
+
+    The composite's outputs are the results that have a name.
+    """
+
+    proto: onnx.NodeProto
+    opsets: Mapping[str, int]
+    """The version of each domain where the node stands. The default domain is `ai.onnx`."""
+    op_id: OpId
+    """Its version is the opset in which the op last changed."""
+    attributes: Mapping[str, Any]
+    """With ONNX's defaults filled in. A tensor is a `Value`, and a graph is a `Subgraph`."""
+    result_kinds: tuple[str, ...]
+    """One for each entry of `proto.output`."""
+    body_number: int
+    """The subgraph number of the ops in its body."""
+    function: Subgraph | None = None
+    """The nodes that it calls, if its op is a function that the model defines."""
+    captured: tuple[str, ...] = field(default=())
+    """The names of the outer values that its subgraphs read."""
+
+    @property
+    def opset(self) -> int:
+        return self.opsets[self.op_id.domain]
+
+    def __repr__(self) -> str:
+        return self.op_id.full_name
