@@ -54,7 +54,7 @@ class Planner:
     def place(self, node: Node) -> Placed:
         if node.is_composite:
             return self.placer.place_whole(node, self.hints) or self._by_its_body(node)
-        if node.bodies:
+        if node.options.run_by_core:
             return self._by_the_core(node, "the core runs it, as it runs the op around it")
         return self.placer.place(node, self.hints)
 
@@ -64,7 +64,7 @@ class Planner:
         refused = {**item.refused, item.backend.name: f"when compiling, {decline}"}
         if node.is_composite:
             return self.placer.place_whole(node, hints, refused) or self._by_its_body(node)
-        if node.bodies:
+        if node.options.run_by_core:
             reason = f"{item.backend.name} declined: {refused[item.backend.name]}"
             return self._by_the_core(node, reason)
         return self.placer.place(node, hints, item.constant, refused)

@@ -52,7 +52,7 @@ def test_a_registered_format_opens_from_a_path_and_from_bytes(install, tmp_path)
     path.write_bytes(b"GAIN 3")
     for source in (path, b"GAIN 3"):
         assert oc.Runner(source, backends="cpu_numpy").run([X])[0].tolist() == [[0, 3, 6, 9]]
-    assert model_suffixes() == {".tflite", ".circle", ".zip", ".litertlm", ".gain"}
+    assert model_suffixes() == {".tflite", ".circle", ".zip", ".onnx", ".litertlm", ".gain"}
 
 
 def test_a_format_s_error_names_the_file(install, tmp_path):

@@ -83,7 +83,7 @@ def converts(
     """Register a function that takes an `OnnxNode` and its operands, and returns its results.
 
     An omitted operand is None. With `in_float32`, 16-bit floats arrive as float32, so that only
-    the results are rounded. `kinds` is for an op whose ONNX schema does not tell its results' types.
+    the results are rounded. `kinds` is for an op whose schema does not tell its results' types.
     """
 
     def register(convert: _F) -> _F:
