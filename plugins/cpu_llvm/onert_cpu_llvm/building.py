@@ -8,7 +8,9 @@ from onert_cpu_llvm.native import weights
 from onert_cpu_llvm.native.codegen import compile_routines
 from onert_cpu_llvm.native.executable import load
 from onert_cpu_llvm.native.library import shared_functions
-from onert_cpu_llvm.plan.planner import CallPlan, plan
+from onert_cpu_llvm.plan.calls import CallPlan
+from onert_cpu_llvm.plan.control import ControlFlow
+from onert_cpu_llvm.plan.planner import plan
 from onert_cpu_llvm.program import Program
 from onert_cpu_llvm.target import Target
 
@@ -38,10 +40,10 @@ def load_eager(graph: Graph, target: Target, hints: Hints) -> Compiled:
 
 
 def plan_graph(graph: Graph, target: Target, hints: Hints) -> CallPlan:
-    return plan(graph, [_lowering(node) for node in graph.nodes], target, hints)
+    return plan(graph, _lowering, target, hints)
 
 
 def _lowering(node: Node) -> Lowering:
     if any(extent < 0 for value in node.outputs for extent in value.shape):
         raise Decline("the shape of its result depends on the input values")
-    return LOWERINGS[node.op][node.dtype](node)
+    return ControlFlow(node) if node.bodies else LOWERINGS[node.op][node.dtype](node)

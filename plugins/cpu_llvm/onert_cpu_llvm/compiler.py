@@ -48,6 +48,12 @@ class LlvmCompiler(Compiler):
     ) -> list[tuple[tuple[Node, ...], float]]:
         return profile(compiled, inputs)
 
+    def updates_in_place(self) -> bool:
+        return True
+
+    def takes_control_flow(self) -> bool:
+        return True
+
     def peak_macs_per_second(self, dtype: str) -> float | None:
         """Measure how many multiply-accumulates one core does per second, for this dtype."""
         from onert_cpu_llvm.native.peak import peak_macs_per_second

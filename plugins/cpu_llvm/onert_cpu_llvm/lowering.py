@@ -103,6 +103,12 @@ class Site(Protocol):
     def write(self, value: Value, *, packed: bool = False) -> Ref:
         """Locate a result. Its last stride is 1. The others are arbitrary unless `packed`."""
 
+    def write_over(self, old: Value, value: Value, *, packed: bool = False) -> Ref:
+        """Like `write`, for a result that begins as a copy of an input of its shape.
+
+        If nothing reads that input later, the result takes its memory, and nothing is copied.
+        """
+
     def constant(self, data: Array) -> Ref:
         """A packed copy of `data`."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onert_core import Array
+from onert_core import Array, Graph, Node
 from onert_cpu_llvm.buffer import ALIGNMENT
 
 CONSTANTS, ARENA, FAULTS, FIRST_ARRAY = range(4)
@@ -13,6 +13,8 @@ CONSTANTS, ARENA, FAULTS, FIRST_ARRAY = range(4)
 
 Each of a program's `weights` is a region too. They are numbered -1, -2 and so on.
 """
+
+NO_JUMP = -1
 
 
 class RoutineCall(NamedTuple):
@@ -24,7 +26,9 @@ class RoutineCall(NamedTuple):
     """The region number and the byte offset of each pointer."""
     cycles: float
     nodes: list[int]
-    """The positions in the graph of the nodes that this call computes."""
+    """The positions in `all_nodes` of the nodes that this call computes."""
+    jump: int = NO_JUMP
+    """The position of the next call, if the int64 at the first pointer is not 0 after this one."""
 
 
 class CallList(NamedTuple):
@@ -44,6 +48,11 @@ class Program:
     """The bytes of each large constant, by its digest. Programs share these."""
     objects: list[bytes]
     """The object files that define the functions of all calls."""
+
+
+def all_nodes(graph: Graph) -> list[Node]:
+    """The graph's nodes, and then those of its bodies."""
+    return [node for part in graph.with_bodies() for node in part.nodes]
 
 
 def aligned_bytes(size: int) -> Array:

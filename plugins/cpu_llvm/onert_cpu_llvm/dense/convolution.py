@@ -24,6 +24,9 @@ _SHORT_SUM = 128  # for sums with more terms, a spread `Dot` fills the lanes mor
 class ImageSum(WeightedSum):
     """A weighted sum over windows of an image."""
 
+    row_axes = 1
+    """The leading axes along which a hybrid op's input has a scale for each index."""
+
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self.halo: Halo = ((0, 0), *map(self.padding, range(self.x.rank - 2)), (0, 0))
@@ -47,11 +50,11 @@ class ImageSum(WeightedSum):
         results = self.results(site)
         if not self.is_hybrid:
             return image, results
-        batch, *others = self.out.shape
-        codes, scales = self.quantize(site, image, batch, dot)
-        return codes, Results(
-            (*results.refs, strided(scales, (batch, 2), *((n, 0) for n in others)))
-        )
+        rows = self.out.shape[: self.row_axes]
+        codes, scales = self.quantize(site, image, math.prod(rows), dot)
+        by_row = axes_of(reshape(scales, (*rows, 2)))[:-1]
+        others = ((extent, 0) for extent in self.out.shape[self.row_axes :])
+        return codes, Results((*results.refs, strided(scales, *by_row, *others)))
 
 
 class _Convolution(ImageSum):
@@ -133,7 +136,9 @@ class Conv2D(_Convolution):
     def lower(self, site: Site) -> None:
         groups = self.x.shape[3] // self.weights.shape[3]
         if self.is_hybrid:
-            self.asymmetric = self.scale_twice = groups > 1 or bool(np.ptp(self.weights.scale))
+            self.scale_twice = groups > 1 or bool(np.ptp(self.weights.scale))
+            if self.weights.shape[1:3] == (1, 1) and self.x.shape[:3] == self.out.shape[:3]:
+                self.row_axes = 3  # a scale for each pixel is more accurate than one per image
         shape = (groups, self.out.shape[3] // groups, math.prod(self.weights.shape[1:]))
         if self.weights.data is None:
             self.convolve(site, reshape(site.read(self.weights, packed=True), shape), groups)

@@ -19,10 +19,6 @@ from onert_cpu_llvm.views import axes_of, reshape, strided
 
 
 class _RowProduct(WeightedSum):
-    def __init__(self, node: Node) -> None:
-        super().__init__(node)
-        self.asymmetric = node.options.asymmetric_quantize_inputs
-
     def operands(self, site: Site, dot: Dot, x: Ref) -> tuple[Ref, Results]:
         """The rows of `x`, packed or quantized if needed, and the result tensors."""
         leading = x.buffer.shape[:-1]
@@ -50,7 +46,6 @@ class FullyConnected(_RowProduct):
             self.require_constant()
         if nibbles.block_size(self.weights):
             self.require_constant()
-            self.asymmetric = True
             if not nibbles.takes(self.weights):
                 raise Decline("blockwise weights must be 4-bit, symmetric and in whole blocks")
 

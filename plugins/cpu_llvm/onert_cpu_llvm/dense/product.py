@@ -7,12 +7,13 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.dense.dots import Dot, fits_bytes
-from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
+from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, Partition, StridedAxes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.packing import PackWeights
 from onert_cpu_llvm.dense.tile import Terms, Tile, pack
 from onert_cpu_llvm.dense.tiling import Tiling, fastest
+from onert_cpu_llvm.dense.unpacked import Operand, UnpackedProduct, unpacked_tile
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
 from onert_cpu_llvm.lowering import Site
@@ -43,6 +44,17 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     if product.grouped or known is not None:
         first_channels = _starts(_shape(weights)[:-2], results.shape[-1], results)
     output, pointers = op.output(site, results, op.finishing(dot, known), first_channels)
+    if isinstance(weights, Ref) and terms.taps.count == 1:
+        shape = (*results.shape[: results.matrix_axes], *weights.buffer.shape[-2:])
+        layout = Grid.of(weights.buffer.broadcast(shape), results.matrix_axes)
+        kernels = Operand(_source(op, weights), -op.weight_zero_point, layout)
+        if small := unpacked_tile(site.target, dot, grid.rows.count, terms.run, kernels):
+            inputs = Operand(Type.of(x.dtype), op.code_offset(dot), grid)
+            parts = max(1, min(site.threads, output.channels // small.width))
+            slices = Partition(output.channels, small.width, parts)
+            unpacked = UnpackedProduct(dot, inputs, kernels, terms.run, output, small, slices)
+            site.call(unpacked, product.x, weights, *pointers)
+            return
 
     tiling, tile = fastest(Tiling(site.target, dot, grid.rows, terms, output), known is not None)
     dot, source, code_offset = tiling.dot, Type.of(x.dtype), op.code_offset(dot)
@@ -92,13 +104,15 @@ def _pack_now(weights: Array, zero_point: int, terms: Terms, dot: Dot, tile: Til
     return np.hstack([pack(each, terms, dot, tile) for each in (weights + zero_point, zero_points)])
 
 
+def _source(op: WeightedSum, weights: Ref) -> Type:
+    return I8 if op.is_hybrid else Type.of(weights.buffer.dtype)
+
+
 def _pack_later(
     site: Site, op: WeightedSum, weights: Ref, terms: Terms, dot: Dot, tile: Tile
 ) -> Ref:
-    source = I8 if op.is_hybrid else Type.of(weights.buffer.dtype)
     grid = Grid.of(weights.buffer, len(weights.buffer.shape) - 2)
-    zero_point = op.weight_zero_point
-    routine = PackWeights(source, zero_point, grid, terms, dot, tile)
+    routine = PackWeights(_source(op, weights), op.weight_zero_point, grid, terms, dot, tile)
     packed = site.temporary(dot.weight.dtype, (routine.work, routine.matrix_size))
     site.call(routine, weights, packed)
     return packed

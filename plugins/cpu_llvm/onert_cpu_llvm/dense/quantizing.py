@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from onert_cpu_llvm.dense.indexing import Partition
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -23,6 +24,7 @@ from onert_cpu_llvm.emit import (
     loop,
     maximum,
     minimum,
+    reduce_each,
     reduce_lanes,
     saturate,
     select,
@@ -31,6 +33,7 @@ from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.numerics.convert import round_half_away
 
 _VECTORS = 4
+_SHORT_ROW = 128
 
 
 @dataclass(frozen=True)
@@ -48,36 +51,50 @@ class QuantizeRows(Routine):
 
     @property
     def work(self) -> int:
-        return self.rows
+        return self._parts.parts
 
     @property
     def cycles(self) -> float:
-        return self.rows * (50 + self.length / 3)
+        return self.rows * (20 + self.length / 3)
+
+    @property
+    def _parts(self) -> Partition:
+        """Short rows are taken four at a time, so that one vector computes their scales."""
+        height = _VECTORS if self.length <= _SHORT_ROW else 1
+        return Partition(self.rows, height, max(self.rows // height, 1))
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        lanes = current_target().lanes
-        with loop(begin, end) as row:
-            x = pointers[0].cast(F32) + row * self.length
-            codes = pointers[1].cast(self.element) + row * self.length
-            low, high = self._extremes(x)
-            scale, inverse, zero_point = (_asymmetric if self.asymmetric else _symmetric)(low, high)
-            pointers[2].cast(F32)[2 * row] = scale
-            pointers[2].cast(I32)[2 * row + 1] = zero_point + 128 * (self.element == U8)
+        with loop(begin, end) as part:
+            for first, height in self._parts.tiles(part):
+                x = [pointers[0].cast(F32) + (first + n) * self.length for n in range(height)]
+                low, high = self._extremes(x)
+                numbers = (_asymmetric if self.asymmetric else _symmetric)(low, high)
+                for n in range(height):
+                    row = first + n
+                    scale, inverse, zero_point = (v[n] if height > 1 else v for v in numbers)
+                    pointers[2].cast(F32)[2 * row] = scale
+                    pointers[2].cast(I32)[2 * row + 1] = zero_point + 128 * (self.element == U8)
+                    codes = pointers[1].cast(self.element) + row * self.length
+                    self._quantize(x[n], inverse, zero_point, codes)
 
-            for start, count in chunks(self.length, _VECTORS * lanes):
-                steps = [(x + start + n).load(lanes) * inverse for n in range(0, count, lanes)]
-                rounded = [(step + intrinsic("copysign", 0.5, step)).to(I32) for step in steps]
-                (codes + start).store(self._codes(rounded, zero_point), count)
-
-    def _extremes(self, x: Pointer) -> tuple[Expr, Expr]:
-        """The minimum and the maximum of the row, extended to include 0."""
+    def _quantize(self, x: Pointer, inverse: Expr, zero_point: Expr, codes: Pointer) -> None:
         lanes = current_target().lanes
-        lows, highs = ([Var(const(0, F32.vector(lanes))) for _ in range(_VECTORS)] for _ in "lh")
         for start, count in chunks(self.length, _VECTORS * lanes):
-            for n, low, high in zip(range(0, count, lanes), lows, highs, strict=False):
-                values = (x + start + n).load(lanes, min(lanes, count - n))
+            steps = [(x + start + n).load(lanes) * inverse for n in range(0, count, lanes)]
+            rounded = [(step + intrinsic("copysign", 0.5, step)).to(I32) for step in steps]
+            (codes + start).store(self._codes(rounded, zero_point), count)
+
+    def _extremes(self, rows: Sequence[Pointer]) -> tuple[Expr, Expr]:
+        """The minimum and the maximum of each row, extended to include 0. A row has one lane."""
+        lanes, ways = current_target().lanes, _VECTORS if len(rows) == 1 else 1
+        lows, highs = ([Var(const(0, F32.vector(lanes))) for _ in range(_VECTORS)] for _ in "lh")
+        for start, count in chunks(self.length, ways * lanes):
+            parts = [(row, n) for row in rows for n in range(0, count, lanes)]
+            for (row, n), low, high in zip(parts, lows, highs, strict=False):
+                values = (row + start + n).load(lanes, min(lanes, count - n))
                 low.value, high.value = minimum(values, low.value), maximum(values, high.value)
-        return _fold(lows, minimum), _fold(highs, maximum)
+        fold = _fold if len(rows) == 1 else reduce_each
+        return fold([v.value for v in lows], minimum), fold([v.value for v in highs], maximum)
 
     def _codes(self, rounded: list[Expr], zero_point: Expr) -> Expr:
         if self.element == I16:
@@ -87,15 +104,15 @@ class QuantizeRows(Routine):
         return saturate([steps + offset for steps in rounded], self.element)
 
 
-def _fold(vectors: list[Var[Expr]], combine: Callable[[Expr, Expr], Expr]) -> Expr:
-    return reduce_lanes(reduce(combine, (vector.value for vector in vectors)), combine)
+def _fold(vectors: Sequence[Expr], combine: Callable[[Expr, Expr], Expr]) -> Expr:
+    return reduce_lanes(reduce(combine, vectors), combine)
 
 
 def _symmetric(low: Expr, high: Expr) -> tuple[Expr, Expr, Expr]:
     """The scale, its inverse and the zero point."""
     peak = maximum(-low, high)
     peak = select(peak.eq(0), 127, peak)
-    return peak / 127, 127 / peak, const(0, I32)
+    return peak / 127, 127 / peak, const(0, I32.vector(peak.lanes))
 
 
 def _asymmetric(low: Expr, high: Expr) -> tuple[Expr, Expr, Expr]:

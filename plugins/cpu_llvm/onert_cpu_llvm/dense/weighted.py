@@ -34,8 +34,6 @@ class WeightedSum(Lowering):
     """An op whose every result is a sum of inputs times weights, plus a bias."""
 
     fuses: ClassVar[bool] = True
-    asymmetric = True
-    """For a hybrid op, whether its input is quantized with a zero point."""
     scale_twice = False
 
     def __init__(self, node: Node) -> None:
@@ -120,10 +118,13 @@ class WeightedSum(Lowering):
         return Results((site.write(self.out), *site.epilogue_refs))
 
     def quantize(self, site: Site, x: Ref, rows: int, dot: Dot) -> tuple[Ref, Ref]:
-        """Quantize a hybrid op's packed input. Return the codes, and each row's parameters."""
+        """Quantize a hybrid op's packed input. Return the codes, and each row's parameters.
+
+        Each row gets a zero point, whatever the op's options say. That is never less accurate.
+        """
         codes = site.temporary(dot.element.dtype, x.buffer.shape)
         scales = site.temporary(np.float32, (rows, 2))
-        routine = QuantizeRows(rows, x.buffer.size // rows, self.asymmetric, dot.element)
+        routine = QuantizeRows(rows, x.buffer.size // rows, True, dot.element)
         site.call(routine, x, codes, scales)
         return codes, scales
 

@@ -15,7 +15,7 @@ from onert_cpu_llvm.loops.formula import Formula
 from onert_cpu_llvm.lowering import lowers
 from onert_cpu_llvm.numerics.activations import code_limits, fused_activation
 from onert_cpu_llvm.numerics.codes import all_codes, scaled, scaler
-from onert_cpu_llvm.numerics.fixed_point import split_multiplier
+from onert_cpu_llvm.numerics.fixed_point import rounding_shift_right, split_multiplier
 
 Scale: TypeAlias = Callable[[Expr, Pointer], Expr]
 
@@ -55,17 +55,14 @@ class _Binary(Elementwise):
 class QuantizedAddSub(_Binary):
     """Rescales both operands to one finer scale, combines them, and rescales the result."""
 
-    def __init__(self, node: Node) -> None:
-        super().__init__(node)
-        powers = [math.log2(value.scale) for value in (*node.inputs, *node.outputs)]
-        if node.dtype == "qint16" and all(abs(power - round(power)) < 1e-3 for power in powers):
-            raise Decline("LiteRT rounds differently when all 16-bit scales are powers of two")
-
     @property
     def cost(self) -> int:
         return 10 if self.node.dtype in BYTE_CODES and self.node.op in ("ADD", "SUB") else 36
 
     def formula(self) -> Formula:
+        if shifts := self._plain_shifts():
+            low, high = np.array(code_limits(fused_activation(self.node), self.result), np.int32)
+            return Formula(_shifted, codes=True, shifts=shifts, op=self.node.op, low=low, high=high)
         squares = self.node.op == "SQUARED_DIFFERENCE"
         bits = 7 if squares else 15 if self.node.dtype == "qint16" else 20
         coarse = 2 * max(value.scale for value in self.node.inputs)
@@ -77,6 +74,18 @@ class QuantizedAddSub(_Binary):
         bounds = largest, largest, largest ** (1 + squares)
         scalers = [scaler(*split_multiplier(r), n) for r, n in zip(ratios, bounds, strict=True)]
         return self._formula(_aligned, scalers, bits=bits, op=self.node.op)
+
+    def _plain_shifts(self) -> tuple[int, ...] | None:
+        """The right shift of each operand, if LiteRT aligns these 16-bit codes by shifts alone."""
+        node = self.node
+        if node.dtype != "qint16" or not node.options.pot_scale_int16:
+            return None
+        values = (*node.inputs, self.result)
+        powers = [math.log2(value.scale) for value in values]
+        if any(v.zero_point for v in values) or any(abs(p - round(p)) >= 1e-3 for p in powers):
+            return None
+        shifts = tuple(min(round(powers[2]) - round(power), 31) for power in powers[:2])
+        return shifts if min(shifts) == 0 else None
 
     def _linear(self, ratios: list[float]) -> Formula | None:
         """A faster form, `(a * m + b * n + c) >> shift`, if it is exact for all 65,536 pairs."""
@@ -167,6 +176,11 @@ def _fit_plane(
 
 def _plane(a: Expr, b: Expr, m: Expr, n: Expr, c: Expr, shift: int, low: Expr, high: Expr) -> Expr:
     return clamp(a * m + b * n + c >> shift, low, high)
+
+
+def _shifted(a: Expr, b: Expr, shifts: tuple[int, ...], op: str, low: Expr, high: Expr) -> Expr:
+    a, b = map(rounding_shift_right, (a, b), shifts)
+    return clamp(a + b if op == "ADD" else a - b, low, high)
 
 
 def _on_centered(

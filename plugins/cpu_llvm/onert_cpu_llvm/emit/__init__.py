@@ -44,6 +44,7 @@ from onert_cpu_llvm.emit.simd import (
     dot_quads,
     interleave,
     multiply_high,
+    reduce_each,
     round_to_int,
     saturate,
 )

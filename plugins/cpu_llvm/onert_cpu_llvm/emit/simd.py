@@ -1,7 +1,7 @@
 """Vector operations that use special instructions where possible, and portable IR elsewhere."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -74,6 +74,19 @@ def interleave(parts: Sequence[Expr]) -> list[Expr]:
 def add_neighbours(a: Expr, b: Expr) -> Expr:
     """The sums of each two neighbouring lanes: those of `a`, and then those of `b`."""
     return a.shuffle(range(0, 2 * a.lanes, 2), b) + a.shuffle(range(1, 2 * a.lanes, 2), b)
+
+
+def reduce_each(four: Sequence[Expr], combine: Callable[[Expr, Expr], Expr]) -> Expr:
+    """Combine the lanes of each of four vectors. The result has one lane for each vector."""
+
+    def paired(a: Expr, b: Expr) -> Expr:  # as `add_neighbours`, but within each block
+        evens = np.arange(2 * a.lanes).reshape(2, -1, 2, 2)[..., 0].swapaxes(0, 1).ravel()
+        return combine(a.shuffle(evens.tolist(), b), a.shuffle((evens + 1).tolist(), b))
+
+    totals = paired(paired(four[0], four[1]), paired(four[2], four[3]))
+    while totals.lanes > _BLOCK_LANES:
+        totals = combine(totals[: totals.lanes // 2], totals[totals.lanes // 2 :])
+    return totals
 
 
 def multiply_high(a: Expr, b: Expr, b_odd: Expr | None = None) -> Expr:

@@ -15,7 +15,6 @@ from onert_cpu_llvm.emit import (
     I32,
     I64,
     Expr,
-    Index,
     Module,
     Pointer,
     Var,
@@ -24,6 +23,7 @@ from onert_cpu_llvm.emit import (
     call_void,
     instruction,
     loop,
+    repeat,
     ret,
     stack,
     when,
@@ -36,6 +36,7 @@ from onert_cpu_llvm.native.records import CallRecord, PatchRecord, Record, RunRe
 from onert_cpu_llvm.target import Target, host_identity, host_target
 
 _METH_FASTCALL = 0x80
+_CYCLES_PER_POLL = 1_000_000  # a poll reads the clock, which takes about 100 cycles
 _SIGNAL_INTERVAL_NS = 100_000_000  # a check needs the GIL, for which it may wait some milliseconds
 
 
@@ -133,23 +134,31 @@ def _new_outputs(run: Record) -> Expr:
 
 
 def _run_calls(run: Record, thread_state: Expr) -> Expr:
-    """Run the calls in order. True if a signal handler raised an exception, which ends the run."""
+    """Run the calls. True if a signal handler raised an exception, which ends the run."""
     has_pool, interrupted = Var(as_expr(False, BOOL)), Var(as_expr(False, BOOL))
     next_check = Var(as_expr(0))
     with when(run["threads"] > 1):
         has_pool.value = pool.acquire(run["pool"], run["threads"])
-    with loop(run["call_count"]) as position:
-        _stamp(run, position)
-        record = Record(CallRecord, run["calls"], position)
-        with when(record["polls"].ne(0) & ~interrupted.value):
-            interrupted.value = _poll_signals(next_check, thread_state)
-        with when(~interrupted.value):
-            shared = has_pool.value & (record["parts"] > 1)
-            with when(shared):
-                pool.run_shared(run["pool"], record)
-            with when(~shared):
-                pool.run_range(record, record["scratch"], 0, record["work"])
-    _stamp(run, run["call_count"])
+    position, cycles, stamp = Var(as_expr(0)), Var(as_expr(0)), Var(as_expr(0))
+    with when(run["clock"].ne(0)):
+        stamp.value = _now()
+    with when(run["call_count"] > 0), repeat() as again:
+        record = Record(CallRecord, run["calls"], position.value)
+        shared = has_pool.value & (record["parts"] > 1)
+        with when(shared):
+            pool.run_shared(run["pool"], record)
+        with when(~shared):
+            pool.run_range(record, record["scratch"], 0, record["work"])
+        with when(run["clock"].ne(0)):
+            totals, now = run.array("clock") + 2 * position.value, _now()
+            totals[0], totals[1], stamp.value = totals[0] + now - stamp.value, totals[1] + 1, now
+        position.value += 1
+        with when(record["jump"] >= 0), when(Pointer.at(record.array("pointers")[0], I64)[0].ne(0)):
+            position.value = record["jump"]
+        cycles.value += record["cycles"]
+        with when((cycles.value > _CYCLES_PER_POLL) & thread_state.ne(0)):
+            cycles.value, interrupted.value = as_expr(0), _poll_signals(next_check, thread_state)
+        again.value = (position.value < run["call_count"]) & ~interrupted.value
     with when(has_pool.value):
         pool.release(run["pool"])
     return interrupted.value
@@ -157,11 +166,9 @@ def _run_calls(run: Record, thread_state: Expr) -> Expr:
 
 def _poll_signals(next_check: Var[Expr], thread_state: Expr) -> Expr:
     """Run Python's signal handlers if a check is due. The first poll only starts the interval."""
-    clock, raised = stack(I64, 2), Var(as_expr(False, BOOL))
-    call("clock_gettime", I32, as_expr(time.CLOCK_MONOTONIC, I32), clock)
-    now = clock[0] * 10**9 + clock[1]
+    now, raised = _now(), Var(as_expr(False, BOOL))
     with when(now >= next_check.value):
-        with when(next_check.value.ne(0)):  # a run that is long enough to poll released the GIL
+        with when(next_check.value.ne(0)):
             call_void("PyEval_RestoreThread", thread_state)
             raised.value = call("PyErr_CheckSignals", I32).ne(0)
             call("PyEval_SaveThread", I64)
@@ -169,7 +176,8 @@ def _poll_signals(next_check: Var[Expr], thread_state: Expr) -> Expr:
     return raised.value
 
 
-def _stamp(run: Record, position: Index) -> None:
-    with when(run["clock"].ne(0)):
-        clock = as_expr(time.CLOCK_MONOTONIC, I32)
-        call("clock_gettime", I32, clock, run.array("clock") + 2 * position)
+def _now() -> Expr:
+    """The time in nanoseconds."""
+    clock = stack(I64, 2)
+    call("clock_gettime", I32, as_expr(time.CLOCK_MONOTONIC, I32), clock)
+    return clock[0] * 10**9 + clock[1]

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,12 +12,12 @@ from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, round_up
 from onert_cpu_llvm.native.entry import runtime
 from onert_cpu_llvm.native.linker import Functions
 from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
-from onert_cpu_llvm.program import FIRST_ARRAY, Program, RoutineCall, aligned_bytes
+from onert_cpu_llvm.program import FIRST_ARRAY, Program, aligned_bytes, all_nodes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
 _CYCLES_TO_RELEASE_GIL = 20_000  # taking it back from a busy thread can take far longer
-_CYCLES_PER_POLL = 1_000_000  # a poll reads the clock, which takes about 100 cycles
+_LEAST_CYCLES = 100  # for a call that gives no estimate, so that any loop checks for signals
 _GUARD_BYTES = 4096
 _GUARD, _POISON = 0xA5, 0xFF  # floats that consist of 0xFF bytes are NaN
 
@@ -39,16 +39,17 @@ class _LoadedProgram:
 
     def __init__(self, program: Program, functions: Functions, graph: Graph, margin: int) -> None:
         self._schedule = schedule = program.schedule
-        self._nodes = graph.nodes
+        self._nodes = nodes = all_nodes(graph)
         self._kept: list[object] = [program.constants, program.weights, functions]
         threads = max((call.parts for call in schedule.calls), default=1)
         cycles = sum(call.cycles for call in schedule.calls)
+        has_loops = any(0 <= call.jump <= n for n, call in enumerate(schedule.calls))
         scratch_step = round_up(schedule.scratch_size + SLACK, ALIGNMENT) + margin
         self.arena = aligned_bytes(margin + schedule.arena_size + max(margin, SLACK))
         self.scratch = aligned_bytes(threads * scratch_step).reshape(threads, -1)
         faults = np.zeros((len(schedule.faults), 2), np.int64)
         prototypes = [np.broadcast_to(np.zeros((), v.dtype), v.shape) for v in graph.outputs]
-        on_fault = partial(_raise_fault, faults, [(graph.nodes[n], m) for n, m in schedule.faults])
+        on_fault = partial(_raise_fault, faults, [(nodes[n], m) for n, m in schedule.faults])
         self._kept += [prototypes, on_fault]
 
         blocks = program.constants, self.arena[margin:], faults, *reversed(program.weights.values())
@@ -67,7 +68,7 @@ class _LoadedProgram:
             fault_count=len(faults),
             faults=faults.ctypes.data,
             on_fault=id(on_fault),
-            releases_gil=threads > 1 or cycles > _CYCLES_TO_RELEASE_GIL,
+            releases_gil=threads > 1 or has_loops or cycles > _CYCLES_TO_RELEASE_GIL,
             pool=runtime().pool,
             threads=threads,
         )
@@ -76,17 +77,18 @@ class _LoadedProgram:
     def profile(
         self, run: Compiled, inputs: Sequence[Array]
     ) -> list[tuple[tuple[Node, ...], float]]:
-        stamps = np.zeros((len(self._schedule.calls) + 1, 2), np.int64)
-        self.record.clock = stamps.ctypes.data
+        totals = np.zeros((len(self._schedule.calls), 2), np.int64)
+        self.record.clock = totals.ctypes.data
         try:
             run(*inputs)
         finally:
             self.record.clock = 0
-        seconds: dict[tuple[Node, ...], float] = {}
-        for call, elapsed in zip(self._schedule.calls, np.diff(stamps, axis=0), strict=True):
+        groups: dict[tuple[Node, ...], tuple[int, int]] = {}
+        for call, (nanoseconds, count) in zip(self._schedule.calls, totals.tolist(), strict=True):
             nodes = tuple(self._nodes[position] for position in sorted(call.nodes))
-            seconds[nodes] = seconds.get(nodes, 0) + float(elapsed @ (1, 1e-9))
-        return list(seconds.items())
+            so_far, most = groups.get(nodes, (0, 0))
+            groups[nodes] = so_far + nanoseconds, max(most, count)
+        return [(nodes, t / n / 1e9) for nodes, (t, n) in groups.items() for _ in range(n)]
 
     def _link(
         self, functions: Functions, regions: Sequence[int]
@@ -101,9 +103,11 @@ class _LoadedProgram:
             if region >= FIRST_ARRAY
         ]
         calls, scratch = [], (self.scratch.ctypes.data, self.scratch.shape[1])
-        for call, polls in zip(schedule, _poll_points(schedule), strict=True):
-            address = functions[call.function].address
-            calls.append(CallRecord(address, slots, call.work, call.parts, *scratch, polls))
+        for call in schedule:
+            address, cycles = functions[call.function].address, int(call.cycles) + _LEAST_CYCLES
+            calls.append(
+                CallRecord(address, slots, call.work, call.parts, *scratch, cycles, call.jump)
+            )
             slots += WORD * len(call.pointers)
         return calls, patches
 
@@ -163,15 +167,6 @@ class _Guarded:
 
     def profile(self, *inputs: Array) -> list[tuple[tuple[Node, ...], float]]:
         return self._image.profile(self, inputs)
-
-
-def _poll_points(calls: Sequence[RoutineCall]) -> Iterator[bool]:
-    """For each call, whether to poll for signals before it: between nodes, after enough work."""
-    cycles, nodes = 0.0, None
-    for call in calls:
-        polls = cycles > _CYCLES_PER_POLL and call.nodes != nodes
-        yield polls
-        cycles, nodes = call.cycles + (0 if polls else cycles), call.nodes
 
 
 def _raise_fault(words: Array, faults: Sequence[tuple[Node, str]]) -> None:

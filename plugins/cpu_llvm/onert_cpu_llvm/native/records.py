@@ -17,10 +17,11 @@ def words(names: str, size: int = 0) -> list[tuple[str, Any]]:
 class CallRecord(ctypes.Structure):
     """One call of a routine. The scratch areas of its `parts` are `scratch_step` bytes apart.
 
-    If `polls` is set, the entry function may check for signals before this call.
+    The entry function adds up `cycles`, to know when to check for signals. `jump` is as in
+    `RoutineCall`.
     """
 
-    _fields_ = words("function pointers work parts scratch scratch_step polls")
+    _fields_ = words("function pointers work parts scratch scratch_step cycles jump")
 
 
 class PatchRecord(ctypes.Structure):
@@ -34,7 +35,7 @@ class RunRecord(ctypes.Structure):
 
     `arrays` receives the data address of each input and output. `prototypes` holds, for each
     output, an array of its shape and dtype. `on_fault` is a Python function. `clock`, if set,
-    receives a time stamp before each call and after the last.
+    has two words for each call, which sum its nanoseconds and count how often it is made.
     """
 
     _fields_ = words(

@@ -137,8 +137,7 @@ class _Update(Routine):
 class UpdateSlice(Lowering):
     def lower(self, site: Site) -> None:
         x, update, start = self.node.inputs
-        result = site.write(self.node.outputs[0])
-        site.copy(site.find(x), result)
+        result = site.write_over(x, self.node.outputs[0])
         if update.size:
             refs = site.read(update, slack=False), site.read(start, slack=False), result
             routine = _Update(as_bits(refs[0].buffer), refs[1].buffer, as_bits(result.buffer))

@@ -3,23 +3,19 @@
 This saves the copies for outputs, halos, concatenations and pads.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from onert_core import Graph, Value
+from onert_core import Value
 from onert_cpu_llvm.buffer import Halo, Ref
 from onert_cpu_llvm.plan.fusion import FusedGroup
 from onert_cpu_llvm.plan.storage import new_tensor
-from onert_cpu_llvm.program import FIRST_ARRAY
 
 
 def choose_destinations(
-    graph: Graph, groups: Sequence[FusedGroup]
+    outputs: Mapping[Value, Ref], groups: Sequence[FusedGroup]
 ) -> tuple[dict[Value, Ref], dict[Value, Halo]]:
     """The fixed destinations of values, and the halos that are reserved around them."""
-    destinations = {
-        value: new_tensor(value.dtype, value.shape, region)
-        for region, value in enumerate(graph.outputs, FIRST_ARRAY + len(graph.inputs))
-    }
+    destinations = dict(outputs)
     computed = {value for group in groups for value in group.results if value.size}
     halos: dict[Value, Halo] = {}
     for group in groups:

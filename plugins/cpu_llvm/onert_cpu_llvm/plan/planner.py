@@ -1,20 +1,20 @@
 """Lower a graph's nodes to calls, one fused group at a time, and assign their memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from onert_core import Array, Graph, Hints, Value
+from onert_core import Array, Graph, Hints, Node, Value
 from onert_cpu_llvm.buffer import Halo, Ref
-from onert_cpu_llvm.fingerprint import digest_of
 from onert_cpu_llvm.loops.any_shape import AnySweep
 from onert_cpu_llvm.loops.border import fill_halo
 from onert_cpu_llvm.loops.chain import ChainEpilogue, lower_chain, lower_epilogue
 from onert_cpu_llvm.loops.copying import copy
 from onert_cpu_llvm.loops.sweep import Sweep
 from onert_cpu_llvm.lowering import Lowering, Routine
+from onert_cpu_llvm.plan.calls import CallPlan, CallRecorder, Label
 from onert_cpu_llvm.plan.choose_bands import in_bands
 from onert_cpu_llvm.plan.destinations import (
     choose_destinations,
@@ -24,70 +24,84 @@ from onert_cpu_llvm.plan.destinations import (
     with_halo,
 )
 from onert_cpu_llvm.plan.fusion import FusedGroup, fuse
-from onert_cpu_llvm.plan.storage import Storage, lay_out_constants, new_tensor, share_arena
-from onert_cpu_llvm.program import (
-    ARENA,
-    CONSTANTS,
-    FAULTS,
-    FIRST_ARRAY,
-    CallList,
-    RoutineCall,
-)
+from onert_cpu_llvm.plan.places import Places
+from onert_cpu_llvm.plan.storage import new_tensor
+from onert_cpu_llvm.program import FIRST_ARRAY, all_nodes
 from onert_cpu_llvm.target import Target
-
-_CYCLES_PER_THREAD = 3000  # about the cost of a barrier and of moving cache lines between cores
 
 
 @dataclass(frozen=True)
-class CallPlan:
-    schedule: CallList
-    constants: Array
-    weights: dict[str, Array]
-    routines: dict[Routine, str]
-    """The distinct routines, each with the name of its function."""
+class _Context:
+    """What the planners of a graph and of its bodies share."""
+
+    recorder: CallRecorder
+    lowering_of: Callable[[Node], Lowering]
+    positions: Mapping[Node, int]
+    target: Target
+    hints: Hints
 
 
-def plan(graph: Graph, lowerings: Sequence[Lowering], target: Target, hints: Hints) -> CallPlan:
-    origins = dict(in_bands(graph, fuse(graph, lowerings), target, hints.threads))
-    groups = fuse(graph, list(origins))
-    planner = _CallPlanner(graph, groups, target, hints)
-    positions = {node: position for position, node in enumerate(graph.nodes)}
-    for group in groups:
-        if any(value.size for value in group.results):
-            planner.lower(group, [positions[origins[member]] for member in group.members])
-    return planner.finish()
-
-
-def count_parts(routine: Routine, threads: int) -> int:
-    """The number of threads that a routine has enough work for."""
-    return max(1, min(threads, int(routine.work), int(routine.cycles // _CYCLES_PER_THREAD)))
+def plan(
+    graph: Graph, lowering_of: Callable[[Node], Lowering], target: Target, hints: Hints
+) -> CallPlan:
+    positions = {node: position for position, node in enumerate(all_nodes(graph))}
+    has_loops = any(node.op == "WHILE" for node in positions)
+    recorder = CallRecorder(stops_at_faults=has_loops or bool(graph.state))
+    ends = enumerate((*graph.inputs, *graph.outputs), FIRST_ARRAY)
+    arrays = [new_tensor(value.dtype, value.shape, region) for region, value in ends]
+    inputs, outputs = arrays[: len(graph.inputs)], arrays[len(graph.inputs) :]
+    outputs += [inputs[graph.inputs.index(before)] for before, _ in graph.state]
+    graph = replace(graph, outputs=(*graph.outputs, *(after for _, after in graph.state)))
+    context = _Context(recorder, lowering_of, positions, target, hints)
+    planner = _CallPlanner(context, graph, inputs, outputs, [])
+    if has_loops:
+        limit = np.array(min(hints.max_loop_turns, np.iinfo(np.int64).max))
+        planner.copy(recorder.constant(limit), recorder.turns)
+    planner.lower_all()
+    return recorder.finish(hints.threads)
 
 
 class _CallPlanner:
-    """Implements `Site` for all lowerings. It tracks where each value is in memory."""
+    """Implements `Site` for the lowerings of one graph, whose ends are at the given refs."""
 
     def __init__(
-        self, graph: Graph, groups: Sequence[FusedGroup], target: Target, hints: Hints
+        self,
+        context: _Context,
+        graph: Graph,
+        inputs: Sequence[Ref],
+        outputs: Sequence[Ref],
+        nodes: list[int],
     ) -> None:
-        self.target, self.threads, self._any_shape = target, hints.threads, hints.eager
+        hints, self._context, self.recorder = context.hints, context, context.recorder
+        self.target, self.threads, self._any_shape = context.target, hints.threads, hints.eager
+        self.max_loop_turns = hints.max_loop_turns
         self.epilogue: ChainEpilogue | None = None
         self.epilogue_refs: Sequence[Ref] = ()
-        self._destinations, self._unfilled_halos = choose_destinations(graph, groups)
-        self._places = {
-            value: new_tensor(value.dtype, value.shape, region)
-            for region, value in enumerate(graph.inputs, FIRST_ARRAY)
-        }
-        self._constants: dict[str, Storage] = {}
+        whole = fuse(graph, [*map(context.lowering_of, graph.nodes)])
+        self._origins = dict(in_bands(graph, whole, self.target, self.threads))
+        self._groups = fuse(graph, list(self._origins))
+        self._places = Places(graph, self._groups, inputs, outputs)
+        self._destinations, self._unfilled_halos = choose_destinations(
+            self._places.direct_outputs, self._groups
+        )
         self._haloed: dict[Value, tuple[Ref, Halo]] = {}
-        self._calls: list[tuple[Routine, Sequence[Ref], list[int]]] = []
-        self._faults: list[tuple[int, str]] = []
-        self._nodes: list[int] = []
+        self._nodes = self._outer_nodes = nodes
         self._fused_results: dict[Value, Value] = {}
         self._late_copies: list[tuple[Ref, Ref]] = []
 
-    def lower(self, group: FusedGroup, nodes: list[int]) -> None:
-        """Lower one group. `nodes` are the positions of its original nodes in the graph."""
-        self._nodes = nodes
+    def lower_all(self) -> None:
+        positions = self._context.positions
+        for group in self._places.each_group():
+            if any(value.size for value in group.results):
+                self._nodes = [positions[self._origins[member]] for member in group.members]
+                self._lower(group)
+        self._nodes = self._outer_nodes
+        self._copy_at_once([(self.find(value), ref) for value, ref in self._places.late_outputs])
+
+    def lower_body(self, body: Graph, inputs: Sequence[Ref], outputs: Sequence[Ref]) -> None:
+        _CallPlanner(self._context, body, inputs, outputs, self._nodes).lower_all()
+
+    def _lower(self, group: FusedGroup) -> None:
         self.epilogue, self.epilogue_refs = None, ()
         if not group.head:
             lower_chain(self, group.chain, group.results)
@@ -125,10 +139,18 @@ class _CallPlanner:
         if value not in self._places:
             ref = destination = self._destinations.get(value)
             if ref is None or (packed and not ref.buffer.is_packed):
-                ref = self.temporary(value.dtype, value.shape)
+                ref = self._places.free_output(value) or self.temporary(value.dtype, value.shape)
                 self._late_copies += [(ref, destination)] if destination else []
             self._places[value] = ref
         return _canonical(self._places[value])
+
+    def write_over(self, old: Value, value: Value, *, packed: bool = False) -> Ref:
+        source = self.find(old)
+        if value not in self._destinations and self._places.may_overwrite(source):
+            self._places[value] = source
+        else:
+            self.copy(source, self.write(value, packed=packed))
+        return self.write(value)
 
     def place(self, value: Value, ref: Ref) -> None:
         if destination := self._destinations.get(value):
@@ -140,50 +162,34 @@ class _CallPlanner:
             copy(self, source, destination)
 
     def constant(self, data: Array) -> Ref:
-        """Equal constants are stored once. Bands and unrolled loops repeat many."""
-        content = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
-        ref = new_tensor(data.dtype, data.shape, CONSTANTS, content)
-        return replace(ref, storage=self._constants.setdefault(digest_of(content), ref.storage))
+        return self.recorder.constant(data)
 
     def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
-        return new_tensor(dtype, shape)
+        return self._places.own(new_tensor(dtype, shape))
 
     def fault(self, message: str) -> Ref:
-        ref = new_tensor(np.int64, (2,), FAULTS)
-        ref.storage.offset = len(self._faults) * ref.storage.size
-        self._faults.append((self._nodes[0], message))
-        return ref
+        return self.recorder.fault(self._nodes[0], message)
 
     def call(self, routine: Routine, *refs: Ref) -> None:
         if self._any_shape and isinstance(routine, Sweep):
             routine, geometry = AnySweep.of(routine)
             refs = (self.constant(geometry), *refs)
-        self._calls.append((routine, refs, self._nodes))
+        self.recorder.call(routine, refs, self._nodes)
 
-    def finish(self) -> CallPlan:
-        uses = [[ref.storage for ref in refs] for _, refs, _ in self._calls]
-        arena_size = share_arena([[s for s in used if s.region == ARENA] for used in uses])
-        needed = {storage for used in uses for storage in used}
-        constants, weights = lay_out_constants(
-            {digest: storage for digest, storage in self._constants.items() if storage in needed}
-        )
-        routines: dict[Routine, str] = {}
-        calls = [
-            RoutineCall(
-                routines.setdefault(
-                    routine, f"{type(routine).__name__.strip('_')}_{len(routines)}"
-                ),
-                int(routine.work),
-                count_parts(routine, self.threads),
-                [(ref.storage.region, int(ref.storage.offset + ref.offset)) for ref in refs],
-                float(routine.cycles),
-                nodes,
-            )
-            for routine, refs, nodes in self._calls
-        ]
-        scratch_size = max((int(routine.scratch) for routine in routines), default=0)
-        schedule = CallList(calls, arena_size, scratch_size, self._faults)
-        return CallPlan(schedule, constants, weights, routines)
+    def jump(self, label: Label, routine: Routine, *refs: Ref) -> None:
+        self.recorder.call(routine, refs, self._nodes, label)
+
+    def _copy_at_once(self, pairs: Sequence[tuple[Ref, Ref]]) -> None:
+        """Copy each source to its destination, though one's destination is another's source."""
+        moves = [(a, b) for a, b in pairs if _canonical(a) != _canonical(b)]
+        overwritten = {destination.storage for _, destination in moves}
+        for position, (source, destination) in enumerate(moves):
+            if source.storage in overwritten:
+                saved = self.temporary(source.buffer.dtype, source.buffer.shape)
+                self.copy(source, saved)
+                moves[position] = saved, destination
+        for source, destination in moves:
+            self.copy(source, destination)
 
     def _read_haloed(self, value: Value, halo: Halo) -> Ref:
         if planned := self._unfilled_halos.pop(value, None):

@@ -62,7 +62,7 @@ def assert_right(layer, threads=1, arrays=None):
     arrays = arrays or [random_array(value, rng) for value in variables]
     wanted = oc.Runner(model, backends=["cpu_numpy"]).run(arrays)
     got = oc.Runner(model, backends=["cpu_llvm"], threads=threads).run(arrays)
-    if layer.dtype != "float32" and not layer.inputs[1].quantization.block_size:
+    if layer.dtype not in ("float32", "hybrid"):
         np.testing.assert_array_equal(got[0], wanted[0])
         return
     given = dict(zip(variables, arrays, strict=True))
@@ -124,6 +124,17 @@ def test_volumes_are_convolved(is_constant):
 def test_weights_may_be_computed(each_set, dtype):
     assert_right(weighted_sum(MATMUL, dtype, (2, 5, 19), (2, 19, 21), constant=False))
     assert_right(weighted_sum(MATMUL, dtype, (2, 1, 35), (2, 37, 35), constant=False, adj_y=True))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "quint8"])
+def test_few_rows_read_computed_weights_where_they_lie(each_set, dtype):
+    assert_right(weighted_sum(FC, dtype, (7, 83), (14, 83), constant=False), threads=2)
+
+
+def test_attention_heads_may_share_their_keys(each_set):
+    keys, values = (2, 1, 21, 32), (2, 1, 21, 43)
+    assert_right(weighted_sum(MATMUL, "float32", (2, 3, 3, 32), keys, constant=False, adj_y=True))
+    assert_right(weighted_sum(MATMUL, "float32", (2, 3, 1, 21), values, constant=False))
 
 
 def test_computed_weights_may_be_float16_and_lie_with_any_strides(each_set):

@@ -13,14 +13,14 @@ import pytest
 import onert_core as oc
 from onert_core.inputs import random_inputs
 from onert_cpu_llvm import compiler
-from onert_cpu_llvm.plan import planner
+from onert_cpu_llvm.plan import calls
 from support.compiled import Net, assert_agrees, tensor
 
 
 @pytest.fixture(autouse=True)
 def _threads_for_any_layer(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(compiler, "usable_cores", lambda: 8)
-    monkeypatch.setattr(planner, "_CYCLES_PER_THREAD", 1)
+    monkeypatch.setattr(calls, "_CYCLES_PER_THREAD", 1)
     monkeypatch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "split"))
 
 
