@@ -156,7 +156,9 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     packed = scales = site.constant(_pack(weights, tile))
     if size := block_size(op.weights):
         real = op.weights.scale
-        sums = (weights.reshape(channels, -1, size).sum(axis=2) * real).sum(axis=1)
+        sums = (
+            np.einsum("cbt->cb", weights.reshape(channels, -1, size), dtype=np.int32) * real
+        ).sum(axis=1)
         finishing = Finishing(DequantizeBlocks(), np.resize(op.constant_bias(), channels), [sums])
         narrow = real.astype(np.float16 if fits_halves(real, target) else np.float32)
         scales = site.constant(_by_tile(narrow, tile, 1).swapaxes(1, 2))
@@ -179,12 +181,14 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
 
 def _pack(weights: Array, tile: Tile) -> Array:
     """Pack as [tile, step, vector, half step, lane, 4]. A byte holds terms that are 4 apart."""
-    unsigned = (_by_tile(weights, tile, _STEP_TERMS) + _OFFSET).view(np.uint8)
-    nibbles = unsigned.reshape(len(unsigned), tile.vectors, tile.lanes, -1, 2, 2, 4)
-    return (nibbles[..., 0, :] | nibbles[..., 1, :] << 4).transpose(0, 3, 1, 4, 2, 5)
+    words = (_by_tile(weights, tile, _STEP_TERMS) + _OFFSET).view(np.uint32)
+    joined = words[..., ::2] | words[..., 1::2] << 4
+    by_step = joined.reshape(len(words), tile.vectors, tile.lanes, -1, 2).transpose(0, 3, 1, 4, 2)
+    return np.ascontiguousarray(by_step).view(np.uint8)
 
 
 def _by_tile(matrix: Array, tile: Tile, step: int) -> Array:
     """Reshape to [tile, channel, column], padded with zeros to whole tiles and steps."""
-    padded = np.pad(matrix, ((0, -len(matrix) % tile.width), (0, -matrix.shape[1] % step)))
+    rows, columns = -len(matrix) % tile.width, -matrix.shape[1] % step
+    padded = np.pad(matrix, ((0, rows), (0, columns))) if rows or columns else matrix
     return padded.reshape(-1, tile.width, padded.shape[1])

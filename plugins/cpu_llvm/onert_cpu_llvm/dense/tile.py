@@ -106,11 +106,20 @@ def pack(weights: Array, terms: Terms, dot: Dot, tile: Tile) -> Array:
         terms.taps.count,
         terms.words(dot) * dot.depth,
     )
-    padded = np.zeros(shape, dot.weight.dtype)
-    padded[:, :channels, :, : terms.run] = weights.reshape(matrices, channels, -1, terms.run)
-    by_step = padded.reshape(*shape[:2], -1, dot.depth)
-    blocks = np.split(by_step, range(tile.width, shape[1], tile.width), axis=1)
-    return np.hstack([block.swapaxes(1, 2).reshape(matrices, -1) for block in blocks])
+    padded = weights.reshape(matrices, channels, -1, terms.run)
+    if padded.shape != shape:
+        padded, given = np.zeros(shape, dot.weight.dtype), padded
+        padded[:, :channels, :, : terms.run] = given
+    # One step of a channel moves as one word, which is several times faster.
+    size = dot.depth * dot.weight.size
+    word = np.dtype(f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
+    source = np.ascontiguousarray(padded, dot.weight.dtype).reshape(*shape[:2], -1).view(word)
+    packed, steps = np.empty_like(source), source.shape[2]
+    whole = shape[1] - shape[1] % tile.width
+    for part, width in ((slice(whole), tile.width), (slice(whole, None), shape[1] - whole)):
+        for old, new in zip(source[:, part], packed[:, part], strict=True) if width else ():
+            new.reshape(-1, steps, width)[:] = old.reshape(-1, width, steps).swapaxes(1, 2)
+    return packed.reshape(matrices, -1).view(dot.weight.dtype)
 
 
 def accumulate(

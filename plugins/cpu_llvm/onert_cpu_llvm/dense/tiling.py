@@ -20,6 +20,7 @@ _ADDRESS_REGISTERS = 8  # rows that are unevenly spaced each need an address reg
 _L2_BUDGET = 192 << 10  # the bytes of data to keep in the second-level cache
 _ROWS_PER_FETCH = 128  # with this many rows, the cost of fetching a weight is negligible
 _UNITS_PER_THREAD = 4
+_SHARED = 1 << 17  # the number of weights from which a copy for each shape would matter
 
 
 def choose_lanes(target: Target, channels: int) -> int:
@@ -40,8 +41,16 @@ class Tiling:
     terms: Terms
     output: Output
 
-    def best_tile(self) -> Tile:
-        return min(self._candidates(), key=self.cycles)
+    def best_tile(self, constant: bool) -> Tile:
+        """A tile's width decides how weights are packed.
+
+        Large constant weights get one width for any number of rows, so all shapes share them.
+        """
+        tiles = list(self._candidates())
+        if constant and self.output.channels * self.terms.taps.count * self.terms.run >= _SHARED:
+            vectors = self.target.registers // 8
+            tiles = [tile for tile in tiles if tile.vectors == vectors] or tiles
+        return min(tiles, key=self.cycles)
 
     def spreads(self) -> Iterator["Tiling"]:
         """Yield this tiling and, if the channels leave lanes empty, one for each spread."""
@@ -123,8 +132,9 @@ class Tiling:
 
 
 @lru_cache(maxsize=256)
-def fastest(tiling: Tiling, may_spread: bool) -> tuple[Tiling, Tile]:
-    choices = [(each, each.best_tile()) for each in (tiling.spreads() if may_spread else [tiling])]
+def fastest(tiling: Tiling, constant: bool) -> tuple[Tiling, Tile]:
+    tilings = tiling.spreads() if constant else [tiling]
+    choices = [(each, each.best_tile(constant)) for each in tilings]
     return min(choices, key=lambda choice: choice[0].cycles(choice[1]))
 
 

@@ -43,8 +43,8 @@ def start_again():
     return open_model()
 
 
-def test_models_of_two_shapes_share_their_packed_weights(folder):
-    runners = [open_model(rows) for rows in (24, 48)]
+def test_models_of_any_shape_share_their_packed_weights(folder):
+    runners = [open_model(rows) for rows in (1, 4, 9, 48)]
     for runner in runners:
         assert_right(runner)
     assert len(weights._held) == len(list(folder.glob("*.weights"))) == len(MATRICES)
