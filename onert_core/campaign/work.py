@@ -25,7 +25,7 @@ from onert_core.util.errors import (
     Unsupported,
     reason_of,
 )
-from onert_core.verify.conformance.results import CellResult
+from onert_core.verify.conformance.results import Failure
 from onert_core.verify.conformance.suite import Suite
 from onert_core.verify.diff.api import diff
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
@@ -71,7 +71,7 @@ class _Scratch:
         return f"tasks/{self._task.folder}/{Path(path).relative_to(self.produced).as_posix()}"
 
     def completed(
-        self, failure: TaskFailure, found: OpFinding | RunFinding | CellResult
+        self, failure: TaskFailure, found: OpFinding | RunFinding | Failure
     ) -> TaskFailure:
         """`failure` with the symptom and the repro of the finding that it describes."""
         failure, repro = replace(failure, symptom=found.symptom), found.repro
@@ -96,8 +96,10 @@ def _conform(task: ConformTask, scratch: _Scratch) -> TaskResult:
     suite = Suite(task.backend, **vars(task.judging))
     found = suite.run(task.cell, task.cases, task.seed, scratch.produced)
     counts = {"compared": found.compared, "declined": found.declined, "skipped": found.skipped}
-    failure = TaskFailure(task.backend, found.op, found.dtype, found.verdict, found.summary)
-    failures = (scratch.completed(failure, found),) if found.verdict.failed else ()
+    failures = tuple(
+        scratch.completed(TaskFailure(task.backend, *task.cell, one.verdict, one.summary), one)
+        for one in found.failures
+    )
     return task.result(found.verdict, found.summary, counts=counts, failures=failures)
 
 

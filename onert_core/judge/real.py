@@ -9,12 +9,10 @@ import numpy as np
 from onert_core.accuracy import is_exact
 from onert_core.dtypes import Array, DType, is_float, read_only
 from onert_core.ir.graph import Node, Value
-from onert_core.plugin.registry import get_backend
+from onert_core.plugin.definition import DEFINITION as DEFINITION
+from onert_core.plugin.definition import definition
 from onert_core.spec.op import operands
 from onert_core.util.errors import Unsupported
-
-DEFINITION = "cpu_numpy"
-"""The backend whose kernels define the ops."""
 
 
 class RealProbe:
@@ -74,7 +72,7 @@ def run_definition(node: Node, inputs: Sequence[Any], dtype: str | None = None) 
     """The results of the defining backend's kernel for `dtype`, by default the node's own."""
     if node.is_composite:
         return run_body(node, inputs, run_definition)
-    configure = get_backend(DEFINITION).find_kernel(node.op, dtype or node.dtype)
+    configure = definition().find_kernel(node.op, dtype or node.dtype)
     if configure is None:
         raise Unsupported(
             f"the accuracy contract of {node.op} needs its real value, but {DEFINITION} has no "

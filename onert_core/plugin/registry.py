@@ -52,6 +52,8 @@ class Registry:
         self.backends: dict[str, Backend] = {}
         self.providers: dict[str, Plugin] = {}
         """The plugin that registered each backend."""
+        self.unchanged: dict[Backend, Backend] = {}
+        """A copy of each loaded backend's kernels, from before other plugins could change them."""
         self.formats: dict[str, ModelFormat] = {}
         self.broken: list[Broken] = []
         self.specs: dict[str, type[Op]] = dict(builtin_specs())
@@ -140,6 +142,8 @@ class Registry:
                 if plugin == provider:
                     return reason_of(error)
                 self.broken.append(Broken(plugin, reason_of(error)))
+            if plugin == provider:
+                self.unchanged[backend] = _with_kernels_of(backend)
         self.warn_of_unknown_ops(backend)
         return self._misspelt_dtype(backend)
 
@@ -186,6 +190,14 @@ class Registry:
             yield
         except (Exception, SystemExit) as error:
             self.broken.append(Broken(plugin, reason_of(error)))
+
+
+def _with_kernels_of(backend: Backend) -> Backend:
+    copy = Backend(backend.name)
+    for op, by_dtype in backend.kernels.items():
+        for dtype, configure in by_dtype.items():
+            copy.kernel(op, dtypes=[dtype])(configure)
+    return copy
 
 
 @cache

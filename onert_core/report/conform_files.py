@@ -3,11 +3,14 @@
 from onert_core.report.conform_matrix import MARKS, Matrix, mark
 from onert_core.report.html import render
 from onert_core.report.junit import JunitCase, junit_xml
-from onert_core.verify.conformance.results import CellResult, ConformReport
+from onert_core.verify.conformance.results import CellResult, ConformReport, group_failures
 
 
 def conform_page(report: ConformReport) -> str:
-    return render("conform.html", report=report, matrix=Matrix.of(report), mark=mark, marks=MARKS)
+    matrix, failed = Matrix.of(report), group_failures(report.results)
+    return render(
+        "conform.html", report=report, matrix=matrix, failed=failed, mark=mark, marks=MARKS
+    )
 
 
 def conform_junit(report: ConformReport) -> bytes:

@@ -8,7 +8,7 @@ from rich.text import Text
 from onert_core.judge import Verdict
 from onert_core.report.conform_matrix import MARKS, Matrix, mark, short_name
 from onert_core.report.style import plain, styled
-from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformReport
+from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformReport, group_failures
 
 _MOST_DECLINES_EXPLAINED = 8
 _MOST_CASES_SHOWN = 12
@@ -72,15 +72,17 @@ def _repro_hint(report: ConformReport) -> list[Text]:
 
 
 def _failures(report: ConformReport) -> list[list[Text]]:
-    """Show the case only for an op's first failure, since its other dtypes tend to be alike."""
+    """Show cases only for an op's first failed dtype, since its others tend to be alike."""
     paragraphs: dict[str, list[Text]] = {}
-    for result in report.failures:
-        reason, *printed = result.summary.splitlines() or [""]
-        heading = (plain(result.label, "bold"), styled(result.verdict), plain(reason))
+    for cells in group_failures(report.failures):
+        result = cells.first
         group = result.label if result.op == GRAPHS else result.op
         is_shown = group not in paragraphs and len(paragraphs) < _MOST_CASES_SHOWN
-        more = [*printed, *(result.case or "").splitlines()] if is_shown else []
-        more += [f"repro: {result.repro}"] if result.repro else []
         lines = paragraphs.setdefault(group, [])
-        lines += [Text("  ").join(heading), *(plain(f"  {line}") for line in more)]
+        for failure in (one for one in result.failures if one.known is None):
+            reason, *printed = failure.summary.splitlines() or [""]
+            heading = (plain(cells.label, "bold"), styled(failure.verdict), plain(reason))
+            more = [*printed, *(failure.case or "").splitlines()] if is_shown else []
+            more += [f"repro: {failure.repro}"] if failure.repro else []
+            lines += [Text("  ").join(heading), *(plain(f"  {line}") for line in more)]
     return list(paragraphs.values())

@@ -11,6 +11,7 @@ from onert_core.judge.check import Check
 from onert_core.judge.judgement import audit_reference, judge
 from onert_core.judge.verdict import Verdict
 from onert_core.plugin.backend import Hints
+from onert_core.plugin.definition import DEFINITION, definition, is_defining
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import Step
@@ -25,29 +26,37 @@ def make_observer(
     check: Check,
 ) -> Callable[[Node, str, Sequence[Any], Sequence[Array]], Sequence[Array]]:
     """An observer for the executor that checks the results of every node."""
-    replay = Replayer(resolve(check.backend), Hints())
-    checker = replay.backend.name
+    installed = resolve(check.backend)
+    defining = Replayer(definition(), Hints())
+    chosen = defining if installed.name == DEFINITION else Replayer(installed, Hints())
 
     def observe(
         node: Node, backend: str, inputs: Sequence[Any], outputs: Sequence[Array]
     ) -> Sequence[Array]:
-        if backend == checker:
+        if backend == installed.name == DEFINITION and is_defining(node):
             return outputs
+        replay = defining if backend == installed.name else chosen  # no backend checks itself
+        checker = replay.backend.name
         try:
             reference = replay(node, inputs)
         except Decline as reason:
             _warn(f"{node} is not checked, as {checker} declines it: {reason}")
             return outputs
-        judgement = judge(node, inputs, reference, outputs)
-        if judgement.verdict is not Verdict.WRONG:
-            return outputs
-
+        blame = f"{backend} disagrees with {checker}"
+        if replay is defining:
+            judgement = judge(node, inputs, reference, outputs)
+            if judgement.verdict is not Verdict.WRONG:
+                return outputs
+        # Two backends may share a fault, so any other reference is judged first.
         audit, fair_judge = audit_reference(node, inputs, reference, checker)
-        if audit.verdict is Verdict.WRONG and fair_judge(outputs).verdict.agreed:
+        judgement, reference = fair_judge(outputs), fair_judge.probe.reference
+        if audit.verdict is Verdict.WRONG and judgement.verdict.agreed:
             judgement, reference = audit, outputs
             blame = f"the reference {checker} breaks the op's contract, and {backend} keeps it"
-        else:
-            blame = f"{backend} disagrees with {checker}"
+        elif audit.verdict is Verdict.WRONG:
+            blame = f"{backend} and the reference {checker} both break the op's contract"
+        elif judgement.verdict.agreed:
+            return outputs
         message = f"{node} on {node.dtype}: {blame}: {judgement.summary}."
         if check.on_mismatch == "raise":
             raise Mismatch(message, judgement)

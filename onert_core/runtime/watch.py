@@ -7,6 +7,7 @@ from dataclasses import replace
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph
 from onert_core.plugin.backend import Backend, Compiled, Hints
+from onert_core.plugin.definition import require_independent
 from onert_core.runtime.steps import prepare
 from onert_core.util.errors import Misbehaved
 
@@ -16,6 +17,8 @@ def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:
 
     Native code ignores read-only flags, and other backends would be blamed for what it overwrites.
     """
+    for node in graph.nodes if hints.strict else ():
+        require_independent(backend, node)
     own = with_own_constants(graph)
     compiled = prepare(backend, own, hints)
     data = (value.data for node in own.nodes for value in node.inputs if value)

@@ -10,7 +10,7 @@ from onert_core.formats import ModelSource, read_model
 from onert_core.ir.graph import Node
 from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend, Hints
-from onert_core.runtime.backends import resolve
+from onert_core.plugin.definition import definition
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.feeds import bind
 from onert_core.util.files import read_npz
@@ -44,7 +44,7 @@ def assert_conforms(
         calls.append(check.record(node, arrays))
         return calls[-1].outputs
 
-    selector = Selector([resolve(DEFINITION), trusted])
+    selector = Selector([definition(), trusted])
     Executor(graph, selector, Hints(), observe).run(bind(graph.inputs, read_npz(inputs)))
     leaving = {value.index for value in graph.outputs}
     made = [value for call in calls for value in call.node.outputs]

@@ -43,9 +43,9 @@ def conformance_suite(
         return suite.run(cell, count, _option(config, "seed", seed), _option(config, "repro", None))
 
     def warn_if_stale(cell: Cell, config: pytest.Config) -> None:
-        for entry in suite.known.entries:
+        for entry in suite.known.of(cell):
             listed = (run(other, config) for other in plan if other in entry.cells)
-            if cell in entry.cells and not any(result.verdict.failed for result in listed):
+            if not any(map(entry.is_confirmed_by, listed)):
                 warnings.warn(entry.stale_message, stacklevel=1)
 
     # Declined cells are skipped, so one more test fails if all of them are.
@@ -58,9 +58,9 @@ def conformance_suite(
         result = run(cell, pytestconfig)
         if result.unexpected:
             pytest.fail(f"{suite.backend.name}, {result.label}, {result.details}", False)
+        warn_if_stale(cell, pytestconfig)
         if result.verdict.failed:
             pytest.xfail(f"{result.known} ({result.verdict})")
-        warn_if_stale(cell, pytestconfig)
         if result.verdict is Verdict.DECLINED:
             pytest.skip(f"declined: {result.summary}")
 

@@ -6,7 +6,9 @@ from onert_core import config
 from onert_core.config.source import SettingsSource
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.backends import resolve
+from onert_core.runtime.declared import with_declarations
 from onert_core.runtime.isolation import proxy
 from onert_core.util.errors import ConfigError
 
@@ -19,7 +21,8 @@ def resolve_backends(
 ) -> tuple[list[Backend], Backend]:
     """Return the backends under test, without repeats, and the reference.
 
-    With a timeout, every backend under test runs in a worker process.
+    With a timeout, every backend under test runs in a worker process. If the only one is also
+    named as the reference, `cpu_numpy` is the reference.
     """
     if timeout is not None and not 0 < timeout < 1e6:
         raise ConfigError(f"the timeout is a number of seconds above 0, not {timeout}.")
@@ -27,8 +30,11 @@ def resolve_backends(
     settings = config.resolve(SettingsSource.of({"isolate": isolated}, "the arguments"))
     everyone = isolate is True or timeout is not None
     resolved = (_resolve(backend, settings, everyone, timeout) for backend in backends)
-    under_test = list({backend.name: backend for backend in resolved}.values())
-    return under_test, _resolve(reference, settings, False, None)
+    under_test = list({one.name: with_declarations(one, settings) for one in resolved}.values())
+    trusted = _resolve(reference, settings, False, None)
+    if trusted.name == DEFINITION or [backend.name for backend in under_test] == [trusted.name]:
+        trusted = definition()
+    return under_test, trusted
 
 
 def _resolve(

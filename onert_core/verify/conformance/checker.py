@@ -1,25 +1,24 @@
-"""Judge one case on one backend: first its results, then whether a second call works too."""
+"""Judge one case on one backend: its first call, and then two more."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
-from onert_core.judge import Verdict
-from onert_core.judge.compare import equal, identical
+from onert_core.judge import Judgement, Verdict
+from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge, audit_reference
-from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend, Compiled, Hints
-from onert_core.runtime.backends import resolve
+from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.isolation.proxy import settle
 from onert_core.runtime.replay import STRICT, Replayer
 from onert_core.runtime.steps import place, run_node
 from onert_core.runtime.watch import prepare_watched, with_own_constants
 from onert_core.util.errors import BackendError, Decline, Error, InputError, Misbehaved
-from onert_core.verify.calls import RecordedCall, chain, recorded_inputs
+from onert_core.verify import second_call
+from onert_core.verify.calls import RecordedCall, recorded_inputs
 from onert_core.verify.fused import RunJudge
 
 
@@ -67,6 +66,9 @@ class CaseOutcome:
     verdict: Verdict
     summary: str = ""
     symptom: str = ""
+    judge: Judge | None = None
+    judgement: Judgement | None = None
+    """For a single op that gave results: the judge of its first call, and what that found."""
 
 
 class Checker:
@@ -74,7 +76,7 @@ class Checker:
 
     def __init__(self, backend: Backend, reference: Backend) -> None:
         self.backend, self.reference = backend, reference
-        self._definition = resolve(DEFINITION)
+        self._definition = definition()
 
     def takes(self, node: Node) -> bool:
         """Whether the backend accepts the node. Other errors are reported when the case runs."""
@@ -90,6 +92,16 @@ class Checker:
         """Run a node on the reference. Raises an `Error` if that gives no result."""
         return RecordedCall(node, inputs, self._right_results(node, inputs))
 
+    def single(self, node: Node, inputs: Sequence[Any]) -> RecordedCase:
+        """The case of one node. Raises an `Error` if the reference gives no result."""
+        try:
+            return RecordedCase.of([self.record(node, inputs)])
+        except BackendError:
+            if self.backend.name != DEFINITION:
+                raise
+        # It is `cpu_numpy` that is under test. The case will get the same error, and report it.
+        return RecordedCase.of([RecordedCall(node, inputs, ())])
+
     def __call__(self, case: RecordedCase) -> CaseOutcome:
         try:
             outcome = self._run_and_judge(case)
@@ -104,8 +116,13 @@ class Checker:
         run = prepare_watched(self.backend, case.graph, STRICT)
         results = run(*case.feeds)
         outcome = self._judge(case, results)
+        if self.backend.name == DEFINITION and outcome.judge and outcome.verdict.agreed:
+            # To equal the defining kernel says little about that kernel. The contract says more.
+            audit = outcome.judge.audit()
+            if audit.verdict.severity > outcome.verdict.severity:
+                outcome = CaseOutcome(audit.verdict, audit.summary, "", outcome.judge, audit)
         if outcome.verdict.agreed and not any(c.node.options.random for c in case.calls):
-            self._call_again(case, run, results)
+            return self._call_again(case, run, results) or outcome
         return outcome
 
     def _right_results(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
@@ -136,58 +153,25 @@ class Checker:
 
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
         judge = Judge(call.node, call.inputs, call.outputs)
-        # A backend that is its own reference can still be checked against the contract.
-        judgement = judge.audit() if self.backend is self.reference else judge(results)
-        return CaseOutcome(judgement.verdict, judgement.summary)
+        judgement = judge(results)
+        return CaseOutcome(judgement.verdict, judgement.summary, "", judge, judgement)
 
-    def _call_again(self, case: RecordedCase, run: Compiled, first: Sequence[Array]) -> None:
-        """Call it on other data, then on the first data again."""
-        if shifted := _shifted_input(case):
-            self._call_on_other_data(case, shifted, run, first)
-        if not _repeats(case, first, run(*case.feeds)):
-            raise Misbehaved("two calls on the same inputs gave different results")
-
-    def _call_on_other_data(
-        self,
-        case: RecordedCase,
-        shifted: Mapping[Value, Array],
-        run: Compiled,
-        first: Sequence[Array],
-    ) -> None:
-        moved = [RecordedCall(c.node, c.inputs_from(shifted), c.outputs) for c in case.calls]
-        try:
-            made = dict(shifted) | chain(moved, self._right_results)
-        except Error:  # the op has no result for the data in this order
-            return
-        calls = [
-            RecordedCall(c.node, c.inputs_from(made), [made[v] for v in c.node.outputs])
-            for c in moved
-        ]
-        other = RecordedCase(case.graph, calls)
-        try:
-            results = run(*other.feeds)
-        except (Decline, InputError):
-            return
-        if all(map(identical, results, first)) and self._judge(other, results).verdict.failed:
-            raise Misbehaved("a second call, on other inputs, returned the first call's result")
-
-
-def _repeats(case: RecordedCase, first: Sequence[Array], again: Sequence[Array]) -> bool:
-    """Whether two calls agree wherever the op's definition gives a value."""
-    if all(map(identical, first, again)):
-        return True
-    if len(case.calls) > 1 or [a.shape for a in first] != [a.shape for a in again]:
-        return False
-    (call,) = case.calls
-    allowed = Judge(call.node, call.inputs, call.outputs).allowed
-    return all(
-        np.all(equal(a, b) | (False if legal.unspecified is None else legal.unspecified))
-        for a, b, legal in zip(first, again, allowed, strict=True)
-    )
-
-
-def _shifted_input(case: RecordedCase) -> dict[Value, Array]:
-    """The largest input, rotated by one element. That gives new data in the same range."""
-    pairs = zip(case.graph.inputs, case.feeds, strict=True)
-    largest = max(pairs, key=lambda pair: pair[1].size, default=None)
-    return {largest[0]: np.roll(largest[1], 1)} if largest and largest[1].size > 1 else {}
+    def _call_again(
+        self, case: RecordedCase, run: Compiled, first: Sequence[Array]
+    ) -> CaseOutcome | None:
+        """Call it on other data, then on the first data again. Return the failure, if any."""
+        second = None
+        if calls := second_call.on_other_data(case.calls, self._right_results):
+            other = RecordedCase(case.graph, calls)
+            with suppress(Decline, InputError):
+                results = run(*other.feeds)
+                second = self._judge(other, results)
+                if second.verdict.failed and all(map(identical, results, first)):
+                    raise Misbehaved(second_call.STALE)
+        only_call = case.calls[0] if len(case.calls) == 1 else None
+        if not second_call.repeats(only_call, first, run(*case.feeds)):
+            raise Misbehaved(second_call.UNREPEATABLE)
+        if second and second.verdict.failed:
+            summary = f"{second_call.ON_OTHER_DATA}: {second.summary}"
+            return CaseOutcome(second.verdict, summary, second.symptom)
+        return None

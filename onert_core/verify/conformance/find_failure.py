@@ -1,67 +1,72 @@
-"""Look for a failure in one cell, and shrink it to the smallest case that still fails."""
+"""Draw the cases of one cell, and keep one shrunk case for each distinct failure."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from onert_core.draw import Draw
-from onert_core.ir.graph import Node
 from onert_core.judge import Verdict
 from onert_core.plugin import registry
 from onert_core.runtime.isolation.proxy import renew_workers
-from onert_core.util.errors import BackendError, Decline, Error
-from onert_core.verify.calls import RecordedCall
+from onert_core.util.errors import Decline, Error
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.checker import CaseOutcome, Checker, RecordedCase
-from onert_core.verify.conformance.hypothesis_driver import HypothesisDriver, StopShrinking
+from onert_core.verify.conformance.hypothesis_driver import HypothesisDriver
+from onert_core.verify.conformance.known import KnownFailure
 from onert_core.verify.conformance.random_layers import draw_graph
-from onert_core.verify.conformance.results import GRAPHS, CellResult
+from onert_core.verify.conformance.results import GRAPHS, CellResult, Failure
+from onert_core.verify.conformance.shrinking import Shrinker
+from onert_core.verify.conformance.traits import Traits
 from onert_core.verify.conformance.wording import describe
 from onert_core.verify.op_cases import draw_case
-from onert_core.verify.shrink_node import shrink
 
-# Shrinking is limited by tries and not by time, so that one seed always gives one report. A crash
-# counts as several tries because it needs a new worker, and a hang because it takes the timeout.
-_SHRINKING_TRIES = 400
-_TRIES_SPENT = {Verdict.CRASHED: 12, Verdict.TIMEOUT: 200}
-_SLICING_TRIES = 150
 _DECLINES_BEFORE_GIVING_UP = 40
+_MOST_SHRUNK = {"new": 4, "similar": 1}
+"""For each cell. A similar failure has what an earlier one needs, but has another shape."""
+_FIRST_TRIES, _LATER_TRIES = 400, 120
+# Each crash needs a new worker, and each hang takes the whole timeout.
+_MOST_OF_VERDICT = {Verdict.CRASHED: 16, Verdict.TIMEOUT: 1}
+_SAME_ERRORS_BEFORE_GIVING_UP = 8
+
+
+@dataclass
+class ShrunkFailure:
+    failure: Failure
+    case: RecordedCase
+    traits: list[Traits]
+    """Those of the case, and of each other shrunk case that proved to be the same failure."""
 
 
 class FailureSearch:
-    """Draws cases for one cell until one fails, and then shrinks that one."""
+    """Tests one cell. `known` holds the entries of the known-failures file that name it."""
 
-    def __init__(self, checker: Checker, cell: Cell) -> None:
+    def __init__(self, checker: Checker, cell: Cell, known: Sequence[KnownFailure] = ()) -> None:
         self.result = CellResult(*cell)
-        self.smallest: RecordedCase | None = None
-        """The failing case, if there is one."""
-        self._checker, self._cell = checker, cell
-        self._shrinking, self._tries = False, _SHRINKING_TRIES
+        self.found: list[ShrunkFailure] = []
+        """The distinct failures. After `run`, the gravest one is first."""
+        self._checker, self._cell, self._known = checker, cell, known
+        self._shrinker: Shrinker | None = None
+        self._shrinks_left = dict(_MOST_SHRUNK)
+        self._confirmed: set[KnownFailure] = set()
+        self._manners = Counter[tuple[Verdict, str]]()
 
     def run(self, cases: int, seed: int) -> None:
         if reason := self._reason_not_to_start():
             self.result.summary = reason
             return
-        driver = self._search(cases, f"{self._cell} {seed}")
-        if driver is None:
-            self.result.summary = self.result.summary or f"no reference: {self.result.skip_reason}"
-            return
-        # A fault on empty tensors is common and seldom matters, so it must not hide another.
-        non_empty = None
-        if self.smallest and self.smallest.has_empty_tensor:
+        driver = HypothesisDriver(self._fails, f"{self._cell} {seed}")
+        while self.result.cases < cases and not self._gives_up():
+            driver.next_fails()
+            if self._shrinker:
+                self._shrink(self._shrinker, driver)
+                self._keep(self._shrinker)
+                self._shrinker = None
+                driver = HypothesisDriver(self._fails, f"{self._cell} {seed} {self.result.cases}")
+        self.result.summary = self.result.summary or f"no reference: {self.result.skip_reason}"
+        if self.found:
+            self.found.sort(key=_gravity, reverse=True)
+            self.result.never_ran = self._never_runs()
             renew_workers()
-            non_empty = self._search(cases, f"{self._cell} {seed} again")
-        self._shrink(non_empty or driver)
-        if non_empty:
-            self.result.summary += " (It also fails on an empty tensor.)"
-        renew_workers()  # a faulty kernel may have corrupted the heap
-
-    def _search(self, cases: int, seed: str) -> HypothesisDriver | None:
-        """Draw up to `cases` cases. If one fails, return the driver, which can shrink it."""
-        driver = HypothesisDriver(self._fails, seed)
-        while self.result.cases < cases and not self._declines_everything():
-            if driver.next_fails():
-                return driver
-        return None
 
     def _reason_not_to_start(self) -> str | None:
         op, dtype = self._cell
@@ -75,6 +80,15 @@ class FailureSearch:
             return f"the spec of {op} has no `example` method to draw cases with"
         return None
 
+    def _gives_up(self) -> bool:
+        verdicts = Counter(verdict for verdict, _ in self._manners.elements())
+        return (
+            self._declines_everything()
+            or any(entry.condition is None for entry in self._confirmed)
+            or any(verdicts[verdict] >= most for verdict, most in _MOST_OF_VERDICT.items())
+            or (self._never_runs() and self.result.compared >= _SAME_ERRORS_BEFORE_GIVING_UP)
+        )
+
     def _declines_everything(self) -> bool:
         """Whether a backend that claims every op, as LiteRT does, has declined every case."""
         only_declined = (
@@ -82,32 +96,50 @@ class FailureSearch:
         )
         return only_declined and self._checker.backend.claims("*", "*")
 
+    def _never_runs(self) -> bool:
+        """Whether every case has ended in one and the same error or crash."""
+        return any(
+            verdict is not Verdict.WRONG and count == self.result.compared > 1
+            for (verdict, _), count in self._manners.items()
+        )
+
     def _draw(self, draw: Draw) -> RecordedCase:
         if self._cell.op == GRAPHS:
             return draw_graph(self._cell.dtype, draw, self._checker)
         drawn = draw_case(registry.find_spec(self._cell.op), self._cell.dtype, draw)
-        return self._single(drawn.node, drawn.arrays)
-
-    def _single(self, node: Node, inputs: Sequence[Any]) -> RecordedCase:
-        try:
-            return RecordedCase.of([self._checker.record(node, inputs)])
-        except BackendError:
-            if self._checker.backend is not self._checker.reference:
-                raise
-        # The backend is its own reference. The checker will get the same error, and report it.
-        return RecordedCase.of([RecordedCall(node, inputs, ())])
+        return self._checker.single(drawn.node, drawn.arrays)
 
     def _fails(self, draw: Draw) -> bool:
-        if self._tries <= 0:
-            raise StopShrinking
-        self.result.cases += not self._shrinking
+        """Try a case. It counts as failing only if it is to be shrunk."""
+        if self._shrinker:
+            return self._shrinker.redrawn_fails(lambda: self._draw(draw))
+        self.result.cases += 1
         try:
             case = self._draw(draw)
         except Error as error:
-            if not self._shrinking:
-                self._count_not_run(error)
+            self._count_not_run(error)
             return False
-        return self._still_fails(case) if self._shrinking else self._count(case)
+        entries = self._entries(case)
+        if entries and self._confirmed.issuperset(entries):
+            self.result.excused += 1
+            return False
+        outcome = self._checker(case)
+        if outcome.verdict is Verdict.CRASHED and self.result.failed:
+            outcome = self._checker(case)  # an earlier failure may have corrupted the heap
+        self._count(case, outcome)
+        if outcome.verdict.failed and self._is_new(Traits.of(case, outcome), entries):
+            # No failure may shrink into a known one, or out of it.
+            self._shrinker = Shrinker(
+                self._checker,
+                case,
+                outcome,
+                lambda other: self._entries(other) == entries,
+                _FIRST_TRIES if not self._unexpected() and not entries else _LATER_TRIES,
+            )
+        return self._shrinker is not None
+
+    def _entries(self, case: RecordedCase) -> list[KnownFailure]:
+        return [entry for entry in self._known if entry.covers(case.graph.nodes)]
 
     def _count_not_run(self, error: Error) -> None:
         result = self.result
@@ -118,67 +150,55 @@ class FailureSearch:
             result.skipped += 1
             result.skip_reason = result.skip_reason or str(error)
 
-    def _count(self, case: RecordedCase) -> bool:
-        if self.smallest and case.has_empty_tensor:  # a fault on those is already recorded
-            return False
-        result, outcome = self.result, self._checker(case)
+    def _count(self, case: RecordedCase, outcome: CaseOutcome) -> None:
+        result = self.result
         result.declined += outcome.verdict is Verdict.DECLINED
         if outcome.verdict.severity > result.verdict.severity or not result.summary:
             result.verdict = max(result.verdict, outcome.verdict, key=lambda v: v.severity)
             result.summary = outcome.summary or "identical to the reference"
-        if outcome.verdict.failed:
-            self._keep(case, outcome)
-        return outcome.verdict.failed
 
-    def _still_fails(self, case: RecordedCase) -> bool:
-        assert self.smallest is not None
-        if case.has_empty_tensor and not self.smallest.has_empty_tensor:
-            return False
-        outcome = self._checker(case)
-        if outcome.verdict is Verdict.CRASHED:  # an earlier try may have corrupted the heap
-            outcome = self._checker(case)
-        self._tries -= _TRIES_SPENT.get(outcome.verdict, len(case.calls))
-        if outcome.verdict is not self.result.verdict:
-            return False
-        if _size(case) <= _size(self.smallest):
-            self._keep(case, outcome)
-        return True
+    def _is_new(self, traits: Traits, entries: Sequence[KnownFailure]) -> bool:
+        if entries:
+            self._confirmed.update(entries)
+            return True
+        self._manners[traits.manner] += 1
+        self.result.failed += 1
+        earlier = [found.traits for found in self._unexpected()]
+        if any(one.explains(traits) for traits_of in earlier for one in traits_of):
+            kind = None
+        else:
+            kind = "similar" if any(one[0].is_repeated_by(traits) for one in earlier) else "new"
+        if kind and self._shrinks_left[kind]:
+            self._shrinks_left[kind] -= 1
+            return True
+        return False
 
-    def _keep(self, case: RecordedCase, outcome: CaseOutcome) -> None:
-        self.smallest = case
-        self.result.verdict, self.result.summary = outcome.verdict, outcome.summary
-        self.result.symptom = outcome.symptom
-        self.result.case, self.result.values = describe(case), case.size
+    def _unexpected(self) -> list[ShrunkFailure]:
+        return [found for found in self.found if found.failure.known is None]
 
-    def _shrink(self, driver: HypothesisDriver) -> None:
-        self._shrinking = True
-        driver.shrink()
-        assert self.smallest is not None
-        self._drop_ops(self.smallest)
-        if len(self.smallest.calls) == 1:
-            # Hypothesis draws new data as it shrinks. Slicing keeps a rare value that fails.
-            (call,), self._tries = self.smallest.calls, _SLICING_TRIES
-            shrink(call.node, call.inputs, self._slice_fails, _SLICING_TRIES)
-        renew_workers()
-        verdict = self.result.verdict
-        if verdict is not Verdict.TIMEOUT and self._checker(self.smallest).verdict is not verdict:
-            self.result.summary += " (It did not do so again: an earlier case may be the cause.)"
+    def _shrink(self, shrinker: Shrinker, driver: HypothesisDriver) -> None:
+        shrinker.run(driver)
 
-    def _drop_ops(self, case: RecordedCase) -> None:
-        """Remove each op that is not needed for the failure. Its results become inputs."""
-        self._tries = _SHRINKING_TRIES
-        for position in reversed(range(len(case.calls))):
-            if len(case.calls) > 1 and self._tries > 0:
-                smaller = case.without(position)
-                case = smaller if self._still_fails(smaller) else case
-
-    def _slice_fails(self, node: Node, inputs: Sequence[Any]) -> bool:
-        try:
-            return self._tries > 0 and self._still_fails(self._single(node, inputs))
-        except Error:  # a slice may leave an index out of range
-            return False
+    def _keep(self, shrinker: Shrinker) -> None:
+        case, outcome = shrinker.case, shrinker.outcome
+        failure = Failure(outcome.verdict, outcome.summary, describe(case), case.size)
+        failure.symptom = outcome.symptom
+        if not shrinker.repeats:
+            failure.summary += " (It did not do so again: an earlier case may be the cause.)"
+        traits = Traits.of(case, outcome)
+        if entries := self._entries(case):
+            failure.known, failure.known_at = entries[0].remark, [one.place for one in entries]
+        for earlier in () if entries else self._unexpected():
+            if earlier.traits[0].is_repeated_by(traits):
+                earlier.traits.append(traits)
+                return
+            if traits.is_repeated_by(earlier.traits[0]):
+                earlier.failure, earlier.case = failure, case
+                earlier.traits.insert(0, traits)
+                return
+        self.found.append(ShrunkFailure(failure, case, [traits]))
 
 
-def _size(case: RecordedCase) -> tuple[int, int]:
-    results = sum(array.size for call in case.calls for array in call.outputs)
-    return len(case.calls), case.size + results
+def _gravity(found: ShrunkFailure) -> tuple[bool, bool, int]:
+    failure = found.failure
+    return failure.known is None, not found.case.has_empty_tensor, failure.verdict.severity

@@ -1,6 +1,7 @@
 """What a conformance run found."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,10 +12,37 @@ from onert_core.util.wording import counted
 GRAPHS = "graphs"
 """The name that reports use, in place of an op's, for random graphs of several ops."""
 
+_SHARED_FIELDS = ("verdict", "summary", "case", "values", "repro", "known", "symptom")
+
+
+@dataclass
+class Failure:
+    """One of the distinct ways in which a backend fails on an op and dtype."""
+
+    verdict: Verdict
+    summary: str
+    case: str | None = None
+    """The shrunk failing case, in words."""
+    values: int | None = None
+    """How many values that case's operands hold."""
+    repro: str | None = None
+    known: str | None = None
+    """The known-failures file's remark, if the file covers this case."""
+    symptom: str = ""
+    """If the backend raised an error, that error's symptom. Campaigns group failures by it."""
+    known_at: list[str] = field(default_factory=list)
+    """The file and line of each entry that covers it."""
+
+    @property
+    def details(self) -> str:
+        """The verdict with its reason, the case and the repro, over several lines."""
+        repro = self.repro and f"repro: {self.repro}"
+        return "\n".join(filter(None, (f"{self.verdict}: {self.summary}", self.case, repro)))
+
 
 @dataclass
 class CellResult:
-    """The outcome for one op and dtype. Drawing stops at the first failure."""
+    """The outcome for one op and dtype. The fields that a `Failure` has are its gravest one's."""
 
     op: str
     dtype: str
@@ -27,14 +55,27 @@ class CellResult:
     skip_reason: str | None = None
     summary: str = ""
     case: str | None = None
-    """The shrunk failing case, in words."""
     values: int | None = None
-    """How many values that case's operands hold."""
     repro: str | None = None
     known: str | None = None
-    """The known-failures file's remark, if the file lists this op and dtype."""
     symptom: str = ""
-    """If the backend raised an error, that error's symptom. Campaigns group failures by it."""
+    failures: list[Failure] = field(default_factory=list)
+    """Each distinct failure, the gravest first. The known ones come last."""
+    failed: int = 0
+    """How many cases failed that the known-failures file does not cover."""
+    excused: int = 0
+    """How many cases were not run, because they fall under a known failure that was seen."""
+    never_ran: bool = False
+    """Whether every case ended in the same error or crash."""
+
+    def __post_init__(self) -> None:
+        if self.verdict.failed and not self.failures:
+            self.failures = [Failure(**{name: getattr(self, name) for name in _SHARED_FIELDS})]
+
+    def set_failures(self, failures: list[Failure]) -> None:
+        self.failures = failures
+        for name in _SHARED_FIELDS if failures else ():
+            setattr(self, name, getattr(failures[0], name))
 
     @property
     def label(self) -> str:
@@ -42,7 +83,7 @@ class CellResult:
 
     @property
     def compared(self) -> int:
-        return self.cases - self.declined - self.skipped
+        return self.cases - self.declined - self.skipped - self.excused
 
     @property
     def unexpected(self) -> bool:
@@ -51,13 +92,35 @@ class CellResult:
 
     @property
     def details(self) -> str:
-        """The verdict with its reason, the case and the repro, over several lines."""
-        lines = (
-            f"{self.verdict}: {self.summary}",
-            self.case,
-            self.repro and f"repro: {self.repro}",
-        )
-        return "\n".join(filter(None, lines))
+        """Each failure that is not a known one, or else the verdict with its reason."""
+        unexpected = [failure for failure in self.failures if failure.known is None]
+        lines = [failure.details for failure in unexpected or self.failures]
+        return "\n".join(lines) or f"{self.verdict}: {self.summary}"
+
+
+@dataclass
+class FailedCells:
+    """A failed cell, with the others in which every case ended in the same error or crash."""
+
+    first: CellResult
+    others: list[CellResult] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        more = f" and {len(self.others)} more, on every case," if self.others else ""
+        return self.first.label + more
+
+
+def group_failures(results: Iterable[CellResult]) -> list[FailedCells]:
+    """Group the failed cells so that a backend which cannot load is reported once."""
+    groups: dict[object, FailedCells] = {}
+    for result in results:
+        key = (result.verdict, result.symptom, result.known) if result.never_ran else result.label
+        if key in groups:
+            groups[key].others.append(result)
+        elif result.verdict.failed:
+            groups[key] = FailedCells(result)
+    return list(groups.values())
 
 
 @dataclass
@@ -104,7 +167,8 @@ class ConformReport:
     @property
     def summary(self) -> str:
         """The headline, and each failure."""
-        return "\n".join([self.headline, *(f"{r.label} {r.details}" for r in self.failures)])
+        groups = group_failures(self.failures)
+        return "\n".join([self.headline, *(f"{g.label} {g.first.details}" for g in groups)])
 
     def to_json(self) -> dict[str, Any]:
         """The contents of the file that `--json` writes."""

@@ -83,21 +83,21 @@ class Suite:
         # This is imported late because it imports Hypothesis, which is slow.
         from onert_core.verify.conformance.find_failure import FailureSearch
 
-        search = FailureSearch(Checker(self.backend, self.reference), cell)
+        search = FailureSearch(Checker(self.backend, self.reference), cell, self.known.of(cell))
         search.run(cases, seed)
-        result = search.result
-        result.known = self.known.remark(cell)
-        if search.smallest and repro is not None:
-            folder = Path(repro, folder_name(self.backend.name, *cell))
-            fatal = result.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
+        for number, found in enumerate(search.found if repro is not None else (), 1):
+            name = folder_name(self.backend.name, *cell, number if number > 1 else "")
+            folder, failure = Path(repro or "", name), found.failure
+            fatal = failure.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
             write_conform_repro(
                 folder,
-                search.smallest.graph,
-                search.smallest.feeds,
+                found.case.graph,
+                found.case.feeds,
                 self.backend.name,
                 self.reference.name,
-                result.details,
+                failure.details,
                 (self._timeout or 60.0) if fatal else None,
             )
-            result.repro = str(folder)
-        return result
+            failure.repro = str(folder)
+        search.result.set_failures([found.failure for found in search.found])
+        return search.result

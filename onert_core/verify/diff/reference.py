@@ -10,7 +10,7 @@ from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge, audit_reference
 from onert_core.judge.real import DEFINITION, run_body
 from onert_core.plugin.backend import Backend, Configure, Hints, Kernel
-from onert_core.runtime.backends import resolve
+from onert_core.plugin.definition import definition
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import prepare
@@ -37,7 +37,7 @@ class Reference:
         self._replaced: set[tuple[int, ...]] = set()
         self._own, self._definition = (
             Replayer(backend, Hints()),
-            Replayer(resolve(DEFINITION), Hints()),
+            Replayer(definition(), Hints()),
         )
         self.backends = list(dict.fromkeys((self._definition.backend, backend)))
         selector = Selector([_WholeComposites(wants_whole), *self.backends])
@@ -106,4 +106,4 @@ class _WholeComposites(Backend):
 
 
 def _by_its_body(node: Node) -> Kernel:
-    return prepare(resolve(DEFINITION), node.bodies[0])
+    return prepare(definition(), node.bodies[0])

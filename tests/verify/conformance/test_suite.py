@@ -78,7 +78,7 @@ def test_a_fault_on_empty_tensors_hides_no_other():
         oc.conform(backend_with(NEG=negate), "NEG:int32", seed=s).results[0] for s in range(6)
     ]
     assert {(result.verdict, result.values) for result in results} == {("wrong", 17)}
-    assert any("also fails on an empty tensor" in result.summary for result in results)
+    assert any((one.verdict, one.values) == ("error", 0) for r in results for one in r.failures)
 
 
 def test_a_failure_that_does_not_repeat_is_still_reported():
