@@ -31,6 +31,7 @@ from onert_core.util.errors import (
 )
 
 if TYPE_CHECKING:
+    from onert_core.runtime.emulation import emulate
     from onert_core.verify.conformance.suite import conform
     from onert_core.verify.diff.api import diff
 
@@ -66,6 +67,7 @@ __all__ = [
     "Value",
     "conform",
     "diff",
+    "emulate",
     "hookimpl",
     "kernel_for",
     "load_delegate",
@@ -86,6 +88,10 @@ if not TYPE_CHECKING:
             from onert_core.verify.conformance.suite import conform
 
             return conform
+        if name == "emulate":
+            from onert_core.runtime.emulation import emulate
+
+            return emulate
         if name == "__version__":
             from importlib.metadata import version
 

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from onert_core.dtypes import Array, DType, code_range
+from onert_core.ir.float_format import FloatFormat
 from onert_core.ir.graph import Node, Value
 
 _ACTIVATION_RANGES = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
@@ -35,6 +36,12 @@ class Probe(Protocol):
 
     def real(self, inputs: Sequence[Any] | None = None, **options: Any) -> Sequence[Array]:
         """The op in float64, on `real_inputs` or on others, with some options changed."""
+
+    def working(self, dtype: DType) -> FloatFormat:
+        """The format in which the backend holds floats of this dtype: its own, unless declared."""
+
+    def accumulator(self, dtype: DType) -> FloatFormat:
+        """The format in which the backend keeps sums of them."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +118,8 @@ class Rounded(Contract):
             scale, _ = value.quantization.broadcast(real.shape)
             return _evaluate(self.steps, probe) * scale + np.abs(real) * 2.0**-22
         magnitude = np.maximum(np.abs(real), _evaluate(self.magnitude, probe))
-        return self.ulps * epsilon(value.dtype) * np.maximum(magnitude, _tiny(value.dtype))
+        working = probe.working(value.dtype)
+        return self.ulps * working.epsilon * np.maximum(magnitude, working.tiny)
 
     def describe(self) -> str:
         return f"{self.ulps:g} ULP"
@@ -138,13 +146,20 @@ class Accumulated(Contract):
             return [around(probe.node, value, real, error)]
         magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
         (total,) = before_activation(probe, magnitudes)
-        terms, unit = self.terms(probe), unit_roundoff(value.dtype)
+        working, accumulator = probe.working(value.dtype), probe.accumulator(value.dtype)
+        terms, unit = self.terms(probe), accumulator.unit
         # A mean rounds 1 / n, and then its product with each term or with the sum.
-        in_terms, in_result = 2 * unit * total, 2 * unit * np.abs(real)
-        underflow = terms * min(_tiny(value.dtype), 2.0**-126)  # each product may be flushed
+        in_terms, in_result = 2 * unit * total, 2 * max(unit, working.unit) * np.abs(real)
+        if working.unit > unit:
+            # The operands' own rounding is known, but a product may be rounded too. Those errors
+            # are independent of the partial sums, so they grow as the root of a sum of squares.
+            squares = [x * x if _is_real(x) else x for x in probe.real_inputs]
+            spread = 4 * np.sqrt(np.abs(before_activation(probe, squares)[0]))
+            in_terms = in_terms + working.unit * np.fmin(spread, 2 * total)
+        underflow = terms * _underflow(value.dtype, working, accumulator)
         error = in_terms + sum_error(terms, unit, total, real) + in_result + underflow
         # A partial sum may overflow in one order of summing and not in another.
-        may_overflow = ~(total < float_info(value.dtype).max)
+        may_overflow = ~(total < accumulator.max)
         return [around(probe.node, value, real, error, may_overflow)]
 
 
@@ -238,8 +253,11 @@ def unit_roundoff(dtype: DType) -> float:
     return epsilon(dtype) / 2
 
 
-def _tiny(dtype: DType) -> float:
-    return float(float_info(dtype).smallest_normal)
+def _underflow(dtype: DType, working: FloatFormat, accumulator: FloatFormat) -> float:
+    """What one product can lose: all of a float32 denormal, or the spacing of narrower ones."""
+    own = FloatFormat.of(dtype)
+    narrower = (held.tiny * held.epsilon for held in (working, accumulator) if held != own)
+    return max([min(own.tiny, 2.0**-126), *narrower])
 
 
 def _is_real(array: Array | None) -> bool:

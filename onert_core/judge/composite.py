@@ -16,7 +16,9 @@ from onert_core.accuracy import Allowed, Contract, Probe, is_exact
 from onert_core.dtypes import Array, code_range, is_float
 from onert_core.ir.graph import Node, Value
 from onert_core.judge.compare import equal
+from onert_core.judge.contracts import declared_contract
 from onert_core.judge.real import RealProbe, run_body, run_definition
+from onert_core.numerics import STANDARD, Arithmetic
 from onert_core.util.errors import Error
 
 # In each replay, the share of elements that move up. The others move down.
@@ -28,8 +30,13 @@ _MOST_GROUPS = 8
 
 
 class BodyContract(Contract):
+    """`declared` gives the arithmetic of each op in the body."""
+
+    def __init__(self, declared: Callable[[Node], Arithmetic] = lambda node: STANDARD) -> None:
+        self._declared = declared
+
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
-        body = _BodyErrors(probe.node, probe.inputs)
+        body = _BodyErrors(probe.node, probe.inputs, self._declared)
         ranges = list(map(_ResultRange, probe.node.outputs, body.reference, body.unspecified()))
         count = min(len(body.inexact), _MOST_GROUPS)
         for start in range(count):
@@ -50,7 +57,10 @@ class BodyContract(Contract):
 class _BodyErrors:
     """One call of a composite: the results of its ops, and what each op's contract allows."""
 
-    def __init__(self, node: Node, inputs: Sequence[Any]) -> None:
+    def __init__(
+        self, node: Node, inputs: Sequence[Any], declared: Callable[[Node], Arithmetic]
+    ) -> None:
+        self._declared = declared
         self._run: Callable[..., Sequence[Array]] = partial(run_body, node, inputs)
         self._probes: dict[Node, RealProbe] = {}
         self._allowed: dict[Node, Sequence[Allowed]] = {}
@@ -102,8 +112,9 @@ class _BodyErrors:
 
     def _record(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
         results = run_definition(node, inputs)
-        probe = self._probes[node] = RealProbe(node, inputs, results)
-        self._allowed[node] = node.options.contract(node).allowed(probe)
+        arithmetic = self._declared(node)
+        probe = self._probes[node] = RealProbe(node, inputs, results, arithmetic)
+        self._allowed[node] = declared_contract(node, arithmetic).allowed(probe)
         return results
 
     def _moved(

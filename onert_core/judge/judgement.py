@@ -55,7 +55,7 @@ class Judge:
 
     def __call__(self, results: Sequence[Array]) -> Judgement:
         results, reference = [np.asarray(array) for array in results], self.probe.reference
-        if problem := _malformed(results, reference):
+        if problem := malformed(results, reference):
             return Judgement(Verdict.WRONG, remark=problem)
         with np.errstate(all="ignore"):
             if not self.probe.node.options.random and all(map(identical, results, reference)):
@@ -155,7 +155,8 @@ def _verdict(comparisons: Sequence[Comparison]) -> Verdict:
     return Verdict.ROUNDING if differs else Verdict.IDENTICAL
 
 
-def _malformed(results: Sequence[Array], reference: Sequence[Array]) -> str | None:
+def malformed(results: Sequence[Array], reference: Sequence[Array]) -> str | None:
+    """How the results differ from the reference's in their number, dtypes or shapes."""
     got, wanted = (
         ", ".join(f"{kind_of(array.dtype)}{list(array.shape)}" for array in arrays)
         for arrays in (results, reference)
@@ -178,7 +179,9 @@ def _flushed_probe(probe: RealProbe) -> RealProbe | None:
         reference = run_definition(node, inputs)
     except Error:  # the op has no definition here, or none for zeros
         return None
-    return None if _malformed(reference, probe.reference) else RealProbe(node, inputs, reference)
+    if malformed(reference, probe.reference):
+        return None
+    return RealProbe(node, inputs, reference, probe.arithmetic)
 
 
 def _share(mask: Array) -> str:

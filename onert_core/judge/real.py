@@ -8,7 +8,9 @@ import numpy as np
 
 from onert_core.accuracy import is_exact
 from onert_core.dtypes import Array, DType, is_float, read_only
+from onert_core.ir.float_format import FloatFormat
 from onert_core.ir.graph import Node, Value
+from onert_core.numerics import STANDARD, Arithmetic
 from onert_core.plugin.definition import DEFINITION as DEFINITION
 from onert_core.plugin.definition import definition
 from onert_core.spec.op import operands
@@ -18,10 +20,17 @@ from onert_core.util.errors import Unsupported
 class RealProbe:
     """The `accuracy.Probe` of one call of a specialised node."""
 
-    def __init__(self, node: Node, inputs: Sequence[Any], reference: Sequence[Array] = ()) -> None:
+    def __init__(
+        self,
+        node: Node,
+        inputs: Sequence[Any],
+        reference: Sequence[Array] = (),
+        arithmetic: Arithmetic = STANDARD,
+    ) -> None:
         self.node = node
         self.inputs = inputs
         self.reference = reference
+        self.arithmetic = arithmetic
         self._known: dict[tuple[Any, ...], Sequence[Array]] = {}
         self._real_inputs: Sequence[Any] | None = None
 
@@ -30,6 +39,14 @@ class RealProbe:
         if self._real_inputs is None:
             self._real_inputs = self._widen_inputs()
         return self._real_inputs
+
+    def working(self, dtype: DType) -> FloatFormat:
+        own = FloatFormat.of(dtype)
+        return self.arithmetic.working if own.name == "float32" else own
+
+    def accumulator(self, dtype: DType) -> FloatFormat:
+        own = FloatFormat.of(dtype)
+        return self.arithmetic.accumulator if own.name == "float32" else own
 
     def _widen_inputs(self) -> Sequence[Any]:
         with np.errstate(all="ignore"):

@@ -51,3 +51,7 @@ class Arithmetic:
     def is_standard(self) -> bool:
         """Whether results are judged by the op's own contract."""
         return not (self.widens or self.is_exact)
+
+
+STANDARD = Arithmetic()
+"""The arithmetic of a backend that declares nothing."""

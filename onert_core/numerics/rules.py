@@ -27,6 +27,8 @@ class ScaledSum:
     total: Array
     multiplier: Array
     multiplier32: Array
+    multiplier_of_product32: Array
+    """M in float64, but a product of two per-tensor scales is first rounded to float32."""
 
 
 Rescale: TypeAlias = Callable[[ScaledSum], Array]
@@ -86,6 +88,9 @@ SCALING_RULES: Mapping[str, Rescale] = {
     "float32, ties away": lambda p: ties_away(_in_float32(p)),
     "double, float32 multiplier": lambda p: _double(p.total, p.multiplier32, ties_up=False),
     "double-up, float32 multiplier": lambda p: _double(p.total, p.multiplier32, ties_up=True),
+    "double, float32 product of scales": lambda p: _double(
+        p.total, p.multiplier_of_product32, ties_up=False
+    ),
     "single, 16-bit multiplier": _single_16_bit,
     "single, multiplier in 256ths": lambda p: (p.total * np.rint(p.multiplier * 256) + 128) // 256,
     "float64, ties up": lambda p: np.floor(p.total * p.multiplier + 0.5),

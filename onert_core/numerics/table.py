@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from onert_core.ir.graph import Node
-from onert_core.numerics.arithmetic import Arithmetic
+from onert_core.numerics.arithmetic import STANDARD, Arithmetic
 from onert_core.numerics.declaration import Declaration
 from onert_core.numerics.keywords import checked_keywords, contradict
 from onert_core.numerics.scope import applies
@@ -13,7 +13,6 @@ from onert_core.spec.op import Op
 from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, located
 
-_STANDARD = Arithmetic()
 _NARROWING = ("precision", "accumulate")
 
 
@@ -42,7 +41,7 @@ class Declarations:
 
     def for_node(self, node: Node) -> Arithmetic:
         if not self._groups:
-            return _STANDARD
+            return STANDARD
         found = self._keywords(list(Pattern.matching(node)), type(node.options), node.dtype)
         if not any(value and value.kind == "float32" for value in (*node.inputs, *node.outputs)):
             found = {keyword: found[keyword] for keyword in found if keyword not in _NARROWING}

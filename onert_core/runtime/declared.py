@@ -3,15 +3,19 @@
 import copy
 
 from onert_core import config
-from onert_core.numerics import Declarations
+from onert_core.numerics import Declaration, Declarations
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, names_in_use
+from onert_core.runtime.backends import resolve
 from onert_core.runtime.isolation.proxy import declarations_of
-from onert_core.util.errors import ConfigError
+from onert_core.spec.pattern import Pattern
+from onert_core.util.errors import ConfigError, located
 from onert_core.util.wording import suggestion
 
 DUMP = "dump"
 """What reports and `[numerics.NAME]` call captured tensors, in place of a backend's name."""
+EXACT = "--exact"
+"""The source of the declaration that `exact=True` makes."""
 
 
 def with_declarations(backend: Backend, settings: config.Settings) -> Backend:
@@ -20,7 +24,28 @@ def with_declarations(backend: Backend, settings: config.Settings) -> Backend:
     own = declarations_of(backend)
     name = backend.name.casefold()
     tables = [table.declarations for table in settings.numerics if table.backend.casefold() == name]
-    return redeclared(backend, own.overridden_by(tables))
+    declarations = own.overridden_by(tables)
+    check_goldens(declarations, backend.name)
+    return redeclared(backend, declarations)
+
+
+def exactly(declarations: Declarations, golden: Backend) -> Declarations:
+    """What `--exact` means: every node must equal `golden`, whatever else is declared."""
+    required = Declaration(Pattern(), (("equals", golden),), EXACT)
+    return declarations.overridden_by([[required]])
+
+
+def check_goldens(declarations: Declarations, name: str) -> None:
+    """Raise now, and not on each op, if a backend that `equals` names cannot be used."""
+    for declaration in declarations:
+        if (golden := dict(declaration.keywords).get("equals")) is None:
+            continue
+        with located(f"{declaration.source or f'the declarations of {name}'}, equals"):
+            found = resolve(golden)
+            if found.name.casefold() == name.casefold():
+                raise ConfigError(f"{name} always equals itself. Name another backend.")
+            if found.compiler:
+                found.compiler.claims()
 
 
 def redeclared(backend: Backend, declarations: Declarations) -> Backend:

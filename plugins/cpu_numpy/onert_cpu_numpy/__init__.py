@@ -9,14 +9,18 @@ from collections.abc import Callable
 import onert_core as oc
 from onert_cpu_numpy import kernels
 from onert_cpu_numpy.backend import backend as cpu_numpy
+from onert_cpu_numpy.profiles import PROFILES
 
 
 @oc.hookimpl
 def register_backends(register: Callable[[oc.Backend], None]) -> None:
-    register(cpu_numpy)
+    for backend in (cpu_numpy, *PROFILES):
+        register(backend)
 
 
 @oc.hookimpl
 def register_kernels(backend: oc.Backend) -> None:
     if backend is cpu_numpy:
         kernels.load()
+    elif backend in PROFILES:
+        oc.emulate(backend, into=backend)

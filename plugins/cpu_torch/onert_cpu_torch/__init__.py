@@ -6,16 +6,18 @@ from collections.abc import Callable
 import onert_core as oc
 from onert_cpu_torch import kernels
 from onert_cpu_torch.backend import backend as cpu_torch
+from onert_cpu_torch.backend import narrow_backends
 
 
 @oc.hookimpl
 def register_backends(register: Callable[[oc.Backend], None]) -> None:
-    register(cpu_torch)
+    for backend in (cpu_torch, *narrow_backends):
+        register(backend)
 
 
 @oc.hookimpl
 def register_kernels(backend: oc.Backend) -> None:
-    if backend is not cpu_torch:
+    if backend is not cpu_torch and backend not in narrow_backends:
         return
     if importlib.util.find_spec("torch") is None:
         raise oc.Unsupported('it needs PyTorch: install onert-core with the extra "torch".')

@@ -22,7 +22,7 @@ Multiply: TypeAlias = Callable[[Tensor, Tensor], Tensor]
 
 def float_kernel(node: Node, multiply: Multiply) -> TorchKernel:
     finish = finisher(node)
-    return lambda x, weights, bias=None: finish(_biased(multiply(x, weights.float()), bias))
+    return lambda x, weights, bias=None: finish(_biased(multiply(x, weights.to(x.dtype)), bias))
 
 
 def quantized_kernel(

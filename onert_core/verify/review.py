@@ -1,0 +1,87 @@
+"""Look at all calls of one op and dtype together, for what they say about a declaration."""
+
+from collections.abc import Sequence
+
+from onert_core.dtypes import Array
+from onert_core.judge import Judgement, Verdict
+from onert_core.judge.declared import DeclaredJudge, GoldenJudge
+from onert_core.judge.explanations import Observed, candidates, explains
+from onert_core.judge.judgement import Judge
+from onert_core.judge.rules import has_rule
+from onert_core.judge.width import shows_nothing
+from onert_core.numerics import Declaration
+
+_KEPT_BYTES = 2**25
+_SHARE_THAT_MAY_SHOW_NOTHING = 0.7
+
+
+class DeclarationReview:
+    """Finds a declaration that is too wide or is missing, and faults of a golden model."""
+
+    def __init__(self) -> None:
+        self.golden_fault: str | None = None
+        """The first result of the golden model that breaks the op's contract, in words."""
+        self._telling = self._empty = 0
+        self._wrong: list[Observed] = []
+        self._legal: list[Observed] = []
+        self._bytes = {True: 0, False: 0}
+        self._first_wrong: Judge | None = None
+
+    def add(self, judge: Judge, results: Sequence[Array], judgement: Judgement) -> None:
+        if isinstance(judge, GoldenJudge):
+            if not self.golden_fault and (found := judge.judge_golden()).verdict.failed:
+                self.golden_fault = f"{judge.golden} itself breaks the contract: {found.summary}"
+            return
+        if isinstance(judge, DeclaredJudge) and judge.arithmetic.widens:
+            nothing = shows_nothing(judge)
+            self._telling += nothing is False
+            self._empty += nothing is True
+        elif judgement.verdict is not Verdict.IDENTICAL or has_rule(judge.probe.node):
+            self._keep(judge, results, judgement.verdict is Verdict.WRONG)
+
+    @property
+    def too_wide(self) -> str | None:
+        """Why the test fails, if the declaration left it nothing to show."""
+        calls = self._empty + self._telling
+        if self._empty <= _SHARE_THAT_MAY_SHOW_NOTHING * calls:
+            return None
+        return (
+            f"the declaration is too wide, so the test shows nothing: in {self._empty} of {calls} "
+            "calls, a kernel that returns one constant would pass. Declare a smaller error, or a "
+            "more precise format."
+        )
+
+    def explanation(self, narrow_sums: bool = False) -> Declaration | None:
+        """The strictest declaration that explains every call so far, if any of them is wrong."""
+        if self._first_wrong is None:
+            return None
+        probe, calls = self._first_wrong.probe, [*self._wrong, *self._legal]
+        for declaration in candidates(probe.node, probe.arithmetic, narrow_sums):
+            refuting = next((call for call in calls if not explains(declaration, call)), None)
+            if refuting is None:
+                return declaration
+            # The same call is likely to refute the next candidate too.
+            calls = [refuting, *(call for call in calls if call is not refuting)]
+        return None
+
+    def _keep(self, judge: Judge, results: Sequence[Array], is_wrong: bool) -> None:
+        probe = judge.probe
+        if self._bytes[is_wrong] > _KEPT_BYTES:
+            return
+        if is_wrong and self._first_wrong is None:
+            self._first_wrong = judge
+        pairs = zip(probe.node.inputs, probe.inputs, strict=True)
+        fed = [array for value, array in pairs if value and value.data is None]
+        self._bytes[is_wrong] += sum(a.nbytes for a in (*fed, *probe.reference, *results))
+        call = Observed(probe.node, probe.inputs, probe.reference, results)
+        (self._wrong if is_wrong else self._legal).append(call)
+
+
+def advice(declaration: Declaration, backend: str) -> str:
+    """The sentence that suggests a declaration, with the line to add in each of its forms."""
+    table = backend if backend.replace("_", "").isalnum() else f'"{backend}"'
+    return (
+        "One declaration explains all of its results. If that is by design, add this to the "
+        f"plugin:\n  {declaration.as_python()}\n"
+        f"or this to [numerics.{table}] in onert-core.toml:\n  {declaration.as_toml()}"
+    )
