@@ -18,7 +18,7 @@ from onert_core.plugin.backend import Hints
 from onert_core.spec.nodes import make_node, pad_operands, within_limits
 from onert_core.spec.op import NeedsData, Op
 from onert_core.spec.signature import parse
-from onert_core.util.errors import Unsupported
+from onert_core.util.errors import Unsupported, located
 
 _WIDER = {
     **dict.fromkeys(("float16", "bfloat16"), "float32"),
@@ -38,6 +38,8 @@ class Body:
 
     def __init__(self, number: int, indices: Iterator[int] | None = None) -> None:
         self.number = number
+        self.needs_shapes = False
+        """Whether `inline` must ask for the data that a shape depends on, and not put that off."""
         self._indices = indices or itertools.count()
         self._nodes: list[Node] = []
         self._inputs: list[Value] = []
@@ -88,28 +90,57 @@ class Body:
         return [result.cast(narrowed.get(result.kind, result.kind)) for result in results]
 
     def unplanned(
-        self, op: Op, operands: Sequence[Any], kinds: Sequence[str], bodies: Sequence[Graph] = ()
+        self, op: Op, operands: Sequence[Any], like: Sequence[Value], bodies: Sequence[Graph] = ()
     ) -> list[Symbol]:
-        """Add an op whose results' shapes are found only when it runs.
-
-        Its results can go only into more such ops, or out of the body.
-        """
+        """Add an op without checking it or working out its shapes. Its results are `like` these."""
         values = [symbol and symbol.value for symbol in map(self._symbol, operands)]
-        outputs = tuple(map(unshaped, kinds))
+        outputs = tuple(replace(value, data=None) for value in like)
         self._append(Node(op, pad_operands(type(op), values), outputs, bodies=tuple(bodies)))
         return [Symbol(self, value) for value in outputs]
 
-    def later(self, name: str, *operands: Any, kind: str, **options: Any) -> Symbol:
-        """`unplanned`, for one of our ops that has one result."""
-        return self.unplanned(registry.find_spec(name)(**options), operands, [kind])[0]
+    def later(
+        self,
+        name: str,
+        *operands: Any,
+        kind: str,
+        shape: Sequence[int] = (UNKNOWN,),
+        **options: Any,
+    ) -> Symbol:
+        """Add one of our ops, where a shape is found only at run time.
+
+        Unless its `shape` is given, the result can go only into more such ops, or out of the body.
+        """
+        like = unshaped(kind) if UNKNOWN in shape else Value.of(kind, shape)
+        return self.unplanned(registry.find_spec(name)(**options), operands, [like])[0]
 
     def inline(self, graph: Graph, arguments: Sequence[Symbol]) -> list[Symbol]:
         """Add the nodes of an ONNX subgraph, which stay composites under their own numbers."""
         bound = {value: x.value for value, x in zip(graph.inputs, arguments, strict=True)}
-        for node in graph.nodes:
-            bound |= {value: replace(value) for value in node.outputs}
-            self._nodes.append(_rebound(node, bound))
+        for original in graph.nodes:
+            node, results = self._with_results(_rebound(original, bound))
+            self._nodes.append(node)
+            bound.update(zip(original.outputs, results, strict=True))
         return [Symbol(self, bound.get(value, value)) for value in graph.outputs]
+
+    def _with_results(self, node: Node) -> tuple[Node, Sequence[Value]]:
+        """Build a composite's body now, if shapes and data allow. A result may be a constant."""
+        found: Sequence[Value] = [unshaped(value.kind) for value in node.outputs]
+        if not any(UNKNOWN in value.shape for value in node.inputs):
+            try:
+                with located(node):
+                    node = node.options.with_body(node, node.inputs)
+                found = node.bodies[0].outputs
+            except NeedsData as missing:
+                if self.needs_shapes:
+                    raise self.needs(missing.value) from None
+        outputs = tuple(
+            replace(new, data=None, name=old.name, index=old.index)
+            for old, new in zip(node.outputs, found, strict=True)
+        )
+        results = [
+            new if each.data is None else each for new, each in zip(outputs, found, strict=True)
+        ]
+        return replace(node, outputs=outputs), results
 
     def subgraph(self, inputs: Sequence[Value], build: Callable[..., Sequence[Symbol]]) -> Graph:
         """A graph for control flow. `build` gets a new body, and a symbol for each input."""

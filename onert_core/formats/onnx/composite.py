@@ -93,6 +93,7 @@ def _expand(source: SourceNode, body: Body, operands: Sequence[Symbol | None]) -
     defaults = schemas.default_attributes(schema)
     graph = read_function(context, function, source.proto, values, source.opsets, defaults).graph
     context.refuse_what_is_missing()
+    body.needs_shapes = True
     bound = dict(zip(graph.inputs, filter(None, operands), strict=True))
 
     def symbols(values: Sequence[Value]) -> list[Symbol]:

@@ -13,6 +13,13 @@ from onert_core.spec.op import positive_axis, require
 if TYPE_CHECKING:
     from onert_core.formats.onnx.body import Body
 
+_WINDOW_REDUCERS = {
+    "SUM": ("ADD", 0),
+    "REDUCE_PROD": ("MUL", 1),
+    "REDUCE_MAX": ("MAXIMUM", -np.inf),
+    "REDUCE_MIN": ("MINIMUM", np.inf),
+}
+
 
 def _binary(op: str, swapped: bool = False) -> Any:
     def method(self: "Symbol", other: Any) -> "Symbol":
@@ -76,6 +83,8 @@ class Symbol:
         return self.apply("NEG")
 
     def __abs__(self) -> "Symbol":
+        if self.kind == "int64":
+            return self.maximum(-self)
         return self if self.value.dtype.kind == "u" else self.apply("ABS")
 
     def __invert__(self) -> "Symbol":
@@ -187,8 +196,25 @@ class Symbol:
         return self.body.op("PADV2", self, edges, self.like(value))
 
     def reduce(self, op: str, axes: Iterable[int], keep: bool = True) -> "Symbol":
-        axes = list(axes)
-        return self.body.op(op, self, axes, keep_dims=keep) if axes else self
+        axes = [self.axis(axis) for axis in axes]
+        if not axes:
+            return self
+        if self.kind != "float64":
+            return self.body.op(op, self, axes, keep_dims=keep)
+        reduced = self._reduce_float64(op, axes)
+        return reduced.reshape(n for i, n in enumerate(reduced.shape) if keep or i not in axes)
+
+    def _reduce_float64(self, op: str, axes: Sequence[int]) -> "Symbol":
+        """Only REDUCE_WINDOW has float64. Here its one window covers the axes."""
+        window = [extent if axis in axes else 1 for axis, extent in enumerate(self.shape)]
+        if op == "MEAN":
+            return self._reduce_float64("SUM", axes) / math.prod(window)
+        reducer, initial = _WINDOW_REDUCERS[op]
+        if not self.size:
+            shape = [1 if axis in axes else extent for axis, extent in enumerate(self.shape)]
+            return self.body.full(shape, initial, self.kind)
+        sizes, ones = (self.body.constant(each, "int64") for each in (window, [1] * self.rank))
+        return self.apply("REDUCE_WINDOW", initial, sizes, ones, ones, reduce_function=reducer)
 
     def __repr__(self) -> str:
         return repr(self.value)

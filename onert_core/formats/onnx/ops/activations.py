@@ -3,7 +3,7 @@
 import numpy as np
 
 from onert_core.formats.onnx.converters import OnnxNode, converts
-from onert_core.formats.onnx.ops.unary import expm1, log1p
+from onert_core.formats.onnx.ops.unary import expm1, log1p, tanh
 from onert_core.formats.onnx.symbol import Symbol
 
 _CLAMPS = {(0, 6): "RELU6", (0, 1): "RELU_0_TO_1", (-1, 1): "RELU_N1_TO_1"}
@@ -62,7 +62,7 @@ def hard_sigmoid_op(node: OnnxNode, x: Symbol) -> Symbol:
 @converts("Softplus", "Mish", in_float32=True)
 def softplus_op(node: OnnxNode, x: Symbol) -> Symbol:
     """ONNX's own function for these overflows on large inputs."""
-    return softplus(x) if node.op_type == "Softplus" else x * softplus(x).apply("TANH")
+    return softplus(x) if node.op_type == "Softplus" else x * tanh(softplus(x))
 
 
 @converts("PRelu")
@@ -92,8 +92,15 @@ def _on_last_axis(op_type: str, x: Symbol) -> Symbol:
         first = x.body.op("ARG_MAX", x, x.rank - 1).unsqueeze(-1)
         return first.equals(np.arange(x.shape[-1])).cast(x.kind)
     if x.kind == "float32":
-        return x.apply("SOFTMAX" if op_type == "Softmax" else "LOG_SOFTMAX")
-    shifted = x - x.reduce("REDUCE_MAX", [-1])
-    powers = shifted.apply("EXP")
-    total = powers.reduce("SUM", [-1])
-    return powers / total if op_type == "Softmax" else shifted - total.apply("LOG")
+        result = x.apply("SOFTMAX" if op_type == "Softmax" else "LOG_SOFTMAX")
+    else:
+        shifted = x - x.reduce("REDUCE_MAX", [-1])
+        powers = shifted.apply("EXP")
+        total = powers.reduce("SUM", [-1])
+        result = powers / total if op_type == "Softmax" else shifted - total.apply("LOG")
+    if op_type == "Softmax":
+        return result
+    # The logarithm of a share near 1 loses its digits, so ONNX takes it from the other shares.
+    dominates = result > -0.5
+    others = dominates.where(0, result.apply("EXP")).reduce("SUM", [-1])
+    return dominates.where(log1p(-others), result)

@@ -65,8 +65,19 @@ def power(node: OnnxNode, base: Symbol, exponent: Symbol) -> Symbol:
         return base.cast("float64").apply("POW", exponent.cast("float64"))
     # A negative power of an integer is 0, unless the base is 1 or -1.
     exponent = exponent.cast(base.kind)
-    result = base.apply("POW", abs(exponent))
+    result = _integer_power(base, abs(exponent))
     return ((exponent < 0) & abs(base).differs(1)).where(0, result)
+
+
+def _integer_power(base: Symbol, exponent: Symbol) -> Symbol:
+    if base.kind == "int32":
+        return base.apply("POW", exponent)
+    # Square and multiply. An exponent above 63 overflows, unless the base is -1, 0 or 1.
+    exponent, result = exponent.minimum(62 + exponent % 2), base.like(1)
+    for _ in range(6):
+        result = result * (exponent % 2).equals(1).where(base, 1)
+        base, exponent = base * base, exponent // 2
+    return result
 
 
 @converts("Max", "Min")

@@ -31,8 +31,11 @@ def gather_elements(node: OnnxNode, x: Symbol, indices: Symbol) -> Symbol:
     axis = _check_elements(node, x, indices)
     x = x.sliced([range(x.shape[i] if i == axis else n) for i, n in enumerate(indices.shape)])
     rows, picks = x.moveaxis(axis, -1), from_start(indices, x.shape[axis]).moveaxis(axis, -1)
-    last = x.rank - 1
-    return node.body.op("GATHER", rows, picks, axis=last, batch_dims=last).moveaxis(-1, axis)
+    return take_along_last_axis(rows, picks).moveaxis(-1, axis)
+
+
+def take_along_last_axis(rows: Symbol, places: Symbol) -> Symbol:
+    return rows.body.op("GATHER", rows, places, axis=rows.rank - 1, batch_dims=rows.rank - 1)
 
 
 def _check_elements(node: OnnxNode, x: Symbol, indices: Symbol) -> int:
@@ -66,12 +69,12 @@ def _as_rows(x: Symbol, indices: Symbol, batch: int = 0) -> tuple[Symbol, Symbol
     extents = x.shape[batch:end]
     places = indices.body.full(indices.shape[:-1], 0, "int64")
     for axis, extent in enumerate(extents):
-        along = _checked(indices.part(-1, axis, axis + 1).squeeze(-1), extent)
+        along = checked_indices(indices.part(-1, axis, axis + 1).squeeze(-1), extent)
         places = places * extent + along if axis else along
     return x.reshape((*x.shape[:batch], math.prod(extents), *x.shape[end:])), places
 
 
-def _checked(indices: Symbol, extent: int) -> Symbol:
+def checked_indices(indices: Symbol, extent: int) -> Symbol:
     """Indices counted from the start. GATHER reports any that is out of range."""
     positions = indices.body.constant(np.arange(extent), "int64")
     return positions.take(from_start(indices, extent), 0)
@@ -92,11 +95,17 @@ def scatter_elements(node: OnnxNode, x: Symbol, indices: Symbol, updates: Symbol
     strides = [math.prod(x.shape[i + 1 :]) for i in range(x.rank)]
     grids = np.indices(indices.shape, sparse=True)
     others = sum(grid * strides[i] for i, grid in enumerate(grids) if i != axis)
-    places = _checked(indices, x.shape[axis]) * strides[axis] + others
+    places = checked_indices(indices, x.shape[axis]) * strides[axis] + others
     return _scatter(node, x.reshape((x.size, 1)), places, updates).reshape(x.shape)
 
 
 def _scatter(node: OnnxNode, rows: Symbol, places: Symbol, updates: Symbol) -> Symbol:
+    if node.get("reduction") == "mean" and node.version >= 29:
+        wide = "int64" if not rows.is_float else "float64" if rows.kind == "float64" else "float32"
+        ones = [node.body.full(shape, 1, wide) for shape in ((rows.shape[0], 1), places.shape)]
+        total = scatter_rows(rows.cast(wide), places, updates.cast(wide), "ADD")
+        counts = scatter_rows(ones[0], places, ones[1], "ADD")
+        return total / counts if rows.is_float else total // counts
     reducer = node.choice("reduction", _REDUCERS) if node.get("reduction") else "REPLACE"
     return scatter_rows(rows, places, updates, reducer)
 
@@ -121,6 +130,24 @@ def scatter_rows(rows: Symbol, places: Symbol, updates: Symbol, reducer: str) ->
         index_vector_dim=1,
         reducer=reducer,
     )
+
+
+@converts("TensorScatter")
+def update_cache(
+    node: OnnxNode, cache: Symbol, new: Symbol, starts: Symbol | None = None
+) -> Symbol:
+    axis = cache.axis(node["axis"])
+    room, before, after = cache.shape[axis], cache.shape[:axis], cache.shape[axis + 1 :]
+    require(
+        axis and new.rank == cache.rank and new.shape == (*before, new.shape[axis], *after),
+        f"the update {new!r} does not fit the cache {cache!r} along axis {axis}",
+    )
+    starts = starts or node.body.full(before[:1], 0, "int64")
+    places = starts.reshape(before[:1]).along(0, axis + 1) + np.arange(new.shape[axis])
+    if node.choice("mode", ("linear", "circular")) == "circular":
+        places = places % room
+    places = checked_indices(places, room) + np.arange(math.prod(before)).reshape(*before, 1) * room
+    return scatter_rows(cache.flatten(axis + 1), places, new, "REPLACE").reshape(cache.shape)
 
 
 @converts("OneHot")

@@ -49,12 +49,18 @@ def matmul_op(node: OnnxNode, a: Symbol, b: Symbol) -> Symbol:
 
 @converts("Gemm", in_float32=True)
 def gemm(node: OnnxNode, a: Symbol, b: Symbol, c: Symbol | None = None) -> Symbol:
-    require(a.rank == b.rank == 2, f"{a!r} and {b!r} must be matrices")
-    x = a.transpose((1, 0)) if node["transA"] else a
+    fits = b.rank == 2 and (a.rank == 2 or (a.rank and node.version >= 29))
+    require(fits, f"{a!r} and {b!r} must be matrices")
+    x = a.moveaxis(-1, -2) if node["transA"] and a.rank > 1 else a
     weights = b if node["transB"] else b.transpose((1, 0))
     offset = _scaled(c, node["beta"]) if c and node["beta"] else None
     units = weights.shape[0]
-    if node["alpha"] == 1 and offset and offset.shape in ((units,), (1, units)) and a.is_float:
+    if (
+        node["alpha"] == 1
+        and offset
+        and offset.shape in ((units,), (1, units)[-a.rank :])
+        and a.is_float
+    ):
         return dense(x, weights, offset.reshape((units,)))
     product = _scaled(dense(x, weights), node["alpha"])
     if offset is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from onert_core.dtypes import Array
 from onert_core.formats.onnx.converters import OnnxNode, converts
-from onert_core.formats.onnx.ops.gathering import scatter_rows
+from onert_core.formats.onnx.ops.gathering import checked_indices, scatter_rows
 from onert_core.formats.onnx.ops.windows import (
     Axis,
     Window,
@@ -17,7 +17,10 @@ from onert_core.formats.onnx.ops.windows import (
     per_axis,
 )
 from onert_core.formats.onnx.symbol import Symbol
+from onert_core.ir.graph import Value
+from onert_core.spec.nodes import within_limits
 from onert_core.spec.op import require
+from onert_core.util.errors import Unsupported
 
 
 @converts("MaxPool", in_float32=True)
@@ -34,6 +37,14 @@ def max_pool(node: OnnxNode, x: Symbol) -> list[Symbol | None]:
 @converts("AveragePool", in_float32=True)
 def average_pool(node: OnnxNode, x: Symbol) -> Symbol:
     window, image = Window.of(node, x, node["kernel_shape"]), channels_last(x)
+    if node["count_include_pad"] and any(
+        a.dilation > 1 and a.edges[1] > a.after for a in window.axes
+    ):
+        # Without dilation, PyTorch settles this in the same way as ONNX Runtime.
+        raise Unsupported(
+            "count_include_pad is not supported for a dilated window that ceil_mode lets stick out "
+            "past the padding: ONNX's own tests count the cells outside, and ONNX Runtime does not."
+        )
     wanted = _cells(window, with_padding=bool(node["count_include_pad"]))
     if _fits_our_pools(image, window):
         result = _pool_2d("AVERAGE_POOL_2D", image, window)
@@ -66,14 +77,25 @@ def max_unpool(node: OnnxNode, x: Symbol, indices: Symbol, shape: Symbol | None 
     strides, pads = per_axis(node, "strides", count, 1), per_axis(node, "pads", 2 * count, 0)
     sizes = zip(x.shape[2:], per_axis(node, "kernel_shape", count, 1), strides, strict=True)
     extents = [(n - 1) * s + k - sum(pads[i::count]) for i, (n, k, s) in enumerate(sizes)]
-    natural = (*x.shape[:2], *extents)
-    size = math.prod(natural)
-    places = node.body.constant(np.arange(size)).take(indices, 0)  # GATHER checks their range.
-    result = scatter_rows(node.body.full((size, 1), 0, x.kind), places, x, "REPLACE")
-    wanted = shape.numbers() if shape else natural
-    edges = [(0, new - old) for old, new in zip(natural, wanted, strict=True)]
-    require(np.min(edges) >= 0, f"its output_shape is smaller than {list(natural)}")
-    return result.reshape(natural).pad(edges)
+    wanted = shape.numbers() if shape else (*x.shape[:2], *extents)
+    require(min(wanted) >= 0 and indices.shape == x.shape, f"its shapes do not fit {x!r}")
+    zeros = node.body.full((math.prod(wanted), 1), 0, x.kind)
+    return scatter_rows(zeros, checked_indices(indices, zeros.size), x, "REPLACE").reshape(wanted)
+
+
+@converts("Col2Im")
+def columns_to_image(node: OnnxNode, columns: Symbol, size: Symbol, block: Symbol) -> Symbol:
+    """Adds each window's cells to their places in the image."""
+    extents, taps = size.numbers(), tuple(block.numbers())
+    require(columns.rank == 3 and min(extents) > 0, f"{columns!r} is no image of size {extents}")
+    shape = (columns.shape[0], columns.shape[1] // math.prod(taps), *extents)
+    like = Symbol(node.body, within_limits(Value.of(columns.kind, shape)))
+    pixels = _pixels(Window.of(node, like, taps)).T.ravel()
+    cells = columns.reshape((shape[0] * shape[1], pixels.size)).transpose((1, 0))
+    inside = np.flatnonzero(pixels >= 0)
+    image = node.body.full((math.prod(extents), cells.shape[1]), 0, columns.kind)
+    image = scatter_rows(image, node.body.constant(pixels[inside]), cells.take(inside, 0), "ADD")
+    return image.transpose((1, 0)).reshape(shape)
 
 
 def _lowest(x: Symbol) -> Any:
@@ -115,16 +137,22 @@ def _cells(window: Window, with_padding: bool) -> Array:
     return reduce(np.multiply.outer, map(along, window.axes))[..., None]
 
 
-def _places_of_maxima(node: OnnxNode, x: Symbol, window: Window) -> Symbol:
-    """The flat index in `x` of each window's first maximum."""
-    extents, counts = ([getattr(a, name) for a in window.axes] for name in ("extent", "count"))
-    pixels, rank = math.prod(extents), len(extents)
-    order = node.choice("storage_order", {0: "C", 1: "F"}) if node.get("storage_order") else "C"
-    cells = np.pad(np.arange(pixels).reshape(extents), window.edges[1:-1], constant_values=-1)
+def _pixels(window: Window) -> Array:
+    """For each window, the flat position of each of its cells, or -1 for one in the padding."""
+    extents, rank = [axis.extent for axis in window.axes], len(window.axes)
+    pixels = np.arange(math.prod(extents)).reshape(extents)
+    cells = np.pad(pixels, window.edges[1:-1], constant_values=-1)
     for position, axis in reversed(list(enumerate(window.axes))):
         cells = cells.take(_positions(axis) + axis.before, position)
     cells = cells.transpose(*range(0, 2 * rank, 2), *range(1, 2 * rank, 2))
-    cells = cells.reshape(math.prod(counts), -1)
+    return cells.reshape(math.prod(axis.count for axis in window.axes), -1)
+
+
+def _places_of_maxima(node: OnnxNode, x: Symbol, window: Window) -> Symbol:
+    """The flat index in `x` of each window's first maximum."""
+    extents, counts = ([getattr(a, name) for a in window.axes] for name in ("extent", "count"))
+    pixels, cells = math.prod(extents), _pixels(window)
+    order = node.choice("storage_order", {0: "C", 1: "F"})
     # A cell in the padding stands for the window's first real cell, and comes after the real ones.
     cells = np.take_along_axis(cells, np.argsort(cells < 0, 1, kind="stable"), 1)
     cells = np.where(cells < 0, cells[:, :1], cells)

@@ -65,23 +65,23 @@ def arg_extreme(node: OnnxNode, x: Symbol) -> Symbol:
     return found.unsqueeze(axis) if node["keepdims"] else found
 
 
-@converts("CumSum", in_float32=True)
-def running_sum(node: OnnxNode, x: Symbol, axis: Symbol) -> Symbol:
-    options = {name: bool(node[name]) for name in ("exclusive", "reverse")}
-    return node.body.op("CUMSUM", x, x.axis(axis.number()), **options)
-
-
-@converts("CumProd", in_float32=True)
-def running_product(node: OnnxNode, x: Symbol, axis: Symbol) -> Symbol:
-    """Each round multiplies by a copy that is shifted twice as far as the last."""
-    along, direction = x.axis(axis.number()), -1 if node["reverse"] else 1
+@converts("CumSum", "CumProd", in_float32=True)
+def running(node: OnnxNode, x: Symbol, axis: Symbol) -> Symbol:
+    along, is_sum = x.axis(axis.number()), node.op_type == "CumSum"
+    if is_sum and x.kind != "float64":
+        options = {name: bool(node[name]) for name in ("exclusive", "reverse")}
+        return node.body.op(
+            "CUMSUM", x.cast("int64") if x.kind == "uint64" else x, along, **options
+        )
 
     def shifted(terms: Symbol, by: int) -> Symbol:
         edges = [(by * (position == along), 0) for position in range(x.rank)]
-        return terms.pad(edges, 1).part(along, 0, x.shape[along])
+        return terms.pad(edges, 0 if is_sum else 1).part(along, 0, x.shape[along])
 
-    x = x.part(along, None, None, direction)
-    result = shifted(x, 1) if node["exclusive"] else x
+    direction = -1 if node["reverse"] else 1
+    result = x.part(along, None, None, direction)
+    result = shifted(result, 1) if node["exclusive"] else result
+    # Each round combines the result with a copy that is shifted twice as far as the last.
     for power in range(max(x.shape[along] - 1, 0).bit_length()):
-        result = result * shifted(result, 1 << power)
+        result = result.apply("ADD" if is_sum else "MUL", shifted(result, 1 << power))
     return result.part(along, None, None, direction)

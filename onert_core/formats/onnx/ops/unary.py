@@ -10,10 +10,9 @@ from onert_core.formats.onnx.symbol import Symbol
 
 _OUR_OPS = {
     **{name: name.upper() for name in ("Ceil", "Cos", "Exp", "Floor", "Log", "Neg", "Relu")},
-    **{name: name.upper() for name in ("Round", "Sin", "Sqrt", "Tanh")},
+    **{name: name.upper() for name in ("Round", "Sin", "Sqrt")},
     "Erf": "Erf",
     "HardSwish": "HARD_SWISH",
-    "Sigmoid": "LOGISTIC",
 }
 _LARGE = 2.0**28
 """Above this, adding 1 to a square changes nothing, even in float64."""
@@ -21,14 +20,14 @@ _LARGE = 2.0**28
 
 @converts(*_OUR_OPS)
 def same_op(node: OnnxNode, x: Symbol) -> Symbol:
-    if node.op_type == "Relu" and not x.is_float:
+    if node.op_type == "Relu" and x.kind not in ("float32", "float16"):
         return x.maximum(0)
     return x.apply(_OUR_OPS[node.op_type])
 
 
 @converts("Abs")
 def absolute(node: OnnxNode, x: Symbol) -> Symbol:
-    return x.maximum(-x) if x.kind == "int64" else abs(x)
+    return abs(x)
 
 
 @converts("Sign")
@@ -48,6 +47,22 @@ def expm1(x: Symbol) -> Symbol:
     power = x.apply("EXP")
     near_zero = power.equals(1).where(x, (power - 1) * (x / power.apply("LOG")))
     return (abs(x) < 0.5).where(near_zero, power - 1)
+
+
+def sigmoid(x: Symbol) -> Symbol:
+    return 1 / (1 + (-x).apply("EXP")) if x.kind == "float64" else x.apply("LOGISTIC")
+
+
+def tanh(x: Symbol) -> Symbol:
+    if x.kind != "float64":
+        return x.apply("TANH")
+    power = expm1(-2 * abs(x))
+    return _odd(x, -power / (power + 2))
+
+
+@converts("Sigmoid", "Tanh")
+def s_curve(node: OnnxNode, x: Symbol) -> Symbol:
+    return tanh(x) if node.op_type == "Tanh" else sigmoid(x)
 
 
 def _cosine_of_arcsine(x: Symbol) -> Symbol:
@@ -83,7 +98,7 @@ _FORMULAS: dict[str, Callable[[Symbol], Symbol]] = {
     "Asin": lambda x: x.apply("ATAN2", _cosine_of_arcsine(x)),
     "Acos": lambda x: _cosine_of_arcsine(x).apply("ATAN2", x),
     "Atan": lambda x: x.apply("ATAN2", np.ones(x.shape)),
-    "Sinh": lambda x: x.apply("TANH") * _cosh(x),
+    "Sinh": lambda x: tanh(x) * _cosh(x),
     "Cosh": _cosh,
     "Asinh": _asinh,
     "Acosh": _acosh,
