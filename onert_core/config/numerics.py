@@ -1,11 +1,14 @@
 """`[numerics.NAME]`: declarations for a backend whose code is someone else's."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from onert_core.numerics import Declaration, Declarations
 from onert_core.plugin import registry
 from onert_core.util.errors import ConfigError, located
+
+Numerics: TypeAlias = Mapping[str, Mapping[str, Mapping[str, Any]]]
+"""The keywords of declarations, by backend and key."""
 
 _EXAMPLE = 'Write [numerics.my_npu], and below it "CONV_2D" = { precision = "float16" }.'
 

@@ -41,7 +41,7 @@ class Session:
             from onert_core.runtime.checking import make_observer, on_copies
 
             guard = partial(on_copies, settings.check)
-            self._checked = executor(make_observer(settings.check), guard)
+            self._checked = executor(make_observer(settings.check, settings), guard)
             self._sample = settings.check.sample
         self._plain = self._checked if self._checked and self._sample >= 1 else executor()
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from onert_core.config.numerics import Numerics
 from onert_core.config.select import Selector
 from onert_core.dtypes import Array
 from onert_core.formats import ModelSource, read_model
@@ -26,6 +27,8 @@ def assert_conforms(
     *,
     reference: str | Backend = DEFINITION,
     timeout: float | None = None,
+    exact: bool = False,
+    numerics: Numerics | None = None,
 ) -> None:
     """Check a repro's model and `inputs.npz` as `oc.conform` did. A decline does not pass.
 
@@ -36,7 +39,7 @@ def assert_conforms(
     >>> assert_conforms(MODEL, "inputs.npz", "cpu_llvm")
     """
     __tracebackhide__ = True
-    (tested,), trusted = resolve_backends([backend], reference, False, timeout)
+    (tested,), trusted = resolve_backends([backend], reference, False, timeout, exact, numerics)
     check, graph = Checker(tested, trusted), read_model(model).main
     calls: list[RecordedCall] = []
 

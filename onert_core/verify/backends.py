@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from onert_core import config
+from onert_core.config.numerics import Numerics
 from onert_core.config.source import SettingsSource
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.backends import resolve
-from onert_core.runtime.declared import with_declarations
+from onert_core.runtime.declared import exactly, redeclared, with_declarations
 from onert_core.runtime.isolation import proxy
 from onert_core.util.errors import ConfigError
 
@@ -18,23 +19,35 @@ def resolve_backends(
     reference: str | Backend,
     isolate: bool | Sequence[str],
     timeout: float | None,
+    exact: bool = False,
+    numerics: Numerics | None = None,
 ) -> tuple[list[Backend], Backend]:
     """Return the backends under test, without repeats, and the reference.
 
     With a timeout, every backend under test runs in a worker process. If the only one is also
-    named as the reference, `cpu_numpy` is the reference.
+    named as the reference, `cpu_numpy` is the reference. Each backend under test comes with all
+    that is declared about it, and with `exact` it must equal the reference.
     """
     if timeout is not None and not 0 < timeout < 1e6:
         raise ConfigError(f"the timeout is a number of seconds above 0, not {timeout}.")
     isolated = None if isinstance(isolate, bool) else isolate or None
-    settings = config.resolve(SettingsSource.of({"isolate": isolated}, "the arguments"))
+    settings = judging_settings(numerics, isolated)
     everyone = isolate is True or timeout is not None
     resolved = (_resolve(backend, settings, everyone, timeout) for backend in backends)
     under_test = list({one.name: with_declarations(one, settings) for one in resolved}.values())
     trusted = _resolve(reference, settings, False, None)
     if trusted.name == DEFINITION or [backend.name for backend in under_test] == [trusted.name]:
         trusted = definition()
+    if exact:
+        under_test = [redeclared(one, exactly(one.declarations, trusted)) for one in under_test]
     return under_test, trusted
+
+
+def judging_settings(
+    numerics: Numerics | None, isolate: Sequence[str] | None = None
+) -> config.Settings:
+    given = {"isolate": isolate, "numerics": numerics}
+    return config.resolve(SettingsSource.of(given, "the arguments"))
 
 
 def _resolve(

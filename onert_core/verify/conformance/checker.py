@@ -13,6 +13,7 @@ from onert_core.judge.judgement import Judge, audit_reference
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.isolation.proxy import settle
+from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import STRICT, Replayer
 from onert_core.runtime.steps import place, run_node
 from onert_core.runtime.watch import prepare_watched, with_own_constants
@@ -69,6 +70,7 @@ class CaseOutcome:
     judge: Judge | None = None
     judgement: Judgement | None = None
     """For a single op that gave results: the judge of its first call, and what that found."""
+    results: Sequence[Array] = ()
 
 
 class Checker:
@@ -76,7 +78,7 @@ class Checker:
 
     def __init__(self, backend: Backend, reference: Backend) -> None:
         self.backend, self.reference = backend, reference
-        self._definition = definition()
+        self._definition, self._judges = definition(), Judges(backend.declarations)
 
     def takes(self, node: Node) -> bool:
         """Whether the backend accepts the node. Other errors are reported when the case runs."""
@@ -138,7 +140,8 @@ class Checker:
     def _judge(self, case: RecordedCase, results: Sequence[Array]) -> CaseOutcome:
         if len(case.calls) == 1:
             return self._judge_call(case.calls[0], results)
-        if all(map(identical, results, case.expected)):
+        is_exact = any(self.backend.declarations.for_node(n).is_exact for n in case.graph.nodes)
+        if not is_exact and all(map(identical, results, case.expected)):
             return CaseOutcome(Verdict.IDENTICAL)
         alone, least_verdict = Replayer(self.backend), Verdict.ROUNDING
         for call in case.calls:
@@ -152,9 +155,9 @@ class Checker:
         return CaseOutcome(fused.verdict, f"ops {first} to {last}: {fused.summary}", fused.symptom)
 
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
-        judge = Judge(call.node, call.inputs, call.outputs)
+        judge = self._judges(call.node, call.inputs, call.outputs)
         judgement = judge(results)
-        return CaseOutcome(judgement.verdict, judgement.summary, "", judge, judgement)
+        return CaseOutcome(judgement.verdict, judgement.summary, "", judge, judgement, results)
 
     def _call_again(
         self, case: RecordedCase, run: Compiled, first: Sequence[Array]

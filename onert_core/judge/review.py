@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from onert_core.dtypes import Array
-from onert_core.judge import Judgement, Verdict
 from onert_core.judge.declared import DeclaredJudge, GoldenJudge
 from onert_core.judge.explanations import Observed, candidates, explains
-from onert_core.judge.judgement import Judge
+from onert_core.judge.judgement import Judge, Judgement
 from onert_core.judge.rules import has_rule
+from onert_core.judge.verdict import Verdict
 from onert_core.judge.width import shows_nothing
 from onert_core.numerics import Declaration
 
