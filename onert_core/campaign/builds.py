@@ -17,6 +17,7 @@ from onert_core import config
 from onert_core.campaign.file import Campaign
 from onert_core.judge.real import DEFINITION
 from onert_core.plugin import hooks, registry
+from onert_core.plugin.backend import Backend
 from onert_core.util.errors import Error, Unsupported
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.suite import Suite
@@ -79,13 +80,17 @@ def _offer(campaign: Campaign, backend: str) -> Offer:
     cases = campaign.cases if campaign.ops else 0
     wanted = cases or campaign.graphs
     cells = suite.plan(campaign.op_patterns, cases, campaign.graphs) if wanted else {}
-    return Offer(_build(backend, campaign.judging.reference), cells)
+    return Offer(_build(suite.backend, suite.reference), cells)
 
 
-def _build(backend: str, reference: str) -> Build:
+def _build(backend: Backend, reference: Backend) -> Build:
     versions, digests = {"onert-core": our_version()}, [_read_code("onert_core")[0]]
-    for name in (backend, reference, DEFINITION):
-        plugin = registry.current().providers[name]
+    for used in (backend, reference):
+        if build := used.abilities and used.abilities.build_id():
+            versions[f"{used.name} build"] = build
+    providers = registry.current().providers  # A backend from a config file has no plugin.
+    names = (backend.name.casefold(), reference.name.casefold(), DEFINITION)
+    for plugin in filter(None, map(providers.get, names)):
         versions[plugin.distribution] = plugin.version
         for entry in metadata.entry_points(group=hooks.GROUP, name=plugin.name):
             digest, imported = _read_code(entry.module.partition(".")[0])

@@ -169,7 +169,8 @@ def duration(seconds: float) -> str:
 def is_outside(backend: str) -> bool:
     """Whether the backend comes from another package. `diff` and `conform` isolate those."""
     plugins = registry.current()
-    return not plugins.providers[plugins.find(backend).name.casefold()].is_bundled
+    plugin = plugins.providers.get(plugins.find(backend).name.casefold())
+    return plugin is not None and not plugin.is_bundled
 
 
 def trace_crashes() -> None:

@@ -96,6 +96,13 @@ class Compiler(BasicCompiler, Protocol):
         """
         return None
 
+    def preview(self, nodes: Sequence[Node]) -> None:
+        """Optional. See the nodes that `accept` will get, to ask a device about all at once."""
+
+    def build_id(self) -> str | None:
+        """Optional. Identifies code outside the plugin, such as firmware, for campaigns."""
+        return None
+
 
 class Backend:
     """A named set of kernels for single nodes, a `compiler` for whole runs, or both.
