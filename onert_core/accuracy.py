@@ -163,6 +163,12 @@ class Accumulated(Contract):
         return [around(probe.node, value, real, error, may_overflow)]
 
 
+def staged_error(probe: Probe, dtype: DType, stages: float) -> float:
+    """The relative error of some roundings to a declared format that is narrower than the sums'."""
+    working, accumulator = probe.working(dtype), probe.accumulator(dtype)
+    return stages * working.unit if working.unit > accumulator.unit else 0
+
+
 def sum_error(terms: Any, unit: float, total: Any = 1.0, real: Any = None) -> Any:
     """The most that the additions in a float sum can be off by, in any order and on any data.
 

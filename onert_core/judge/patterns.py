@@ -44,6 +44,8 @@ def _places(found: Comparison) -> Iterator[str]:
     if count == wrong.size:
         yield "every element is wrong"
         return
+    if count < _FEWEST_FOR_A_PATTERN:
+        return
     first = int(np.argmax(wrong))
     if first and count == wrong.size - first:
         yield f"only the last {count:,} elements are wrong, as if a loop's tail were"
@@ -76,13 +78,14 @@ def _multipliers(probe: RealProbe, found: Comparison) -> Iterator[str]:
     if multipliers is None:
         return
     channels = wrong_positions(found.wrong, -1)
+    is_many = np.count_nonzero(found.wrong) >= _FEWEST_FOR_A_PATTERN
     exponents = np.frexp(multipliers)[1]
     bad, good = exponents[channels], np.delete(exponents, channels)
     if bad.max() < -31:
         yield "every wrong channel's multiplier has an exponent below -31, and should count as 0"
-    elif good.size and bad.max() < good.min():
+    elif is_many and good.size and bad.max() < good.min():
         yield f"just the channels whose multiplier is below 2^{bad.max()} are wrong"
-    elif good.size and bad.min() > good.max():
+    elif is_many and good.size and bad.min() > good.max():
         yield f"just the channels whose multiplier is 2^{bad.min() - 1} or more are wrong"
 
 

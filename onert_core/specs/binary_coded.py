@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, around, sum_error, unit_roundoff
+from onert_core.accuracy import Allowed, Contract, Probe, around, staged_error, sum_error
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Value
@@ -30,7 +30,9 @@ class _SumOfPlanes(Contract):
         inputs[binary] = np.full_like(inputs[binary], -1)
         terms = inputs[-1][:, 0].max(initial=1) * (1 if gathers else len(inputs[0]))
         (real,), (total,) = probe.real(**linear), probe.real(inputs, **linear)
-        error = sum_error(terms + 4, unit_roundoff(node.outputs[0].dtype), total)
+        dtype = node.outputs[0].dtype
+        error = sum_error(terms + 4, probe.accumulator(dtype).unit, total)
+        error += staged_error(probe, dtype, 4) * total
         return [around(node, node.outputs[0], real, error)]
 
     def describe(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, epsilon
+from onert_core.accuracy import Allowed, Contract, Probe
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Value
@@ -14,8 +14,10 @@ from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape, require_single
 
 
-def _near(reference: Array, ulps: float, magnitude: Array, unspecified: Array) -> Allowed:
-    error = ulps * epsilon(reference.dtype) * magnitude.astype(np.float64)
+def _near(
+    probe: Probe, reference: Array, ulps: float, magnitude: Array, unspecified: Array
+) -> Allowed:
+    error = ulps * probe.working(reference.dtype).epsilon * magnitude.astype(np.float64)
     return Allowed(reference - error, reference + error, unspecified)
 
 
@@ -35,9 +37,9 @@ class _Detections(Contract):
         detection, place = np.divmod(np.arange(scores.size).reshape(scores.shape), used)
         padding = (detection >= count) | (place >= options.num_classes)
         return [
-            _near(boxes, 8, np.abs(boxes).max(-1, keepdims=True), padding[..., None]),
+            _near(probe, boxes, 8, np.abs(boxes).max(-1, keepdims=True), padding[..., None]),
             Allowed(unspecified=padding | (used > 1 and np.isin(scores, _tied_scores(probe)))),
-            _near(scores, 1, np.abs(scores), padding),
+            _near(probe, scores, 1, np.abs(scores), padding),
             Allowed(),
         ]
 
@@ -53,7 +55,7 @@ class _SameBoxes(Contract):
         candidates = scores[scores > threshold]
         tied = np.asarray(np.unique(candidates).size < candidates.size)
         return [
-            _near(result, 16 + 4 * result.size, np.abs(result), tied)
+            _near(probe, result, 16 + 4 * result.size, np.abs(result), tied)
             if result.dtype.kind == "f"
             else Allowed(unspecified=tied)
             for result in probe.reference

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, around, sum_error, unit_roundoff
+from onert_core.accuracy import Allowed, Contract, Probe, around, staged_error, sum_error
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Value
@@ -55,7 +55,8 @@ class _SparseSumBound(Contract):
             return probe.real([*positions, of, np.ones_like(table)], combiner="SUM")[0]
 
         terms = total(np.ones_like(weights))
-        relative = np.where(terms, sum_error(terms + 3, unit_roundoff(out.dtype)), 0)
+        in_sums = sum_error(terms + 3, probe.accumulator(out.dtype).unit)
+        relative = np.where(terms, in_sums + staged_error(probe, out.dtype, 4), 0)
         magnitude = on_floats(probe, np.abs)
         if probe.node.options.combiner != "SUM":
             magnitude = magnitude + np.abs(real)

@@ -12,8 +12,6 @@ from onert_core.accuracy import (
     Exact,
     Probe,
     around,
-    epsilon,
-    float_info,
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape, is_float
@@ -107,12 +105,14 @@ class _ProductBound(Contract):
 
     def allowed(self, probe: Probe) -> list[Allowed]:
         (out,), (real,) = probe.node.outputs, probe.real()
-        growth = on_floats(probe, lambda x: np.full_like(x, 1 + epsilon(out.dtype))) - 1
+        formats = probe.working(out.dtype), probe.accumulator(out.dtype)
+        epsilon = max(held.epsilon for held in formats)
+        growth = on_floats(probe, lambda x: np.full_like(x, 1 + epsilon)) - 1
         # A partial product may overflow or underflow in one order and not in another.
         most = on_floats(probe, lambda x: np.maximum(np.abs(x), 1))
         least = on_floats(probe, lambda x: np.where(x == 0, 1, np.minimum(np.abs(x), 1)))
-        info = float_info(out.dtype)
-        unspecified = ~(most < info.max) | (least < info.tiny)
+        shortest = min(formats, key=lambda held: held.max)
+        unspecified = ~(most < shortest.max) | (least < shortest.tiny)
         return [around(probe.node, out, real, np.abs(real) * growth, unspecified)]
 
     def describe(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, around, epsilon
+from onert_core.accuracy import Allowed, Contract, Probe, around
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Value
@@ -20,8 +20,8 @@ class _FftBound(Contract):
         (value,), (real,) = probe.node.outputs, probe.real()
         total = np.abs(signal[..., :height, :width]).sum((-2, -1), keepdims=True)
         stages = 2 + np.log2(height) + np.log2(width)
-        error = stages * epsilon(value.dtype) * (total + np.abs(real))
-        may_overflow = ~(total * stages < np.finfo(value.dtype).max)
+        error = stages * probe.working(value.dtype).epsilon * (total + np.abs(real))
+        may_overflow = ~(total * stages < probe.working(value.dtype).max)
         return [around(probe.node, value, real, error, may_overflow)]
 
     def describe(self) -> str:

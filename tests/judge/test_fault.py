@@ -81,3 +81,8 @@ def test_a_few_channels_that_happen_to_be_right_are_no_pattern():
 
 def test_long_lists_of_positions_are_cut_short():
     assert ranges([1, 4, 5, 6, 9, 11, 12], most=2) == "1, 4-6 and 3 more"
+
+
+def test_two_wrong_values_make_no_pattern_of_places():
+    patterns = fault_of_sum(spoiled(np.s_[0, 1, 1:3, 4])).patterns
+    assert not [pattern for pattern in patterns if "only" in pattern]
