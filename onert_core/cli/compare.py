@@ -1,0 +1,106 @@
+"""`onert-core compare`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from onert_core.cli import common, feeding
+from onert_core.cli.destinations import check_destinations
+from onert_core.formats import read_model
+from onert_core.runtime.runner import entry_point
+from onert_core.util.errors import ConfigError
+from onert_core.util.files import write_atomically
+
+
+def _relative_error(value: float | None) -> float | None:
+    if value is not None and not 0 <= value < math.inf:
+        raise typer.BadParameter("give a relative error, such as 0.05.")
+    return value
+
+
+def compare(
+    model_a: Annotated[Path, typer.Argument(metavar="MODEL_A", help="The original model.")],
+    model_b: Annotated[
+        Path, typer.Argument(metavar="MODEL_B", help="Its quantized or converted version.")
+    ],
+    inputs: common.Inputs = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The number of random inputs.")
+    ] = None,
+    seed: common.Seed = 0,
+    shape: common.Shapes = None,
+    limit: Annotated[
+        float | None,
+        typer.Option(
+            metavar="ERROR",
+            callback=_relative_error,
+            help="Exit with 1 if an output's relative error is above this.",
+        ),
+    ] = None,
+    target: Annotated[
+        float | None,
+        typer.Option(
+            metavar="ERROR",
+            callback=_relative_error,
+            help="Find layers that, left in float, bring the relative error within this.",
+        ),
+    ] = None,
+    keep_float: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write those layers as JSON for MODEL_A's quantizer."),
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Class names, one per line.")
+    ] = None,
+    json: common.JsonFile = None,
+    html: common.HtmlFile = None,
+    signature: common.SignatureName = None,
+    resize: common.ResizeMode = "stretch",
+    pixels: common.PixelScaling = None,
+    mean: common.Mean = None,
+    std: common.Std = None,
+    quantize: common.Quantize = False,
+    sample_rate: common.SampleRate = None,
+    config_file: common.ConfigFile = None,
+) -> None:
+    """Find the layer that a quantizer or a converter spoilt."""
+    from onert_core.cli.labels import find_labels
+    from onert_core.report.compare_terminal import print_comparison
+    from onert_core.util.json_file import write_json
+    from onert_core.verify.compare.api import compare_models, signature_for
+    from onert_core.verify.compare.exclusions import exclusion_file
+    from onert_core.verify.compare.samples import RANDOM_NOTE, Inputs
+
+    if inputs and samples:
+        raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
+    if keep_float and target is None:
+        raise ConfigError("--keep-float needs the error to aim for, as in --target 0.1.")
+    a, b = read_model(model_a), read_model(model_b)
+    options = feeding.InputOptions(a, signature_for(a, b, signature), inputs, shape, seed)
+    check_destinations(
+        [(json, "JSON"), (html, "HTML"), (keep_float, "JSON")],
+        [model_a, model_b, labels, *options.files()],
+    )
+    outputs = entry_point(b, signature_for(b, a, signature))[2]
+    names = find_labels(model_b, labels, outputs)
+    how = feeding.preparation(resize, pixels, mean, std, quantize, sample_rate)
+    given: Inputs = options.load(how, samples or 1).runs if shape else inputs or samples
+    with common.progress_bar("Comparing") as progress, options.advising_on_shapes():
+        report = compare_models(
+            a, b, given, target, seed, signature, how, lambda done: progress(done, done + 1)
+        )
+    report.limit = limit
+    if shape:
+        report.notes.insert(0, RANDOM_NOTE)
+    print_comparison(report, names, common.console())
+    if json:
+        write_json(json, report.to_json())
+    if html:
+        from onert_core.report.compare_page import compare_page
+
+        write_atomically(html, compare_page(report))
+    if keep_float and report.float_layers:
+        write_atomically(keep_float, exclusion_file(report.float_layers))
+    raise typer.Exit(common.Exit.FINE if report.passed else common.Exit.FAILED)

@@ -1,0 +1,1 @@
+"""Compare two models layer by layer, or a PyTorch module with its converted model."""
