@@ -27,7 +27,7 @@ def compare_page(report: CompareReport) -> str:
         a=Path(report.model_a).name,
         b=Path(report.model_b).name,
         names=short_names(layer.name for layer in (*report.layers, *report.unmatched)),
-        worst=report.ranked[:_DETAILED_LAYERS],
+        worst=report.most_harmful(_DETAILED_LAYERS),
         matching=matching_summary(report),
         floats=report.float_layers and float_summary(report.float_layers),
         levels=[10.0**exponent for exponent in range(low, high + 1)],

@@ -75,7 +75,7 @@ def _print_layers(report: CompareReport, console: Console) -> None:
     table = Table(box=None, header_style="bold", pad_edge=False)
     for title in ("op", "", "effect", "local", "SQNR", "steps", "accumulated", "name"):
         table.add_column(title, justify="left" if title in ("", "name") else "right", no_wrap=True)
-    shown = report.ranked[:_SHOWN_LAYERS]
+    shown = report.most_harmful(_SHOWN_LAYERS)
     for layer in shown:
         table.add_row(
             str(layer.index),

@@ -6,6 +6,8 @@ from typing import Any
 from onert_core.util import versions
 from onert_core.util.wording import counted
 
+_NOTABLE_SHARE = 0.25
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -110,8 +112,21 @@ class CompareReport:
 
     @property
     def worst(self) -> int | None:
-        """The index of the op of model B that adds the most error, if any adds some."""
-        return next((layer.index for layer in self.ranked), None)
+        """The index of the op of model B that adds the most error, to its result or the outputs.
+
+        A layer counts only if its effect on the outputs is near the greatest.
+        """
+        ranked = self.ranked
+        if not ranked:
+            return None
+        least = (ranked[0].effect or 0) * _NOTABLE_SHARE
+        notable = (layer for layer in ranked if (layer.effect or 0) >= least)
+        return max(notable, key=lambda layer: max(layer.local, layer.effect or 0)).index
+
+    def most_harmful(self, count: int) -> list[LayerFinding]:
+        """The worst layer, and then the others by their effect."""
+        worst = self.worst
+        return sorted(self.ranked, key=lambda layer: layer.index != worst)[:count]
 
     @property
     def passed(self) -> bool:
@@ -122,8 +137,9 @@ class CompareReport:
         text = f"the outputs differ by {self.error:.3g} on {counted(self.samples, 'input')}"
         if not self.passed:
             text += f", above the limit of {self.limit:g}"
-        for layer in self.ranked[:1]:
-            text += f"; op {layer.index} ({layer.op}) adds the most"
+        if (worst := self.worst) is not None:
+            op = next(layer.op for layer in self.layers if layer.index == worst)
+            text += f"; op {worst} ({op}) adds the most error"
         return text
 
     def __str__(self) -> str:
