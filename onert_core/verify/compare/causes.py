@@ -52,8 +52,9 @@ def _clipping(layer: LayerValues) -> Iterator[Cause]:
         is_mask = np.abs(cut).max() > _MASK_RATIO * (ends[1] - ends[0])
         yield Cause(
             "clipping",
-            f"{100 * outside.mean():.3g}% of the values are clipped: they reach from {expected.min():.3g} "
-            f"to {expected.max():.3g}, but the range is {ends[0]:.3g} to {ends[1]:.3g}"
+            f"{100 * outside.mean():.3g}% of the values are clipped: they reach from "
+            f"{expected.min():.3g} to {expected.max():.3g}, "
+            f"but the range is {ends[0]:.3g} to {ends[1]:.3g}"
             + (", so a mask is lost" if is_mask else ""),
         )
 

@@ -124,7 +124,7 @@ def test_the_layers_to_leave_in_float_are_the_spoilt_ones():
 
 
 def test_each_input_starts_from_fresh_state():
-    model = shared_file("models/litert/unidirectional_sequence_lstm.tflite")
+    model = shared_file("models/litert/lstm.tflite")
     report = oc.compare(model, model, 3)
     assert (report.samples, report.error, report.worst) == (3, 0, None)
 
