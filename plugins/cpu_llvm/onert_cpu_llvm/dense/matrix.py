@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
@@ -10,6 +11,7 @@ from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.indexing import Grid, Partition, StridedAxes, unravel
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.rules import Channels
+from onert_cpu_llvm.dense.streams import Streams
 from onert_cpu_llvm.dense.tile import Prefetcher, Terms, Tile, accumulate, gather_spread
 from onert_cpu_llvm.dense.tiling import choose_lanes
 from onert_cpu_llvm.emit import I32, Expr, Index, Pointer, Type, const, current_target, loop
@@ -27,6 +29,8 @@ class _Block(NamedTuple):
     weights: Pointer
     width: int
     panel: Index
+    streams: Sequence[int]
+    """The offsets of the blocks of this width that are multiplied together."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,8 @@ class MatrixProduct(Routine):
     tile: Tile
     panels: Partition
     """Splits the rows into panels. A panel's input stays in cache for all channels."""
-    slices: Partition
-    """Splits the channels among threads."""
+    slices: Streams
+    """Splits the channels among threads. Several streams allow no spread and no passes."""
     estimate: float
 
     @property
@@ -85,13 +89,18 @@ class MatrixProduct(Routine):
             if self.row_sums:
                 self._sum_rows(x, weights, panel, excess)
 
-            for channel, width in self.slices.tiles(part):
-                block = _Block(weights + channel * self._channel_size, width, panel)
-                channels = writer.channels(channel, width)
-                for row, totals in self._sums(x, block, channels, partial):
+            for firsts, width in self.slices.tiles(part):
+                streams = [
+                    n * self.slices.distance * self._channel_size for n in range(len(firsts))
+                ]
+                block = _Block(weights + firsts[0] * self._channel_size, width, panel, streams)
+                channels = [writer.channels(first, width) for first in firsts]
+                for row, totals in self._sums(x, block, [*chain(*channels)], partial):
                     if self.row_sums:
                         totals = [[t - excess[row + n] for t in ts] for n, ts in enumerate(totals)]
-                    writer.store(totals, writer.rows(row, len(totals), channel), channels, width)
+                    for n, (first, own) in enumerate(zip(firsts, channels, strict=True)):
+                        sums = [each[n * len(own) : (n + 1) * len(own)] for each in totals]
+                        writer.store(sums, writer.rows(row, len(sums), first), own, width)
 
     def _sums(
         self, x: Pointer, block: _Block, channels: Sequence[Channels], partial: Pointer
@@ -118,11 +127,8 @@ class MatrixProduct(Routine):
         ahead, tile = self._prefetcher(block), self.tile
         for row, height in self.panels.tiles(block.panel):
             rows = self.x.rows.pointers(x, row, height, tile.height)
-            begun = starts(row, height)
-            yield (
-                row,
-                accumulate(begun, rows, block.weights, self.terms, self.dot, tile.unroll, ahead),
-            )
+            operands = starts(row, height), rows, block.weights, self.terms, self.dot
+            yield row, accumulate(*operands, tile.unroll, ahead, block.streams)
 
     def _in_passes(self, x: Pointer, block: _Block, partial: Pointer) -> _Tiles:
         """Compute long sums in several passes. `partial` holds the panel's sums between them."""

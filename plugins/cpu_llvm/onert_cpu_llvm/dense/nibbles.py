@@ -3,6 +3,7 @@
 With blockwise scales, each block's integer sum is scaled and added to a float total.
 """
 
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ import numpy as np
 from onert_core import Array, Value
 from onert_cpu_llvm.buffer import Ref, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot, fits_halves
-from onert_cpu_llvm.dense.indexing import Partition, StridedAxes
+from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.rules import Channels, DequantizeBlocks, Finishing
+from onert_cpu_llvm.dense.streams import MANY_WEIGHTS, Streams, read_ahead
 from onert_cpu_llvm.dense.tile import Tile
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import (
@@ -40,6 +42,7 @@ from onert_cpu_llvm.lowering import Routine, Site
 
 _OFFSET = 8  # added to the weights to make them unsigned
 _STEP_TERMS = 16  # the terms per channel in one step, which loads two vectors of weights
+_UNROLLED_TERMS = 32
 
 _Totals: TypeAlias = list[list[Var[Expr]]]
 
@@ -54,12 +57,12 @@ class NibbleProduct(Routine):
     rows: StridedAxes
     blocks: int
     block_size: int
-    """A multiple of `_STEP_TERMS`. A single block may be padded with zero weights."""
+    """A multiple of `_STEP_TERMS`. The last block may be padded with zero weights."""
     scale: Type | None
     """The type of the blocks' scales, or None if the weights are not blockwise."""
     output: Output
     tile: Tile
-    slices: Partition
+    slices: Streams
 
     @property
     def work(self) -> int:
@@ -79,21 +82,44 @@ class NibbleProduct(Routine):
         self._stage(pointers[0].cast(self.dot.element), x, starts)
         writer = self.output.at(pointers[3:], 0, tile.lanes, tile.height)
         with loop(begin, end) as part:
-            for channel, width in self.slices.tiles(part):
-                weights = pointers[1].cast(U8) + channel * (self._depth // 2)
-                scales = pointers[2].cast(self.scale or F32) + channel * self.blocks
-                channels = writer.channels(channel, width)
+            for firsts, width in self.slices.tiles(part):
+                weights = [pointers[1].cast(U8) + n * (self._depth // 2) for n in firsts]
+                scales = [pointers[2].cast(self.scale or F32) + n * self.blocks for n in firsts]
+                channels = [writer.channels(first, width) for first in firsts]
                 for row, height in chunks(self.rows.count, tile.height):
-                    totals = [[Var(self._start(each)) for each in channels] for _ in range(height)]
+                    totals = [
+                        [[Var(self._start(each)) for each in own] for _ in range(height)]
+                        for own in channels
+                    ]
                     with loop(self.blocks) as block:
                         numbers = [(row + n) * self.blocks + block for n in range(height)]
-                        firsts = [starts[n].splat(tile.lanes) for n in numbers]
-                        sums = [[Var(first) for _ in channels] for first in firsts]
-                        own = weights + block * (tile.width * self.block_size // 2)
-                        self._multiply(sums, [x + n * self.block_size for n in numbers], own)
-                        self._add(totals, sums, scales + block * tile.width)
-                    values = [[total.value for total in each] for each in totals]
-                    writer.store(values, writer.rows(row, height, channel), channels, width)
+                        rows = [(x + n * self.block_size, starts + n) for n in numbers]
+                        for stream in zip(totals, weights, scales, strict=True):
+                            self._add_block(*stream, block, rows)
+                    for first, own, sums in zip(firsts, channels, totals, strict=True):
+                        values = [[total.value for total in each] for each in sums]
+                        writer.store(values, writer.rows(row, height, first), own, width)
+
+    def _add_block(
+        self,
+        totals: _Totals,
+        weights: Pointer,
+        scales: Pointer,
+        block: Index,
+        rows: Sequence[tuple[Pointer, Pointer]],
+    ) -> None:
+        """`rows` point at each row's codes in this block, and at their correction."""
+        size = self.tile.width * self.block_size // 2
+        weights, scales = weights + block * size, scales + block * self.tile.width
+        if self.slices.count > 1:
+            read_ahead(weights, size)
+            if self.scale:
+                read_ahead(scales, self.tile.width)
+        sums = [[Var(start[0].splat(self.tile.lanes)) for _ in totals[0]] for _, start in rows]
+        for first, count in chunks(self.block_size, _UNROLLED_TERMS):
+            for term in range(0, count, _STEP_TERMS):
+                self._multiply(sums, [codes for codes, _ in rows], weights, first + term)
+        self._add(totals, sums, scales)
 
     def _start(self, channels: Channels) -> Expr:
         return self.output.rule.start(channels, F32 if self.scale else I32)
@@ -109,16 +135,17 @@ class NibbleProduct(Routine):
                 total.value += codes.to(I32)
             starts[number] = reduce_lanes(total.value, operator.add) * -_OFFSET
 
-    def _multiply(self, sums: _Totals, rows: Sequence[Pointer], weights: Pointer) -> None:
+    def _multiply(
+        self, sums: _Totals, rows: Sequence[Pointer], weights: Pointer, term: Index
+    ) -> None:
         lanes, size = self.tile.lanes, 4 * self.tile.lanes
-        with loop(0, self.block_size, _STEP_TERMS) as term:
-            for vector, column in enumerate(zip(*sums, strict=True)):
-                first = weights + term * (self.tile.width // 2) + 2 * vector * size
-                packed = [(first + n * size).cast(U32).load(lanes) for n in range(2)]
-                nibbles = [both >> shift & 0x0F0F0F0F for both in packed for shift in (0, 4)]
-                for total, row in zip(column, rows, strict=True):
-                    words = [self.dot.word(row + term + 4 * n, lanes, 4) for n in range(4)]
-                    total.value = dot_nibbles(total.value, words, nibbles)
+        for vector, column in enumerate(zip(*sums, strict=True)):
+            first = weights + term * (self.tile.width // 2) + 2 * vector * size
+            packed = [(first + n * size).cast(U32).load(lanes) for n in range(2)]
+            nibbles = [both >> shift & 0x0F0F0F0F for both in packed for shift in (0, 4)]
+            for total, row in zip(column, rows, strict=True):
+                words = [self.dot.word(row + term + 4 * n, lanes, 4) for n in range(4)]
+                total.value = dot_nibbles(total.value, words, nibbles)
 
     def _add(self, totals: _Totals, sums: _Totals, scales: Pointer) -> None:
         lanes = self.tile.lanes
@@ -150,9 +177,9 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     target, weights, rows = site.target, op.centered_weights(), StridedAxes.along(x.buffer, 0, -1)
     channels, depth = weights.shape
     height = min(rows.count, target.registers // 8)
-    tile = Tile(
-        height, min(4 if height == 1 else 2, ceil_div(channels, target.lanes)), target.lanes
-    )
+    tile = Tile(height, min(2, ceil_div(channels, target.lanes)), target.lanes)
+    is_streamed = rows.count <= 2 and weights.size >= MANY_WEIGHTS
+    streams = Streams.of(channels, tile.width, 4 // height if is_streamed else 1, channels)
     packed = scales = site.constant(_pack(weights, tile))
     if size := block_size(op.weights):
         real = op.weights.scale
@@ -165,16 +192,19 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     else:
         finishing = op.finishing(dot, weights)
     output, pointers = op.output(site, results, finishing)
+    # Streams take turns block by block, so weights with one scale are cut into blocks too.
+    terms = round_up(depth, _STEP_TERMS)
+    block = size or (math.gcd(terms, 2 * _UNROLLED_TERMS) if is_streamed else terms)
     routine = NibbleProduct(
         dot,
         op.code_offset(dot),
         rows,
-        depth // size if size else 1,
-        size or round_up(depth, _STEP_TERMS),
+        terms // block,
+        block,
         Type.of(scales.buffer.dtype) if size else None,
         output,
         tile,
-        Partition(channels, tile.width, max(channels // tile.width, 1)),
+        streams,
     )
     site.call(routine, x, packed, scales, *pointers)
 

@@ -1,5 +1,6 @@
 """Plan one call of `MatrixProduct`: choose its tiles and pack its weights."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.dense.dots import Dot, fits_bytes
-from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, Partition, StridedAxes
+from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.packing import PackWeights
+from onert_cpu_llvm.dense.streams import MANY_WEIGHTS, Streams
 from onert_cpu_llvm.dense.tile import Terms, Tile, pack
 from onert_cpu_llvm.dense.tiling import Tiling, fastest
-from onert_cpu_llvm.dense.unpacked import Operand, UnpackedProduct, unpacked_tile
+from onert_cpu_llvm.dense.unpacked import Operand, UnpackedProduct, unpacked_slices, unpacked_tile
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
 from onert_cpu_llvm.lowering import Site
@@ -50,13 +52,15 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
         kernels = Operand(_source(op, weights), -op.weight_zero_point, layout)
         if small := unpacked_tile(site.target, dot, grid.rows.count, terms.run, kernels):
             inputs = Operand(Type.of(x.dtype), op.code_offset(dot), grid)
-            parts = max(1, min(site.threads, output.channels // small.width))
-            slices = Partition(output.channels, small.width, parts)
+            slices = unpacked_slices(output.channels, small, site.threads)
             unpacked = UnpackedProduct(dot, inputs, kernels, terms.run, output, small, slices)
             site.call(unpacked, product.x, weights, *pointers)
             return
 
     tiling, tile = fastest(Tiling(site.target, dot, grid.rows, terms, output), known is not None)
+    is_large = known is not None and math.prod(_shape(weights)[-2:]) >= MANY_WEIGHTS
+    streamed = tiling.streamed_tile() if is_large else None
+    tile = streamed or tile
     dot, source, code_offset = tiling.dot, Type.of(x.dtype), op.code_offset(dot)
     row_sums = False
     if isinstance(weights, Ref):
@@ -68,9 +72,13 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
         packed = site.constant(_pack_now(matrices, zero_point, terms, dot, tile))
 
     count, weight_bytes = grid.matrices.count, packed.buffer.size * packed.buffer.itemsize
-    splits = tiling.splits(
+    panels, slices = tiling.splits(
         tile, count, site.threads, staged=source != dot.element or code_offset != 0
     )
+    streams = Streams(slices)
+    if streamed:
+        most = site.target.registers * 3 // 4 // (tile.height * tile.vectors)
+        streams = Streams.of(output.channels, tile.width, most, site.threads)
     routine = MatrixProduct(
         dot,
         source,
@@ -81,7 +89,8 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
         row_sums,
         output,
         tile,
-        *splits,
+        panels,
+        streams,
         estimate=max(count * tiling.cycles(tile), weight_bytes / _BYTES_PER_CYCLE),
     )
     site.call(routine, product.x, packed, *pointers)

@@ -15,6 +15,7 @@ from onert_core import Array
 from onert_cpu_llvm.buffer import round_up
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.indexing import NO_AXES, StridedAxes
+from onert_cpu_llvm.dense.streams import CACHE_LINE, read_ahead
 from onert_cpu_llvm.emit import (
     Expr,
     Pointer,
@@ -26,8 +27,6 @@ from onert_cpu_llvm.emit import (
     loop,
 )
 from onert_cpu_llvm.target import Target
-
-CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -130,12 +129,16 @@ def accumulate(
     dot: Dot,
     unroll: int = 1,
     prefetcher: Prefetcher | None = None,
+    streams: Sequence[int] = (0,),
 ) -> list[list[Expr]]:
-    """Multiply each input row by one block of packed weights, and add that to its `starts`."""
-    vectors, type = len(starts[0]), starts[0][0].type
+    """Multiply each input row by blocks of packed weights, and add that to its `starts`.
+
+    `streams` holds the offset of each block. A row's `starts` are in the order of the blocks.
+    """
+    vectors, type = len(starts[0]) // len(streams), starts[0][0].type
     vector_size = type.lanes // dot.spread * dot.depth
     # A small tile is limited by the latency of its additions, so steps alternate between totals.
-    ways = count_ways(current_target(), min(unroll, terms.words(dot)), len(rows) * vectors)
+    ways = count_ways(current_target(), min(unroll, terms.words(dot)), len(rows) * len(starts[0]))
     totals = [
         [[Var(const(0, type) if way else start) for start in row] for row in starts]
         for way in range(ways)
@@ -144,8 +147,11 @@ def accumulate(
     with _each_tap(terms.taps, rows) as runs:
         for first, count in chunks(terms.run, unroll * dot.depth):
             inputs, offsets = [run + first for run in runs], range(0, count, dot.depth)
+            for stream in streams if len(streams) > 1 else ():
+                read_ahead(cursor.value + stream, len(offsets) * vectors * vector_size)
             for step, offset in enumerate(offsets):
-                places = [cursor.value + (step * vectors + n) * vector_size for n in range(vectors)]
+                own = [(step * vectors + n) * vector_size for n in range(vectors)]
+                places = [cursor.value + (stream + start) for stream in streams for start in own]
                 present = min(dot.depth, count - offset)
                 _step(totals[step % ways], [x + offset for x in inputs], present, places, dot)
             cursor.value += len(offsets) * vectors * vector_size

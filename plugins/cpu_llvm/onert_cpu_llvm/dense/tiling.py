@@ -8,6 +8,7 @@ from onert_cpu_llvm.buffer import ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
 from onert_cpu_llvm.dense.indexing import NO_AXES, Partition, StridedAxes
 from onert_cpu_llvm.dense.output import Output
+from onert_cpu_llvm.dense.streams import CACHE_LINE
 from onert_cpu_llvm.dense.tile import Terms, Tile, count_ways
 from onert_cpu_llvm.target import Target
 
@@ -51,6 +52,15 @@ class Tiling:
             vectors = self.target.registers // 8
             tiles = [tile for tile in tiles if tile.vectors == vectors] or tiles
         return min(tiles, key=self.cycles)
+
+    def streamed_tile(self) -> Tile | None:
+        """The tile of one stream, if there are so few rows that memory limits the speed."""
+        dot, lanes, vectors = self.dot, self.target.lanes, self.target.registers // 8
+        is_plain = dot.spread == 1 and dot.spare_registers(self.target) <= 1
+        if not is_plain or self.rows.count > 2 or self.output.channels < 2 * vectors * lanes:
+            return None
+        step_bytes = vectors * lanes * dot.depth * dot.weight.size
+        return Tile(self.rows.count, vectors, lanes, ceil_div(CACHE_LINE, step_bytes))
 
     def spreads(self) -> Iterator["Tiling"]:
         """Yield this tiling and, if the channels leave lanes empty, one for each spread."""

@@ -85,9 +85,9 @@ class Pointer:
         size = as_expr(count * self.element.size)
         call_void("llvm.memcpy.p0.p0.i64", self, source, size, const(False, BOOL))
 
-    def prefetch(self) -> None:
-        """Prefetch this address into the second-level cache. The address may be invalid."""
-        call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 2, 1)))
+    def prefetch(self, level: int = 2) -> None:
+        """Prefetch this address into the cache of that level. The address may be invalid."""
+        call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 4 - level, 1)))
 
 
 def stack(element: Type, count: int) -> Pointer:

@@ -86,11 +86,16 @@ def test_sums_too_long_for_the_cache_are_right(each_set, small_cache, dtype):
     assert_right(weighted_sum(CONV, dtype, (1, 6, 6, 35), (16, 3, 3, 35)))
 
 
+@pytest.mark.parametrize(("dtype", "rows"), [("float32", 1), ("quint8", 1), ("hybrid", 2)])
+def test_large_weights_are_read_in_streams_with_some_channels_left_over(each_set, dtype, rows):
+    assert_right(weighted_sum(FC, dtype, (rows, 67), (1099, 67)), threads=2)
+
+
 def test_weights_that_fit_float16_lose_nothing(each_set):
     assert_right(weighted_sum(FC, "float16", (1, 45), (35, 45)))
 
 
-@pytest.mark.parametrize(("rows", "units", "block_size"), [(1, 150, 32), (7, 21, 64)])
+@pytest.mark.parametrize(("rows", "units", "block_size"), [(1, 150, 32), (7, 21, 64), (1, 523, 48)])
 def test_blockwise_weights_are_right(each_set, rows, units, block_size):
     rng = np.random.default_rng(2)
     scales = Quantization.of(rng.uniform(0.1, 1, (units, 3)).astype(np.float16), 0, 1, block_size)
@@ -104,8 +109,8 @@ def test_blockwise_weights_are_right(each_set, rows, units, block_size):
 
 @pytest.mark.parametrize("dtype", ["qint8", "hybrid"])
 def test_four_bit_weights_are_right(each_set, small_cache, dtype):
-    for rows in (1, 5):
-        layer = weighted_sum(FC, dtype, (rows, 77), (70, 77))
+    for rows, units in ((1, 70), (5, 70), (2, 900)):
+        layer = weighted_sum(FC, dtype, (rows, 77), (units, 77))
         x, weights, bias = layer.inputs
         weights = replace(weights, bits=4, data=weights.data >> 4)
         assert_right(replace(layer, inputs=(x, weights, bias)))

@@ -1,0 +1,60 @@
+"""Read weights from memory as several streams at once.
+
+A product of one or two rows takes as long as reading its weights. One core reads about half as
+fast again from several distant addresses as from one, if it prefetches each a little ahead.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onert_cpu_llvm.dense.indexing import Partition
+from onert_cpu_llvm.emit import Index, Pointer, chunks, when
+
+CACHE_LINE = 64
+PREFETCH_BYTES = 512
+"""How far ahead of each stream to prefetch."""
+
+MANY_WEIGHTS = 1 << 16
+"""Fewer weights are likely to stay in cache, so they need no streams."""
+
+
+@dataclass(frozen=True)
+class Streams:
+    """Walks through tiles of channels, taking one from each of `count` equal ranges at a time."""
+
+    channels: Partition
+    count: int = 1
+
+    @classmethod
+    def of(cls, total: int, width: int, most: int, parts: int) -> "Streams":
+        """Up to `most` streams that leave the fewest tiles over, for up to `parts` threads."""
+        tiles = max(total // width, 1)
+        count = min(range(min(most, tiles), 0, -1), key=lambda n: tiles % n + tiles / n / 8)
+        return cls(Partition(total, width, min(parts, tiles // count)), count)
+
+    @property
+    def parts(self) -> int:
+        return self.channels.parts
+
+    @property
+    def distance(self) -> int:
+        """The number of channels from one stream to the next."""
+        return self.channels.whole_tiles // self.count * self.channels.size
+
+    def tiles(self, part: Index) -> Iterator[tuple[list[Index], int]]:
+        """Loop over a part's tiles. Yield the first channel in each stream, and their width."""
+        total, width, count = self.channels.total, self.channels.size, self.count
+        first = Partition(self.distance, width, self.parts) if count > 1 else self.channels
+        for channel, size in first.tiles(part):
+            yield [channel + n * self.distance for n in range(count)], size
+        if count > 1 and (rest := total - count * self.distance):
+            with when(part >= self.parts - 1):
+                for start, size in chunks(rest, width):
+                    yield [total - rest + start], size
+
+
+def read_ahead(stream: Pointer, count: int) -> None:
+    """Prefetch as much of a stream as the `count` elements that are about to be read from it."""
+    size = stream.element.size
+    for offset in range(0, count * size, CACHE_LINE):
+        (stream + (PREFETCH_BYTES + offset) // size).prefetch(level=1)
