@@ -9,6 +9,7 @@ from onert_core.formats.tflite.writer import native_format, write_model
 from onert_core.ir.graph import Model
 from onert_core.plugin import registry
 from onert_core.plugin.model_format import ModelFile, ModelFormat
+from onert_core.util.collector import collector_paused
 from onert_core.util.errors import ModelError, located
 
 __all__ = [
@@ -40,7 +41,7 @@ def read_model(model: ModelSource) -> Model:
         file = ModelFile(bytes(model))
     else:
         raise ModelError(f"a model is a path or bytes, not a {type(model).__name__}.")
-    with located(file.name):
+    with located(file.name), collector_paused():
         return _find_format(file).read(file)
 
 

@@ -21,6 +21,9 @@ from onert_core.util.errors import InputError, ModelError, located
 Evaluate: TypeAlias = Callable[[Node, Sequence[Any]], Sequence[Array]]
 """Computes a node's results from an array for each of its inputs."""
 
+Folded: TypeAlias = dict[Node, tuple[Sequence[Any], Sequence[Value]]]
+"""The latest inputs and results of each node that was folded."""
+
 # The limits for one walk. A node takes some tenths of a millisecond, and more would not pay off.
 _MOST_INLINED_NODES, _MOST_INLINED_TURNS = 16384, 1024
 
@@ -64,6 +67,8 @@ class Tracer:
         """The nodes that remain to be run, with known shapes."""
         self.bound: dict[Value, Value] = {}
         """What each value of the source graph has become."""
+        self.folded: Folded = {}
+        """Walks over one graph may share this, so that they also share the constants."""
         self._evaluate, self._budget = evaluate, budget
         self._depth = 0
 
@@ -86,12 +91,21 @@ class Tracer:
                 return False
         outputs: Sequence[Value] = specialised.outputs
         if _is_constant(specialised):
-            results = self._evaluate(specialised, [_contents(value) for value in inputs])
-            outputs = [v.holding(array.copy()) for v, array in zip(outputs, results, strict=True)]
+            outputs = self._fold(node, specialised)
         else:
             self.nodes.append(specialised)
         self.bound.update(zip(node.outputs, outputs, strict=True))
         return True
+
+    def _fold(self, node: Node, specialised: Node) -> Sequence[Value]:
+        inputs, outputs = self.folded.get(node, (None, ()))
+        if inputs != specialised.inputs:
+            results = self._evaluate(specialised, [*map(_contents, specialised.inputs)])
+            pairs = zip(specialised.outputs, results, strict=True)
+            outputs = [value.holding(array.copy()) for value, array in pairs]
+            if not self._depth:  # a body may be made anew for each walk
+                self.folded[node] = specialised.inputs, outputs
+        return outputs
 
     def add_core_op(self, node: Node, inputs: Sequence[Any]) -> bool:
         """Add the nodes that a control-flow op will run, if they are known now."""

@@ -73,6 +73,10 @@ class Compiler(BasicCompiler, Protocol):
     Each returns None by default, which means that the compiler cannot do it.
     """
 
+    def has_compiled(self, nodes: Sequence[Node], hints: Hints) -> bool | None:
+        """Optional. Whether its cache holds this very run. If so, `accept` is not asked again."""
+        return None
+
     def profile(self, compiled: Compiled, inputs: Sequence[Array]) -> Timings | None:
         """Optional. Run a result of `compile` once, and time each group of fused nodes."""
         return None

@@ -14,9 +14,14 @@ class Recent(dict[Hashable, T], Generic[T]):
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
 
+    def limit(self, capacity: int) -> None:
+        """Lower the capacity, if it is above this one."""
+        self._capacity = min(self._capacity, capacity)
+
     def remember(self, key: Hashable, item: T) -> T:
         if len(self) >= self._capacity:
-            self.pop(list(self)[0], None)  # noqa: RUF015  (a snapshot is safe under threads)
+            for old in list(self)[: len(self) - self._capacity + 1]:  # a snapshot, for threads
+                self.pop(old, None)
         self[key] = item
         return item
 

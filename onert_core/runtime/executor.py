@@ -25,9 +25,11 @@ from onert_core.runtime.steps import Step
 from onert_core.spec.nodes import specialise
 from onert_core.spec.op import NeedsData
 from onert_core.util import limits
+from onert_core.util.collector import collector_paused
 from onert_core.util.errors import ModelError, located
 
-_STAGES_PER_START = 8
+_FEWEST_STAGES, _MOST_STAGES, _BYTES_FOR_STAGES = 8, 512, 256 << 20
+"""For each place where a stage starts, as many are kept as fit in these bytes."""
 _PLANS_PER_DATA_DEPENDENT_NODE = 256
 
 
@@ -60,7 +62,7 @@ class Executor:
         """Start on a graph, with no plans."""
         self.graph, self._main = graph, graph if is_main else None
         self._last_uses = {part: last_uses(part) for part in graph.with_bodies()}
-        self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_STAGES_PER_START))
+        self._stages = defaultdict[object, Recent[Stage]](lambda: Recent(_MOST_STAGES))
         self._alone = defaultdict[Node, Recent[Any]](lambda: Recent(_PLANS_PER_DATA_DEPENDENT_NODE))
         self._needs_data = defaultdict[Node, list[int]](list)
         # These run first, so that the variables' shapes are known and the rest can be one stage.
@@ -169,7 +171,10 @@ class Executor:
             return stage
         is_main = graph is self._main
         builder = StageBuilder(self._planner, self.state, graph, shapes, previous, is_main)
-        return stages.remember(key, builder.build(start, self._last_uses[graph]))
+        with collector_paused():
+            stage = builder.build(start, self._last_uses[graph])
+        stages.limit(max(_BYTES_FOR_STAGES // max(stage.footprint, 1), _FEWEST_STAGES))
+        return stages.remember(key, stage)
 
     def _run_stage(self, stage: Stage, live: Mapping[Value, Array]) -> dict[Value, Array]:
         held = self.state.arrays

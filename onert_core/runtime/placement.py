@@ -9,7 +9,7 @@ from onert_core.ir.graph import Graph, Node
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Hints
 from onert_core.runtime.backends import resolve
-from onert_core.runtime.steps import Placed, place
+from onert_core.runtime.steps import Placed, blamed, place
 from onert_core.util.errors import Decline, Unsupported
 
 CORE = "core"
@@ -72,6 +72,24 @@ class Placer:
             self.note(node, _reason(rule, declined, constant), placed.backend.name)
             return replace(placed, constant=True) if constant else placed
         raise self._nobody_takes(node, rule, declined)
+
+    def place_compiled(self, nodes: Sequence[Node], hints: Hints) -> dict[Node, Placed]:
+        """Place a run at once, if one compiler comes first for it and has compiled it before.
+
+        It accepted each node then, so they get the places and reasons that `place` would give.
+        Nodes with bodies are left out, since they have rules of their own.
+        """
+        rules = {node: self._selector.rule_for(node) for node in nodes if not node.bodies}
+        firsts = {next(self._candidates(rule), None) for rule in set(rules.values())}
+        backend = firsts.pop() if len(firsts) == 1 else None
+        if not backend or not backend.abilities or any(map(backend.kernel_of, rules)):
+            return {}
+        with blamed(lambda: f"compiling from {nodes[0]}", backend):
+            if not backend.abilities.has_compiled(nodes, hints):
+                return {}
+        for node, rule in rules.items():
+            self.note(node, _reason(rule, {}), backend.name)
+        return {node: Placed(node, backend, None, hints) for node in rules}
 
     def may_take_whole(self, node: Node) -> bool:
         """Whether there is any backend to which this composite should be offered."""

@@ -1,13 +1,14 @@
 """Turn nodes whose shapes are known into steps, on the backends that the selector chooses."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.passes import inline_and_fold
 from onert_core.passes.inlining import CannotInline, require_same_encoding
+from onert_core.passes.tracing import Folded
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.control import RegionRunner
 from onert_core.runtime.placement import CORE, INLINED, Placer
@@ -24,6 +25,7 @@ class Planner:
     hints: Hints
     observer: Observer | None
     instrument: Callable[[Step], Step] | None
+    folded: Folded = field(default_factory=dict)
 
     def steps(
         self, placed: Sequence[Placed], wanted: Sequence[Value], updates: Mapping[Value, Value] = {}
@@ -57,6 +59,12 @@ class Planner:
         if node.options.run_by_core:
             return self._by_the_core(node, "the core runs it, as it runs the op around it")
         return self.placer.place(node, self.hints)
+
+    def place_all(self, nodes: Sequence[Node], taken: Mapping[Node, Placed]) -> list[Placed]:
+        """Place the nodes of a stage, except for those that are `taken` already."""
+        is_one_run = not self.observer and not self.hints.eager
+        known = self.placer.place_compiled(nodes, self.hints) if is_one_run else {}
+        return [taken.get(node) or known.get(node) or self.place(node) for node in nodes]
 
     def place_again(self, item: Placed, decline: Decline) -> Placed:
         """Give a node to the next backend, because its compiler declined the run that it is in."""

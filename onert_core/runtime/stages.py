@@ -17,6 +17,8 @@ from onert_core.runtime.steps import Placed, Schedule, Step, compile_step, rearr
 from onert_core.spec.nodes import within_limits
 from onert_core.util.errors import Decline
 
+_LIVE_TENSORS, _BYTES_PER_NODE = 4, 4096
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -37,6 +39,13 @@ class Stage:
     """Whether that node must run alone: on the core, or once its operands' data are known."""
     whole: Step | None
     """If one compiled call runs the whole graph: from imports and loads to outputs and stores."""
+
+    @property
+    def footprint(self) -> int:
+        """An estimate of the bytes that it holds besides weights, which stages share."""
+        nodes = [node for step in self.schedule.steps for node in step.graph.nodes]
+        sizes = (value.size * value.dtype.itemsize for node in nodes for value in node.outputs)
+        return _LIVE_TENSORS * max(sizes, default=0) + _BYTES_PER_NODE * len(nodes)
 
 
 def last_uses(graph: Graph) -> dict[Value, int]:
@@ -60,6 +69,7 @@ class StageBuilder(OfferingTracer):
     ) -> None:
         # A compiled loop counts only its own turns, so none may run inside a loop of the core.
         super().__init__(planner, state, offers_loops=is_main)
+        self.folded = planner.folded
         self._graph = graph
         self._is_first = previous is None
         self._imports = {
@@ -89,7 +99,7 @@ class StageBuilder(OfferingTracer):
         stores = dict(zip(self.stores, graph.outputs[len(exports) :], strict=True))
         exports = dict(zip(exports, graph.outputs, strict=False))
 
-        placed = [self.taken.get(node) or self._planner.place(node) for node in graph.nodes]
+        placed = self._planner.place_all(graph.nodes, self.taken)
         whole, updates = None, self._updates(stores, graph)
         if is_last and self._is_first:
             outputs = (*(exports[v] for v in self._graph.outputs), *stores.values())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,8 +43,7 @@ class Buffer:
 
     @classmethod
     def packed(cls, dtype: Any, shape: Sequence[int]) -> "Buffer":
-        strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        return cls(np.dtype(dtype).name, tuple(shape), tuple(strides))
+        return _packed(dtype, tuple(shape))
 
     @property
     def itemsize(self) -> int:
@@ -76,6 +76,12 @@ class Buffer:
         return Buffer(self.dtype, tuple(shape), (*[0] * (len(shape) - len(own)), *own))
 
 
+@lru_cache(maxsize=1024)
+def _packed(dtype: Any, shape: tuple[int, ...]) -> Buffer:
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return Buffer(np.dtype(dtype).name, tuple(map(int, shape)), tuple(map(int, strides)))
+
+
 @dataclass(frozen=True)
 class Ref:
     """A tensor's layout and address: `offset` bytes into `storage`, which the planner owns."""
@@ -86,7 +92,7 @@ class Ref:
 
     def viewed(self, buffer: Buffer, start: int = 0) -> "Ref":
         """A view of the same memory with another layout, which begins `start` elements later."""
-        return replace(self, buffer=buffer, offset=self.offset + start * self.buffer.itemsize)
+        return Ref(buffer, self.storage, self.offset + start * self.buffer.itemsize)
 
     def window(self, starts: Sequence[int], shape: Sequence[int]) -> "Ref":
         start = sum(i * stride for i, stride in zip(starts, self.buffer.strides, strict=True))

@@ -4,10 +4,10 @@ from onert_core import Compiled, Decline, Graph, Hints, Node
 from onert_cpu_llvm import dense, elementwise, ops, recurrent  # noqa: F401  (they register lowerings)
 from onert_cpu_llvm.loops.chain import Elementwise
 from onert_cpu_llvm.lowering import LOWERINGS, Lowering
-from onert_cpu_llvm.native import weights
 from onert_cpu_llvm.native.codegen import compile_routines
 from onert_cpu_llvm.native.executable import load
 from onert_cpu_llvm.native.library import shared_functions
+from onert_cpu_llvm.native.weights import Keeper
 from onert_cpu_llvm.plan.calls import CallPlan
 from onert_cpu_llvm.plan.control import ControlFlow
 from onert_cpu_llvm.plan.planner import plan
@@ -24,8 +24,8 @@ def accept(node: Node, hints: Hints) -> None:
         raise Decline("an eager call would need a compile for each new shape")
 
 
-def build(graph: Graph, target: Target, hints: Hints) -> Program:
-    planned = plan_graph(graph, target, hints)
+def build(graph: Graph, target: Target, hints: Hints, keeper: Keeper | None = None) -> Program:
+    planned = plan_graph(graph, target, hints, keeper)
     objects = compile_routines(planned.routines, planned.schedule.calls, target)
     return Program(planned.schedule, planned.constants, planned.weights, objects)
 
@@ -33,14 +33,15 @@ def build(graph: Graph, target: Target, hints: Hints) -> Program:
 def load_eager(graph: Graph, target: Target, hints: Hints) -> Compiled:
     """Run a graph by functions that serve any shape. Its plan is not stored."""
     planned = plan_graph(graph, target, hints)
-    weights.settle(planned.weights, {})
     functions = shared_functions(planned.routines, planned.schedule.calls, target)
     program = Program(planned.schedule, planned.constants, planned.weights, [])
     return load(program, functions, graph)
 
 
-def plan_graph(graph: Graph, target: Target, hints: Hints) -> CallPlan:
-    return plan(graph, _lowering, target, hints)
+def plan_graph(
+    graph: Graph, target: Target, hints: Hints, keeper: Keeper | None = None
+) -> CallPlan:
+    return plan(graph, _lowering, target, hints, (keeper or Keeper({})).keep)
 
 
 def _lowering(node: Node) -> Lowering:

@@ -1,21 +1,21 @@
 """The backend's compiler. It takes a program from the cache, or has `building` make it."""
 
+import functools
 import json
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node
 from onert_core.util.locks import import_lock
 from onert_cpu_llvm.fingerprint import fingerprint
-from onert_cpu_llvm.native import stored
-from onert_cpu_llvm.native.cache import cached
+from onert_cpu_llvm.native import cache, stored
 from onert_cpu_llvm.native.cores import usable_cores
 from onert_cpu_llvm.native.executable import load, profile
 from onert_cpu_llvm.native.linker import link
 from onert_cpu_llvm.native.pool import MAX_THREADS
+from onert_cpu_llvm.native.weights import Keeper
 from onert_cpu_llvm.program import Program
 from onert_cpu_llvm.target import host_identity, host_target
 
@@ -35,13 +35,19 @@ class LlvmCompiler(Compiler):
         hints = _effective(hints)
         if hints.eager:
             return _building().load_eager(graph, host_target(), hints)
-        description, constants = fingerprint(graph)
-        key = repr((host_identity(), hints)) + description
-        program = stored.read(key, constants)
+        nodes, ends, constants = fingerprint(graph)
+        key = repr((host_identity(), hints)) + nodes + ends
+        program = stored.read(key, Keeper(constants))
         if program is None:
-            program = _building().build(graph, host_target(), hints)
-            stored.write(key, program, constants)
+            keeper = Keeper(constants)
+            program = _building().build(graph, host_target(), hints, keeper)
+            stored.write(key, program, keeper)
+        cache.cached(_accepted_key(nodes), bytes)
         return _load(program, graph)
+
+    def has_compiled(self, nodes: Sequence[Node], hints: Hints) -> bool:
+        described = fingerprint(Graph(tuple(nodes), (), ())).nodes
+        return not hints.eager and cache.read(_accepted_key(described)) is not None
 
     def profile(
         self, compiled: Compiled, inputs: Sequence[Array]
@@ -66,17 +72,22 @@ def _effective(hints: Hints) -> Hints:
     return replace(hints, threads=min(hints.threads, usable_cores(), MAX_THREADS), strict=False)
 
 
+def _accepted_key(nodes: str) -> str:
+    """The key of an empty file, which says that these nodes were all accepted."""
+    return f"accepted {host_identity()} {nodes}"
+
+
 def _load(program: Program, graph: Graph) -> Compiled:
     names = {call.function for call in program.schedule.calls}
     return load(program, link(program.objects, names), graph)
 
 
-@cache
+@functools.cache
 def _claims() -> Mapping[str, Collection[str]]:
-    return json.loads(cached("claims", lambda: json.dumps(_building().claims()).encode()))
+    return json.loads(cache.cached("claims", lambda: json.dumps(_building().claims()).encode()))
 
 
-@cache
+@functools.cache
 def _building() -> Any:
     """The lowerings and LLVM take longer to import than a small model takes to start."""
     with _import_lock:

@@ -10,20 +10,28 @@ from onert_core import Array, Graph, Quantization, Value
 
 
 class Fingerprint(NamedTuple):
-    description: str
     """Everything about a graph that its code and its constants depend on."""
+
+    nodes: str
+    ends: str
+    """Its inputs, outputs and state."""
     constants: dict[str, Array]
     """The graph's constants, by their digests."""
 
 
 def digest_of(array: Array) -> str:
     """A 128-bit hash of the array's bytes. It is about as fast as reading them."""
+    if array.dtype.hasobject:
+        return xxh3_128_hexdigest(repr(array.tolist()).encode())
     return xxh3_128_hexdigest(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
 def fingerprint(graph: Graph) -> Fingerprint:
     describer = _Describer()
-    return Fingerprint(repr((describer.graph(graph), describer.values)), describer.constants)
+    nodes = repr((describer.nodes(graph), describer.values))
+    count = len(describer.values)
+    ends = repr((describer.ends(graph), describer.values[count:]))
+    return Fingerprint(nodes, ends, describer.constants)
 
 
 _digests: WeakKeyDictionary[Value | Quantization, str] = WeakKeyDictionary()
@@ -37,9 +45,9 @@ class _Describer:
         self._numbers: dict[Value | None, int] = {None: -1}
         self._options: dict[int, str] = {}
 
-    def graph(self, graph: Graph) -> object:
+    def nodes(self, graph: Graph) -> object:
         number = self._number
-        nodes = [
+        return [
             (
                 self._options.get(id(node.options))
                 or self._options.setdefault(id(node.options), repr(node.options)),
@@ -47,12 +55,15 @@ class _Describer:
                 [*map(number, node.inputs)],
                 [*map(number, node.outputs)],
                 [*map(number, node.intermediates)],
-                [*map(self.graph, node.bodies)],
+                [(self.nodes(body), self.ends(body)) for body in node.bodies],
             )
             for node in graph.nodes
         ]
+
+    def ends(self, graph: Graph) -> object:
+        number = self._number
         state = [(number(before), number(after)) for before, after in graph.state]
-        return [*map(number, graph.inputs)], nodes, [*map(number, graph.outputs)], state
+        return [*map(number, graph.inputs)], [*map(number, graph.outputs)], state
 
     def _number(self, value: Any) -> int:
         if (number := self._numbers.get(value)) is None:

@@ -1,7 +1,8 @@
 """A compiled graph as plain data. The cache stores it, and the runtime loads it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,12 @@ Each of a program's `weights` is a region too. They are numbered -1, -2 and so o
 """
 
 NO_JUMP = -1
+
+WEIGHTS_BYTES = 32 << 10
+"""A constant of at least this size counts as weights. It is worth a file of its own."""
+
+KeepWeights: TypeAlias = Callable[[str, Array], Array]
+"""Takes the digest and the bytes of new weights. Returns the same bytes in their lasting place."""
 
 
 class RoutineCall(NamedTuple):

@@ -3,15 +3,16 @@
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from onert_core import Decline, Node
 from onert_cpu_llvm.emit import F64, U8, Expr, clamp, intrinsic, select
 from onert_cpu_llvm.kinds import FLOATS, INTEGERS
-from onert_cpu_llvm.loops.chain import Elementwise
+from onert_cpu_llvm.loops.chain import Elementwise, apply_formula
 from onert_cpu_llvm.loops.formula import Formula
-from onert_cpu_llvm.lowering import lowers
+from onert_cpu_llvm.lowering import Lowering, Site, lowers
 from onert_cpu_llvm.numerics.activations import fused_activation, result_limits
 
 
@@ -49,6 +50,7 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "POW": partial(intrinsic, "pow"),
     "ATAN2": partial(intrinsic, "atan2"),
 }
+_MOST_TERMS = 32  # LLVM takes more than linear time for a loop with very many operands
 _COSTS = {"DIV": 8, "FLOOR_DIV": 10, "FLOOR_MOD": 200, "POW": 400, "ATAN2": 400}
 
 _PREDICATES: dict[str, Callable[..., Expr]] = {
@@ -85,6 +87,27 @@ class Arithmetic(Elementwise):
         if activation == "NONE":
             return Formula(operation)
         return Formula(_activated, operation=operation, limits=result_limits(self.node))
+
+
+@lowers("ADD_N", dtypes=(*FLOATS, *INTEGERS))
+class Sum(Arithmetic):
+    def __new__(cls, node: Node) -> Any:
+        return LongSum(node) if len(node.inputs) > _MOST_TERMS else super().__new__(cls)
+
+
+class LongSum(Lowering):
+    """An ADD_N of many terms, in several passes. It adds them in the same order."""
+
+    def lower(self, site: Site) -> None:
+        (out,), (total, *terms) = (
+            self.node.outputs,
+            [site.read(x, slack=False) for x in self.node.inputs],
+        )
+        for start in range(0, len(terms), _MOST_TERMS):
+            sources = [total, *terms[start : start + _MOST_TERMS]]
+            is_last = start + _MOST_TERMS >= len(terms)
+            total = site.write(out) if is_last else site.temporary(out.dtype, out.shape)
+            apply_formula(site, Formula(_OPERATORS["ADD_N"]), sources, total)
 
 
 @lowers("POW", dtypes=["float32"])

@@ -6,6 +6,7 @@ scalar that is combined with a vector is broadcast to every lane.
 
 import struct
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -206,11 +207,22 @@ def const(value: Any, type: Type) -> Expr:
 
 def as_expr(value: Operand, type: Type = I64) -> Expr:
     """Return an `Expr` unchanged, and turn a Python number into a constant of `type`."""
-    return value if isinstance(value, Expr) else const(value, type)
+    if isinstance(value, Expr):
+        return value
+    return _integer(value, type) if isinstance(value, int) else const(value, type)
+
+
+@lru_cache(maxsize=1024)
+def _integer(value: int, type: Type) -> Expr:
+    return const(value, type)
 
 
 def unify(*operands: Operand) -> list[Expr]:
     """Give all operands one type, by making constants and broadcasting scalars."""
+    if len(operands) == 2 and isinstance(first := operands[0], Expr):  # the usual case, quickly
+        second = as_expr(operands[1], first.type)
+        if second.type == first.type:
+            return [first, second]
     types = [operand.type for operand in operands if isinstance(operand, Expr)] or [I64]
     type = max(types, key=lambda each: each.lanes)
     if any(each not in (type, type.element) for each in types):

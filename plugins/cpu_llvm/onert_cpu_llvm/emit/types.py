@@ -1,5 +1,6 @@
 """The types of generated values."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,11 @@ class Type(NamedTuple):
         return cls("u" if dtype.kind == "b" else dtype.kind, dtype.itemsize * 8)
 
     def vector(self, lanes: int) -> "Type":
-        return Type(self.kind, self.bits, lanes)
+        return _vector(self, lanes)
 
     @property
     def element(self) -> "Type":
-        return self.vector(1)
+        return _vector(self, 1)
 
     @property
     def dtype(self) -> np.dtype[np.generic]:
@@ -48,8 +49,19 @@ class Type(NamedTuple):
         return element if self.lanes == 1 else f"v{self.lanes}{element}"
 
     def __str__(self) -> str:
-        element = _FLOAT_NAMES[self.bits] if self.kind == "f" else f"i{self.bits}"
-        return element if self.lanes == 1 else f"<{self.lanes} x {element}>"
+        return _name(self)
+
+
+# These two are cached because every instruction needs them several times.
+@cache
+def _vector(type: Type, lanes: int) -> Type:
+    return Type(type.kind, type.bits, int(lanes))
+
+
+@cache
+def _name(type: Type) -> str:
+    element = _FLOAT_NAMES[type.bits] if type.kind == "f" else f"i{type.bits}"
+    return element if type.lanes == 1 else f"<{type.lanes} x {element}>"
 
 
 _FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}

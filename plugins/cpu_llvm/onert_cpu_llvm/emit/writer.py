@@ -29,7 +29,8 @@ class Writer:
 
     def assign(self, instruction: str) -> str:
         """Append an instruction, and return the name of its result."""
-        name = self.fresh()
+        self._count += 1
+        name = f"%v{self._count}"
         self.lines.append(f"{name} = {instruction}")
         return name
 

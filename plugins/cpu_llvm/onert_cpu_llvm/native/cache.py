@@ -64,8 +64,16 @@ def reading(path: Path) -> Iterator[None]:
     except (OSError, ValueError) as error:
         warn(f"ignoring {path} and compiling again: {_reason(error)}.")
     else:
-        with contextlib.suppress(OSError):
-            os.utime(path)  # eviction goes by the time of last use
+        touch(path)
+
+
+def touch(path: Path) -> bool:
+    """Note that a file was used, since eviction goes by that time. False if that failed."""
+    try:
+        os.utime(path)
+    except OSError:
+        return False
+    return True
 
 
 def store(path: Path, content: bytes | memoryview) -> None:

@@ -16,69 +16,72 @@ from onert_cpu_llvm.native import cache
 from onert_cpu_llvm.program import aligned_bytes
 
 _CHUNK_BYTES = 256 << 10  # a chunk is hashed while it is still in the processor's cache
+_FIRST_BLOCK, _LARGEST_BLOCK = 1 << 20, 64 << 20
 
 _held: WeakValueDictionary[str, Array] = WeakValueDictionary()
 """The packed weights of all loaded programs."""
 
 
-def settle(weights: dict[str, Array], constants: Mapping[str, Array]) -> list[str]:
-    """Replace new weights by shared ones. Return the digests that the process did not have.
+class Keeper:
+    """Finds or makes the place of each of one program's weights. `constants` are its graph's."""
 
-    `constants` are the graph's own.
-    """
-    found, blank = _find({digest: len(data) for digest, data in weights.items()}, constants)
-    for digest, place in blank.items():
-        place[:] = weights[digest]
-        weights[digest] = _held[digest] = place  # this frees the original, to keep the peak low
-    weights.update(found)
-    return list(blank)
+    def __init__(self, constants: Mapping[str, Array]) -> None:
+        self._constants = constants
+        self._new: set[str] = set()
+        self._free, self._block_size = aligned_bytes(0), 0
 
+    def keep(self, digest: str, data: Array) -> Array:
+        """Return these bytes in their lasting place, so that the caller can free its own."""
+        if (place := self._find(digest)) is None:
+            place = self._allocate(len(data))
+            place[:] = data
+            _held[digest] = place
+            self._new.add(digest)
+        return place
 
-def read(sizes: Mapping[str, int], constants: Mapping[str, Array]) -> dict[str, Array] | None:
-    """The weights of a stored program, or None if the cache has lost any."""
-    found, blank = _find(sizes, constants)
-    for digest, place in blank.items():
-        if digest in constants:
-            place[:] = _as_bytes(constants[digest])
-        elif not _read_into(place, digest):
-            return None
-    _held.update(blank)
-    return {digest: found[digest] if digest in found else blank[digest] for digest in sizes}
+    def read(self, sizes: Mapping[str, int]) -> dict[str, Array] | None:
+        """The weights of a stored program, or None if the cache has lost any."""
+        weights = {}
+        for digest, size in sizes.items():
+            if (place := self._find(digest)) is None:
+                place = self._allocate(size)
+                if digest in self._constants:
+                    place[:] = _as_bytes(self._constants[digest])
+                elif not _read_into(place, digest):
+                    return None
+                _held[digest] = place
+            weights[digest] = place
+        return weights
 
+    def write(self, weights: Mapping[str, Array]) -> bool:
+        """Store packed weights, if the cache can hold those of all open models. Otherwise warn."""
+        packed = {digest: data for digest, data in weights.items() if digest not in self._constants}
+        if packed and sum(map(len, _held.values())) > cache.capacity():
+            if cache.size_limit():
+                cache.warn(
+                    f"the packed weights of the open models do not fit in the cache's "
+                    f"{cache.size_limit() >> 20} MiB, so each start will pack them again. "
+                    f"Raise {cache.SIZE_VARIABLE}."
+                )
+            return False
+        for digest, data in packed.items():
+            # The file of new weights may exist and be damaged.
+            if digest in self._new or not cache.touch(_path(digest)):
+                cache.store(_path(digest), data.data)
+        return True
 
-def write(weights: Mapping[str, Array], new: list[str]) -> bool:
-    """Store packed weights, if the cache can hold those of all open models. Otherwise warn."""
-    needed = sum(map(len, _held.values()))
-    if weights and needed > cache.capacity():
-        if cache.size_limit():
-            cache.warn(
-                f"the packed weights of the open models do not fit in the cache's "
-                f"{cache.size_limit() >> 20} MiB, so each start will pack them again. "
-                f"Raise {cache.SIZE_VARIABLE}."
-            )
-        return False
-    for digest, data in weights.items():
-        # The file of new weights may exist and be damaged.
-        if digest in new or not _path(digest).exists():
-            cache.store(_path(digest), data.data)
-    return True
+    def _find(self, digest: str) -> Array | None:
+        if digest in self._constants and _has_slack(self._constants[digest]):
+            return _as_bytes(self._constants[digest])
+        return _held.get(digest)
 
-
-def _find(
-    sizes: Mapping[str, int], constants: Mapping[str, Array]
-) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The weights that are in memory already, and blank memory for the others."""
-    found, starts, end = {}, {}, 0
-    for digest, size in sizes.items():
-        if (held := _held.get(digest)) is not None:
-            found[digest] = held
-        elif digest in constants and _has_slack(constants[digest]):
-            found[digest] = _as_bytes(constants[digest])
-        else:
-            starts[digest], end = end, end + round_up(size, ALIGNMENT)
-    # One block gets huge pages, where small arrays would not.
-    block = aligned_bytes(end + SLACK)
-    return found, {digest: block[at : at + sizes[digest]] for digest, at in starts.items()}
+    def _allocate(self, size: int) -> Array:
+        """Take memory from ever larger blocks. Those get huge pages, which small arrays do not."""
+        if size + SLACK > len(self._free):
+            self._block_size = min(max(8 * self._block_size, _FIRST_BLOCK), _LARGEST_BLOCK)
+            self._free = aligned_bytes(max(self._block_size, size + SLACK))
+        place, self._free = self._free[:size], self._free[round_up(size, ALIGNMENT) :]
+        return place
 
 
 def _has_slack(data: Array) -> bool:

@@ -1,18 +1,27 @@
 """Record the calls, jumps and constants of a program, and then give them their addresses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from onert_core import Array
-from onert_cpu_llvm.buffer import Ref
+from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.emit import Index, Pointer
 from onert_cpu_llvm.fingerprint import digest_of
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.plan.storage import Storage, lay_out_constants, new_tensor, share_arena
-from onert_cpu_llvm.program import ARENA, CONSTANTS, FAULTS, NO_JUMP, CallList, RoutineCall
+from onert_cpu_llvm.program import (
+    ARENA,
+    CONSTANTS,
+    FAULTS,
+    NO_JUMP,
+    WEIGHTS_BYTES,
+    CallList,
+    KeepWeights,
+    RoutineCall,
+)
 
 _CYCLES_PER_THREAD = 3000  # about the cost of a barrier and of moving cache lines between cores
 
@@ -56,7 +65,8 @@ def count_parts(routine: Routine, threads: int) -> int:
 class CallRecorder:
     """With `stops_at_faults`, a run ends at its first fault, before it changes any more state."""
 
-    def __init__(self, stops_at_faults: bool) -> None:
+    def __init__(self, keep: KeepWeights, stops_at_faults: bool) -> None:
+        self._keep = keep
         self.turns = new_tensor(np.int64, ())
         """How many more turns the loops of this run may make."""
         self._calls: list[_RecordedCall] = []
@@ -67,8 +77,11 @@ class CallRecorder:
     def constant(self, data: Array) -> Ref:
         """Equal constants are stored once. Bands and unrolled loops repeat many."""
         content = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
-        ref = new_tensor(data.dtype, data.shape, CONSTANTS, content)
-        return replace(ref, storage=self._constants.setdefault(digest_of(content), ref.storage))
+        digest = digest_of(content)
+        if digest not in self._constants:
+            kept = self._keep(digest, content) if content.size >= WEIGHTS_BYTES else content
+            self._constants[digest] = Storage(CONSTANTS, content.size, kept)
+        return Ref(Buffer.packed(data.dtype, data.shape), self._constants[digest])
 
     def fault(self, node: int, message: str) -> Ref:
         ref = new_tensor(np.int64, (2,), FAULTS)

@@ -26,7 +26,7 @@ from onert_cpu_llvm.plan.destinations import (
 from onert_cpu_llvm.plan.fusion import FusedGroup, fuse
 from onert_cpu_llvm.plan.places import Places
 from onert_cpu_llvm.plan.storage import new_tensor
-from onert_cpu_llvm.program import FIRST_ARRAY, all_nodes
+from onert_cpu_llvm.program import FIRST_ARRAY, KeepWeights, all_nodes
 from onert_cpu_llvm.target import Target
 
 
@@ -42,11 +42,15 @@ class _Context:
 
 
 def plan(
-    graph: Graph, lowering_of: Callable[[Node], Lowering], target: Target, hints: Hints
+    graph: Graph,
+    lowering_of: Callable[[Node], Lowering],
+    target: Target,
+    hints: Hints,
+    keep: KeepWeights,
 ) -> CallPlan:
     positions = {node: position for position, node in enumerate(all_nodes(graph))}
     has_loops = any(node.op == "WHILE" for node in positions)
-    recorder = CallRecorder(stops_at_faults=has_loops or bool(graph.state))
+    recorder = CallRecorder(keep, stops_at_faults=has_loops or bool(graph.state))
     ends = enumerate((*graph.inputs, *graph.outputs), FIRST_ARRAY)
     arrays = [new_tensor(value.dtype, value.shape, region) for region, value in ends]
     inputs, outputs = arrays[: len(graph.inputs)], arrays[len(graph.inputs) :]

@@ -10,9 +10,7 @@ import numpy as np
 
 from onert_core import Array
 from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, Buffer, Ref, round_up
-from onert_cpu_llvm.program import ARENA, FIRST_ARRAY, aligned_bytes
-
-_SHARED_BYTES = 32 << 10  # a constant of this size is worth a file of its own
+from onert_cpu_llvm.program import ARENA, FIRST_ARRAY, WEIGHTS_BYTES, aligned_bytes
 
 
 @dataclass(eq=False)
@@ -42,8 +40,8 @@ def lay_out_constants(storages: Mapping[str, Storage]) -> tuple[Array, dict[str,
     small, end = [], 0
     for digest, storage in storages.items():
         assert storage.data is not None
-        if storage.size >= _SHARED_BYTES:
-            weights[digest], storage.data = storage.data, None
+        if storage.size >= WEIGHTS_BYTES:
+            weights[digest] = storage.data
             storage.region = -len(weights)
         else:
             storage.offset, end = end, end + round_up(storage.size, ALIGNMENT)

@@ -129,3 +129,11 @@ def test_eager_calls_on_ever_new_shapes_compile_nothing_new():
         for rows in range(2, 90):
             check(rows, 2 + rows * 37 % 101)
     assert compiles() - before <= 2
+
+
+@pytest.mark.parametrize("count", [33, 34, 70])
+def test_a_sum_of_many_terms_adds_each_once_and_in_order(count):
+    net, terms = Net(), np.random.default_rng(0).normal(size=(count, 19)).astype(np.float32)
+    net("ADD_N", *(tensor("float32", 19) for _ in terms))
+    (total,) = oc.Runner(net.model(), backends=["cpu_llvm"]).run(list(terms))
+    np.testing.assert_array_equal(total, np.cumsum(terms, axis=0)[-1])

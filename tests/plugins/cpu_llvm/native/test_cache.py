@@ -61,6 +61,31 @@ def test_a_file_replaced_with_the_same_size_and_time_gives_the_new_results(folde
         assert oc.Runner(path).run([np.zeros(LARGE, np.float32)])[0][-1] == number
 
 
+_START = """
+import sys
+import onert_core as oc
+from onert_core.demo import MODEL
+
+print(oc.Runner(MODEL).placement)
+print([name for name in ("llvmlite.binding", "onert_cpu_llvm.building") if name in sys.modules])
+"""
+
+
+def test_a_cached_start_loads_no_compiler_and_shows_the_same_placement(folder):
+    command = [sys.executable, "-c", _START]
+    cold, cached = (subprocess.check_output(command, text=True).splitlines() for _ in range(2))
+    assert cached == [cold[0], "[]"]
+
+
+def test_a_rule_or_a_new_kernel_wins_over_a_cached_program(folder, monkeypatch):
+    assert_adds(1)
+    assert oc.Runner(adding(1), select={"ADD": "cpu_numpy"}).placement[0].backend == "cpu_numpy"
+    backend = registry.get_backend("cpu_llvm")
+    monkeypatch.setattr(backend, "_kernels", {})
+    backend.kernel("ADD")(lambda node: np.subtract)
+    assert oc.Runner(adding(1)).run([np.ones(4, np.float32)])[0].tolist() == [0] * 4
+
+
 def test_code_for_another_processor_is_not_reused(folder, builds, monkeypatch):
     for processor in ("one", "another"):
         monkeypatch.setattr(target, "_host_processor", lambda name=processor: name)
@@ -130,7 +155,7 @@ def test_a_write_that_fails_midway_leaves_nothing_behind(folder):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.warns(CacheWarning, match="cannot store"):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
         try:
             assert_adds(1)
         finally:
