@@ -19,13 +19,18 @@ def backends(config_file: ConfigFile = None) -> None:
     """List the installed backends, and the plugins that are broken."""
     plugins = registry.current()
     rows, problems = [], []
-    for key, backend in plugins.backends.items():
+    configured = config.configured_backends()
+    for key, backend in {**plugins.backends, **configured}.items():
+        if isinstance(backend, Error):
+            problems.append(str(backend))
+            continue
+        origin = config.config_path() if key in configured else _origin(plugins.providers[key])
         try:
             status = _status(backend)
         except Error as error:
             status = "unavailable"
-            problems.append(f"{backend.name}: {error.reason}")
-        rows.append((backend.name, status, _origin(plugins.providers[key]), backend.description))
+            problems.append(f"{backend.name}: {error if key in configured else error.reason}")
+        rows.append((backend.name, status, origin, backend.description))
     print_table(("backend", "status", "from", "description"), rows)
     problems += [f"broken: the plugin {item.plugin}: {item.reason}" for item in plugins.broken]
     if problems:
@@ -64,6 +69,9 @@ def _setting_rows(resolved: config.Settings) -> Iterator[tuple[str, str, str]]:
         yield key, _shown(getattr(resolved, key)), resolved.sources.get(key, "default")
     for rule in resolved.selector().rules:
         yield f'select "{rule.pattern}"', _shown(rule.backends), rule.source
+    for backend in config.configured_backends().values():
+        if isinstance(backend, Backend):
+            yield f"backend.{backend.name}", backend.description, str(config.config_path())
     for table in resolved.numerics:
         for declaration in table.declarations:
             yield f"numerics.{table.backend}", declaration.as_toml(), table.source

@@ -11,13 +11,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onert_core.config import file, onert
+from onert_core.config import file, onert, targets
 from onert_core.config.numerics import NumericsTable
 from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
 from onert_core.config.source import KEYS, SettingsSource
 from onert_core.judge.check import Check
+from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.util import limits
+from onert_core.util.errors import ConfigError
 from onert_core.util.wording import suggestion
 
 _PREFIX = "ONERT_CORE_"
@@ -57,7 +59,7 @@ def resolve(
             *enclosing.get(),
             _from_environment(),
             onert.from_environment(),
-            file.read(path) if (path := config_path()) else SettingsSource(),
+            _from_file(),
             *(onert.from_file(lines, name) for name, lines in package_files),
         ]
     )
@@ -71,6 +73,28 @@ def config_path() -> Path | None:
         return file.find(Path.cwd())
     except OSError:  # the working folder is gone
         return None
+
+
+def configured_backends() -> Mapping[str, Backend | ConfigError]:
+    """The `[backend.NAME]` tables in effect: each one's backend, or the error for using it."""
+    return _backends_of(file.split(path)[1], path) if (path := config_path()) else {}
+
+
+registry.configured_backends = configured_backends
+
+
+def _backends_of(tables: Mapping[str, object], path: Path) -> Mapping[str, Backend | ConfigError]:
+    return targets.read_backends(tables, path, was_named=bool(os.environ.get(CONFIG_VARIABLE)))
+
+
+def _from_file() -> SettingsSource:
+    if not (path := config_path()):
+        return SettingsSource()
+    settings, tables = file.split(path)
+    refusals = [one for one in _backends_of(tables, path).values() if isinstance(one, ConfigError)]
+    found = SettingsSource.of(settings, str(path))
+    found.ignored += map(str, refusals)
+    return found
 
 
 def _from_environment() -> SettingsSource:

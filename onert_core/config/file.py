@@ -32,6 +32,11 @@ def find(start: Path) -> Path | None:
 
 
 def read(path: Path) -> SettingsSource:
+    return SettingsSource.of(split(path)[0], str(path))
+
+
+def split(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The file's settings, and its `[backend.NAME]` tables, which no other source may have."""
     table = read_toml(path)
     tools = next((value for key, value in table.items() if key.lower() == "tool"), None)
     if isinstance(tools, dict) or path.name == "pyproject.toml":
@@ -40,7 +45,9 @@ def read(path: Path) -> SettingsSource:
             raise ConfigError(f"{path} has no [tool.onert-core] table.")
         table = ours[0]
     versions.check_format(table.pop("format", versions.CONFIG), versions.CONFIG, path)
-    return SettingsSource.of(table, str(path))
+    key = next((key for key in table if key.lower() == "backend"), "")
+    backends = table.pop(key) if isinstance(table.get(key), dict) else {}
+    return table, backends
 
 
 def read_toml(path: Path) -> dict[str, Any]:
