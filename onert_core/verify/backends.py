@@ -8,6 +8,7 @@ from onert_core.config.source import SettingsSource
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.plugin.definition import DEFINITION, definition
+from onert_core.plugin.remote import RemoteBackend
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.declared import exactly, redeclared, with_declarations
 from onert_core.runtime.isolation import proxy
@@ -55,7 +56,9 @@ def _resolve(
 ) -> Backend:
     name = registry.current().find(backend).name if isinstance(backend, str) else backend.name
     resolved = resolve(backend, isolate or name in settings.isolate)
-    if timeout is not None:
+    if timeout is not None and isinstance(resolved, RemoteBackend):
+        resolved = resolved.with_timeout(timeout)
+    elif timeout is not None:
         resolved = proxy.isolate(name, timeout)
     if resolved.compiler:
         resolved.compiler.claims()  # raises now, and not on each op, if its runtime is missing
