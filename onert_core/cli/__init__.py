@@ -17,6 +17,7 @@ from onert_core.cli import (
     listings,
     new_backend,
     run,
+    vectors,
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
 from onert_core.cli.streams import safe_streams
@@ -39,6 +40,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "explain": explain.explain,
     "diff": diff.diff,
     "conform": conform.conform,
+    "vectors": vectors.vectors,
     "campaign": campaign.campaign,
     "new-backend": new_backend.new_backend,
     "bench": bench.bench,

@@ -9,6 +9,7 @@ CONFIG = 1
 REPORT = 1
 """The JSON report of every command. A campaign's report is also its baseline."""
 REPRO = 1
+VECTORS = 1
 CAMPAIGN_FILE = 1
 CAMPAIGN_STATE = 1
 

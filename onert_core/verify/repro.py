@@ -7,13 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from onert_core.c_abi import HEADER
+from onert_core.c_abi.structs import check_representable
 from onert_core.dtypes import Array
 from onert_core.formats import native_format, write_model
 from onert_core.ir.graph import Graph, Value
+from onert_core.judge.judgement import Judge
+from onert_core.judge.real import run_definition
 from onert_core.util import versions
+from onert_core.util.errors import Decline, InputError, Unsupported
 from onert_core.util.files import write_atomically, write_npz
 from onert_core.util.json_file import write_json
 from onert_core.util.wording import printable
+from onert_core.verify.vectors.c_header import case_header
+from onert_core.verify.vectors.vector import Vector
+
+_MOST_VALUES_IN_C = 1 << 20
 
 _TEST = '''\
 """Fails for as long as the backend gets the model in this folder wrong."""
@@ -80,7 +89,7 @@ def write_repro(
     *,
     isolate: bool = False,
 ) -> Path:
-    """Write `model.tflite` (or `.circle`), `inputs.npz`, `repro.json` and a pytest file.
+    """Write `model.tflite` (or `.circle`), `inputs.npz`, `repro.json`, a pytest file and `case.h`.
 
     `feeds` has one array for each of the graph's inputs. A backend that may crash or hang must be
     run with `isolate`.
@@ -136,7 +145,26 @@ def _write(
     test = template.format(name=name, suffix=suffix, comment=comment and f"\n{comment}", **fields)
     # pytest cannot collect two files of one name from plain folders.
     write_atomically(folder / f"test_{name}.py", test)
+    _write_c_header(folder, name, graph, arrays)
     return folder
+
+
+def _write_c_header(folder: Path, name: str, graph: Graph, arrays: Sequence[Array]) -> None:
+    """Write the case of a single op as `case.h`, if C can describe it."""
+    (folder / "case.h").unlink(missing_ok=True)  # That of an earlier repro is for another case.
+    values = (value for node in graph.nodes for value in (*node.inputs, *node.outputs) if value)
+    if len(graph.nodes) != 1 or sum(value.size for value in values) > _MOST_VALUES_IN_C:
+        return
+    (node,), given = graph.nodes, dict(zip(graph.inputs, arrays, strict=False))
+    inputs = [value and given.get(value, value.data) for value in node.inputs]
+    try:
+        check_representable(node)
+        expected = run_definition(node, inputs)
+        header = case_header(Vector.of(Judge(node, inputs, expected), expected), name)
+    except (Decline, Unsupported, InputError):
+        return
+    write_atomically(folder / "case.h", header)
+    write_atomically(folder / HEADER.name, HEADER.read_bytes())
 
 
 def _with_plain_names(graph: Graph) -> Graph:

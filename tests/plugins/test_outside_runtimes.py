@@ -73,3 +73,17 @@ def test_a_runtime_that_is_absent_says_what_to_install(name, extra, tmp_path):
     status, printed = run_python(tmp_path, "-m", "onert_core", "conform", name)
     assert status == 2
     assert f"pip install 'onert-core{extra}'" in printed
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "reason"),
+    [
+        ("SIGN", fed("float32", [2]), "Didn't find op for builtin opcode 'SIGN'"),
+        ("UNIQUE", fed("int32", [2]), "no shape may depend on data"),
+        ("ABS", fed("float32", [0]), "empty tensor"),
+    ],
+)
+def test_tflite_micro_says_why_it_declines(op, x, reason):
+    needs("tflite_micro")
+    (found,) = oc.diff(model_bytes([node(op, x)]), "tflite_micro").backends["tflite_micro"].ops
+    assert (found.verdict, reason in found.summary) == ("declined", True)

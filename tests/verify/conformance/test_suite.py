@@ -108,7 +108,8 @@ def test_a_known_failure_passes_and_a_stale_entry_is_named(tmp_path):
 def test_a_repro_states_its_format_and_nothing_else_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     oc.conform(backend_with(NEG=np.abs), "NEG:int32", repro="out")
-    files = ["inputs.npz", "model.tflite", "repro.json", "test_npu_neg_int32.py"]
+    files = ["case.h", "inputs.npz", "model.tflite", "onert_core.h", "repro.json"]
+    files.append("test_npu_neg_int32.py")
     assert sorted(path.name for path in tmp_path.rglob("*") if path.is_file()) == files
     about = json.loads(Path("out/npu_neg_int32/repro.json").read_text())
     assert (about["format"], about["backend"], about["model"]) == (1, "npu", "model.tflite")

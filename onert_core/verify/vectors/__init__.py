@@ -1,0 +1,1 @@
+"""Test vectors: files for a device that we cannot call, and the judging of its results."""
