@@ -32,6 +32,7 @@ from onert_core.util.errors import (
 
 if TYPE_CHECKING:
     from onert_core.runtime.emulation import emulate
+    from onert_core.verify.compare.api import compare
     from onert_core.verify.conformance.suite import conform
     from onert_core.verify.diff.api import diff
 
@@ -65,6 +66,7 @@ __all__ = [
     "Tensor",
     "Unsupported",
     "Value",
+    "compare",
     "conform",
     "diff",
     "emulate",
@@ -84,6 +86,10 @@ if not TYPE_CHECKING:
             from onert_core.verify.diff.api import diff
 
             return diff
+        if name == "compare":
+            from onert_core.verify.compare.api import compare
+
+            return compare
         if name == "conform":
             from onert_core.verify.conformance.suite import conform
 

@@ -10,6 +10,7 @@ import typer
 from onert_core.cli import (
     bench,
     campaign,
+    compare,
     conform,
     demo,
     diff,
@@ -41,6 +42,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "diff": diff.diff,
     "conform": conform.conform,
     "vectors": vectors.vectors,
+    "compare": compare.compare,
     "campaign": campaign.campaign,
     "new-backend": new_backend.new_backend,
     "bench": bench.bench,
@@ -86,7 +88,7 @@ def _with_a_flag_per_input(words: Sequence[str]) -> list[str]:
 
     This is done only if the model comes first. Otherwise, `b` could be the model.
     """
-    if any(word.startswith("-") for word in words[:2]):
+    if any(word.startswith("-") for word in words[: 3 if words[:1] == ["compare"] else 2]):
         return list(words)
     spelt: list[str] = []
     for word in words:
