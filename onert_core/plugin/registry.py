@@ -2,7 +2,7 @@
 
 import importlib
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -25,6 +25,9 @@ _lock = import_lock()
 
 _OUR_DISTRIBUTION = "onert-core"
 _BUNDLED_FORMATS = "onert_core.formats.bundled"
+
+configured_backends: Callable[[], Mapping[str, Backend | ConfigError]] = dict
+"""Gives the backends of the config file, by name. `onert_core.config` sets it."""
 
 
 @dataclass(frozen=True)
@@ -107,11 +110,16 @@ class Registry:
         """Return the backend of this name, in any letter case. Do not load its kernels."""
         if backend := self.backends.get(name.strip().casefold()):
             return backend
+        configured = configured_backends()
+        if found := configured.get(name.strip().casefold()):
+            if isinstance(found, ConfigError):
+                raise found
+            return found
         for broken in self.broken:
             if broken.plugin.name.casefold() == name.casefold():
                 raise Unsupported(f"the plugin {broken.plugin} is broken: {broken.reason}")
         raise ConfigError(
-            f'no backend is called "{name}". {suggestion(name, self.backends)} '
+            f'no backend is called "{name}". {suggestion(name, [*self.backends, *configured])} '
             "`onert-core backends` lists those installed."
         )
 
