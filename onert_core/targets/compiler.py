@@ -71,15 +71,15 @@ class _NodeCall:
             description, answer = target.accept(self.node, self._alignment, timeout)
             run = partial(target.run, self.node, description, inputs, timeout)
             call = CheckedCall(self.node, inputs, answer.scratch_bytes, run)
-            seed = (zlib.crc32(description) + 37 * number) % 256
+            seed = zlib.crc32(description) + 37 * number
             has_pages = bool(target.hello(timeout).page_bytes)
             try:
                 if not target.settings.memory_checks:
-                    reply = call.once(Setup(Placing.ALIGNED, seed, seed, seed))
+                    reply = call.once(Setup.seeded(Placing.ALIGNED, seed))
                 elif not number or (self._strict and has_pages):
                     reply = call.thoroughly(seed, has_pages)
                 else:
-                    reply = call.once(Setup(Placing.MISALIGNED, seed, seed, seed))
+                    reply = call.once(Setup.seeded(Placing.MISALIGNED, seed))
             except Misbehaved as error:
                 raise target.with_log(error) from None
         self.cycles = reply.cycles

@@ -47,9 +47,8 @@ class CheckedCall:
 
     def thoroughly(self, seed: int, has_pages: bool) -> RunReply:
         """Call it with aligned and misaligned buffers, other junk, and inputs at guard pages."""
-        other = seed ^ 0x80
-        aligned = Setup(Placing.ALIGNED, seed, seed, seed)
-        misaligned = Setup(Placing.MISALIGNED, other, other, other)
+        aligned = Setup.seeded(Placing.ALIGNED, seed)
+        misaligned = Setup.seeded(Placing.MISALIGNED, seed + 128)
         first = self.once(aligned)
         try:
             second = self.once(misaligned)
@@ -63,7 +62,7 @@ class CheckedCall:
         for placing in (Placing.END_AT_PAGE, Placing.START_AT_PAGE) if has_pages else ():
             self.once(misaligned._replace(placing=placing))
         if first.outputs != second.outputs:
-            self._check_written(first, second, seed, other)
+            self._check_written(first, second, aligned.output_seed, misaligned.output_seed)
             if not self._node.options.random:
                 self._find_dependence(aligned, first, misaligned, second)
         return second

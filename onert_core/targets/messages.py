@@ -77,6 +77,11 @@ class Setup(NamedTuple):
     scratch_seed: int
     output_seed: int
 
+    @classmethod
+    def seeded(cls, placing: Placing, seed: int) -> "Setup":
+        """Each kind of memory gets other junk, so that a copy of one is not taken for another."""
+        return cls(placing, seed % 256, (seed + 85) % 256, (seed + 170) % 256)
+
 
 class Reach(NamedTuple):
     """How far from a buffer its guard bytes were changed."""
