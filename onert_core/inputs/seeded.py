@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from onert_core.dtypes import STRING, Array, code_range, is_float
+from onert_core.inputs.indices import index_ranges
 from onert_core.ir.graph import Graph, Node, Value
 
 _WORDS = (b"a", b"fine", b"dull", b"film")
 _DEFINED_ABOVE_ZERO = ("SQRT", "RSQRT", "LOG")
-_INDEX_OPERANDS = {"SCATTER_ND": 0, "GATHER": 1, "GATHER_ND": 1, "EMBEDDING_LOOKUP": 0}
 _SHAPE_OPERANDS = {"TRANSPOSE_CONV": 0, "CONV_3D_TRANSPOSE": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 
 
@@ -21,20 +21,24 @@ def random_inputs(
 
     Floats lie from -1 to 1, and 8-bit and 16-bit integers cover their range. Wider integers are 0
     or 1, since most are indices or sizes. If `graph` is given, an input that feeds an op such as
-    SQRT or GATHER gets only values that are valid for that op.
+    SQRT gets only values that are valid for that op, and an index covers its whole table.
     """
     rng = np.random.default_rng(seed)
     positive, fixed = _domains(graph) if graph else ((), {})
+    ranges = index_ranges(graph) if graph else {}
+    counts = dict(enumerate(map(ranges.get, graph.inputs))) if graph else {}
     return [
         np.full(value.shape, fixed[position], value.dtype)
         if position in fixed
-        else np.asarray(_draw(rng, value, position in positive), value.dtype)
+        else np.asarray(_draw(rng, value, position in positive, counts.get(position)), value.dtype)
         for position, value in enumerate(values)
     ]
 
 
-def _draw(rng: np.random.Generator, value: Value, positive: bool) -> Array:
+def _draw(rng: np.random.Generator, value: Value, positive: bool, count: int | None) -> Array:
     shape = value.shape
+    if count:
+        return rng.integers(0, min(count, code_range(value.kind)[1] + 1), shape)
     if value.dtype == STRING:
         phrases = [b" ".join(rng.choice(_WORDS, 3)) for _ in range(value.size)]
         return np.array(phrases, STRING).reshape(shape)
@@ -57,14 +61,8 @@ def _domains(graph: Graph) -> tuple[set[int], dict[int, Any]]:
     for node in graph.nodes:
         if node.op in _DEFINED_ABOVE_ZERO:
             positive.add(node.inputs[0])
-        elif node.op in _INDEX_OPERANDS:
-            indexed = (
-                node.outputs[0]
-                if node.op == "SCATTER_ND"
-                else node.inputs[1 - _INDEX_OPERANDS[node.op]]
-            )
-            if 1 in indexed.shape:
-                fixed[node.inputs[_INDEX_OPERANDS[node.op]]] = 0
+        elif node.op == "SCATTER_ND" and 1 in node.outputs[0].shape:
+            fixed[node.inputs[0]] = 0
         elif node.op in _SHAPE_OPERANDS:
             shape, result = node.inputs[_SHAPE_OPERANDS[node.op]], node.outputs[0]
             if shape and shape.shape == (result.rank,):

@@ -37,6 +37,7 @@ class Executor:
     """Runs one graph. Only one thread may use it at a time.
 
     With an `observer`, every node runs alone and is shown to it. `instrument` wraps each step.
+    `on_stage` is shown each stage's graph. With it, composites are inlined for an observer too.
     """
 
     def __init__(
@@ -48,11 +49,12 @@ class Executor:
         state: State | None = None,
         max_loop_turns: int = limits.MAX_LOOP_TURNS,
         instrument: Callable[[Step], Step] | None = None,
+        on_stage: Callable[[Graph], None] | None = None,
     ) -> None:
         self.state = state or State()
         placer = Placer(selector)
         hints = replace(hints, max_loop_turns=max_loop_turns)
-        self._planner = Planner(placer, hints, observer, instrument)
+        self._planner = Planner(placer, hints, observer, instrument, on_stage)
         self._max_turns, self._turns = max_loop_turns, 0
         self._outer: Executor | None = None
         self._take(mark_origins(graph), is_main=True)

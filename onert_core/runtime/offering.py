@@ -38,7 +38,8 @@ class OfferingTracer(VariableTracer):
             self._add_taken(node, placed, placed.node.outputs)
             return True
         # An observer must see each op of a stored body under that body's own values.
-        if self._planner.observer and not node.options.builds_body:
+        inlines = node.options.builds_body or (node.is_composite and self._planner.on_stage)
+        if self._planner.observer and not inlines:
             return False
         loads, stores = dict(self.loads), dict(self.stores)
         if super().add_calling_op(node, inputs):

@@ -25,6 +25,7 @@ class Planner:
     hints: Hints
     observer: Observer | None
     instrument: Callable[[Step], Step] | None
+    on_stage: Callable[[Graph], None] | None = None
     folded: Folded = field(default_factory=dict)
 
     def steps(

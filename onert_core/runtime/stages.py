@@ -96,6 +96,8 @@ class StageBuilder(OfferingTracer):
         graph = optimise(traced)
         if graph is not traced:
             self._planner.placer.note_removed(traced.nodes, graph.nodes)
+        if self._planner.on_stage:
+            self._planner.on_stage(graph)
         stores = dict(zip(self.stores, graph.outputs[len(exports) :], strict=True))
         exports = dict(zip(exports, graph.outputs, strict=False))
 

@@ -1,6 +1,6 @@
 """Record calls of nodes, and replay several in a row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -33,6 +33,32 @@ def chain(calls: Sequence[RecordedCall], run: RunNode) -> dict[Value, Array]:
     for call in calls:
         own.update(zip(call.node.outputs, run(call.node, call.inputs_from(own)), strict=True))
     return own
+
+
+def stream_calls(
+    nodes: Sequence[Node], feeds: Mapping[Value, Array], run: RunNode
+) -> Iterator[RecordedCall]:
+    """Run the nodes one by one from `feeds`, holding each result only until its last use."""
+    last_reader = {value: node for node in nodes for value in node.inputs}
+    live = dict(feeds)
+    for node in nodes:
+        inputs = [value and live.get(value, value.data) for value in node.inputs]
+        call = RecordedCall(node, inputs, run(node, inputs))
+        live.update(zip(node.outputs, call.outputs, strict=True))
+        for value in (*node.inputs, *node.outputs):
+            if last_reader.get(value, node) is node:
+                live.pop(value, None)
+        yield call
+
+
+def run_nodes(
+    nodes: Sequence[Node], feeds: Mapping[Value, Array], run: RunNode, wanted: Collection[Value]
+) -> dict[Value, Array]:
+    """The `wanted` values among `feeds` and the results of running the nodes one by one."""
+    found = {value: feeds[value] for value in wanted if value in feeds}
+    for call in stream_calls(nodes, feeds, run):
+        found |= {v: a for v, a in zip(call.node.outputs, call.outputs, strict=True) if v in wanted}
+    return found
 
 
 def recorded_inputs(calls: Sequence[RecordedCall]) -> dict[Value, Array]:

@@ -62,8 +62,9 @@ class RunFinding:
 
     @classmethod
     def of(cls, graph: Graph, verdict: Verdict, summary: str, symptom: str = "") -> "RunFinding":
-        ops = [node.index for node in graph.nodes]
-        return cls(graph.nodes[0].subgraph, ops, verdict, summary, symptom)
+        """An op of a composite's body counts as that composite."""
+        ops = list(dict.fromkeys(node.key[-1] for node in graph.nodes))
+        return cls(graph.nodes[0].key[-2], ops, verdict, summary, symptom)
 
     @property
     def label(self) -> str:
@@ -94,10 +95,13 @@ class BackendFindings:
     runs: list[RunFinding] = field(default_factory=list)
     outputs: list[OutputDrift] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    undecided: bool = False
+    """Whether a dump has a result that differs, and that could not be judged. It cannot pass."""
 
     @property
     def verdict(self) -> Verdict:
-        return worst([*(op.verdict for op in self.ops), *(run.verdict for run in self.runs)])
+        verdict = worst([*(op.verdict for op in self.ops), *(run.verdict for run in self.runs)])
+        return Verdict.DECLINED if self.undecided and not verdict.failed else verdict
 
     @property
     def first_wrong(self) -> int | None:
@@ -106,7 +110,7 @@ class BackendFindings:
         wrong = [
             (op.index, *op.origin_key)[-1]
             for op in self.ops
-            if op.verdict is Verdict.WRONG or (op.subgraph, op.index) in ends
+            if op.verdict is Verdict.WRONG or (op.subgraph, op.index, *op.origin_key)[-2:] in ends
         ]
         return next(iter([*wrong, *(index for _, index in ends)]), None)
 
@@ -139,15 +143,16 @@ class DiffReport:
 
     @property
     def exit_status(self) -> int:
-        """1 if any backend, the reference too, failed; 3 if nothing could be compared; else 0."""
+        """1 if any backend, the reference too, failed; 3 if it is not known; else 0."""
         verdict = worst(findings.verdict for findings in self.backends.values())
         if verdict.failed or self._reference_fails():
             return 1
-        return 3 if verdict is Verdict.DECLINED else 0
+        undecided = any(findings.undecided for findings in self.backends.values())
+        return 3 if verdict is Verdict.DECLINED or undecided else 0
 
     def _reference_fails(self) -> bool:
         """Whether the reference's faults fail the diff. `cpu_numpy`'s do if a backend differs."""
-        if self.reference != DEFINITION:
+        if self.reference != DEFINITION or DEFINITION in self.backends:
             return bool(self.reference_faults)
         faulty = {op.label for op in self.reference_faults}
         ops = (op for found in self.backends.values() for op in found.ops if op.label in faulty)

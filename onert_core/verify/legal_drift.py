@@ -4,30 +4,67 @@ A contract bounds one op only. So the ops are replayed with each result pushed t
 allowed range. A result is wrong if it is several times further off than any of those replays.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from onert_core.dtypes import Array
-from onert_core.ir.graph import Node, Value
+from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge.judgement import Judge
-from onert_core.verify.calls import RecordedCall, RunNode, chain
+from onert_core.util.errors import InputError
+from onert_core.verify.calls import RecordedCall, RunNode, chain, run_nodes
 from onert_core.verify.diff.drift import distances
+
+MakeJudge: TypeAlias = Callable[[Node, Sequence[Any], Sequence[Array]], Judge]
 
 _LARGEST_MARGIN, _MEAN_MARGIN = 4, 2
 _SHARES_PUSHED_UP = (0.0, 1.0, 0.5, 0.5)
 
 
-def pushed_replays(
-    calls: Sequence[RecordedCall], reference: RunNode, seed: int = 0
-) -> Iterator[dict[Value, Array]]:
-    """Yield every result of each replay. Seed 0 includes the replays that push all one way."""
+def pushing(reference: RunNode, seed: int = 0, judges: MakeJudge = Judge) -> Iterator[RunNode]:
+    """Yield a way to run nodes for each replay. Seed 0 includes those that push all one way."""
     random = np.random.default_rng(seed)
     for share in _SHARES_PUSHED_UP:
-        yield chain(calls, partial(_pushed, reference, random, 0.5 if seed else share))
+        yield partial(_pushed, reference, judges, random, 0.5 if seed else share)
+
+
+def pushed_replays(
+    calls: Sequence[RecordedCall], reference: RunNode, seed: int = 0, judges: MakeJudge = Judge
+) -> Iterator[dict[Value, Array]]:
+    """Yield every result of each replay."""
+    return (chain(calls, run) for run in pushing(reference, seed, judges))
+
+
+def unexplained_drift(
+    graph: Graph,
+    feeds: Mapping[Value, Array],
+    reference: RunNode,
+    pushes: Iterable[RunNode],
+    got: Mapping[Value, Array],
+    stepwise: Mapping[Value, Array],
+) -> str | None:
+    """Say how the fused results `got` are further from `stepwise` than rounding explains.
+
+    Each replay can only widen the limits, so they stop as soon as the results are explained.
+    """
+    limits = {value: DriftLimits(stepwise[value], 0, 0) for value in got}
+    problem = None
+    for run in itertools.chain([reference], pushes):
+        try:
+            replay = run_nodes(graph.nodes, feeds, run, got)
+        except InputError:  # a pushed value may become an index that is out of range
+            if run is reference:
+                raise
+            continue
+        limits = {value: limits[value].widened_by(replay[value]) for value in got}
+        problems = (limits[value].exceeded_by(got[value], "op by op") for value in got)
+        if not (problem := next(filter(None, problems), None)):
+            break
+    return problem
 
 
 @dataclass(frozen=True)
@@ -48,6 +85,12 @@ class DriftLimits:
         # A replay moves about half of the elements that can move. A few may move the whole way.
         return cls(expected, largest, mean + _LARGEST_MARGIN * largest / size)
 
+    def widened_by(self, replay: Array) -> "DriftLimits":
+        other = DriftLimits.of(self.expected, [replay])
+        return replace(
+            self, largest=max(self.largest, other.largest), mean=max(self.mean, other.mean)
+        )
+
     def exceeded_by(self, got: Array, baseline: str) -> str | None:
         """Say how `got` breaks the limits, if it does. `baseline` names the expected tensor."""
         if got.shape != self.expected.shape:
@@ -67,14 +110,15 @@ class DriftLimits:
 
 def _pushed(
     reference: RunNode,
-    random: np.random.Generator,
+    judges: MakeJudge,
+    random: "np.random.Generator",
     share_up: float,
     node: Node,
     inputs: Sequence[Any],
 ) -> list[Array]:
     """The node's results with every element at one end of its allowed range."""
     results = list(reference(node, inputs))
-    for position, allowed in enumerate(Judge(node, inputs, results).allowed):
+    for position, allowed in enumerate(judges(node, inputs, results).allowed):
         if allowed.low is not None and allowed.high is not None:
             result = results[position]
             end = np.where(random.random(result.shape) < share_up, allowed.high, allowed.low)

@@ -21,6 +21,7 @@ from onert_core.util.errors import BackendError, Decline, Error, InputError, Mis
 from onert_core.verify import second_call
 from onert_core.verify.calls import RecordedCall, recorded_inputs
 from onert_core.verify.fused import RunJudge
+from onert_core.verify.uses import Uses
 
 
 @dataclass(frozen=True)
@@ -148,11 +149,17 @@ class Checker:
             outcome = self._judge_call(call, alone(call.node, call.inputs))
             if outcome.verdict.severity > least_verdict.severity:
                 return replace(outcome, summary=f"{call.node} alone: {outcome.summary}")
-        fused = RunJudge(self.backend, case.graph, alone, self._right_results)(case.calls)
-        if fused.verdict.agreed:
-            return CaseOutcome(least_verdict, "differs no more than its ops' rounding explains")
-        first, last = fused.calls[0].node.index, fused.calls[-1].node.index
-        return CaseOutcome(fused.verdict, f"ops {first} to {last}: {fused.summary}", fused.symptom)
+        judge_run = RunJudge(self.backend, Uses(case.graph), alone, self._right_results)
+        feeds = dict(zip(case.graph.inputs, case.feeds, strict=True))
+        verdict, summary = judge_run.compare(case.graph, feeds, results)
+        if verdict is not Verdict.IDENTICAL:
+            fused = judge_run(case.graph.nodes, feeds, thorough=False)[0]
+            if fused.verdict.failed:
+                ops = f"ops {fused.graph.nodes[0].index} to {fused.graph.nodes[-1].index}"
+                return CaseOutcome(fused.verdict, f"{ops}: {fused.summary}", fused.symptom)
+        if verdict.failed:  # only this call is wrong, and a newly compiled graph is right
+            return CaseOutcome(verdict, summary)
+        return CaseOutcome(least_verdict, "differs no more than its ops' rounding explains")
 
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
         judge = self._judges(call.node, call.inputs, call.outputs)

@@ -20,6 +20,7 @@ from onert_core.util.files import read_npz
 from onert_core.util.wording import counted
 from onert_core.verify.backends import resolve_backends
 from onert_core.verify.diff.dump import DumpSource, read_dumps
+from onert_core.verify.diff.dump_outputs import has_state
 from onert_core.verify.diff.session import DiffSession
 from onert_core.verify.findings import DiffReport
 
@@ -93,7 +94,7 @@ def diff(
         turns = config.resolve().max_loop_turns
         session = DiffSession(graph, trusted, under_test, dumps, samples, progress, turns, stream)
         report = session.run(opened.source, outputs, None if repro is None else Path(repro))
-    if under_test and not stream and _has_state(graph):
+    if under_test and not stream and has_state(graph):
         report.notes.append(
             "Each input started from fresh state. Use --stream to test state that carries over."
         )
@@ -106,7 +107,7 @@ def diff(
 
 def default_samples(graph: Graph) -> int:
     """How many random samples a diff takes, unless it is told."""
-    return _SAMPLES_WITH_STATE if _has_state(graph) else 1
+    return _SAMPLES_WITH_STATE if has_state(graph) else 1
 
 
 def _samples(
@@ -139,10 +140,3 @@ def _runs(
         how = Preparation(guess_scaling=True)
         return load_inputs(declared, [os.fspath(sample)], how, metadata).runs
     return [bind(declared, sample)]
-
-
-def _has_state(graph: Graph) -> bool:
-    return any(
-        part.state or any(node.op == "READ_VARIABLE" for node in part.nodes)
-        for part in graph.with_bodies()
-    )

@@ -1,7 +1,10 @@
 """Repeat every call of the reference on one backend, and judge the results."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
@@ -9,27 +12,43 @@ from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge
 from onert_core.plugin.backend import Backend, Hints, Kernel
+from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import Replayer
-from onert_core.util.errors import Decline, Error, InputError
+from onert_core.util.errors import Decline, Error, InputError, Misbehaved
+from onert_core.verify import second_call
 from onert_core.verify.calls import RecordedCall, RunNode, op_key
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.fused import RunJudge, RunVerdict
+from onert_core.verify.uses import Uses
+
+OtherData: TypeAlias = Callable[[], tuple[RecordedCall, Judge] | None]
+"""Gives the reference's call of the same node on other data, with its judge."""
+
+_THOROUGH_SAMPLES = 3
+"""On later samples, a run's windows are judged only if its outputs differ from op by op."""
 
 
 class BackendRun:
     """Judges each op alone, follows the backend's own drift, and checks its fused runs."""
 
-    def __init__(self, backend: Backend, graph: Graph, reference: RunNode) -> None:
+    def __init__(self, backend: Backend, uses: Uses, reference: RunNode) -> None:
         self.backend = backend
         self.collector = Collector()
-        self.runs: dict[tuple[tuple[int, ...], ...], RunVerdict] = {}
+        self.runs: dict[tuple[tuple[int, ...], ...], list[RunVerdict]] = {}
         self._alone = Replayer(backend)
+        self._judges = Judges(backend.declarations)
         self._reference = reference
-        self._judge_run = RunJudge(backend, graph, self._alone, reference)
+        self._judge_run = RunJudge(backend, uses, self._alone, reference)
         self._failed_nodes: set[Node] = set()
         self._taken_whole: set[tuple[int, ...]] = set()
         self._drifted: dict[Value, Array] = {}
-        self._open_run: dict[Node, RecordedCall] = {}
+        self._uses = uses
+        self._open_run: dict[Node, None] = {}
+        self._run_feeds: dict[Value, Array] = {}
+        self._run_results: set[Value] = set()
+        self._times_judged = Counter[tuple[Node, ...]]()
+        self._called: set[Node] = set()
+        self._unfinished: dict[Node, tuple[Sequence[Array] | None, Verdict | None]] = {}
         self._runs_of_sample: set[tuple[Node, ...]] = set()
 
     def add(self, call: RecordedCall, judge: Judge) -> None:
@@ -38,14 +57,29 @@ class BackendRun:
             return
         if node.is_composite and not self.backend.claims_whole(node):
             return  # The ops of its body follow.
-        results = self._run_alone(call)
+        results, judge = self._run_alone(call), self._judges.adapt(judge)
         if node.is_composite:
             self._taken_whole.discard(node.key)
             if results is not None:
                 self._taken_whole.add(node.key)
         verdict = None if results is None else self.collector.add_results(call, judge, results)
-        self._follow_drift(call, results)
+        self._unfinished[node] = results, verdict
+
+    def finish(self, call: RecordedCall, other: OtherData) -> None:
+        """Do the rest for a call that was added, once its judge and its bounds are freed."""
+        if call.node not in self._unfinished:
+            return
+        results, verdict = self._unfinished.pop(call.node)
+        if results is not None and verdict and verdict.agreed and call.node not in self._called:
+            self._called.add(call.node)
+            verdict = self._call_again(call, results, other) or verdict
+        self._follow_drift(call, None if call.node in self._failed_nodes else results)
         self._extend_run(call, verdict)
+
+    def forget(self, values: Iterable[Value]) -> None:
+        """Free the drifted copies of values that have had their last use."""
+        for value in values:
+            self._drifted.pop(value, None)
 
     def end_sample(self) -> None:
         self._close_run()
@@ -68,6 +102,33 @@ class BackendRun:
             self._failed_nodes.add(call.node)
             self.collector.add_error(call, error)
             return None
+
+    def _call_again(
+        self, call: RecordedCall, first: Sequence[Array], other: OtherData
+    ) -> Verdict | None:
+        """Call it on other data, then on the first data again. Return the failure, if any."""
+        try:
+            if second := other():
+                with suppress(Decline, InputError):
+                    self._judge_second(*second, first)
+            repeats = call.node.options.random or second_call.repeats(
+                call, first, self._alone(call.node, call.inputs)
+            )
+            if not repeats:
+                raise Misbehaved(second_call.UNREPEATABLE)
+        except Error as error:
+            self._failed_nodes.add(call.node)
+            self.collector.add_error(call, error)
+            return Verdict.of_error(error)
+        return None
+
+    def _judge_second(self, second: RecordedCall, judge: Judge, first: Sequence[Array]) -> None:
+        results = self._alone(second.node, second.inputs)
+        if (judgement := self._judges.adapt(judge)(results)).verdict.failed:
+            if all(map(identical, results, first)):
+                raise Misbehaved(second_call.STALE)
+            where = second_call.ON_OTHER_DATA
+            raise Misbehaved(f"{where}: {judgement.summary}", symptom=f"it is wrong {where}")
 
     def _follow_drift(self, call: RecordedCall, results: Sequence[Array] | None) -> None:
         """Feed the backend its own results. Where it gives none, use the reference's."""
@@ -105,23 +166,33 @@ class BackendRun:
             and self.backend.kernel_of(node) is None
             and not any(UNKNOWN in value.shape for value in node.outputs)
         )
-        if not fusable or node in self._open_run or node.subgraph != first.subgraph:
+        if not fusable or node in self._open_run or not self._uses.are_together(node, first):
             self._close_run()
         if fusable:
-            self._open_run[node] = call
+            self._open_run[node] = None
+            for value, array in zip(node.inputs, call.inputs, strict=True):
+                if value and value not in self._run_results:
+                    self._run_feeds[value] = array
+            self._run_results.update(node.outputs)
 
     def _close_run(self) -> None:
-        nodes, calls = tuple(self._open_run), list(self._open_run.values())
-        self._open_run.clear()
+        nodes, feeds = tuple(self._open_run), self._run_feeds
+        self._open_run, self._run_feeds, self._run_results = {}, {}, set()
         key = tuple(map(op_key, nodes))
-        known = self.runs.get(key)
+        known = self.runs[key][0].verdict if key in self.runs else None
         # In a loop, only the first iteration is checked as a fused run.
-        if len(calls) < 2 or nodes in self._runs_of_sample or (known and known.verdict.failed):
+        if len(nodes) < 2 or nodes in self._runs_of_sample or (known and known.failed):
             return
         self._runs_of_sample.add(nodes)
-        found = self._judge_run(calls)
-        if known is None or found.verdict.severity > known.verdict.severity:
-            self.runs[key] = found
+        self._times_judged[nodes] += 1
+        found = self._judge_run(
+            nodes, feeds, thorough=self._times_judged[nodes] <= _THOROUGH_SAMPLES
+        )
+        if known is None or found[0].verdict.severity > known.severity:
+            # Only a repro needs the inputs.
+            self.runs[key] = [
+                run if run.verdict.failed else replace(run, feeds={}) for run in found
+            ]
 
 
 class _RestrictedBackend(Backend):

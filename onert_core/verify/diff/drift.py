@@ -15,9 +15,12 @@ def distances(got: Array, reference: Array) -> Array:
     if not (is_float(got.dtype) or got.dtype.kind in "iuc"):
         return differs.astype(np.float64)
     wide = np.complex128 if got.dtype.kind == "c" else np.float64
+    distance = np.zeros(got.shape, wide)
     with np.errstate(all="ignore"):
-        distance = np.abs(got.astype(wide) - reference.astype(wide))
-    return np.where(differs, np.where(np.isnan(distance), np.inf, distance), 0.0)
+        np.subtract(got, reference, distance, where=differs, dtype=wide, casting="unsafe")
+    distance = np.asarray(np.abs(distance) if wide is np.complex128 else np.abs(distance, distance))
+    distance[np.isnan(distance)] = np.inf
+    return distance
 
 
 def relative_error(results: Sequence[Array], reference: Sequence[Array]) -> float:

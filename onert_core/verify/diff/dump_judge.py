@@ -13,7 +13,7 @@ from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge
 from onert_core.util.errors import Decline, InputError
 from onert_core.util.wording import printable
-from onert_core.verify.calls import RecordedCall, RunNode, chain, op_key
+from onert_core.verify.calls import RecordedCall, RunNode, chain, op_key, recorded_inputs
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.diff.dump import Dump, stored_results, subgraph_of
 from onert_core.verify.fused import RunVerdict
@@ -153,7 +153,7 @@ class DumpJudge:
             raise Decline(f"it differs, but depends on {device.unknown}, which is not in the dump")
         if len(calls) > 1:
             graph = Graph.cut([call.node for call in calls], captured)
-            self._add_run(RunVerdict(calls, graph, verdict, summary))
+            self._add_run(calls, RunVerdict(graph, recorded_inputs(calls), verdict, summary))
             return
         self.collector.add_results(RecordedCall(node, inputs, right), judge, results)
         if verdict.failed:
@@ -201,15 +201,15 @@ class DumpJudge:
         )
         return any(np.any(allowed.unspecified) for judge in judges for allowed in judge.allowed)
 
-    def _add_run(self, run: RunVerdict) -> None:
-        key = tuple(op_key(call.node) for call in run.calls)
+    def _add_run(self, calls: Sequence[RecordedCall], run: RunVerdict) -> None:
+        key = tuple(op_key(call.node) for call in calls)
         known = self.runs.get(key)
         if known is None or run.verdict.severity > known.verdict.severity:
-            # Only a repro needs the calls, and they hold every tensor of the run.
-            self.runs[key] = run if run.verdict.failed else replace(run, calls=())
+            # Only a repro needs the tensors.
+            self.runs[key] = run if run.verdict.failed else replace(run, feeds={})
             self.failed_in[key] = self.dumps[self._sample]
-        ops = f"ops {run.calls[0].node.index} to {run.calls[-1].node.index}"
-        for call in run.calls:
+        ops = f"ops {calls[0].node.index} to {calls[-1].node.index}"
+        for call in calls:
             if run.verdict.failed:
                 self.collector.add_error(call, Decline(f"it is one of {ops}, which are wrong"))
             else:

@@ -1,23 +1,37 @@
 """Run a model on the reference backend, and pass each call on to be judged."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Protocol
 
 from onert_core.config.select import Selector
 from onert_core.dtypes import Array
-from onert_core.ir.graph import Graph, Node
+from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge, audit_reference
-from onert_core.judge.real import DEFINITION, run_body
+from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend, Configure, Hints, Kernel
 from onert_core.plugin.definition import definition
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import prepare
 from onert_core.util.errors import BackendError, Decline
-from onert_core.verify.calls import RecordedCall, op_key
+from onert_core.verify.calls import RecordedCall, op_key, stream_calls
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.findings import OpFinding
+from onert_core.verify.uses import Uses
+
+
+class Listener(Protocol):
+    """Is told of each call of the reference, in three steps."""
+
+    def judge(self, call: RecordedCall, judge: Judge) -> None: ...
+
+    def finish(self, call: RecordedCall) -> None:
+        """The judge is freed by now. For a composite, the calls of its body come next."""
+
+    def forget(self, values: Sequence[Value]) -> None:
+        """These values have had their last use."""
 
 
 class Reference:
@@ -27,13 +41,15 @@ class Reference:
         self,
         backend: Backend,
         graph: Graph,
-        on_call: Callable[[RecordedCall, Judge], None],
+        listener: Listener,
         max_loop_turns: int,
         wants_whole: Callable[[Node], bool],
     ) -> None:
         self.backend = backend
         self.collector = Collector()
-        self._on_call = on_call
+        self.uses = Uses()
+        self._listener = listener
+        self._bodies: dict[Node, Graph] = {}
         self._replaced: set[tuple[int, ...]] = set()
         self._own, self._definition = (
             Replayer(backend, Hints()),
@@ -41,7 +57,9 @@ class Reference:
         )
         self.backends = list(dict.fromkeys((self._definition.backend, backend)))
         selector = Selector([_WholeComposites(wants_whole), *self.backends])
-        self._executor = Executor(graph, selector, Hints(), self._observe, None, max_loop_turns)
+        self._executor = Executor(
+            graph, selector, Hints(), self._observe, None, max_loop_turns, on_stage=self.uses.add
+        )
 
     def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
         return self._executor.run(arrays)
@@ -57,6 +75,12 @@ class Reference:
         except Decline:
             return self._definition(node, inputs)
 
+    def judge_of(self, call: RecordedCall) -> Judge:
+        """The judge for a call that `replay` made."""
+        if self.backend.name == DEFINITION:
+            return Judge(call.node, call.inputs, call.outputs)
+        return audit_reference(call.node, call.inputs, call.outputs, self.backend.name)[1]
+
     @property
     def faults(self) -> list[OpFinding]:
         return [op for op in self.collector.ops.values() if op.verdict.failed]
@@ -68,6 +92,37 @@ class Reference:
     def _observe(
         self, node: Node, ran_on: str, inputs: Sequence[Any], outputs: Sequence[Array]
     ) -> Sequence[Array]:
+        call = self._judge(node, ran_on, inputs, outputs)
+        self._listener.finish(call)
+        if node.is_composite:  # A backend that does not take it whole is judged on its ops.
+            feeds = dict(zip(node.inputs, inputs, strict=True))
+            for _ in stream_calls(self._body(node).nodes, feeds, self._observe_inner):
+                pass
+        self._listener.forget(self.uses.ending_at(node))
+        return call.outputs
+
+    def _body(self, node: Node) -> Graph:
+        """The body on the composite's own values, so that drift and fused runs cross its edge."""
+        if node not in self._bodies:
+            (body,) = node.bodies
+            outer: dict[Any, Any] = dict(zip(body.outputs, node.outputs, strict=True))
+            outer = {inner: value for inner, value in outer.items() if inner.data is None}
+            outer |= zip(body.inputs, node.inputs, strict=True)
+            nodes = tuple(
+                replace(
+                    inner,
+                    inputs=tuple(outer.get(value, value) for value in inner.inputs),
+                    outputs=tuple(outer.get(value, value) for value in inner.outputs),
+                )
+                for inner in body.nodes
+            )
+            self._bodies[node] = Graph(nodes, node.inputs, node.outputs)
+            self.uses.add(self._bodies[node], node)
+        return self._bodies[node]
+
+    def _judge(
+        self, node: Node, ran_on: str, inputs: Sequence[Any], outputs: Sequence[Array]
+    ) -> RecordedCall:
         if ran_on != self.backend.name:
             try:
                 outputs, ran_on = self._own(node, inputs), self.backend.name
@@ -82,10 +137,9 @@ class Reference:
                 self._replaced.add(op_key(node))
         else:
             judge = Judge(node, inputs, outputs)
-        self._on_call(RecordedCall(node, inputs, outputs), judge)
-        if node.is_composite:  # A backend that does not take it whole is judged on its ops.
-            run_body(node, inputs, self._observe_inner)
-        return outputs
+        call = RecordedCall(node, inputs, outputs)
+        self._listener.judge(call, judge)
+        return call
 
     def _observe_inner(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
         return self._observe(node, DEFINITION, inputs, self._definition(node, inputs))

@@ -1,13 +1,15 @@
 """Turn the failures that a diff found into repros."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from onert_core.ir.graph import Graph, Node
-from onert_core.judge import Verdict, judge
+from onert_core.dtypes import Array
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.judge import Verdict
 from onert_core.plugin.backend import Backend
+from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import Replayer
 from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, RunNode, recorded_inputs
@@ -27,10 +29,10 @@ def save_ops(
     root: Path, backend: Backend, collector: Collector, reference: str, run_reference: RunNode
 ) -> None:
     """Write a repro for each failed op, cut down as far as it still fails in the same way."""
-    run = Replayer(backend)
+    run, judges = Replayer(backend), Judges(backend.declarations)
     for key, call in collector.failures.items():
         finding = collector.ops[key]
-        node, inputs = _smallest(call, finding.verdict, run, run_reference)
+        node, inputs = _smallest(call, finding.verdict, run, run_reference, judges)
         graph, given = Graph.cut([node]), dict(zip(node.inputs, inputs, strict=True))
         folder = root / folder_name(backend.name, f"op{finding.label}", finding.op)
         feeds = [given[value] for value in graph.inputs]
@@ -43,8 +45,7 @@ def save_ops(
 def save_run(
     root: Path, backend: str, run: RunVerdict, finding: RunFinding, reference: str
 ) -> None:
-    given = recorded_inputs(run.calls)
-    feeds = [given[value] for value in run.graph.inputs]
+    feeds = [run.feeds[value] for value in run.graph.inputs]
     folder = root / folder_name(backend, finding.label)
     fatal = run.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
     write_repro(folder, run.graph, feeds, backend, reference, run.summary, isolate=fatal)
@@ -57,21 +58,20 @@ def save_captured_ops(root: Path, judged: DumpJudge) -> None:
         finding = judged.collector.ops[key]
         folder = root / folder_name("dump", f"op{finding.label}", finding.op)
         graph = Graph.cut([call.node])
-        _save_captured(folder, graph, [call], judged.failed_in[key], finding)
+        _save_captured(folder, graph, recorded_inputs([call]), judged.failed_in[key], finding)
 
 
 def save_captured_run(root: Path, run: RunVerdict, dump: Dump, finding: RunFinding) -> None:
-    _save_captured(root / folder_name("dump", finding.label), run.graph, run.calls, dump, finding)
+    _save_captured(root / folder_name("dump", finding.label), run.graph, run.feeds, dump, finding)
 
 
 def _save_captured(
     folder: Path,
     graph: Graph,
-    calls: Sequence[RecordedCall],
+    given: Mapping[Value, Array],
     dump: Dump,
     finding: OpFinding | RunFinding,
 ) -> None:
-    given = recorded_inputs(calls)
     results = {value: array for value in graph.outputs if (array := dump.get(value)) is not None}
     tensors = [*(given[value] for value in graph.inputs), *results.values()]
     graph = replace(graph, outputs=(*results, *(v for v in graph.outputs if v not in results)))
@@ -79,7 +79,7 @@ def _save_captured(
 
 
 def _smallest(
-    call: RecordedCall, verdict: Verdict, run: RunNode, run_reference: RunNode
+    call: RecordedCall, verdict: Verdict, run: RunNode, run_reference: RunNode, judges: Judges
 ) -> tuple[Node, Sequence[Any]]:
     def fails(node: Node, inputs: Sequence[Any]) -> bool:
         try:
@@ -87,7 +87,7 @@ def _smallest(
         except Error:  # a slice may leave an index out of range
             return False
         try:
-            return judge(node, inputs, right, run(node, inputs)).verdict is verdict
+            return judges(node, inputs, right)(run(node, inputs)).verdict is verdict
         except Error as error:
             return Verdict.of_error(error) is verdict
 

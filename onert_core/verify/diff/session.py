@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from onert_core.config.select import Selector
@@ -12,15 +14,18 @@ from onert_core.judge.judgement import Judge
 from onert_core.judge.real import DEFINITION
 from onert_core.passes import mark_origins
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.definition import definition
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import STRICT
 from onert_core.util.errors import BackendError, Decline, InputError, ModelError
+from onert_core.verify import second_call
 from onert_core.verify.calls import RecordedCall, op_key
 from onert_core.verify.diff import repros as diff_repros
 from onert_core.verify.diff.backend_run import BackendRun
 from onert_core.verify.diff.drift import add_output
 from onert_core.verify.diff.dump import Dump
 from onert_core.verify.diff.dump_judge import DumpJudge
+from onert_core.verify.diff.dump_outputs import OutputJudge, has_state
 from onert_core.verify.diff.reference import Reference
 from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
 
@@ -50,7 +55,9 @@ class DiffSession:
         graph = mark_origins(graph)
         self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
-        self._ops = {op_key(node) for node in nodes if not node.options.run_by_core}
+        # The passes may remove or merge the ops of a composite, so it counts as one op.
+        counted = (node for node in nodes if node.is_composite or not node.options.run_by_core)
+        self._ops = {op_key(node) for node in counted if not node.origin}
         self._seen: set[tuple[int, ...]] = set()
         self._expected: list[Sequence[Array]] = []
         self._max_loop_turns = max_loop_turns
@@ -58,9 +65,10 @@ class DiffSession:
         def wants_whole(node: Node) -> bool:
             return bool(dumps) or any(backend.claims_whole(node) for backend in backends)
 
-        self._reference = Reference(reference, graph, self._add, max_loop_turns, wants_whole)
+        self._reference = Reference(reference, graph, self, max_loop_turns, wants_whole)
         self._backend_runs = [
-            BackendRun(backend, graph, self._reference.replay) for backend in backends
+            BackendRun(backend, self._reference.uses, self._reference.replay)
+            for backend in backends
         ]
         self._dump_judge = DumpJudge(dumps, graph, self._reference.replay) if dumps else None
 
@@ -75,6 +83,7 @@ class DiffSession:
                 self._dump_judge.end_sample()
             self._expected.append(expected)
             self._seen.clear()
+            self._report_progress()
         found = {
             run.backend.name: self._conclude(run, outputs, repro) for run in self._backend_runs
         }
@@ -89,21 +98,47 @@ class DiffSession:
         report.reference_faults, report.notes = reference.faults, self._notes()
         return report
 
-    def _add(self, call: RecordedCall, judge: Judge) -> None:
+    def judge(self, call: RecordedCall, judge: Judge) -> None:
         for backend_run in self._backend_runs:
-            backend_run.add(call, judge)
+            if self._is_own_reference(backend_run.backend, call.node):
+                reason = f"it is the reference too, and {DEFINITION} has no kernel to check it with"
+                backend_run.collector.add_error(call, Decline(reason))
+            else:
+                backend_run.add(call, judge)
+
+    def finish(self, call: RecordedCall) -> None:
+        @cache
+        def on_other_data() -> tuple[RecordedCall, Judge] | None:
+            for other in second_call.on_other_data([call], self._reference.replay) or ():
+                return other, self._reference.judge_of(other)
+            return None
+
+        for backend_run in self._backend_runs:
+            backend_run.finish(call, on_other_data)
         if self._dump_judge:
             self._dump_judge.add(call)
-        self._seen |= self._ops & {op_key(call.node)}
+        self._seen |= self._ops & {op_key(call.node)[-2:]}
+        self._report_progress()
+
+    def _report_progress(self) -> None:
         count = len(self._ops)
         self._progress(len(self._expected) * count + len(self._seen), len(self._samples) * count)
+
+    def forget(self, values: Sequence[Value]) -> None:
+        for backend_run in self._backend_runs:
+            backend_run.forget(values)
+
+    def _is_own_reference(self, backend: Backend, node: Node) -> bool:
+        if backend.name != self._reference.backend.name or node.is_composite:
+            return False
+        return not definition().claims(node.op, node.dtype)
 
     def _conclude(
         self, backend_run: BackendRun, outputs: Sequence[Value], repro: Path | None
     ) -> BackendFindings:
         found = BackendFindings(backend_run.collector.close())
         reference = self._reference
-        for run in backend_run.runs.values():
+        for run in chain.from_iterable(backend_run.runs.values()):
             finding = RunFinding.of(run.graph, run.verdict, run.summary, run.symptom)
             found.runs.append(finding)
             if repro and run.verdict.failed:
@@ -160,6 +195,7 @@ class DiffSession:
                 diff_repros.save_captured_run(repro, run, judged.failed_in[key], finding)
         drifts = _drifts(outputs)
         for sample, dump in enumerate(judged.dumps):
+            self._judge_outputs(found, dump, sample, bool(judged.undecided))
             for drift, value, expected in zip(drifts, outputs, self._expected[sample], strict=True):
                 if (captured := dump.get(replace(value, shape=expected.shape))) is not None:
                     add_output(drift, sample, captured, expected)
@@ -170,6 +206,7 @@ class DiffSession:
                 "model computes, and were left out."
             )
         if judged.undecided:
+            found.undecided = True
             found.notes.append(
                 f"Not judged in every run: op {', '.join(map(str, judged.undecided))}. The result "
                 "differs, but depends on state or another value that the dump does not hold."
@@ -178,6 +215,33 @@ class DiffSession:
             diff_repros.save_captured_ops(repro, judged)
         return found
 
+    def _judge_outputs(
+        self, found: BackendFindings, dump: Dump, sample: int, undecided: bool
+    ) -> None:
+        """Judge a dump's outputs from its inputs, where no op's contract has covered them."""
+        graph, expected = self._graph, self._expected[sample]
+        core_ops = [n for n in graph.nodes if n.options.run_by_core and not n.is_composite]
+        unjudged = {value for node in core_ops for value in node.outputs}
+        # Another state can explain any output, so then only those that no op covers count.
+        covers_all = not has_state(graph) and (undecided or core_ops)
+        pairs = enumerate(zip(graph.outputs, expected, strict=True))
+        wanted = {
+            at: replace(v, shape=a.shape) for at, (v, a) in pairs if covers_all or v in unjudged
+        }
+        captured = {at: a for at, value in wanted.items() if (a := dump.get(value)) is not None}
+        if not captured or found.verdict.failed:
+            return
+        judge = OutputJudge(graph, self._reference, self._max_loop_turns)
+        verdict, summary = judge(self._samples[sample], expected, captured)
+        if verdict is Verdict.DECLINED:
+            found.undecided = True
+            found.notes.append(
+                f"Run {sample} was not judged. Its outputs differ, but depend on state or on an "
+                f"unspecified result: {summary}."
+            )
+        else:
+            found.runs.append(RunFinding.of(graph, verdict, summary))
+
     def _notes(self) -> list[str]:
         reference, notes = self._reference, []
         if declined := reference.declined:
@@ -185,7 +249,9 @@ class DiffSession:
                 f"{DEFINITION} is the reference for {len(declined)} ops that "
                 f"{reference.backend.name} declined, the first of them op {declined[0].label}."
             )
-        if unreached := len(self._ops - reference.collector.ops.keys()):
+        reached = {key[-2:] for key in reference.collector.ops}
+        main = {op_key(node) for node in self._graph.nodes}
+        if unreached := len(self._ops - reached - main):
             notes.append(f"{unreached} ops lie in branches that these inputs do not reach.")
         return notes
 
