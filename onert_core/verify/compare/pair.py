@@ -83,15 +83,12 @@ class ModelPair:
         for node in self.b.nodes:
             results = {} if node in self.b.stateful else self.b.run_node(node, tensors)
             tensors |= results
+            given = {anchor: to_real(anchor, tensors[anchor]) for anchor in self.anchors[node]}
+            is_rounded = any(v.encoding != self.matches[v].value.encoding for v in given)
             for value in filter(self.matches.__contains__, node.outputs):
                 match, like = self.matches[value], of_b[value]
-                rounded = {
-                    anchor: to_real(anchor, tensors[anchor])
-                    for anchor in self.anchors[node]
-                    if anchor.encoding != self.matches[anchor].value.encoding
-                }
                 original = _in_b(match, of_a[match.value], like)
-                expected = self._by_a(value, rounded, sample) if rounded else original
+                expected = self._by_a(value, given, sample) if is_rounded else original
                 local = to_real(value, tensors[value])
                 yield LayerValues(node, value, original, to_real(value, like), local, expected)
                 tensors[value] = from_real(value, original)
