@@ -23,6 +23,9 @@ from onert_core.util.wording import suggestion
 
 _lock = import_lock()
 
+EMULATION = "emulate:"
+"""Before a backend's name, this names its emulation. `cpu_numpy`'s plugin adds the kernels."""
+
 _OUR_DISTRIBUTION = "onert-core"
 _BUNDLED_FORMATS = "onert_core.formats.bundled"
 
@@ -110,6 +113,11 @@ class Registry:
         """Return the backend of this name, in any letter case. Do not load its kernels."""
         if backend := self.backends.get(name.strip().casefold()):
             return backend
+        if name.strip().casefold().startswith(EMULATION):
+            original = self.find(name.strip()[len(EMULATION) :]).name
+            key, about = EMULATION + original.casefold(), f"cpu_numpy with {original}'s arithmetic"
+            self.providers[key] = self.providers["cpu_numpy"]
+            return self.backends.setdefault(key, Backend(EMULATION + original, about))
         configured = configured_backends()
         if found := configured.get(name.strip().casefold()):
             if isinstance(found, ConfigError):

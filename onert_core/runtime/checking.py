@@ -16,12 +16,12 @@ from onert_core.judge.review import DeclarationReview, advice
 from onert_core.judge.verdict import Verdict
 from onert_core.judge.width import shows_nothing
 from onert_core.numerics import Declarations
-from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Hints
 from onert_core.plugin.definition import DEFINITION, definition, is_defining
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.declared import with_declarations
 from onert_core.runtime.judges import Judges
+from onert_core.runtime.placement import CORE
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import Step
 from onert_core.util.errors import Decline, Mismatch
@@ -89,8 +89,8 @@ def make_observer(
 def _judges_of(settings: config.Settings, name: str) -> Judges:
     chosen = (backend for group in settings.rules for rule in group for backend in rule.backends)
     objects = {one.name: one for one in (*chosen, *settings.backends) if isinstance(one, Backend)}
-    if name not in objects and name.casefold() not in registry.current().backends:
-        return Judges(Declarations())  # The core itself ran the node.
+    if name == CORE:
+        return Judges(Declarations())
     backend = resolve(objects.get(name, name), name in settings.isolate)
     return Judges(with_declarations(backend, settings).declarations)
 

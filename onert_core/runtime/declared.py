@@ -10,7 +10,6 @@ from onert_core.runtime.backends import resolve
 from onert_core.runtime.isolation.proxy import declarations_of
 from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, located
-from onert_core.util.wording import suggestion
 
 DUMP = "dump"
 """What reports and `[numerics.NAME]` call captured tensors, in place of a backend's name."""
@@ -57,10 +56,7 @@ def redeclared(backend: Backend, declarations: Declarations) -> Backend:
 
 
 def _check_names(settings: config.Settings) -> None:
-    known = {*registry.current().backends, DUMP, *names_in_use}
     for table in settings.numerics:
-        if table.backend.casefold() not in known:
-            raise ConfigError(
-                f"{table.source}, [numerics.{table.backend}]: no backend is called "
-                f'"{table.backend}". {suggestion(table.backend, sorted(known))}'
-            )
+        if table.backend.casefold() not in (DUMP, *names_in_use):
+            with located(f"{table.source}, [numerics.{table.backend}]"):
+                registry.current().find(table.backend)

@@ -14,11 +14,14 @@ from onert_core.formats import native_format, write_model
 from onert_core.ir.graph import Graph, Value
 from onert_core.judge.judgement import Judge
 from onert_core.judge.real import run_definition
+from onert_core.numerics import Declarations
+from onert_core.runtime.declared import DUMP
 from onert_core.util import versions
 from onert_core.util.errors import Decline, InputError, Unsupported
 from onert_core.util.files import write_atomically, write_npz
 from onert_core.util.json_file import write_json
 from onert_core.util.wording import printable
+from onert_core.verify.repro_declarations import declaring_arguments
 from onert_core.verify.vectors.c_header import case_header
 from onert_core.verify.vectors.vector import Vector
 
@@ -55,7 +58,10 @@ HERE = Path(__file__).parent
 {comment}
 
 def test_{name}():
-    report = oc.diff(HERE / "model.{suffix}", dump=HERE / "inputs.npz")
+    report = oc.diff(
+        HERE / "model.{suffix}",
+        dump=HERE / "inputs.npz",{more}
+    )
     assert report.passed, report.summary
 '''
 
@@ -88,13 +94,14 @@ def write_repro(
     summary: str = "",
     *,
     isolate: bool = False,
+    declared: Declarations | None = None,
 ) -> Path:
     """Write `model.tflite` (or `.circle`), `inputs.npz`, `repro.json`, a pytest file and `case.h`.
 
     `feeds` has one array for each of the graph's inputs. A backend that may crash or hang must be
     run with `isolate`.
     """
-    more = "\n        isolate=True," * isolate
+    more = "\n        isolate=True," * isolate + _declaring(backend, declared, graph)
     fields = {"backend": backend, "reference": reference, "more": more}
     return _write(folder, graph, feeds, summary, _TEST, fields)
 
@@ -107,21 +114,36 @@ def write_conform_repro(
     reference: str,
     summary: str,
     timeout: float | None,
+    declared: Declarations | None = None,
 ) -> Path:
     """Write a repro whose test checks as `conform` does, in a worker if there is a `timeout`."""
     more = f"\n        timeout={timeout:g}," if timeout else ""
+    more += _declaring(backend, declared, graph)
     fields = {"backend": backend, "reference": reference, "more": more}
     return _write(folder, graph, feeds, summary, _CONFORM_TEST, fields)
 
 
-def write_dump_repro(folder: Path, graph: Graph, tensors: Sequence[Array], summary: str) -> Path:
+def write_dump_repro(
+    folder: Path,
+    graph: Graph,
+    tensors: Sequence[Array],
+    summary: str,
+    declared: Declarations | None = None,
+) -> Path:
     """Write a repro of a captured result. `tensors` are the graph's inputs, then its outputs."""
-    return _write(folder, graph, tensors, summary, _DUMP_TEST, {})
+    return _write(
+        folder, graph, tensors, summary, _DUMP_TEST, {"more": _declaring(DUMP, declared, graph)}
+    )
 
 
 def folder_name(*parts: object) -> str:
     """A name that is safe as a folder and as a Python identifier, whatever the parts hold."""
     return re.sub(r"[^a-z0-9]+", "_", "_".join(map(str, parts)).lower()).strip("_")[:100]
+
+
+def _declaring(backend: str, declared: Declarations | None, graph: Graph) -> str:
+    arguments = declaring_arguments(backend, declared, graph.nodes) if declared else {}
+    return "".join(f"\n        {name}={value!r}," for name, value in arguments.items())
 
 
 def _write(

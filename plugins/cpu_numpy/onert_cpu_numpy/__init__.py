@@ -24,3 +24,5 @@ def register_kernels(backend: oc.Backend) -> None:
         kernels.load()
     elif backend in PROFILES:
         oc.emulate(backend, into=backend)
+    elif backend.name.startswith("emulate:"):
+        oc.emulate(backend.name.removeprefix("emulate:"), into=backend)
