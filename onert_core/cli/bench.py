@@ -16,14 +16,17 @@ from onert_core.cli.feeding import InputOptions
 from onert_core.config.source import SettingsSource, backend_list
 from onert_core.formats import read_model
 from onert_core.inputs import Preparation
+from onert_core.measure import whole
 from onert_core.measure.bench import Job, Measurement, measure
+from onert_core.measure.grouping import Group, layer_path
 from onert_core.measure.profile import Row
 from onert_core.measure.tune import tune as search
 from onert_core.util.errors import BackendError, ConfigError, Unsupported
 from onert_core.util.files import write_atomically
 from onert_core.util.json_file import write_json
 
-_MOST_PROFILE_ROWS = 25
+_MOST_PROFILE_ROWS = 20
+_FIGURES = ("time", "share", "GMAC/s", "of peak")
 _FOR_TIMING = Preparation(guess_scaling=True)
 
 
@@ -66,7 +69,7 @@ def bench(
     for name, result in measured.items():
         if len(result.profile) > 1:
             print(f"\nprofile of {name}:")
-            _print_profile(result.profile)
+            _print_profile(result)
     if measured:
         print()
         _print_summary(measured)
@@ -121,30 +124,61 @@ def _print_summary(measured: dict[str, Measurement]) -> None:
             f"{result.median / quickest:.2f}",
             duration(result.start_up),
             "" if result.memory_bytes is None else f"{result.memory_bytes / 2**20:.0f} MiB",
-            tally(result.placement).removeprefix("ops: "),
+            _placement(result),
         )
         for name, result in measured.items()
     ]
     common.print_table(header, rows, numeric=",".join(header[1:-1]))
 
 
-def _print_profile(rows: Sequence[Row]) -> None:
+def _placement(result: Measurement) -> str:
+    if result.placement and result.placement[0].reason == whole.REASON:
+        return f"the whole model in {result.placement[0].backend}"
+    return tally(result.placement).removeprefix("ops: ")
+
+
+def _print_profile(result: Measurement) -> None:
+    rows = result.profile
     total = sum(row.seconds for row in rows) or 1
-    shown = sorted(rows, key=lambda row: -row.seconds)[:_MOST_PROFILE_ROWS]
-    header = ("#", "ops", "backend", "time", "share", "GMAC/s", "of peak")
-    cells = [
+    for title, groups in (("op", result.by_op), ("module", result.by_module)):
+        if 1 < len(groups) < len(rows):
+            shown = groups[:_MOST_PROFILE_ROWS]
+            cells = [(_short(g.name, 3), g.rows, *_figures(g, total)) for g in shown]
+            common.print_table((title, "count", *_FIGURES), cells, ",".join(("count", *_FIGURES)))
+            _print_rest(groups[len(shown) :])
+            print()
+    slowest = sorted(rows, key=lambda row: -row.seconds)
+    one_backend = len({row.backend for row in rows}) == 1
+    layers = [
         (
             "-".join(map(str, dict.fromkeys(row.indices[:1] + row.indices[-1:]))),
-            " + ".join(row.ops[:3]) + f" + {len(row.ops) - 3} more" * (len(row.ops) > 3) or "copy",
-            row.backend,
-            duration(row.seconds),
-            f"{row.seconds / total:.1%}",
-            f"{row.macs_per_second / 1e9:.1f}" if row.macs_per_second else "",
-            f"{row.share_of_peak:.0%}" if row.share_of_peak else "",
+            (" + ".join(row.ops[:3]) + f" + {len(row.ops) - 3} more" * (len(row.ops) > 3) or "copy")
+            + ("" if one_backend else f" on {row.backend}"),
+            _short(row.name, 2),
+            row.shapes.replace(", ", ","),
+            *_figures(row, total),
         )
-        for row in shown
+        for row in slowest[:_MOST_PROFILE_ROWS]
     ]
-    common.print_table(header, cells, numeric="#," + ",".join(header[3:]))
-    if len(rows) > len(shown):
-        rest = duration(total - sum(row.seconds for row in shown))
-        print(f"and {len(rows) - len(shown)} more, {rest} in all; --json lists them")
+    header = ("#", "ops", "layer", "shapes", *_FIGURES)
+    common.print_table(header, layers, ",".join(("#", *_FIGURES)))
+    _print_rest(slowest[len(layers) :])
+
+
+def _figures(item: Row | Group, total: float) -> tuple[str, ...]:
+    return (
+        duration(item.seconds),
+        f"{item.seconds / total:.1%}",
+        f"{item.macs_per_second / 1e9:.1f}" if item.macs_per_second else "",
+        f"{item.share_of_peak:.0%}" if item.share_of_peak else "",
+    )
+
+
+def _short(name: str, parts: int) -> str:
+    return "/".join(layer_path(name)[-parts:])
+
+
+def _print_rest(rest: Sequence[Row | Group]) -> None:
+    if rest:
+        seconds = duration(sum(item.seconds for item in rest))
+        print(f"and {len(rest)} more, {seconds} in all; --json lists them")

@@ -6,8 +6,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,11 @@ from onert_core import config
 from onert_core.config.source import SettingsSource
 from onert_core.dtypes import Array
 from onert_core.formats import read_model
+from onert_core.ir.graph import Graph
 from onert_core.measure import clock
+from onert_core.measure.grouping import Group, by_module, by_op
 from onert_core.measure.profile import Row, profile
+from onert_core.measure.whole import compile_whole, whole_runtime
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.util.errors import Crashed, Error, picklable
@@ -52,6 +56,8 @@ class Measurement:
     """Peak resident memory, including worker processes but not the core's own imports."""
     placement: list[Placement]
     profile: list[Row] = field(default_factory=list)
+    by_op: list[Group] = field(default_factory=list)
+    by_module: list[Group] = field(default_factory=list)
 
 
 def measure(job: Job) -> Measurement:
@@ -89,23 +95,34 @@ def main(path: str) -> None:
 
 def _measure_here(job: Job) -> Measurement:
     before, started = _peak_memory(), time.perf_counter()
-    runner = Runner(job.model, signature=job.signature, **job.settings)
-    arrays = list(job.arrays)
-    runner.run(arrays)
+    run, placement, is_whole = _start(job)
     start_up = time.perf_counter() - started
     after = _peak_memory()
-    taken = clock.samples(lambda: runner.run(arrays), job.seconds)
+    taken = clock.samples(run, job.seconds)
     low, median, high = np.percentile(taken, [10, 50, 90]).tolist()
     rows = []
-    if job.with_profile:
-        model = read_model(job.model)
-        settings = config.resolve(SettingsSource.of(job.settings, "the arguments"), model.settings)
-        rows = profile(entry_point(model, job.signature)[0], settings, arrays, job.seconds)
+    if job.with_profile and not is_whole:
+        rows = profile(*_read(job), job.arrays, job.seconds)
     memory = after - before if before else None
-    spread = (high - low) / median
-    return Measurement(
-        median, min(taken), spread, len(taken), start_up, memory, runner.placement, rows
-    )
+    times = median, min(taken), (high - low) / median, len(taken), start_up
+    return Measurement(*times, memory, placement, rows, by_op(rows), by_module(rows))
+
+
+def _start(job: Job) -> tuple[Callable[[], object], list[Placement], bool]:
+    """Open the model and run it once. Also say whether another runtime has taken it whole."""
+    arrays = list(job.arrays)
+    runtime = whole_runtime(config.resolve(SettingsSource.of(job.settings, "the arguments")))
+    if runtime and (whole := compile_whole(runtime, *_read(job), arrays)):
+        return partial(whole[0], *arrays), whole[1], True
+    runner = Runner(job.model, signature=job.signature, **job.settings)
+    runner.run(arrays)
+    return partial(runner.run, arrays), runner.placement, False
+
+
+def _read(job: Job) -> tuple[Graph, config.Settings]:
+    model = read_model(job.model)
+    settings = config.resolve(SettingsSource.of(job.settings, "the arguments"), model.settings)
+    return entry_point(model, job.signature)[0], settings
 
 
 def _peak_memory() -> int:

@@ -1,10 +1,13 @@
 """Where a run's time goes, and how near each op comes to the machine's peak."""
 
+import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+
+import numpy as np
 
 from onert_core.config import Settings
 from onert_core.dtypes import Array
@@ -30,14 +33,21 @@ class Row:
     seconds: float
     macs_per_second: float | None
     share_of_peak: float | None
+    main_op: str
+    """The op with the most multiply-adds, or else the first. A composite goes by its own name."""
+    dtype: str
+    name: str
+    """That op's name in the model, or the name of its result."""
+    shapes: str
+    """That op's first two operands and its result, as in `[1, 8] [4, 8] -> [1, 4]`."""
 
 
 def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: float) -> list[Row]:
-    """Time each op or fused group: its best time, multiplied by its calls per run.
+    """Time each op or fused group: its best time for one call, times its calls per run.
 
     A compiled run is split into its fused groups if its compiler has the ability `profile`.
     """
-    taken = defaultdict[tuple[Backend, tuple[Node, ...]], list[float]](list)
+    taken = defaultdict[tuple[Backend, tuple[Node, ...]], list[tuple[float, int]]](list)
 
     def timed(step: Step) -> Step:
         def run(*inputs: Array) -> Sequence[Array]:
@@ -45,11 +55,11 @@ def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: 
             results = step.run(*inputs)
             whole = [(step.graph.nodes, time.perf_counter() - started)]
             timings = _compiler_timings(step, inputs)
-            parts = defaultdict[tuple[Node, ...], float](float)
+            parts = defaultdict[tuple[Node, ...], list[float]](list)
             for nodes, spent in whole if timings is None else timings:
-                parts[tuple(nodes)] += spent
-            for nodes, spent in parts.items():
-                taken[step.backend, nodes].append(spent)
+                parts[tuple(nodes)].append(spent)
+            for nodes, times in parts.items():  # a group in a loop comes once for each turn
+                taken[step.backend, nodes].append((sum(times) / len(times), len(times)))
             return results
 
         return replace(step, run=run)
@@ -59,10 +69,16 @@ def profile(graph: Graph, settings: Settings, arrays: Sequence[Array], seconds: 
     executor.run(arrays)
     taken.clear()  # constants were computed once, while planning
     runs = len(clock.samples(lambda: executor.run(arrays), seconds)) + 1
-    return [
-        _row(backend, nodes, min(times), len(times) / runs, settings.threads)
+    labels = {node.key: node for part in executor.graph.with_bodies() for node in part.nodes}
+    rows = [
+        (
+            _row(backend, nodes, min(times)[0], sum(n for _, n in times) / runs, labels),
+            backend,
+            nodes,
+        )
         for (backend, nodes), times in taken.items()
     ]
+    return _with_shares(rows, settings.threads)
 
 
 def _compiler_timings(step: Step, inputs: Sequence[Array]) -> Timings | None:
@@ -73,7 +89,10 @@ def _compiler_timings(step: Step, inputs: Sequence[Array]) -> Timings | None:
 
 
 def multiply_adds(node: Node) -> int:
-    """Count the multiply-adds of a convolution or a matrix product. Other ops give 0."""
+    """Count the multiply-adds of a convolution or a matrix product. Other ops give 0.
+
+    Products with padding are left out, since a kernel may skip them.
+    """
     if node.op not in _PRODUCTS + _TRANSPOSED:
         return 0
     weights, result = node.inputs[1], node.outputs[0]
@@ -84,18 +103,69 @@ def multiply_adds(node: Node) -> int:
     if node.op in _TRANSPOSED:
         x = node.inputs[node.options.dtype_operand]
         return weights.size * x.size // max(x.shape[-1], 1)
-    return weights.size * result.size // result.shape[-1]
+    if node.op == "FULLY_CONNECTED":
+        return weights.size * result.size // result.shape[-1]
+    options, image = node.options, node.inputs[0].shape[1:-1]
+    window = options.window(weights)
+    axes = zip(image, result.shape[1:-1], window, options.strides, options.dilations, strict=True)
+    taps = math.prod(_taps_inside(*axis) for axis in axes)
+    return result.shape[0] * taps * weights.size // max(math.prod(window), 1)
+
+
+def _taps_inside(extent: int, count: int, size: int, stride: int, dilation: int) -> int:
+    """How many taps of `count` windows along one axis lie inside the image."""
+    before = max((count - 1) * stride + (size - 1) * dilation + 1 - extent, 0) // 2
+    places = np.add.outer(np.arange(count) * stride, np.arange(size) * dilation) - before
+    return int(np.count_nonzero((places >= 0) & (places < extent)))
 
 
 def _row(
-    backend: Backend, nodes: Sequence[Node], seconds: float, calls: float, threads: int
+    backend: Backend,
+    nodes: Sequence[Node],
+    seconds: float,
+    calls: float,
+    labels: Mapping[tuple[int, ...], Node],
 ) -> Row:
+    """`labels` holds the model's own nodes. A group without nodes only copies results."""
     macs = sum(map(multiply_adds, nodes))
     rate = macs / seconds if macs and seconds else None
-    peak = _peak(backend, max(nodes, key=multiply_adds).dtype) if rate else None
-    share = rate / (peak * threads) if rate and peak else None
-    ops = [node.op for node in nodes]
-    return Row([node.index for node in nodes], ops, backend.name, seconds * calls, rate, share)
+    described = ("copy", "", "", "")
+    if main := max(nodes, key=multiply_adds, default=None):
+        user = labels.get([*main.origin.chain()][-1].key, main) if main.origin else main
+        name = user.name or (user.outputs[0].name if user.outputs else "")
+        shapes = [
+            [str(list(v.shape)) for v in end if v] for end in (main.inputs[:2], main.outputs[:1])
+        ]
+        described = user.op, main.dtype, name, " -> ".join(map(" ".join, shapes))
+    indices, ops = [node.key[-1] for node in nodes], [node.op for node in nodes]
+    return Row(indices, ops, backend.name, seconds * calls, rate, None, *described)
+
+
+def _with_shares(rows: Sequence[tuple[Row, Backend, Sequence[Node]]], threads: int) -> list[Row]:
+    """Rate each product against its peak.
+
+    A peak is itself measured, and other work may have slowed that. So it is raised to the highest
+    rate that any op of its kind has reached.
+    """
+    kinds = [(backend, _arithmetic(nodes)) for _, backend, nodes in rows]
+    peaks: dict[tuple[Backend, str], float] = {}
+    for (row, _, _), kind in zip(rows, kinds, strict=True):
+        if row.macs_per_second and (peak := _peak(*kind)):
+            peaks[kind] = max(peaks.get(kind, peak * threads), row.macs_per_second)
+    return [
+        replace(row, share_of_peak=row.macs_per_second / peaks[kind])
+        if row.macs_per_second and kind in peaks
+        else row
+        for (row, _, _), kind in zip(rows, kinds, strict=True)
+    ]
+
+
+def _arithmetic(nodes: Sequence[Node]) -> str:
+    """The dtype whose peak applies. 4-bit weights have one of their own."""
+    main = max(nodes, key=multiply_adds, default=None)
+    if main is None or not multiply_adds(main):
+        return ""
+    return "qint4" if main.op == "FULLY_CONNECTED" and main.inputs[1].bits else main.dtype
 
 
 @cache

@@ -100,6 +100,13 @@ class Compiler(BasicCompiler, Protocol):
         """
         return None
 
+    def compile_model(self, graph: Graph, hints: Hints) -> Compiled | None:
+        """Optional. For `bench`: prepare a model's whole graph, with control flow and state.
+
+        The function keeps the state between its calls. Raise `Decline` to be timed op by op.
+        """
+        return None
+
     def preview(self, nodes: Sequence[Node]) -> None:
         """Optional. See the nodes that `accept` will get, to ask a device about all at once."""
 

@@ -132,7 +132,7 @@ def test_bench_reports_each_backend_with_a_profile(folder):
     assert (report["format"], list(report["backends"])) == (1, ["cpu_llvm", "cpu_numpy"])
     rows = report["backends"]["cpu_numpy"]["profile"]
     assert [row["indices"] for row in rows] == [[index] for index in range(9)]
-    assert rows[0]["macs_per_second"] * rows[0]["seconds"] == pytest.approx(32 * 32 * 32 * 27)
+    assert rows[0]["macs_per_second"] * rows[0]["seconds"] == pytest.approx(94 * 94 * 32 * 3)
 
 
 def test_tune_writes_a_config_file_that_is_then_read():

@@ -7,13 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from onert_core import Array, Compiled, Decline, Graph, Hints, ModelError, Node, Unsupported, Value
+from onert_core import (
+    Array,
+    Compiled,
+    Compiler,
+    Decline,
+    Graph,
+    Hints,
+    ModelError,
+    Node,
+    Unsupported,
+    Value,
+)
 from onert_core.formats import native_format, write_model
 
 _LACKS_A_KERNEL = re.compile(r"support|not implemented|unimplemented|cannot handle", re.IGNORECASE)
 
 
-class LiteRT:
+class LiteRT(Compiler):
     def __init__(self, resolver: str) -> None:
         self._resolver = resolver
 
@@ -40,6 +51,9 @@ class LiteRT:
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
         return _LiteRTSession(graph, self._resolver, hints.threads)
+
+    def compile_model(self, graph: Graph, hints: Hints) -> Compiled:
+        return _LiteRTSession(graph, self._resolver, hints.threads).timed_call()
 
 
 class _LiteRTSession:
@@ -75,6 +89,21 @@ class _LiteRTSession:
                     self._native.SetTensor(index, _settable(array))
             self._native.Invoke()
             return [self._result(index, value) for index, value in self._outputs]
+
+    def timed_call(self) -> Compiled:
+        """The calls that LiteRT's own users make, without our checks around them."""
+        interpreter, outputs = self._interpreter, [index for index, _ in self._outputs]
+
+        def run(*arrays: Array) -> Sequence[Array]:
+            try:
+                for index, array in zip(self._inputs, arrays):  # noqa: B905  (strict is slower)
+                    interpreter.set_tensor(index, array)
+                interpreter.invoke()
+                return [interpreter.get_tensor(index) for index in outputs]
+            except (RuntimeError, ValueError):
+                return self(*arrays)  # this declines, or passes what those calls cannot
+
+        return run
 
     def _result(self, index: int, value: Value) -> Array:
         shape = tuple(self._native.TensorSize(index, 0))

@@ -8,7 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from onert_core import Array, Compiled, Decline, Graph, Hints, ModelError, Node, Unsupported
+from onert_core import (
+    Array,
+    Compiled,
+    Compiler,
+    Decline,
+    Graph,
+    Hints,
+    ModelError,
+    Node,
+    Unsupported,
+)
 from onert_core.formats import native_format, write_model
 
 _INTERFACE_DTYPES = ("float32", "int32", "int64", "int16", "int8", "uint8", "bool")
@@ -17,7 +27,7 @@ _DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
 _STDERR = 2
 
 
-class Onert:
+class Onert(Compiler):
     def claims(self) -> Mapping[str, Collection[str]]:
         return {"*": ["*"]}  # onert lists no ops, so `accept` tries each node
 
@@ -33,6 +43,9 @@ class Onert:
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
         return _OnertSession(graph, hints.threads)
+
+    def compile_model(self, graph: Graph, hints: Hints) -> Compiled:
+        return self.compile(graph, hints)
 
 
 class _OnertSession:

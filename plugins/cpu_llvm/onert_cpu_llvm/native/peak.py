@@ -14,6 +14,7 @@ from onert_cpu_llvm.emit import (
     Pointer,
     Type,
     Var,
+    dot_nibbles,
     dot_pairs,
     dot_quads,
     fma,
@@ -32,11 +33,18 @@ _TRIALS = 50
 def peak_macs_per_second(target: Target, kind: str) -> float | None:
     if kind == "float32":
         return _measure(target, F32, lambda total, a, b: fma(a, b, total))
-    if kind not in ("qint8", "quint8", "qint16", "hybrid"):
+    if kind not in ("qint4", "qint8", "quint8", "qint16", "hybrid"):
         return None
+    if kind == "qint4" and not target.byte_dot:
+        return 16 * _measure(target, I32, _four_nibble_steps)
     if target.byte_dot and kind != "qint16":
         return 4 * _measure(target, I32, dot_quads)
     return 2 * _measure(target, I32, dot_pairs)
+
+
+def _four_nibble_steps(total: Expr, a: Expr, b: Expr) -> Expr:
+    # The operands differ, so that LLVM cannot merge the steps.
+    return dot_nibbles(total, [a, b, total, b], [b, a, a, total])
 
 
 def _measure(target: Target, element: Type, step: Callable[[Expr, Expr, Expr], Expr]) -> float:

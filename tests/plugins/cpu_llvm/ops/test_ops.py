@@ -18,7 +18,7 @@ def test_transposes_of_planes_pixels_and_tiles(kind):
     net = Net()
     for shape in ((2, 3, 70), (2, 70, 3), (1, 131, 2), (1, 4, 9), (2, 37, 70), (1, 5, 7)):
         net("TRANSPOSE", tensor(kind, *shape), [0, 2, 1])
-    assert {"Interleave", "Transpose"} <= set(net.routines())
+    assert {"Interleave", "TransposeRoutine"} <= set(net.routines())
     assert_agrees(net.model())
 
 
