@@ -61,9 +61,16 @@ def _print_trimmed(console: Console, block: RenderableType) -> None:
 
 
 def _details(found: BackendFindings) -> Iterator[RenderableType]:
-    yield from _failures([op for op in found.ops if op.verdict.failed])
+    failed = [op for op in found.ops if op.verdict.failed]
+    symptoms = {op.symptom for op in failed}
+    if len(failed) > 1 and len(symptoms) == 1 and not any(op.calls for op in found.ops):
+        yield from _failures(failed[:1])  # most likely, the backend cannot load
+        yield plain(f"and so on each of the other {counted(len(failed) - 1, 'op')}")
+    else:
+        yield from _failures(failed)
     for run in [run for run in found.runs if run.verdict.failed][:_BRIEF_FAILURES]:
         yield _headline(f"fused {run.label}", run)
+        yield from (_indented(plain(line)) for line in run.summary.splitlines()[1:])
         if run.repro:
             yield _indented(plain(f"repro: {run.repro}"))
     yield from map(plain, diff_wording.remarks(found))
@@ -78,7 +85,7 @@ def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
         lines = patterns[:1]
         if position == 0:
             name = op.name if len(op.name) <= _NAME_LENGTH else f"...{op.name[3 - _NAME_LENGTH :]}"
-            lines = [f'result "{name}"', *patterns]
+            lines = [*op.summary.splitlines()[1:], f'result "{name}"', *patterns]
             if op.fault:
                 first = op.fault.elements[0]
                 inputs = textwrap.shorten(first.inputs, _INPUTS_LENGTH, placeholder=" ...")
@@ -91,7 +98,7 @@ def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
 
 
 def _headline(title: str, finding: OpFinding | RunFinding) -> Text:
-    summary = plain(finding.summary)
+    summary = plain(finding.summary.partition("\n")[0])
     summary.truncate(_MESSAGE_LENGTH, overflow="ellipsis")
     return Text.assemble(styled(finding.verdict), " ", plain(title, "bold"), ": ", summary)
 
