@@ -197,3 +197,22 @@ def test_a_newer_or_damaged_list_is_refused(old, new, message):
 def test_a_mistaken_command_says_what_is_wrong(arguments, message):
     finished = command("vectors", *arguments.split())
     assert (finished.status, message in finished.err) == (2, True)
+
+
+def test_a_declaration_that_shows_nothing_fails():
+    Path("m.tflite").write_bytes(model_bytes([node("LOGISTIC", fed("float32", [1, 64]))]))
+    write("m.tflite")
+    answer()
+    Path("c.toml").write_text("[numerics.dump]\nLOGISTIC = { max_error = 10.0 }")
+    finished = check("--config", "c.toml")
+    assert (finished.status, "the declaration is too wide" in finished.out) == (1, True)
+
+
+def test_a_declared_rule_decides_the_expected_values():
+    rule = "single, 16-bit multiplier"
+    Path("c.toml").write_text(f'[numerics.rtl]\n"CONV_2D:qint8" = {{ rule = "{rule}" }}')
+    write(MODEL, "-b", "rtl", "--config", "c.toml")
+    answer()
+    for name in ("rtl", "dump"):  # Without the declaration, the rule is found from the results.
+        finished = check("-b", name, "--config", "c.toml")
+        assert (finished.status, f"Rounding rules: {rule}" in finished.out) == (0, True)
