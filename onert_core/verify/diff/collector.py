@@ -9,6 +9,7 @@ from onert_core.judge import Judgement, Verdict
 from onert_core.judge.fault import describe_fault
 from onert_core.judge.judgement import Judge
 from onert_core.judge.rules import RuleTally, has_rule
+from onert_core.numerics.rules import rule_name
 from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, blank_finding, op_key
 from onert_core.verify.diff.drift import relative_error
@@ -37,7 +38,9 @@ class Collector:
         if judgement.verdict is not Verdict.IDENTICAL and len(results) == len(call.outputs):
             error = relative_error(results, call.outputs)
         finding.isolated = max(finding.isolated or 0.0, error)
-        if finding.verdict is Verdict.ROUNDING and has_rule(call.node):
+        if finding.verdict is Verdict.ROUNDING and (declared := judge.probe.arithmetic.rule):
+            finding.rule = rule_name(declared)
+        elif finding.verdict is Verdict.ROUNDING and has_rule(call.node):
             # A rule must also reproduce the calls on which the backend and the reference agree.
             for found in judgement.comparisons or judge.audit().comparisons:
                 self._rules[op_key(call.node)].add(judge.probe, found)
