@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from onert_core import config
+from onert_core.config.select import Selector
 from onert_core.dtypes import Array
-from onert_core.ir.graph import Graph
-from onert_core.judge.judgement import Judge
+from onert_core.ir.graph import Graph, Node
 from onert_core.judge.real import run_definition
 from onert_core.passes import mark_origins
 from onert_core.plugin import registry
+from onert_core.plugin.backend import Hints
 from onert_core.plugin.definition import definition
+from onert_core.runtime.executor import Executor
 from onert_core.util.errors import ConfigError
 from onert_core.util.wording import counted
 from onert_core.verify.calls import RecordedCall
 from onert_core.verify.conformance.cells import Cell, matching_cells
 from onert_core.verify.conformance.results import GRAPHS
-from onert_core.verify.diff.reference import Reference
 from onert_core.verify.op_cases import seeded_cases
 
 AddCall: TypeAlias = Callable[[RecordedCall], None]
@@ -35,22 +36,22 @@ def add_model_calls(
     calls: Counter[tuple[int, ...]] = Counter()
     reached, cut_short = set(), set()
 
-    def on_call(call: RecordedCall, _: Judge) -> None:
-        key = call.node.key
-        reached.add(key[:2])
-        calls[key] += 1
-        if calls[key] > _MOST_CALLS_PER_RUN:
-            cut_short.add(key)
-        elif not call.node.is_composite:  # The ops of its body follow.
-            add(call)
+    def observe(node: Node, _: str, inputs: Sequence[Any], outputs: Sequence[Array]) -> Any:
+        reached.add(node.key[:2])
+        calls[node.key] += 1
+        if calls[node.key] > _MOST_CALLS_PER_RUN:
+            cut_short.add(node.key)
+        else:
+            add(RecordedCall(node, inputs, outputs))
+        return outputs
 
     turns = config.resolve().max_loop_turns
-    reference = Reference(definition(), graph, on_call, turns, lambda node: False)
+    executor = Executor(graph, Selector([definition()]), Hints(), observe, max_loop_turns=turns)
     for arrays in samples:
-        reference.run(arrays)
+        executor.run(arrays)
         calls.clear()
         if not stream:
-            reference.reset()
+            executor.reset()
     nodes = (node for part in graph.with_bodies() for node in part.nodes)
     ops = {n.key[:2] for n in nodes if not n.options.run_by_core and not n.is_composite}
     notes = []
