@@ -7,7 +7,17 @@ from contextlib import contextmanager
 import numpy as np
 from tflite_micro import runtime
 
-from onert_core import Array, Compiled, Decline, Graph, Hints, ModelError, Node, Unsupported
+from onert_core import (
+    Array,
+    Compiled,
+    Compiler,
+    Decline,
+    Graph,
+    Hints,
+    ModelError,
+    Node,
+    Unsupported,
+)
 from onert_core.formats import native_format, write_model
 
 _DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
@@ -17,7 +27,7 @@ _ARENA_PER_ELEMENT = 16
 """Bytes for an element itself, and for the wider copies that kernels keep as scratch."""
 
 
-class Micro:
+class Micro(Compiler):
     def claims(self) -> Mapping[str, Collection[str]]:
         return {"*": ["*"]}  # The package lists no ops, so `accept` tries each node.
 
@@ -32,6 +42,9 @@ class Micro:
         session(*(np.full(value.shape, fill, value.dtype) for value in graph.inputs))
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
+        return _MicroSession(graph)
+
+    def compile_model(self, graph: Graph, hints: Hints) -> Compiled:
         return _MicroSession(graph)
 
 
