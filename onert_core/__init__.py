@@ -32,6 +32,7 @@ from onert_core.util.errors import (
 
 if TYPE_CHECKING:
     from onert_core.runtime.emulation import emulate
+    from onert_core.targets.backend import c_backend
     from onert_core.verify.compare.api import compare
     from onert_core.verify.conformance.suite import conform
     from onert_core.verify.diff.api import diff
@@ -66,6 +67,7 @@ __all__ = [
     "Tensor",
     "Unsupported",
     "Value",
+    "c_backend",
     "compare",
     "conform",
     "diff",
@@ -98,6 +100,10 @@ if not TYPE_CHECKING:
             from onert_core.runtime.emulation import emulate
 
             return emulate
+        if name == "c_backend":
+            from onert_core.targets.backend import c_backend
+
+            return c_backend
         if name == "__version__":
             from importlib.metadata import version
 

@@ -45,6 +45,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "compare": compare.compare,
     "campaign": campaign.campaign,
     "new-backend": new_backend.new_backend,
+    "c-files": new_backend.c_files,
     "bench": bench.bench,
     "tune": bench.tune,
 }

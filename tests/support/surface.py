@@ -25,6 +25,14 @@ NAMES = {
     ],
     "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require"],
     "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
+    "onert_core.params": [
+        "Params",
+        "activation_range",
+        "pads",
+        "params_of",
+        "quantize_multiplier",
+        "requantize",
+    ],
     "onert_core.draw": ["Draw"],
     "onert_core.dtypes": ["code_range", "is_float"],
 }
