@@ -62,6 +62,9 @@ Isolate = Annotated[
     list[str] | None,
     _option("--isolate", metavar="NAME", help="Run this backend in a worker process."),
 ]
+Exact = Annotated[
+    bool, typer.Option("--exact", help="Require the reference's results, bit for bit.")
+]
 InProcess = Annotated[
     bool,
     _option("--in-process", help="Run third-party plugins in this process, for a debugger."),

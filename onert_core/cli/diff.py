@@ -25,6 +25,7 @@ def diff(
     reference: Annotated[
         str, typer.Option(metavar="NAME", help="The backend that gives each op its inputs.")
     ] = DEFINITION,
+    exact: common.Exact = False,
     inputs: common.Inputs = None,
     samples: Annotated[
         int | None,
@@ -97,6 +98,7 @@ def diff(
             repro=repro,
             isolate=isolated,
             timeout=timeout,
+            exact=exact,
             progress=progress,
         )
     print_diff(report, common.console())

@@ -9,14 +9,16 @@ from onert_core.judge.judgement import Judge, Judgement
 from onert_core.judge.rules import has_rule
 from onert_core.judge.verdict import Verdict
 from onert_core.judge.width import shows_nothing
-from onert_core.numerics import Declaration
+from onert_core.numerics import STANDARD, Declaration
 
-_KEPT_BYTES = 2**25
+_KEPT_BYTES = 2**24
 _SHARE_THAT_MAY_SHOW_NOTHING = 0.7
 
 
 class DeclarationReview:
     """Finds a declaration that is too wide or is missing, and faults of a golden model."""
+
+    TOO_WIDE = "the declaration is too wide"
 
     def __init__(self) -> None:
         self.golden_fault: str | None = None
@@ -25,7 +27,7 @@ class DeclarationReview:
         self._wrong: list[Observed] = []
         self._legal: list[Observed] = []
         self._bytes = {True: 0, False: 0}
-        self._first_wrong: Judge | None = None
+        self._declared = STANDARD
 
     def add(self, judge: Judge, results: Sequence[Array], judgement: Judgement) -> None:
         if isinstance(judge, GoldenJudge):
@@ -36,7 +38,8 @@ class DeclarationReview:
             nothing = shows_nothing(judge)
             self._telling += nothing is False
             self._empty += nothing is True
-        elif judgement.verdict is not Verdict.IDENTICAL or has_rule(judge.probe.node):
+        elif judgement.verdict is Verdict.WRONG or has_rule(judge.probe.node):
+            # A wider bound explains any legal result, but a rule may not.
             self._keep(judge, results, judgement.verdict is Verdict.WRONG)
 
     @property
@@ -46,17 +49,17 @@ class DeclarationReview:
         if self._empty <= _SHARE_THAT_MAY_SHOW_NOTHING * calls:
             return None
         return (
-            f"the declaration is too wide, so the test shows nothing: in {self._empty} of {calls} "
+            f"{self.TOO_WIDE}, so the test shows nothing: in {self._empty} of {calls} "
             "calls, a kernel that returns one constant would pass. Declare a smaller error, or a "
             "more precise format."
         )
 
     def explanation(self, narrow_sums: bool = False) -> Declaration | None:
         """The strictest declaration that explains every call so far, if any of them is wrong."""
-        if self._first_wrong is None:
+        if not self._wrong:
             return None
-        probe, calls = self._first_wrong.probe, [*self._wrong, *self._legal]
-        for declaration in candidates(probe.node, probe.arithmetic, narrow_sums):
+        calls = [*self._wrong, *self._legal]
+        for declaration in candidates(calls[0].node, self._declared, narrow_sums):
             refuting = next((call for call in calls if not explains(declaration, call)), None)
             if refuting is None:
                 return declaration
@@ -68,8 +71,8 @@ class DeclarationReview:
         probe = judge.probe
         if self._bytes[is_wrong] > _KEPT_BYTES:
             return
-        if is_wrong and self._first_wrong is None:
-            self._first_wrong = judge
+        if is_wrong:
+            self._declared = probe.arithmetic
         pairs = zip(probe.node.inputs, probe.inputs, strict=True)
         fed = [array for value, array in pairs if value and value.data is None]
         self._bytes[is_wrong] += sum(a.nbytes for a in (*fed, *probe.reference, *results))
@@ -77,11 +80,14 @@ class DeclarationReview:
         (self._wrong if is_wrong else self._legal).append(call)
 
 
-def advice(declaration: Declaration, backend: str) -> str:
-    """The sentence that suggests a declaration, with the line to add in each of its forms."""
+def advice(declarations: Sequence[Declaration], backend: str) -> list[str]:
+    """The lines that suggest these declarations, in the form for a plugin and for a config file."""
+    if not declarations:
+        return []
     table = backend if backend.replace("_", "").isalnum() else f'"{backend}"'
-    return (
-        "One declaration explains all of its results. If that is by design, add this to the "
-        f"plugin:\n  {declaration.as_python()}\n"
-        f"or this to [numerics.{table}] in onert-core.toml:\n  {declaration.as_toml()}"
-    )
+    return [
+        "A declaration would explain these results. If they are by design, add to the plugin:",
+        *(f"  {declaration.as_python()}" for declaration in declarations),
+        f"or add under [numerics.{table}] in onert-core.toml:",
+        *(f"  {declaration.as_toml()}" for declaration in declarations),
+    ]

@@ -47,4 +47,5 @@ def remarks(found: BackendFindings) -> Iterator[str]:
         yield f"Declined {count} {op}: {reason}."
     if others := reasons.total() - sum(n for _, n in reasons.most_common(_MOST_REASONS)):
         yield f"Declined {counted(others, 'other op')}."
+    yield from found.on_declarations
     yield from found.notes

@@ -77,7 +77,7 @@ def make_observer(
         review = DeclarationReview()
         review.add(judge, outputs, judgement)
         if explanation := review.explanation():
-            message += f"\n{advice(explanation, backend)}"
+            message += "".join(f"\n{line}" for line in advice([explanation], backend))
         if check.on_mismatch == "raise":
             raise Mismatch(message, judgement)
         _warn(message)

@@ -97,6 +97,18 @@ class BackendFindings:
     notes: list[str] = field(default_factory=list)
     undecided: bool = False
     """Whether a dump has a result that differs, and that could not be judged. It cannot pass."""
+    declared: list[str] = field(default_factory=list)
+    """Each declaration that it was judged by, as a line of a `[numerics]` table."""
+    advice: list[str] = field(default_factory=list)
+    """Lines that suggest declarations which would explain its wrong results."""
+    goldens: list[str] = field(default_factory=list)
+    """The backends that it must equal."""
+    golden_faults: list[str] = field(default_factory=list)
+    """Where one of those breaks an op's contract. That fails nothing."""
+
+    @property
+    def on_declarations(self) -> list[str]:
+        return [*(f"Declared: {line}" for line in self.declared), *self.golden_faults, *self.advice]
 
     @property
     def verdict(self) -> Verdict:
@@ -152,6 +164,8 @@ class DiffReport:
 
     def _reference_fails(self) -> bool:
         """Whether the reference's faults fail the diff. `cpu_numpy`'s do if a backend differs."""
+        if all(self.reference in found.goldens for found in self.backends.values()):
+            return False  # To equal it is all that is asked.
         if self.reference != DEFINITION or DEFINITION in self.backends:
             return bool(self.reference_faults)
         faulty = {op.label for op in self.reference_faults}
@@ -172,6 +186,7 @@ class DiffReport:
             failed = [op for op in findings.ops if op.verdict.failed]
             lines += [f"  op {op.label} ({op.op}): {op.summary}" for op in failed]
             lines += [f"  {r.label}: {r.summary}" for r in findings.runs if r.verdict.failed]
+            lines += [f"  {line}" for line in findings.on_declarations]
         for op in self.reference_faults:
             lines.append(f"the reference is wrong on op {op.label} ({op.op}): {op.summary}")
         return "\n".join(lines)

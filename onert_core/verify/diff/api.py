@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from onert_core import config
+from onert_core.config.numerics import Numerics
 from onert_core.dtypes import Array
 from onert_core.formats import ModelSource, read_model
 from onert_core.inputs import Preparation, load_inputs, random_inputs
@@ -13,12 +14,13 @@ from onert_core.ir.graph import Graph, Model, Value
 from onert_core.ir.metadata import InputMetadata
 from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend
+from onert_core.runtime.declared import DUMP, exactly, with_declarations
 from onert_core.runtime.feeds import bind
 from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError, InputError, located
 from onert_core.util.files import read_npz
 from onert_core.util.wording import counted
-from onert_core.verify.backends import resolve_backends
+from onert_core.verify.backends import judging_settings, resolve_backends
 from onert_core.verify.diff.dump import DumpSource, read_dumps
 from onert_core.verify.diff.dump_outputs import has_state
 from onert_core.verify.diff.session import DiffSession
@@ -45,6 +47,8 @@ def diff(
     repro: FilePath | None = None,
     isolate: bool | Sequence[str] = False,
     timeout: float | None = None,
+    exact: bool = False,
+    numerics: Numerics | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> DiffReport:
     """Judge every op of each backend alone, on the reference's inputs, by its accuracy contract.
@@ -55,6 +59,9 @@ def diff(
     Each failure is saved under the folder `repro`. `isolate` names the backends to run in a worker
     process; True, or a `timeout` in seconds, means all. `progress` is told how many ops are done,
     and how many there are.
+
+    With `exact`, every result must have the reference's bits. `numerics` holds declarations by
+    backend and key, as `[numerics.NAME]` does in a config file.
 
     `stream` says whether the model's state carries from one sample to the next. By default it
     does for arrays and random samples, while each file starts from fresh state.
@@ -67,7 +74,7 @@ def diff(
     named = [backends] if isinstance(backends, str | Backend) else backends
     if not named and dump is None:
         raise ConfigError("there is nothing to compare: name a backend, or give a dump.")
-    under_test, trusted = resolve_backends(named, reference, isolate, timeout)
+    under_test, trusted = resolve_backends(named, reference, isolate, timeout, exact, numerics)
 
     opened = read_model(model)
     with located(opened.source):
@@ -92,7 +99,11 @@ def diff(
 
     with located(opened.source):
         turns = config.resolve().max_loop_turns
-        session = DiffSession(graph, trusted, under_test, dumps, samples, progress, turns, stream)
+        of_dumps = with_declarations(Backend(DUMP), judging_settings(numerics)).declarations
+        of_dumps = exactly(of_dumps, trusted) if exact else of_dumps
+        session = DiffSession(
+            graph, trusted, under_test, dumps, samples, progress, turns, stream, of_dumps
+        )
         report = session.run(opened.source, outputs, None if repro is None else Path(repro))
     if under_test and not stream and has_state(graph):
         report.notes.append(

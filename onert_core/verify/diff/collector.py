@@ -13,6 +13,7 @@ from onert_core.numerics.rules import rule_name
 from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, blank_finding, op_key
 from onert_core.verify.diff.drift import relative_error
+from onert_core.verify.diff.reviews import Reviews
 from onert_core.verify.findings import OpFinding
 
 
@@ -23,6 +24,7 @@ class Collector:
         self.failures: dict[tuple[int, ...], RecordedCall] = {}
         """The call that gave each failed op its verdict."""
         self.ops: dict[tuple[int, ...], OpFinding] = {}
+        self.reviews = Reviews()
         self._rules: defaultdict[tuple[int, ...], RuleTally] = defaultdict(RuleTally)
 
     def finding(self, node: Node) -> OpFinding:
@@ -33,6 +35,7 @@ class Collector:
     def add_results(self, call: RecordedCall, judge: Judge, results: Sequence[Array]) -> Verdict:
         """Judge the results of one call, and record the verdict."""
         judgement = judge(results)
+        self.reviews.add(judge, results, judgement)
         finding = self.add_judgement(call, judge, judgement)
         error = 0.0
         if judgement.verdict is not Verdict.IDENTICAL and len(results) == len(call.outputs):

@@ -10,7 +10,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import UNKNOWN, Graph, Value
 from onert_core.judge import Judgement, Verdict
 from onert_core.judge.compare import identical
-from onert_core.judge.judgement import Judge
+from onert_core.runtime.judges import Judges
 from onert_core.util.errors import Decline, InputError
 from onert_core.util.wording import printable
 from onert_core.verify.calls import RecordedCall, RunNode, chain, op_key, recorded_inputs
@@ -47,14 +47,16 @@ class _DeviceCall:
 class DumpJudge:
     """Takes the reference's calls for one dump after another, and judges what was captured."""
 
-    def __init__(self, dumps: Sequence[Dump], graph: Graph, reference: RunNode) -> None:
-        self.dumps, self.collector = dumps, Collector()
+    def __init__(
+        self, dumps: Sequence[Dump], graph: Graph, reference: RunNode, judges: Judges
+    ) -> None:
+        self.dumps, self.judges, self.collector = dumps, judges, Collector()
         self.runs: dict[tuple[tuple[int, ...], ...], RunVerdict] = {}
         self.failed_in: dict[object, Dump] = {}
         """For each key of a failed op or run, the dump that shows the failure."""
         self.undecided: dict[int, None] = {}
         """The ops that differed in some run, but depend on a value that is not known."""
-        self._subgraph, self._reference = subgraph_of(graph), reference
+        self._subgraph, self._reference = subgraph_of(graph), judges.required(reference)
         self._sample, self._positions = 0, count()
         self._uncaptured: dict[int, _DeviceCall] = {}
         self._declined: list[tuple[RecordedCall, Decline]] = []
@@ -143,7 +145,8 @@ class DumpJudge:
         calls, node = device.with_producers(), device.call.node
         expected = chain(calls, self._reference)
         inputs, right = device.call.inputs_from(expected), [expected[v] for v in node.outputs]
-        results, judge = list(map(captured.get, node.outputs, right)), Judge(node, inputs, right)
+        results = list(map(captured.get, node.outputs, right))
+        judge = self.judges(node, inputs, right)
         judgement = judge(results)
         verdict, summary = judgement.verdict, judgement.summary
         if verdict.failed and len(calls) > 1:
@@ -176,7 +179,7 @@ class DumpJudge:
         replays: list[list[Array]] = []
         can_drift, problem = False, last.summary
         for seed in range(_ROUNDS_OF_REPLAYS):
-            for replay in pushed_replays(calls, self._reference, seed):
+            for replay in pushed_replays(calls, self._reference, seed, self.judges):
                 can_drift |= not all(identical(replay[v], expected[v]) for v in earlier)
                 replays.append([replay[value] for value in got])
             if not can_drift:
@@ -193,10 +196,11 @@ class DumpJudge:
             raise Decline("it differs, but depends on an unspecified result that was not captured")
         return Verdict.WRONG, f"as one run, {problem}"
 
-    @staticmethod
-    def _meets_unspecified(calls: Sequence[RecordedCall], expected: dict[Value, Array]) -> bool:
+    def _meets_unspecified(
+        self, calls: Sequence[RecordedCall], expected: dict[Value, Array]
+    ) -> bool:
         judges = (
-            Judge(c.node, c.inputs_from(expected), [expected[v] for v in c.node.outputs])
+            self.judges(c.node, c.inputs_from(expected), [expected[v] for v in c.node.outputs])
             for c in calls
         )
         return any(np.any(allowed.unspecified) for judge in judges for allowed in judge.allowed)

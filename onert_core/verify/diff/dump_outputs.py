@@ -10,9 +10,9 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
-from onert_core.judge.judgement import Judge
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
+from onert_core.runtime.judges import Judges
 from onert_core.util.errors import InputError
 from onert_core.verify.calls import RunNode
 from onert_core.verify.diff.reference import Reference
@@ -24,9 +24,11 @@ _ROUNDS_OF_REPLAYS = 3
 class OutputJudge:
     """Replays the whole model with results pushed as far as their contracts allow."""
 
-    def __init__(self, graph: Graph, reference: Reference, max_loop_turns: int) -> None:
+    def __init__(
+        self, graph: Graph, reference: Reference, max_loop_turns: int, judges: Judges
+    ) -> None:
         self._graph, self._reference, self._max_loop_turns = graph, reference, max_loop_turns
-        self._met_open_result = False
+        self._judges, self._met_open_result = judges, False
 
     def __call__(
         self, inputs: Sequence[Array], expected: Sequence[Array], captured: Mapping[int, Array]
@@ -38,7 +40,7 @@ class OutputJudge:
         limits = {at: DriftLimits(expected[at], 0, 0) for at in got}
         problem, self._met_open_result = "", False
         for seed in range(_ROUNDS_OF_REPLAYS):
-            for run in pushing(self._replay, seed):
+            for run in pushing(self._replay, seed, self._judges):
                 replay = self._run(run, inputs) or expected
                 limits = {at: limits[at].widened_by(replay[at]) for at in got}
                 problems = (limits[at].exceeded_by(got[at], "the reference") for at in got)
@@ -58,8 +60,8 @@ class OutputJudge:
             return None
 
     def _replay(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
-        results = self._reference.replay(node, inputs)
-        masks = (allowed.unspecified for allowed in Judge(node, inputs, results).allowed)
+        results = self._judges.required(self._reference.replay)(node, inputs)
+        masks = (allowed.unspecified for allowed in self._judges(node, inputs, results).allowed)
         self._met_open_result |= node.options.random or any(map(np.any, masks))
         return results
 

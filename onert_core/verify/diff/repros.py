@@ -14,7 +14,6 @@ from onert_core.runtime.replay import Replayer
 from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, RunNode, recorded_inputs
 from onert_core.verify.diff.collector import Collector
-from onert_core.verify.diff.dump import Dump
 from onert_core.verify.diff.dump_judge import DumpJudge
 from onert_core.verify.findings import OpFinding, RunFinding
 from onert_core.verify.fused import RunVerdict
@@ -38,17 +37,35 @@ def save_ops(
         feeds = [given[value] for value in graph.inputs]
         summary = f"Cut from {call.node}: {finding.summary}"
         fatal = finding.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
-        write_repro(folder, graph, feeds, backend.name, reference, summary, isolate=fatal)
+        write_repro(
+            folder,
+            graph,
+            feeds,
+            backend.name,
+            reference,
+            summary,
+            isolate=fatal,
+            declared=backend.declarations,
+        )
         finding.repro = str(folder)
 
 
 def save_run(
-    root: Path, backend: str, run: RunVerdict, finding: RunFinding, reference: str
+    root: Path, backend: Backend, run: RunVerdict, finding: RunFinding, reference: str
 ) -> None:
     feeds = [run.feeds[value] for value in run.graph.inputs]
-    folder = root / folder_name(backend, finding.label)
+    folder = root / folder_name(backend.name, finding.label)
     fatal = run.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
-    write_repro(folder, run.graph, feeds, backend, reference, run.summary, isolate=fatal)
+    write_repro(
+        folder,
+        run.graph,
+        feeds,
+        backend.name,
+        reference,
+        run.summary,
+        isolate=fatal,
+        declared=backend.declarations,
+    )
     finding.repro = str(folder)
 
 
@@ -58,24 +75,29 @@ def save_captured_ops(root: Path, judged: DumpJudge) -> None:
         finding = judged.collector.ops[key]
         folder = root / folder_name("dump", f"op{finding.label}", finding.op)
         graph = Graph.cut([call.node])
-        _save_captured(folder, graph, recorded_inputs([call]), judged.failed_in[key], finding)
+        _save_captured(folder, graph, recorded_inputs([call]), judged, key, finding)
 
 
-def save_captured_run(root: Path, run: RunVerdict, dump: Dump, finding: RunFinding) -> None:
-    _save_captured(root / folder_name("dump", finding.label), run.graph, run.feeds, dump, finding)
+def save_captured_run(root: Path, judged: DumpJudge, key: Any, finding: RunFinding) -> None:
+    run = judged.runs[key]
+    _save_captured(
+        root / folder_name("dump", finding.label), run.graph, run.feeds, judged, key, finding
+    )
 
 
 def _save_captured(
     folder: Path,
     graph: Graph,
     given: Mapping[Value, Array],
-    dump: Dump,
+    judged: DumpJudge,
+    key: object,
     finding: OpFinding | RunFinding,
 ) -> None:
+    dump, declared = judged.failed_in[key], judged.judges.declarations
     results = {value: array for value in graph.outputs if (array := dump.get(value)) is not None}
     tensors = [*(given[value] for value in graph.inputs), *results.values()]
     graph = replace(graph, outputs=(*results, *(v for v in graph.outputs if v not in results)))
-    finding.repro = str(write_dump_repro(folder, graph, tensors, finding.summary))
+    finding.repro = str(write_dump_repro(folder, graph, tensors, finding.summary, declared))
 
 
 def _smallest(

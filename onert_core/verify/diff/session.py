@@ -12,10 +12,13 @@ from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge
 from onert_core.judge.real import DEFINITION
+from onert_core.numerics import Declarations
 from onert_core.passes import mark_origins
 from onert_core.plugin.backend import Backend
 from onert_core.plugin.definition import definition
+from onert_core.runtime.declared import DUMP
 from onert_core.runtime.executor import Executor
+from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import STRICT
 from onert_core.util.errors import BackendError, Decline, InputError, ModelError
 from onert_core.verify import second_call
@@ -28,9 +31,6 @@ from onert_core.verify.diff.dump_judge import DumpJudge
 from onert_core.verify.diff.dump_outputs import OutputJudge, has_state
 from onert_core.verify.diff.reference import Reference
 from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
-
-DUMP = "dump"
-"""What reports call the captured tensors, in place of a backend's name."""
 
 
 class DiffSession:
@@ -50,8 +50,9 @@ class DiffSession:
         progress: Callable[[int, int], None],
         max_loop_turns: int,
         stream: bool,
+        dumps_declare: Declarations,
     ) -> None:
-        self._stream = stream
+        self._stream, self._dumps_judges = stream, Judges(dumps_declare)
         graph = mark_origins(graph)
         self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
@@ -70,7 +71,8 @@ class DiffSession:
             BackendRun(backend, self._reference.uses, self._reference.replay)
             for backend in backends
         ]
-        self._dump_judge = DumpJudge(dumps, graph, self._reference.replay) if dumps else None
+        replay = self._reference.replay
+        self._dump_judge = DumpJudge(dumps, graph, replay, self._dumps_judges) if dumps else None
 
     def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
         for sample, arrays in enumerate(self._samples):
@@ -143,7 +145,7 @@ class DiffSession:
             found.runs.append(finding)
             if repro and run.verdict.failed:
                 diff_repros.save_run(
-                    repro, backend_run.backend.name, run, finding, reference.backend.name
+                    repro, backend_run.backend, run, finding, reference.backend.name
                 )
         if repro:
             diff_repros.save_ops(
@@ -155,6 +157,8 @@ class DiffSession:
             )
         if any(op.calls for op in found.ops):
             self._run_end_to_end(backend_run, found, outputs)
+        backend = backend_run.backend
+        backend_run.collector.reviews.conclude(found, backend.name, backend.declarations)
         return found
 
     def _run_end_to_end(
@@ -192,7 +196,7 @@ class DiffSession:
             finding = RunFinding.of(run.graph, run.verdict, run.summary)
             found.runs.append(finding)
             if repro and run.verdict.failed:
-                diff_repros.save_captured_run(repro, run, judged.failed_in[key], finding)
+                diff_repros.save_captured_run(repro, judged, key, finding)
         drifts = _drifts(outputs)
         for sample, dump in enumerate(judged.dumps):
             self._judge_outputs(found, dump, sample, bool(judged.undecided))
@@ -213,6 +217,7 @@ class DiffSession:
             )
         if repro:
             diff_repros.save_captured_ops(repro, judged)
+        judged.collector.reviews.conclude(found, DUMP, judged.judges.declarations)
         return found
 
     def _judge_outputs(
@@ -231,7 +236,7 @@ class DiffSession:
         captured = {at: a for at, value in wanted.items() if (a := dump.get(value)) is not None}
         if not captured or found.verdict.failed:
             return
-        judge = OutputJudge(graph, self._reference, self._max_loop_turns)
+        judge = OutputJudge(graph, self._reference, self._max_loop_turns, self._dumps_judges)
         verdict, summary = judge(self._samples[sample], expected, captured)
         if verdict is Verdict.DECLINED:
             found.undecided = True

@@ -35,7 +35,8 @@ def check_vectors(
     """Judge each case by the declarations of `backend`. With `exact`, require the expected bits."""
     manifest = Manifest.read(folder)
     name = backend or manifest.backend
-    checker = _ResultChecker(folder, judges_of(name), exact)
+    judges = judges_of(name)
+    checker = _ResultChecker(folder, judges, exact)
     results = defaultdict(list)
     for path in results_in(folder):
         results[path.parent.name].append(path)
@@ -49,6 +50,7 @@ def check_vectors(
         )
     found = BackendFindings(checker.collector.close())
     _apply_reviews(checker.reviews, found, name)
+    checker.collector.reviews.conclude(found, name, judges.declarations)
     if problems := checker.problems:
         found.notes.append(f"{counted(len(problems), 'case')} could not be judged:")
         found.notes += [f"{problem}." for problem in problems[:_MOST_NAMED]]
