@@ -95,7 +95,7 @@ def _rules(value: Any, source: str) -> list[Rule]:
             raise ConfigError(f'"{key}" is a setting, not an op. Move it above [select].')
         pattern = parse_key(str(key))
         with located(f'"{key}"'):
-            rule = Rule(pattern, backend_list(names), source)
+            rule = Rule(pattern, backend_list(names), source, str(key))
         if rules.setdefault(pattern, rule) != rule:
             raise ConfigError(f'two rules give "{pattern}" different backends. Remove one.')
     return list(rules.values())

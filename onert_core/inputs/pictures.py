@@ -26,7 +26,7 @@ def load_picture(
 ) -> Array:
     from PIL import Image
 
-    height, width, channels, channels_first = _layout(value)
+    height, width, channels, channels_first = _layout(value, metadata.channels_first)
     with reading(path, "a picture"), Image.open(path) as stored:
         picture = _decoded(stored, _MODES[channels], notes)
     size = (
@@ -39,21 +39,24 @@ def load_picture(
     array = _scaled(pixels, value, preparation, metadata, notes)
     if channels_first:
         notes.append("channels moved first")
-        return array.transpose(2, 0, 1)[None]
+        planes = array.transpose(2, 0, 1)
+        return planes[None] if value.rank == 4 else planes
     if value.rank == 4:
         return array[None]
     return array[None, :, :, 0] if _is_grey_batch(value) else array
 
 
-def _layout(value: Value) -> tuple[int, int, int, bool]:
+def _layout(value: Value, prefers_first: bool) -> tuple[int, int, int, bool]:
     """The input's height, width and channels, and whether the channels come first."""
     shape = value.shape_signature or value.shape
     if value.rank == 4 and value.shape[0] == 1:
         for known in (shape, value.shape):  # a free channel axis keeps its declared size
-            if known[3] in _MODES:
+            if known[3] in _MODES and not (prefers_first and known[1] in _MODES):
                 return shape[1], shape[2], known[3], False
             if known[1] in _MODES:
                 return shape[2], shape[3], known[1], True
+    if prefers_first and value.rank == 3 and shape[0] in _MODES:
+        return shape[1], shape[2], shape[0], True
     if _is_grey_batch(value):
         return shape[1], shape[2], 1, False
     if value.rank == 3 and value.shape[2] in _MODES and 1 not in shape[:2]:

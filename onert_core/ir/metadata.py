@@ -14,3 +14,5 @@ class InputMetadata:
     """The sample rate of sound, in Hz."""
     channels: int = 0
     """The number of sound channels, whose samples are interleaved."""
+    channels_first: bool = False
+    """Whether to take a picture's channels first, where the input's shape allows both layouts."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -82,7 +82,7 @@ def tune(
     """
     graph = entry_point(model, signature)[0]
     costs = _measure_ops(graph, backends, arrays, threads, progress)
-    pinned = _ops_of_claimed_composites(graph, backends)
+    pinned = _ops_of_claimed_composites(graph, backends, costs)
     candidates = {
         f"{name} wherever it can": [
             name if name in row else _fastest(row) for row in costs.values()
@@ -131,10 +131,14 @@ def _fastest(row: Mapping[str, Cost]) -> str:
     return min(row, key=lambda name: row[name].inside + row[name].crossing)
 
 
-def _ops_of_claimed_composites(graph: Graph, backends: Sequence[str]) -> set[str]:
+def _ops_of_claimed_composites(
+    graph: Graph, backends: Sequence[str], keys: Iterable[str]
+) -> set[str]:
     """Their `select` keys. A rule for each keeps an unjudged fused kernel from running."""
     composites = (node for part in graph.with_bodies() for node in part.nodes if node.is_composite)
-    claimed = (node for node in composites if any(resolve(b).claims_whole(node) for b in backends))
+    claimed = [node for node in composites if any(resolve(b).claims_whole(node) for b in backends)]
+    if any(node.options.builds_body for node in claimed):  # Its ops are not known from the graph.
+        return set(keys)
     return {str(Pattern(node=inner.key[:2])) for node in claimed for inner in node.bodies[0].nodes}
 
 

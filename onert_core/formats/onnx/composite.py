@@ -8,6 +8,7 @@ from onert_core.formats.onnx import schemas
 from onert_core.formats.onnx.body import Body
 from onert_core.formats.onnx.converters import OnnxNode, converters
 from onert_core.formats.onnx.graphs import FileContext, read_function
+from onert_core.formats.onnx.names import EVERY_OP
 from onert_core.formats.onnx.source import SourceNode, Subgraph
 from onert_core.formats.onnx.symbol import Symbol
 from onert_core.ir.graph import Node, Value
@@ -25,7 +26,7 @@ class OnnxComposite(Composite):
     source: SourceNode
     has_body: bool = False
 
-    name = "ONNX"
+    name = EVERY_OP
     builds_body = True
 
     @property

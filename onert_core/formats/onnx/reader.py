@@ -7,6 +7,7 @@ from onert_core.formats.onnx.composite import OnnxComposite
 from onert_core.formats.onnx.graphs import FileContext, GraphReader, opsets_of
 from onert_core.formats.onnx.tensors import TensorReader
 from onert_core.ir.graph import Model
+from onert_core.ir.metadata import InputMetadata
 from onert_core.plugin.model_format import ModelFile
 from onert_core.spec.nodes import within_limits
 from onert_core.spec.op import require
@@ -27,7 +28,12 @@ def read_onnx(file: ModelFile) -> Model:
     context.refuse_what_is_missing()
     for value in main.inputs:
         within_limits(value)
-    return Model(main, source=file.name, tensors=(tuple(reader.values.values()),))
+    return Model(
+        main,
+        source=file.name,
+        tensors=(tuple(reader.values.values()),),
+        input_metadata=dict.fromkeys(main.inputs, InputMetadata(channels_first=True)),
+    )
 
 
 def _parse(file: ModelFile) -> onnx.ModelProto:

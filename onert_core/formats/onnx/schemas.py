@@ -7,13 +7,13 @@ from typing import Any
 import onnx
 from onnx.defs import OpSchema
 
+from onert_core.formats.onnx.names import DEFAULT_DOMAIN as DEFAULT_DOMAIN
 from onert_core.formats.onnx.tensors import KINDS, code_of_kind, kind_of_code, named_type
 from onert_core.ir.graph import Value
 from onert_core.spec.op import require
 from onert_core.util.errors import ModelError, Unsupported
 from onert_core.util.wording import printable
 
-DEFAULT_DOMAIN = "ai.onnx"
 OLDEST_OPSET, NEWEST_OPSET = 7, 29
 
 _OPTIONAL = OpSchema.FormalParameterOption.Optional

@@ -47,4 +47,4 @@ def plan_graph(
 def _lowering(node: Node) -> Lowering:
     if any(extent < 0 for value in node.outputs for extent in value.shape):
         raise Decline("the shape of its result depends on the input values")
-    return ControlFlow(node) if node.bodies else LOWERINGS[node.op][node.dtype](node)
+    return (LOWERINGS[node.op][node.dtype] if node.op in LOWERINGS else ControlFlow)(node)
