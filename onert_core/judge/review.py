@@ -69,15 +69,15 @@ class DeclarationReview:
 
     def _keep(self, judge: Judge, results: Sequence[Array], is_wrong: bool) -> None:
         probe = judge.probe
-        if self._bytes[is_wrong] > _KEPT_BYTES:
-            return
-        if is_wrong:
-            self._declared = probe.arithmetic
         pairs = zip(probe.node.inputs, probe.inputs, strict=True)
         fed = [array for value, array in pairs if value and value.data is None]
-        self._bytes[is_wrong] += sum(a.nbytes for a in (*fed, *probe.reference, *results))
-        call = Observed(probe.node, probe.inputs, probe.reference, results)
-        (self._wrong if is_wrong else self._legal).append(call)
+        size = sum(array.nbytes for array in (*fed, *probe.reference, *results))
+        kept = self._wrong if is_wrong else self._legal
+        if is_wrong:
+            self._declared = probe.arithmetic
+        if self._bytes[is_wrong] + size <= _KEPT_BYTES or (is_wrong and not kept):
+            self._bytes[is_wrong] += size
+            kept.append(Observed(probe.node, probe.inputs, probe.reference, results))
 
 
 def advice(declarations: Sequence[Declaration], backend: str) -> list[str]:

@@ -10,6 +10,7 @@ from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Judgement, Verdict
 from onert_core.judge.compare import identical
 from onert_core.judge.judgement import Judge, audit_reference
+from onert_core.judge.review import DeclarationReview
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.isolation.proxy import settle
@@ -71,7 +72,6 @@ class CaseOutcome:
     judge: Judge | None = None
     judgement: Judgement | None = None
     """For a single op that gave results: the judge of its first call, and what that found."""
-    results: Sequence[Array] = ()
 
 
 class Checker:
@@ -80,6 +80,8 @@ class Checker:
     def __init__(self, backend: Backend, reference: Backend) -> None:
         self.backend, self.reference = backend, reference
         self._definition, self._judges = definition(), Judges(backend.declarations)
+        self.review = DeclarationReview()
+        """It sees each result that is judged."""
 
     def takes(self, node: Node) -> bool:
         """Whether the backend accepts the node. Other errors are reported when the case runs."""
@@ -164,7 +166,8 @@ class Checker:
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
         judge = self._judges(call.node, call.inputs, call.outputs)
         judgement = judge(results)
-        return CaseOutcome(judgement.verdict, judgement.summary, "", judge, judgement, results)
+        self.review.add(judge, results, judgement)
+        return CaseOutcome(judgement.verdict, judgement.summary, "", judge, judgement)
 
     def _call_again(
         self, case: RecordedCase, run: Compiled, first: Sequence[Array]

@@ -123,8 +123,10 @@ class BackendRun:
         return None
 
     def _judge_second(self, second: RecordedCall, judge: Judge, first: Sequence[Array]) -> None:
-        results = self._alone(second.node, second.inputs)
-        if (judgement := self._judges.adapt(judge)(results)).verdict.failed:
+        results, judge = self._alone(second.node, second.inputs), self._judges.adapt(judge)
+        judgement = judge(results)
+        self.collector.reviews.add(judge, results, judgement)
+        if judgement.verdict.failed:
             if all(map(identical, results, first)):
                 raise Misbehaved(second_call.STALE)
             where = second_call.ON_OTHER_DATA

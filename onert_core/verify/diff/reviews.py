@@ -40,8 +40,7 @@ class Reviews:
                 if review.too_wide and op.verdict.agreed:
                     op.verdict, op.summary = Verdict.ERROR, review.too_wide
                     op.symptom = review.TOO_WIDE
-            # A kernel that also fails in another way, as on its second call, has a bug.
-            if not any(op.symptom for op in ops) and (explanation := review.explanation()):
+            if explanation := review.explanation():
                 suggested.append(explanation)
                 for op in (op for op in ops if op.verdict is Verdict.WRONG):
                     op.rule = explanation.plain_keywords.get("rule")
