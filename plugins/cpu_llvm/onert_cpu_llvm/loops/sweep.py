@@ -20,6 +20,8 @@ from onert_cpu_llvm.numerics.convert import resized
 from onert_cpu_llvm.views import leading
 
 _CHEAP = 4
+_COSTLY = 20
+_MANY_VALUES = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -88,5 +90,7 @@ class Sweep(Routine):
         if any(abs(buffer.strides[-1]) > 1 for buffer in buffers):
             most = 4 if self.steps else 1
         elif self.cost <= _CHEAP or most == target.lanes:
-            most = min(2 * most, LONGEST_VECTOR)  # two registers at a time overlap their latencies
+            # Several registers at a time overlap their latencies, but take longer to compile.
+            is_long = self.cost >= _COSTLY and buffers[0].size >= _MANY_VALUES
+            most = min((4 if is_long else 2) * most, LONGEST_VECTOR)
         return fitting_lanes(buffers[0].shape[-1], most, target.lanes)

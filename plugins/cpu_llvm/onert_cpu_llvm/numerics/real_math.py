@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -29,7 +30,7 @@ from onert_cpu_llvm.emit import (
 _LOG_2_HIGH = 0.693359375  # has so few bits that its product with an exponent is exact
 _LOG_2_LOW = math.log(2) - _LOG_2_HIGH
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
-_LEAST_NORMAL_POWER = -87.33
+_ZERO_POWER = -88.0  # it gives the exponent field 0, and so the result 0
 _TAIL_RATE = 0.25
 _WIDE_ROUNDER = 1.5 * 2**52
 _PI_HIGH = round(math.pi * 2**28) / 2**28  # few bits, so that its multiples are exact
@@ -44,10 +45,9 @@ def exp(x: Expr) -> Expr:
 
 
 def exp_of_negative(x: Expr) -> Expr:
-    """exp(x) for x <= 0, with denormal results flushed to 0."""
-    power, rest = _reduced(x)
-    scale = _two_to(power)
-    return select(x < _LEAST_NORMAL_POWER, 0.0, fma(rest, scale, scale))
+    """exp(x) for x <= 0, with results below 2^-126.5 flushed to 0."""
+    lifted, r = _lifted(maximum(_ZERO_POWER, x), _ROUNDER + 127)  # 2^n's exponent field
+    return _polynomial(r, _exp_coefficients()) * (lifted.bitcast(I32) << 23).bitcast(F32)
 
 
 def expm1_of_negative(x: Expr) -> Expr:
@@ -127,11 +127,24 @@ def _tail_coefficients() -> list[float]:
     return fit.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
+@cache
+def _exp_coefficients() -> list[float]:
+    """exp(r) = 1 + r p(r) for |r| <= log(2) / 2. The polynomial p is fitted, with degree 5."""
+    domain = -math.log(2) / 2, math.log(2) / 2
+    fit = np.polynomial.Chebyshev.interpolate(lambda r: np.expm1(r) / r, 5, domain)
+    return [1.0, *fit.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()]
+
+
+def _lifted(x: Expr, rounder: float) -> tuple[Expr, Expr]:
+    """`n + rounder` and `r`, where x = n log(2) + r and |r| <= log(2) / 2."""
+    lifted = fma(x, 1 / math.log(2), rounder)
+    n = lifted - rounder
+    return lifted, fma(n, -_LOG_2_LOW, fma(n, -_LOG_2_HIGH, x))
+
+
 def _reduced(x: Expr) -> tuple[Expr, Expr]:
     """`n` and exp(r) - 1, where x = n log(2) + r and |r| <= log(2) / 2."""
-    lifted = fma(x, 1 / math.log(2), _ROUNDER)
-    n = lifted - _ROUNDER
-    r = fma(n, -_LOG_2_LOW, fma(n, -_LOG_2_HIGH, x))
+    lifted, r = _lifted(x, _ROUNDER)
     series = _polynomial(r, [1 / math.factorial(k) for k in range(2, 8)])
     return lifted.bitcast(I32) - 0x4B400000, fma(series, r * r, r)
 

@@ -16,6 +16,7 @@ from onert_cpu_llvm.numerics import real_math
 from onert_cpu_llvm.views import coalesce, leading
 
 _LEAST_LENGTH = 1e-6
+_LONG_ROW = 128
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,23 @@ class Normalise(Lowering):
         function, option = _FUNCTIONS[self.node.op]
         refs = [site.read(value, slack=False) for value in self.node.inputs]
         number = np.array(getattr(self.node.options, option) if option else 0, np.float32)
+        function = _softmax if function is _scaled_softmax and number == 1 else function
         call_rows(site, function, [*refs, site.write(self.node.outputs[0])], number)
 
 
-def _softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
-    lanes, beta = row_lanes(length), numbers.cast(F32).load()
+def _scaled_softmax(length: int, x: Pointer, out: Pointer, numbers: Pointer) -> None:
+    _softmax(length, x, out, numbers, numbers.cast(F32).load())
+
+
+def _softmax(
+    length: int, x: Pointer, out: Pointer, numbers: Pointer, beta: Expr | None = None
+) -> None:
+    lanes = row_lanes(length, registers=4 if length >= _LONG_ROW else 2)
     peak = fold_row(length, lanes, lambda start: (x + start).load(lanes), maximum)
 
     def powers(start: Index) -> Expr:
-        power = real_math.exp_of_negative(((x + start).load(lanes) - peak) * beta)
+        gap = (x + start).load(lanes) - peak
+        power = real_math.exp_of_negative(gap if beta is None else gap * beta)
         (out + start).store(power)
         return power
 
@@ -116,7 +125,7 @@ def _sum_of_squares(length: int, lanes: int, x: Pointer) -> Expr:
 
 
 _FUNCTIONS: dict[str, tuple[Callable[..., None], str | None]] = {
-    "SOFTMAX": (_softmax, "beta"),
+    "SOFTMAX": (_scaled_softmax, "beta"),
     "LOG_SOFTMAX": (_log_softmax, None),
     "L2_NORMALIZATION": (_l2_normalise, None),
     "RMS_NORM": (_rms_normalise, "epsilon"),
