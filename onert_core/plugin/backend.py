@@ -210,7 +210,7 @@ class Backend:
         if node.is_composite:
             if not self.claims_whole(node):
                 raise Decline(f"no {node.op} kernel for {node.dtype}")
-        elif not (node.bodies and self.takes_control_flow):
+        elif not (node.options.run_by_core and self.takes_control_flow):
             self.check_claim(node.op, node.dtype)
         if configure := self.kernel_of(node):
             return configure(node)
