@@ -144,23 +144,27 @@ class Accumulated(Contract):
         if value.quantization:
             error = _evaluate(self.steps, probe) * value.scale + np.abs(real) * 2.0**-22
             return [around(probe.node, value, real, error)]
+        return [around(probe.node, value, real, *self._float_error(probe, value, real))]
+
+    def _float_error(self, probe: Probe, value: Value, real: Array) -> tuple[Array, Array]:
+        """The bound, and where there is none. Each array is large, so few are held at once."""
         magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
         (total,) = before_activation(probe, magnitudes)
         working, accumulator = probe.working(value.dtype), probe.accumulator(value.dtype)
         terms, unit = self.terms(probe), accumulator.unit
+        error = sum_error(terms, unit, total, real)
+        error = error + terms * _underflow(value.dtype, working, accumulator)
         # A mean rounds 1 / n, and then its product with each term or with the sum.
-        in_terms, in_result = 2 * unit * total, 2 * max(unit, working.unit) * np.abs(real)
+        error += 2 * unit * total
+        error += 2 * max(unit, working.unit) * np.abs(real)
         if working.unit > unit:
             # The operands' own rounding is known, but a product may be rounded too. Those errors
             # are independent of the partial sums, so they grow as the root of a sum of squares.
             squares = [x * x if _is_real(x) else x for x in probe.real_inputs]
             spread = 4 * np.sqrt(np.abs(before_activation(probe, squares)[0]))
-            in_terms = in_terms + working.unit * np.fmin(spread, 2 * total)
-        underflow = terms * _underflow(value.dtype, working, accumulator)
-        error = in_terms + sum_error(terms, unit, total, real) + in_result + underflow
+            error += working.unit * np.fmin(spread, 2 * total)
         # A partial sum may overflow in one order of summing and not in another.
-        may_overflow = ~(total < accumulator.max)
-        return [around(probe.node, value, real, error, may_overflow)]
+        return error, ~(total < accumulator.max)
 
 
 def staged_error(probe: Probe, dtype: DType, stages: float) -> float:
