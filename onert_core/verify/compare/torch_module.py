@@ -1,7 +1,6 @@
 """Find the first module of a PyTorch model whose output its converted model does not give."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,11 +11,12 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Node
 from onert_core.runtime.feeds import bind
 from onert_core.util import versions
-from onert_core.util.errors import InputError, located, reason_of
+from onert_core.util.errors import InputError, located
 from onert_core.verify.compare.ends import fit_input
 from onert_core.verify.compare.layouts import best_layout
 from onert_core.verify.compare.measures import finite, is_numeric, relative_error
 from onert_core.verify.compare.stepped import SteppedModel, from_real, to_real
+from onert_core.verify.compare.torch_calls import ModuleCall, arrays_of, record_calls
 
 _FLOAT_LIMIT = 1e-4
 """Float32 rounding adds up to about 1e-6 in a deep network."""
@@ -43,7 +43,7 @@ class ModuleReport:
     seen_in: str | None = None
     """The child whose input differs, if the fault is in an op of `first` between its children."""
     modules: list[ModuleFinding] = field(default_factory=list)
-    """Each module whose output the converted model holds, in the order in which they finish."""
+    """The modules whose outputs the converted model gives, in the order in which they finish."""
 
     @property
     def module(self) -> str | None:
@@ -72,21 +72,6 @@ class ModuleReport:
         return {"format": versions.REPORT, **headline, **asdict(self)}
 
 
-@dataclass(eq=False)
-class _ModuleCall:
-    name: str
-    type: str
-    parent: "_ModuleCall | None"
-    inputs: list[Array]
-    outputs: list[Array] = field(default_factory=list)
-
-    @property
-    def scope(self) -> str:
-        """The path that litert-torch puts in tensor names, such as `Block_0/Linear_dense`."""
-        own = f"{self.type}_{self.name.rpartition('.')[2]}"
-        return f"{self.parent.scope}/{own}" if self.parent else ""
-
-
 def compare_module(
     module: torch.nn.Module, model: SteppedModel, inputs: Any, limit: float | None
 ) -> ModuleReport:
@@ -95,7 +80,7 @@ def compare_module(
     for sample in _samples(inputs):
         report = ModuleReport(model.source, _FLOAT_LIMIT if limit is None else limit)
         converted = _ConvertedRun(model, sample)
-        _judge_calls(_record_calls(module, sample), converted, report)
+        _judge_calls(record_calls(module, sample), converted, report)
         if not report.passed:
             break
     if report is None:
@@ -110,56 +95,6 @@ def _samples(inputs: Any) -> Sequence[Any]:
         return [inputs]
     samples = list(inputs) if isinstance(inputs, list | tuple) else []
     return [samples] if samples and all(hasattr(item, "shape") for item in samples) else samples
-
-
-def _record_calls(module: torch.nn.Module, sample: Any) -> list[_ModuleCall]:
-    """Run in evaluation mode, and restore the modes, the buffers and the random state."""
-    names = {child: name for name, child in module.named_modules()}
-    running: list[_ModuleCall] = []
-    finished: list[_ModuleCall] = []
-
-    def before(child: torch.nn.Module, arguments: Any, keywords: Any) -> None:
-        parent, given = running[-1] if running else None, list(_arrays((arguments, keywords)))
-        running.append(_ModuleCall(names[child], type(child).__name__, parent, given))
-
-    def after(child: torch.nn.Module, arguments: Any, result: Any) -> None:
-        running[-1].outputs = list(_arrays(result))
-        finished.append(running.pop())
-
-    with ExitStack() as undo, torch.no_grad(), torch.random.fork_rng(devices=[]):
-        for child in names:
-            undo.callback(setattr, child, "training", child.training)
-            undo.callback(child.register_forward_pre_hook(before, with_kwargs=True).remove)
-            undo.callback(child.register_forward_hook(after).remove)
-            child.training = False
-            for key, buffer in child.named_buffers(recurse=False):
-                undo.callback(setattr, child, key, buffer)
-                setattr(child, key, buffer.clone())
-        try:
-            if isinstance(sample, Mapping):
-                module(**{key: _as_tensor(item) for key, item in sample.items()})
-            else:
-                module(*map(_as_tensor, sample))
-        except Exception as error:
-            raise InputError(
-                f"the module cannot run on these inputs: {reason_of(error)}"
-            ) from error
-    return finished
-
-
-def _as_tensor(item: Any) -> torch.Tensor:
-    """A copy, since a module may write into its arguments."""
-    return item.clone() if isinstance(item, torch.Tensor) else torch.from_numpy(np.array(item))
-
-
-def _arrays(item: Any) -> Iterator[Array]:
-    """A copy of each tensor in a nest of tuples, lists and mappings."""
-    if isinstance(item, torch.Tensor):
-        tensor = item.detach().cpu()
-        yield (tensor.float() if tensor.is_floating_point() else tensor).numpy().copy()
-    elif isinstance(item, list | tuple | Mapping):
-        for part in item.values() if isinstance(item, Mapping) else item:
-            yield from _arrays(part)
 
 
 class _ConvertedRun:
@@ -196,7 +131,14 @@ class _ConvertedRun:
             self.equal_to(array, limit)
         )
 
-    def named_after(self, call: _ModuleCall, size: int) -> list[tuple[Node, Array]]:
+    def holds_a_multiple_of(self, array: Array, limit: float) -> bool:
+        unit = array / (_norm(array) or 1)
+        return any(
+            result.size == array.size and _error(result / (norm or 1), unit) <= limit
+            for (_, result), norm in zip(self.results, self._norms, strict=True)
+        )
+
+    def named_after(self, call: ModuleCall, size: int) -> list[tuple[Node, Array]]:
         """The results of this size whose names put them in the module or in its children."""
         return [
             (node, result)
@@ -206,7 +148,7 @@ class _ConvertedRun:
 
 
 def _model_inputs(model: SteppedModel, sample: Any) -> list[Array]:
-    given = [np.asarray(array) for array in _arrays([_as_tensor(item) for item in _values(sample)])]
+    given = arrays_of(sample)
     if isinstance(sample, Mapping) and set(sample) == {value.name for value in model.inputs}:
         given = [given[list(sample).index(value.name)] for value in model.inputs]
     if len(given) == len(model.inputs):
@@ -216,39 +158,47 @@ def _model_inputs(model: SteppedModel, sample: Any) -> list[Array]:
     return bind(model.inputs, given)
 
 
-def _values(sample: Any) -> Sequence[Any]:
-    return list(sample.values() if isinstance(sample, Mapping) else sample)
-
-
 def _scopes(node: Node) -> list[str]:
     """The module paths in a node's name, without the packages of the modules' classes."""
     paths = filter(None, node.outputs[0].name.split(";"))
     return ["".join(f"/{part.rpartition('.')[2]}" for part in p.split("/")) + "/" for p in paths]
 
 
-def _judge_calls(calls: Sequence[_ModuleCall], run: _ConvertedRun, report: ModuleReport) -> None:
+def _judge_calls(calls: Sequence[ModuleCall], run: _ConvertedRun, report: ModuleReport) -> None:
     limit = report.limit
-    seen = [array for call in calls for array in (*call.inputs, *call.outputs)]
     report.error = max(_output_error(output, calls[-1].outputs, report) for output in run.outputs)
-    for call in calls:
-        for output in (array for array in call.outputs[:1] if array.size):
-            if equal := run.equal_to(output, limit):
-                error, node = min(equal, key=lambda pair: pair[0])
-                report.modules.append(ModuleFinding(call.name, call.type, error, node.index))
-                continue
+    equal = {c: run.equal_to(c.outputs[0], limit) for c in calls if c.outputs and c.outputs[0].size}
+    right = {call for call, found in equal.items() if found}
+    for call, found in equal.items():
+        output = call.outputs[0]
+        if found:
+            error, node = min(found, key=lambda pair: pair[0])
+            report.modules.append(ModuleFinding(call.name, call.type, error, node.index))
+        elif report.first is None and right.isdisjoint(call.callers()):
             named = run.named_after(call, output.size)
-            # A fused op gives a later module's output in place of this one's.
-            later = (array for array in seen if array.size == output.size)
-            if not named or any(_error(named[-1][1], array) <= limit for array in later):
-                continue
-            error, index = min((_error(result, output), node.index) for node, result in named)
-            report.modules.append(ModuleFinding(call.name, call.type, error, index))
-            if report.first is None:
-                _blame(call, report.modules[-1], run, report)
+            if named and not _was_fused(output, named[-1][1], calls, run, limit):
+                error, index = min((_error(result, output), node.index) for node, result in named)
+                _blame(call, ModuleFinding(call.name, call.type, error, index), run, report)
+
+
+def _was_fused(
+    output: Array, named: Array, calls: Sequence[ModuleCall], run: _ConvertedRun, limit: float
+) -> bool:
+    """Whether the converter has merged a module with what follows it, so its output is gone.
+
+    `named` is the last tensor that carries the module's name.
+    """
+    given = [array for call in calls for array in call.inputs if array.size == output.size]
+    made = [array for call in calls for array in call.outputs if array.size == output.size]
+    if any(_error(named, array) <= limit for array in (*given, *made)):
+        return True
+    # A factor that the caller applies, such as attention's, may be folded into the weights.
+    goes_to_a_module = any(np.array_equal(output, array) for array in given)
+    return not goes_to_a_module and run.holds_a_multiple_of(output, limit)
 
 
 def _blame(
-    call: _ModuleCall, found: ModuleFinding, run: _ConvertedRun, report: ModuleReport
+    call: ModuleCall, found: ModuleFinding, run: _ConvertedRun, report: ModuleReport
 ) -> None:
     """If the module's input differs already, the fault is in an op of the module that calls it."""
     given = [array for array in call.inputs[:1] if array.dtype.kind == "f"]

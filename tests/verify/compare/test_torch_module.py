@@ -68,3 +68,22 @@ def test_the_module_is_left_as_it_was(module):
     assert module[0].calls.item() == 0
     assert not any(m._forward_hooks or m._forward_pre_hooks for m in module.modules())
     assert torch.equal(torch.get_rng_state(), random_state)
+
+
+class Scaled(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.query = torch.nn.Linear(8, 8, bias=False)
+
+    def forward(self, x):
+        return torch.tanh(self.query(x) * 0.25)
+
+
+@pytest.mark.parametrize(("last", "expected"), [("TANH", None), ("SIN", "")])
+def test_a_factor_that_is_folded_into_the_weights_is_no_fault(last, expected):
+    module = Scaled()
+    weights = constant(module.query.weight.detach().numpy() * 0.25)
+    product = node("FULLY_CONNECTED", fed("float32", (2, 8), "x"), weights)
+    result = replace(product.outputs[0], name="tests.Scaled/torch.nn.Linear_query;")
+    model = model_bytes([replace(product, outputs=(result,)), node(last, result)])
+    assert oc.compare(module, model, inputs=torch.randn(2, 8)).module == expected
