@@ -10,7 +10,6 @@ import onert_core as oc
 from onert_core.runtime.steps import run_node
 from onert_core.spec.nodes import make_node
 from onert_core.specs import builtin_specs
-from onert_core.targets.backend import c_backend
 from support import ROOT, command, fed
 from support.c_tools import needs_programs, run_tool
 
@@ -36,10 +35,10 @@ def build(folder, target="host", *variables):
 def backend_in(folder, target="host", **settings):
     """The scaffold's backend for this target, made in Python."""
     if target == "host":
-        return c_backend("k", library=folder / "build/libkernels.so", **settings)
+        return oc.c_backend("k", library=folder / "build/libkernels.so", **settings)
     table = tomllib.loads((folder / "onert-core.toml").read_text())["backend"]["k_m55"]
     image = folder / table["symbols"]
-    return c_backend("k", command=[*table["command"][:-1], image], symbols=image, **settings)
+    return oc.c_backend("k", command=[*table["command"][:-1], image], symbols=image, **settings)
 
 
 def relu_node(bug="NONE", size=CODES.size):
