@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
 from onert_core.ir.graph import Graph, Node
@@ -90,6 +91,18 @@ class Placer:
         for node, rule in rules.items():
             self.note(node, _reason(rule, {}), backend.name)
         return {node: Placed(node, backend, None, hints) for node in rules}
+
+    def preview(self, nodes: Sequence[Node]) -> None:
+        """Show each compiler the nodes for which it comes first, before it is asked for each."""
+        by_rule: dict[Rule | None, list[Node]] = {}
+        for node in nodes:
+            if not node.bodies and not node.options.run_by_core:
+                by_rule.setdefault(self._selector.rule_for(node), []).append(node)
+        for rule, group in by_rule.items():
+            backend = next(self._candidates(rule), None)
+            if backend and backend.abilities:
+                with blamed(partial("the ops from {}".format, group[0]), backend):
+                    backend.abilities.preview(group)
 
     def may_take_whole(self, node: Node) -> bool:
         """Whether there is any backend to which this composite should be offered."""

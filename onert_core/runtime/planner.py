@@ -65,6 +65,8 @@ class Planner:
         """Place the nodes of a stage, except for those that are `taken` already."""
         is_one_run = not self.observer and not self.hints.eager
         known = self.placer.place_compiled(nodes, self.hints) if is_one_run else {}
+        if not known:
+            self.placer.preview([node for node in nodes if node not in taken])
         return [taken.get(node) or known.get(node) or self.place(node) for node in nodes]
 
     def place_again(self, item: Placed, decline: Decline) -> Placed:
