@@ -35,7 +35,7 @@ def test_another_users_file_that_was_found_runs_nothing(folder, as_another_user)
     assert refused.status == 2
     assert "belongs to another user" in refused.err
     assert "belongs to another user" in command("config").out
-    assert oc.Runner(MODEL, backends="cpu_numpy").explain()
+    assert oc.Runner(MODEL, backends="cpu_numpy").placement
     assert not (folder / "ran").exists()
 
 

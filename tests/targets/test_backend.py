@@ -64,7 +64,7 @@ def test_a_models_nodes_are_offered_in_one_request(project, monkeypatch):
     kinds, ask = [], Connection.ask
     monkeypatch.setattr(Connection, "ask", lambda *a: (kinds.append(a[1]), ask(*a))[1])
     runner = oc.Runner(MODEL, backends=[backend_in(project, timeout=11), "cpu_numpy"])
-    assert sum(placement.backend == "k" for placement in runner.explain()) > 2
+    assert sum(placement.backend == "k" for placement in runner.placement) > 2
     assert kinds == [Kind.PREPARE]
 
 
