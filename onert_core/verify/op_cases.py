@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,13 +42,26 @@ class Case:
 
 
 def draw_case(spec: type[Op], dtype: str, draw: Draw) -> Case:
-    signature = draw.choice(signatures_by_dtype(spec)[dtype])
+    return finish_case(draw_node(spec, dtype, draw), draw)
+
+
+def draw_node(spec: type[Op], dtype: str, draw: Draw) -> Node:
+    """The cheap half of a case: a node whose inputs all hold data. Its results have no scales."""
+    signatures = signatures_by_dtype(spec)[dtype]
+    signature = draw.choice(signatures, usual=_mostly_first(signatures))
     input_kinds, result_kinds = _draw_kinds(spec, dtype, signature, draw)
     options, drawn = spec.example(draw, *input_kinds)
     if spec.result_type_option:
         options = options.replace(**{spec.result_type_option: plain_kind(result_kinds[-1])})
-
+    if spec.may_repeat_operand:
+        drawn = _with_repeat(draw, drawn)
     node = options.complete_example(draw, make_node(options, drawn, result_kinds, _PLACEHOLDER))
+    require_room(draw, node)
+    return node
+
+
+def finish_case(node: Node, draw: Draw) -> Case:
+    """Fit the results' scales to their values, and take the data out of the variable inputs."""
     arrays = tuple(value and value.data for value in node.inputs)
     node = _with_result_scales(node, arrays, partial(_fitting, draw))
     fed = {value: replace(value, data=None) for value in node.inputs if value in draw.variables}
@@ -56,6 +70,13 @@ def draw_case(spec: type[Op], dtype: str, draw: Draw) -> Case:
             return Case(specialise(node, [fed.get(value, value) for value in node.inputs]), arrays)
         except NeedsData as needed:
             fed = {value: bare for value, bare in fed.items() if bare is not needed.value}
+
+
+def require_room(draw: Draw, node: Node) -> None:
+    """Raise `TooLarge` unless the node's operands and results fit the bounds of `draw`."""
+    values = {value for value in (*node.inputs, *node.outputs) if value}
+    sizes = [(abs(value.size), value.dtype.itemsize) for value in values]
+    draw.require_room(sum(n for n, _ in sizes), sum(n * width for n, width in sizes))
 
 
 def seeded_cases(spec: type[Op], dtype: str, count: int, seed: int = 0) -> Iterator[Case]:
@@ -73,6 +94,25 @@ def scaled_node(
 
 
 _PLACEHOLDER = Quantization.of(1.0)
+_FAR_SCALES = (2**-4, 2**-8, 2**-15, 2**-24, 2**-32, 2**6, 2**12)
+"""Factors on a fitting scale, with which nearly all results saturate or vanish."""
+
+
+def _mostly_first(options: Sequence[Any]) -> Sequence[Any]:
+    return [*options[:1] * (3 * len(options) - 3), *options]
+
+
+def _with_repeat(draw: Draw, inputs: Sequence[Value | None]) -> Sequence[Value | None]:
+    """Now and then, use one tensor as two operands."""
+    pairs = [
+        (position, later)
+        for (position, value), (_, later) in combinations(enumerate(inputs), 2)
+        if value and later and (value.kind, value.shape) == (later.kind, later.shape)
+    ]
+    if not pairs or not draw.rarely(8):
+        return inputs
+    position, later = draw.choice(pairs)
+    return [*inputs[:position], later, *inputs[position + 1 :]]
 
 
 def _draw_kinds(
@@ -86,7 +126,7 @@ def _draw_kinds(
         for first in firsts
         if spec.dtype_for(inputs, [first]) == dtype
     ]
-    fixed, first = draw.choice(fitting)
+    fixed, first = draw.choice(fitting, usual=_mostly_first(fitting))
     inputs: list[str | None] = []
     for position, slot in enumerate(signature.inputs):
         if position in deciding:
@@ -119,8 +159,10 @@ def _real_results(node: Node, arrays: Sequence[Any]) -> Sequence[Array]:
 
 def _fitting(draw: Draw, real: Array, kind: str) -> Quantization:
     low, high = code_range(kind)
-    finite = np.abs(real[np.isfinite(real) & (real != 0)])
-    reach = float(np.quantile(finite, 0.9)) if finite.size else 1.0
-    scale = min(max(2 * reach / (high - low), 2.0**-60), 2.0**60) * draw.choice((1, 2, 0.5, 4))
-    scale = scale * 1.03 if draw.boolean() else 2.0 ** np.ceil(np.log2(scale))
+    finite = np.sort(np.abs(real[np.isfinite(real) & (real != 0)]))
+    reach = float(finite[int(0.9 * finite.size)]) if finite.size else 1.0
+    factor = draw.choice(_FAR_SCALES if draw.rarely(10) else (1, 2, 0.5, 4))
+    scale = min(max(2 * reach / (high - low) * factor, 2.0**-60), 2.0**60)
+    is_power = draw.choice((True, False), usual=(False,))
+    scale = 2.0 ** np.ceil(np.log2(scale)) if is_power else scale * 1.03
     return Quantization.of(scale, draw.zero_point(kind))
