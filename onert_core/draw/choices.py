@@ -91,7 +91,9 @@ class Choices:
         def length() -> int:
             if not is_long:
                 return min(self._ordinary_length(typical, usual), longest, self.aim.most)
-            rows = ([n for n in row if n <= longest] for row in THRESHOLDS[self.aim.threshold :: -1])
+            rows = (
+                [n for n in row if n <= longest] for row in THRESHOLDS[self.aim.threshold :: -1]
+            )
             return self._any(next(filter(None, rows)))
 
         return self._record(1, longest, length)
@@ -119,7 +121,9 @@ class Choices:
             room = size // math.prod(extents) >> axis
             usual = CHANNELS if axis == rank - 1 else SIDES if axis else BATCHES
             longest = room if most else LONGEST
-            extents.insert(0, self.length(min(room, 65) if self.aim.usual else room, usual, longest))
+            extents.insert(
+                0, self.length(min(room, 65) if self.aim.usual else room, usual, longest)
+            )
         if not (most or typical) and rank and self.rarely(20):
             growth = math.ceil(self.choice(_LARGE_SIZES) / math.prod(extents))
             extents[self.integer(0, rank - 1)] *= growth

@@ -1,7 +1,6 @@
 """Arithmetic on two broadcast operands."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +70,8 @@ def _divisor(draw: Draw, kind: str, shape: Shape) -> Value:
 class _Fused(Binary):
     fused_activation_function: Activation = "NONE"
 
+    default_cases = 400
+
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
         options, operands = super().example(draw, a, b)
@@ -118,13 +119,6 @@ class Mul(_Fused):
             return Rounded(2, unspecified=lambda probe: ~(np.abs(probe.real()[0]) < 2.0**127))
         return self.accuracy
 
-    def complete_example(self, draw: Draw, node: Node) -> Node:
-        (a, b), (out,) = node.inputs, node.outputs
-        if out.kind == a.kind or a.shape == b.shape:
-            return node
-        other = draw.tensor(b.kind, a.shape)  # LiteRT's 16-to-8-bit kernel does not broadcast
-        return replace(node, inputs=(a, other), outputs=(replace(out, shape=a.shape),))
-
     def validate(self, node: Node) -> None:
         super().validate(node)
         (a, b), (out,) = node.inputs, node.outputs
@@ -155,15 +149,6 @@ class Div(_Fused):
         first, second = draw.broadcast_shapes(2)
         operands = [draw.tensor(a, first), _divisor(draw, b, second)]
         return cls(fused_activation_function=draw.activation()), operands
-
-    def complete_example(self, draw: Draw, node: Node) -> Node:
-        """Give the result a small scale. With a larger one, LiteRT shifts by more than 31 bits."""
-        (a, b), (out,) = node.inputs, node.outputs
-        if not out.quantization:
-            return node
-        steps = 256**out.dtype.itemsize * draw.choice((0.5, 0.3, 0.7))
-        quantization = Quantization.of(a.scale / b.scale / steps, draw.zero_point(out.kind))
-        return replace(node, outputs=(replace(out, quantization=quantization),))
 
 
 class _Flooring(Binary):
@@ -230,6 +215,7 @@ class AddN(PerTensor):
 
     signatures = each("T T* -> T", "f32 i32")
     accuracy = Accumulated(lambda probe: len(probe.inputs))
+    may_repeat_operand = True
 
     def infer(self, first: Value, *others: Value) -> list[Shape]:
         for other in others:

@@ -2,20 +2,16 @@
 
 import struct
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import Shape
-from onert_core.ir.graph import Value
+from onert_core.ir.graph import Node, Value
 from onert_core.spec.op import Activation, Example, Padding, TensorType, known, require
 from onert_core.specs import builtin
-from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
+from onert_core.specs.weighted import WeightedSum
+from onert_core.specs.weighted_cases import draw_bias_type, draw_operands
 from onert_core.specs.windows import Sliding, require_image, window_counts
-
-
-def _usual_bias(x: str) -> str:
-    """The bias type for this input type. Cases always have a bias, as other runtimes need one."""
-    return {"float32": "float32", "qint16": "int64"}.get(x, "int32")
 
 
 class _Convolution(WeightedSum):
@@ -24,6 +20,7 @@ class _Convolution(WeightedSum):
     stride_h: int = 1
 
     image_rank: ClassVar[int] = 4
+    is_transposed: ClassVar[bool] = False
 
     @property
     def strides(self) -> Shape:
@@ -35,6 +32,13 @@ class _Convolution(WeightedSum):
 
     def window(self, weights: Value) -> Shape:
         return weights.shape[1:3]
+
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        x, weights = node.inputs[self.dtype_operand], node.inputs[self.weights_operand]
+        image = node.outputs[0] if self.is_transposed else x
+        geometry = image.shape[1:-1], self.window(weights), self.strides, self.dilations
+        sliding = Sliding(x.shape[0], self.padding, *geometry)
+        return sliding.facts | super().case_facts(node) | {"in_channels": x.shape[-1]}
 
     def _check_ranks(self, x: Value, weights: Value) -> None:
         require_image(x, self.image_rank)
@@ -117,22 +121,23 @@ class Conv2D(DilatedConvolution):
         )
         return self._result(x, weights)
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        x, weights, _ = node.inputs
+        return super().case_facts(node) | {"grouped": x.shape[3] != weights.shape[3]}
+
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        sliding, bias = Sliding.drawn(draw), bias or _usual_bias(x)
-        # LiteRT takes a hybrid op in groups only with int8 or int4 weights and a scale per channel.
-        grouped = draw.rarely() and (x, weights) != ("float32", "quint8")
-        groups = draw.integer(2, 4) if grouped else 1
-        depth = draw.extent((257 if max(sliding.window) == 1 else 33) // groups)
-        units = groups * draw.extent(65 // groups**2)
+        sliding = Sliding.drawn(draw, usual.CONVOLUTIONS)
+        groups = draw.choice((2, 3, 4, 8)) if draw.rarely() else 1
+        depth = draw.length((257 if max(sliding.window) == 1 else 65) // groups)
+        units = groups * draw.length(65 // groups**2, (*usual.CHANNELS, 1, 2, 6, 10))
         options = cls(
             fused_activation_function=draw.activation(),
             quantized_bias_type=draw_bias_type(draw, x, bias),
             **sliding.options,
         )
         shapes = (sliding.batch, *sliding.extents, groups * depth), (units, *sliding.window, depth)
-        scales = "each" if x == "float32" and groups > 1 else "any"
-        return options, draw_operands(draw, (x, weights, bias), *shapes, scales=scales)
+        return options, draw_operands(draw, (x, weights, bias), *shapes)
 
 
 @builtin("DEPTHWISE_CONV_2D")
@@ -166,20 +171,24 @@ class DepthwiseConv2D(DilatedConvolution):
         )
         return self._result(x, weights)
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        x, weights, _ = node.inputs
+        return super().case_facts(node) | {"multiplier": weights.shape[3] // x.shape[3]}
+
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        sliding, bias = Sliding.drawn(draw), bias or _usual_bias(x)
-        multiplier = draw.choice((1, 1, 1, 2, 3, 8))
-        depth = draw.extent(65 // multiplier)
+        sliding = Sliding.drawn(draw, usual.DEPTHWISE)
+        multiplier = draw.length((1, 1, 1, 1, 2, 3, 4, 8), (*[1] * 12, 2, 4, 8), 1040)
+        depth = draw.length(
+            65 // multiplier, usual.CHANNELS if multiplier == 1 else (1, 1, 3, 4, 8)
+        )
         options = cls(
             fused_activation_function=draw.activation(),
             depth_multiplier=multiplier,
             **sliding.options,
         )
         shapes = (sliding.batch, *sliding.extents, depth), (1, *sliding.window, depth * multiplier)
-        # LiteRT's hybrid kernel reads a scale for each channel, even if there is only one.
-        scales = "each" if x == "float32" else "any"
-        return options, draw_operands(draw, (x, weights, bias), *shapes, 3, scales)
+        return options, draw_operands(draw, (x, weights, bias), *shapes, 3)
 
 
 @builtin("TRANSPOSE_CONV")
@@ -201,6 +210,8 @@ class TransposeConv(_Convolution):
     )
     dtype_operand = 2
     bias_operand = 3
+    is_transposed = True
+    default_cases = 400
 
     def infer(
         self, output_shape: Value, weights: Value, x: Value, bias: Value | None = None
@@ -213,8 +224,8 @@ class TransposeConv(_Convolution):
     def example(
         cls, draw: Draw, output_shape: str, weights: str, x: str, bias: str | None
     ) -> Example:
-        sliding = Sliding.drawn(draw, dilated=False)
-        depth, units = draw.extent(33), draw.extent(33)
+        sliding = Sliding.drawn(draw, usual.TRANSPOSED, dilated=False)
+        depth, units = draw.length(33), draw.length(33)
         options = cls(
             fused_activation_function=draw.activation(),
             quantized_bias_type=draw_bias_type(draw, x, bias),
@@ -232,6 +243,8 @@ class Convolution2DTransposeBias(_Convolution):
 
     signatures = ("f32 f32 f32 -> f32",)
     oracle = "PyTorch"
+    is_transposed = True
+    default_cases = 400
 
     # The options are a C struct: the padding, as numbered below, then the two strides.
     _STRUCT: ClassVar[struct.Struct] = struct.Struct("<3i")
@@ -250,8 +263,8 @@ class Convolution2DTransposeBias(_Convolution):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str) -> Example:
-        sliding = Sliding.drawn(draw, dilated=False)
-        depth, units = draw.extent(33), draw.extent(33)
+        sliding = Sliding.drawn(draw, usual.TRANSPOSED, dilated=False)
+        depth, units = draw.length(33), draw.length(33)
         shapes = (sliding.batch, *sliding.counts, depth), (units, *sliding.window, depth)
         return cls(**sliding.options), draw_operands(draw, (x, weights, bias), *shapes)
 

@@ -1,12 +1,12 @@
 """Convolutions of volumes, which have their channels last."""
 
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Value
 from onert_core.spec.op import Example
 from onert_core.specs import builtin
 from onert_core.specs.convolution import DilatedConvolution
-from onert_core.specs.weighted import draw_operands
+from onert_core.specs.weighted_cases import draw_operands
 from onert_core.specs.windows import Sliding
 
 
@@ -15,6 +15,7 @@ class _Convolution3D(DilatedConvolution):
     dilation_d_factor: int = 1
 
     image_rank = 5
+    default_cases = 200
 
     @property
     def strides(self) -> Shape:
@@ -44,8 +45,8 @@ class Conv3D(_Convolution3D):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        sliding = Sliding.drawn(draw, 3)
-        depth, units = draw.extent(17), draw.extent(17)
+        sliding = Sliding.drawn(draw, usual.CONVOLUTIONS, 3)
+        depth, units = draw.length(17, longest=1040), draw.length(17, longest=1040)
         options = cls(fused_activation_function=draw.activation(), **sliding.options)
         shapes = (sliding.batch, *sliding.extents, depth), (*sliding.window, depth, units)
         return options, draw_operands(draw, (x, weights, bias), *shapes, 4)
@@ -61,6 +62,7 @@ class Conv3DTranspose(_Convolution3D):
     signatures = ("i32 f32 f32 f32? -> f32",)
     dtype_operand = 2
     bias_operand = 3
+    is_transposed = True
 
     def channel_axis(self, weights: Value) -> int:
         return 3
@@ -76,8 +78,8 @@ class Conv3DTranspose(_Convolution3D):
     def example(
         cls, draw: Draw, output_shape: str, weights: str, x: str, bias: str | None
     ) -> Example:
-        sliding = Sliding.drawn(draw, 3)
-        depth, units = draw.extent(17), draw.extent(17)
+        sliding = Sliding.drawn(draw, usual.TRANSPOSED, 3)
+        depth, units = draw.length(17, longest=1040), draw.length(17, longest=1040)
         options = cls(fused_activation_function=draw.activation(), **sliding.options)
         shapes = (sliding.batch, *sliding.counts, depth), (*sliding.window, units, depth)
         volume, taps, offsets = draw_operands(draw, (x, weights, bias), *shapes, 3)

@@ -18,7 +18,8 @@ from onert_core.specs.movement import FIXED_WIDTH, Movement
 
 def draw_coordinates(draw: Draw, kind: str, batch: Shape, extents: Shape) -> Value:
     """Draw random positions within `extents`, with their coordinates along the last axis."""
-    return draw.given(kind, draw.rng().integers(0, extents, (*batch, len(extents))))
+    columns = [draw.values("int64", batch, within=(0, extent - 1)) for extent in extents]
+    return draw.given(kind, np.stack(columns, -1))
 
 
 def indexed_slice(shape: Shape, indices: Value) -> Shape:
@@ -55,10 +56,12 @@ class Gather(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, indices: str) -> Example:
-        highest = 1 if x == "string" and draw.boolean() else 5  # LiteRT takes strings only in 1-D
-        shape = draw.shape(1, highest, empty=False, most=512)
-        axis, picks = draw.axis(len(shape)), draw.shape(0, 2, most=17)
-        batch = draw.integer(0, axis % len(shape))
+        highest = 1 if x == "string" and draw.boolean() else 5  # text models index a word list
+        shape = draw.shape(1, highest, empty=False, typical=512)
+        axis, picks = draw.axis(len(shape)), draw.shape(0, 2, typical=17)
+        if draw.boolean():
+            axis = shape.index(max(shape))
+        batch = draw.choice(range(axis % len(shape) + 1), usual=(0,))
         from_end = picks and draw.rarely(4)
         return cls(axis=axis, batch_dims=-len(picks) if from_end else batch), [
             draw.tensor(x, shape),
@@ -78,7 +81,7 @@ class GatherNd(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, indices: str) -> Example:
-        shape = draw.shape(1, 5, empty=False, most=512)
+        shape = draw.shape(1, 5, empty=False, typical=512)
         indexed = shape[: draw.integer(1, len(shape))]
         coordinates = draw_coordinates(draw, indices, draw.shape(0, 2, most=17), indexed)
         return cls(), [draw.tensor(x, shape), coordinates]
@@ -121,12 +124,12 @@ class EmbeddingLookup(Movement):
     @classmethod
     def example(cls, draw: Draw, ids: str, table: str) -> Example:
         packed = table in ("qint4", "qint2")
-        shape = draw.shape(2, 2 if packed else 4, empty=False, most=512)
+        shape = draw.shape(2, 2 if packed else 4, empty=False, typical=512)
         scales = draw.quantization(table, symmetric=True)
-        if packed:  # LiteRT assumes that each row starts on a byte boundary
+        if packed and not draw.rarely(3):  # each row then starts on a byte boundary
             shape = shape[0], 4 * shape[1]
         return cls(), [
-            draw.tensor(ids, [draw.extent(17)], within=(0, shape[0] - 1)),
+            draw.tensor(ids, [draw.length(17)], within=(0, shape[0] - 1)),
             draw.tensor(table, shape, quantization=scales, constant=packed or None),
         ]
 

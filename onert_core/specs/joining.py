@@ -1,7 +1,7 @@
 """Ops that join tensors along an axis, and ops that take them apart."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from onert_core.accuracy import Contract, Exact, Rounded
 from onert_core.draw import Draw
@@ -36,6 +36,11 @@ def _require_parts(count: int) -> None:
     require(0 < count <= _MAX_PARTS, f"it has {count} parts, but must have 1 to {_MAX_PARTS}")
 
 
+def _draw_count(draw: Draw) -> int:
+    """How many parts there are."""
+    return draw.choice((1, 2, 3, 4, 5, 6, 2, 3, 4, 11, 17), usual=(2, 2, 2, 3, 4, 6))
+
+
 @builtin("CONCATENATION")
 class Concatenation(Movement):
     """Join tensors along an axis. Only quint8 operands are rescaled to the result's scale."""
@@ -44,6 +49,7 @@ class Concatenation(Movement):
     fused_activation_function: Annotated[Literal["NONE"], "ActivationFunctionType"] = "NONE"
 
     signatures = each("T* -> T", f"{EVERYTHING} qi4")
+    may_repeat_operand = True
 
     def infer(self, *parts: Value) -> list[Shape]:
         require(parts, "it needs at least one input")
@@ -84,13 +90,19 @@ class Concatenation(Movement):
         ratio = max(part.scale for part in node.inputs) / node.outputs[0].scale
         return Rounded(steps=255 * ratio * 2.0**-22)
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        joined = {"parts": str(len(node.inputs)), "joined": node.outputs[0].shape[self.axis]}
+        return super().case_facts(node) | joined
+
     @classmethod
     def example(cls, draw: Draw, parts: str) -> Example:
-        shape = draw.shape(1, most=512)
+        shape = draw.shape(1, typical=512)
         axis, shared = draw.axis(len(shape)), draw.quantization(parts)
         if parts == "quint8" and draw.boolean():
             shared = None
-        extents = [0 if draw.rarely(16) else draw.extent(17) for _ in range(draw.integer(0, 5))]
+        extents = [0 if draw.rarely(16) else draw.length(17) for _ in range(_draw_count(draw) - 1)]
+        if draw.choice((False, False, True), usual=(False, True)):
+            extents = [shape[axis]] * len(extents)
         shapes = [shape, *(_resized(shape, axis, extent) for extent in extents)]
         return cls(axis=axis), [draw.tensor(parts, s, quantization=shared) for s in shapes]
 
@@ -103,6 +115,8 @@ class Pack(Movement):
     axis: int = 0
 
     signatures = each("T* -> T", EVERYTHING)
+
+    may_repeat_operand = True
 
     def infer(self, *parts: Value) -> list[Shape]:
         _require_count("values_count", self.values_count, len(parts))
@@ -118,7 +132,7 @@ class Pack(Movement):
 
     @classmethod
     def example(cls, draw: Draw, parts: str) -> Example:
-        shape, count = draw.shape(0, 5, most=512), draw.integer(1, 5)
+        shape, count = draw.shape(0, 5, typical=512), _draw_count(draw)
         shared = draw.quantization(parts)
         return cls(values_count=count, axis=draw.axis(len(shape) + 1)), [
             draw.tensor(parts, shape, quantization=shared) for _ in range(count)
@@ -144,8 +158,8 @@ class Unpack(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        shape = draw.shape(1, most=512)
-        axis, count = draw.axis(len(shape)), draw.integer(1, 5)
+        shape = draw.shape(1, typical=512)
+        axis, count = draw.axis(len(shape)), _draw_count(draw)
         return cls(num=count, axis=axis), [draw.tensor(x, _resized(shape, axis, count))]
 
 
@@ -169,8 +183,8 @@ class Split(Movement):
 
     @classmethod
     def example(cls, draw: Draw, axis: str, x: str) -> Example:
-        shape = draw.shape(1, most=512)
-        along, count = draw.axis(len(shape)), draw.integer(1, 5)
+        shape = draw.shape(1, typical=512)
+        along, count = draw.axis(len(shape)), _draw_count(draw)
         tensor = draw.tensor(x, _resized(shape, along, shape[along] * count))
         return cls(num_splits=count), [draw.parameter(along), tensor]
 
@@ -200,9 +214,9 @@ class SplitV(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, sizes: str, axis: str) -> Example:
-        shape = draw.shape(1, most=256)
+        shape = draw.shape(1, typical=256)
         along = draw.axis(len(shape))
-        extents = [0 if draw.rarely(16) else draw.extent(17) for _ in range(draw.integer(1, 4))]
+        extents = [0 if draw.rarely(16) else draw.length(17) for _ in range(draw.integer(1, 4))]
         tensor = draw.tensor(x, _resized(shape, along, sum(extents)))
         if draw.boolean():
             extents[draw.integer(0, len(extents) - 1)] = -1

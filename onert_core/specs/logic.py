@@ -7,7 +7,6 @@ import numpy as np
 from onert_core.accuracy import Exact, Probe
 from onert_core.draw import Draw
 from onert_core.dtypes import storage
-from onert_core.ir.quantization import Quantization
 from onert_core.spec.op import Example
 from onert_core.spec.signature import FLOATS, INTEGERS, QUANTIZED, each
 from onert_core.specs import builtin
@@ -37,9 +36,9 @@ class _ComparisonOp(Binary):
 
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
-        shapes, quantizations = draw.broadcast_shapes(2), [cls._quantization(draw, a)] * 2
-        if a != "qint16" and draw.boolean():  # LiteRT orders 16-bit codes without their scales
-            quantizations[1] = cls._quantization(draw, b)
+        shapes, quantizations = draw.broadcast_shapes(2), [draw.quantization(a)] * 2
+        if draw.boolean():
+            quantizations[1] = draw.quantization(b)
         first, second = (
             draw.tensor(a, shape, quantization=quantization)
             for shape, quantization in zip(shapes, quantizations, strict=True)
@@ -49,12 +48,6 @@ class _ComparisonOp(Binary):
             ties = np.where(draw.rng().random(first.shape) < 0.5, first.data, second.data)
             second = draw.given(b, ties, quantization=second.quantization)
         return cls(), [first, second]
-
-    @staticmethod
-    def _quantization(draw: Draw, kind: str) -> Quantization | None:
-        """Draw a scale below 1. With a larger one, LiteRT shifts by a negative count."""
-        drawn = draw.quantization(kind)
-        return drawn and Quantization.of(drawn.scale / 4, drawn.zero_point)
 
 
 @builtin("EQUAL")

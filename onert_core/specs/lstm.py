@@ -33,9 +33,12 @@ from onert_core.specs.recurrence import (
     batch_of,
     both_directions,
     draw_activation,
+    draw_batch,
     draw_bias,
+    draw_depth,
     draw_signal,
     draw_steps,
+    draw_units,
     draw_weights,
 )
 
@@ -156,8 +159,7 @@ class _LstmBase(Recurrent):
     def _drawn(cls, draw: Draw, kind: str, **options: Any) -> "_LstmBase":
         activation: Any = draw_activation(draw) if kind == "float32" else "TANH"
         return cls(
-            # Given NONE, LiteRT reads a buffer that it has not written.
-            fused_activation_function="TANH" if activation == "NONE" else activation,
+            fused_activation_function=activation,
             cell_clip=draw.choice((0.0, 10.0, 0.75)),
             proj_clip=draw.choice((0.0, 0.3)),
             asymmetric_quantize_inputs=draw.boolean(),
@@ -220,12 +222,12 @@ class Lstm(_LstmBase):
 
     @classmethod
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
-        batch, depth = draw.extent(5), draw.extent()
+        batch, depth = draw_batch(draw), draw_depth(draw)
         if x != "quint8" and others[15]:  # only the FULL kernel has a state at this position
             signal = draw_input(draw, x, (batch, depth))
             layer = draw_layer(draw, signal, kind, batch, normed=draw.rarely(3))
             return cls._drawn(draw, x), [signal, *layer]
-        cells = draw.extent(33)
+        cells = draw_units(draw)
         rows, matrix = (batch, cells), (4 * cells, depth + cells)
         if x == "float32":
             signals = [draw_signal(draw, shape) for shape in ((batch, depth), rows, rows)]
@@ -257,9 +259,9 @@ class UnidirectionalSequenceLstm(_LstmBase):
 
     @classmethod
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
-        time_major, batch = draw.boolean(), draw.extent(5)
+        time_major, batch = draw.boolean(), draw_batch(draw)
         diagonal = x == "float32" and draw.rarely(8)
-        signal = draw_input(draw, x, (*draw_steps(draw, batch, time_major), draw.extent()))
+        signal = draw_input(draw, x, (*draw_steps(draw, batch, time_major), draw_depth(draw)))
         options = cls._drawn(draw, x, time_major=time_major, diagonal_recurrent_tensors=diagonal)
         layer = draw_layer(draw, signal, kind, batch, diagonal=diagonal, normed=draw.rarely(3))
         return options, [signal, *layer]
@@ -296,16 +298,15 @@ class BidirectionalSequenceLstm(_LstmBase):
 
     @classmethod
     def example(cls, draw: Draw, x: str, first: str | None, kind: str, *others: Any) -> Example:
-        time_major, batch = draw.boolean(), draw.extent(5)
+        time_major, batch = draw.boolean(), draw_batch(draw)
         signal = draw_signal(draw, (*draw_steps(draw, batch, time_major), draw.extent(33)))
         forward = draw_layer(draw, signal, kind, batch)
-        # LiteRT wants both directions to have the same shapes.
         backward = [w and draw_weights(draw, w.kind, w.shape) for w in forward[:17]]
         backward += [draw_signal(draw, state.shape) for state in forward[17:19]]
         aux: list[Any] = [draw_signal(draw, signal.shape)] if draw.boolean() else []
         if aux and draw.boolean():
             aux += [w and draw_weights(draw, kind, w.shape) for w in forward[:4] + backward[:4]]
-        merged = draw.boolean() and (time_major or batch == 1)  # else LiteRT overruns its states
+        merged = draw.boolean()
         options = cls._drawn(draw, x, time_major=time_major, merge_outputs=merged)
         states = forward[17:19] + backward[17:19]
         return options, [signal, *forward[:17], *backward[:17], *states, *aux]

@@ -10,7 +10,7 @@ from onert_core.ir.quantization import Quantization
 from onert_core.spec.lstm import LstmGate, LstmLayer
 from onert_core.spec.op import require
 from onert_core.specs.checks import ranked, require_shape
-from onert_core.specs.recurrence import draw_bias, draw_signal, draw_weights
+from onert_core.specs.recurrence import draw_bias, draw_signal, draw_units, draw_weights
 
 GATES = ("input", "forget", "cell", "output")
 
@@ -103,9 +103,8 @@ def draw_layer(
     integer = x.quantization is not None
     coupled, peepholes = draw.rarely(3), draw.rarely(3)
     projected = not diagonal and draw.rarely(3)
-    cells = max(draw.extent(33), 3 if normed else 1)
-    # LiteRT goes out of bounds if width > cells, or if width < cells with integer peepholes.
-    width = draw.extent(cells) if projected and not (integer and peepholes) else cells
+    cells = max(draw_units(draw), 3 if normed else 1)
+    width = draw.extent(33) if projected else cells
 
     def per_gate(kind: str, shape: Shape, present: bool = True) -> list[Any]:
         wanted = (present and not (coupled and gate == "input") for gate in GATES)

@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
 from onert_core.accuracy import Contract, Exact
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.nodes import make_node
 from onert_core.spec.op import Activation, Example, TensorType, broadcast, require
 from onert_core.specs import builtin
-from onert_core.specs.weighted import WeightedSum, draw_bias_type, draw_operands
+from onert_core.specs.weighted import WeightedSum
+from onert_core.specs.weighted_cases import draw_bias_type, draw_operands
 
 WeightsFormat: TypeAlias = Annotated[
     Literal["DEFAULT", "SHUFFLED4x16INT8"], "FullyConnectedOptionsWeightsFormat"
@@ -85,9 +86,11 @@ class FullyConnected(WeightedSum):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:
-        rows = draw.shape(0, 4, most=24)
-        depth = draw.extent(1025 if x != "qint16" else 300)  # its 32-bit sums must not overflow
-        units = draw.extent(65)
+        if draw.choice((False, True), usual=(True, True, True, False)):
+            rows: Shape = (draw.length(17, (1, 1, 1, 1, 2, 4, 8)),)
+        else:
+            rows = draw.shape(0, 4, most=24)
+        depth, units = draw.length(1025, usual.DEPTHS), draw.length(65, usual.UNITS)
         block = (
             draw.choice((32, 64)) if (x, weights) == ("float32", "qint4") and draw.boolean() else 0
         )
@@ -102,7 +105,9 @@ class FullyConnected(WeightedSum):
         )
         is_flat = not options.keep_num_dims and draw.rarely()
         shape = (math.prod(rows) * depth,) if is_flat else (*rows, depth)
-        signal, matrix, offsets = draw_operands(draw, (x, weights, bias), shape, (units, depth))
+        signal, matrix, offsets = draw_operands(
+            draw, (x, weights, bias), shape, (units, depth), zero_point=x == weights == "qint8"
+        )
         if block:
             scales = draw.rng().uniform(0.01, 1, (units, depth // block)).astype(np.float16)
             matrix = replace(matrix, quantization=Quantization.of(scales, 0, 1, block))
@@ -148,6 +153,8 @@ class BatchMatMul(WeightedSum):
         "f32 qi8 -> f32",
     )
     bias_operand = None
+    default_cases = 400
+    may_repeat_operand = True
 
     def infer(self, x: Value, y: Value) -> list[Shape]:
         require(min(x.rank, y.rank) >= 2, f"{x!r} and {y!r} must both have rank 2 or more")
@@ -166,6 +173,11 @@ class BatchMatMul(WeightedSum):
     def terms(self, weights: Value) -> int:
         return weights.shape[-1 if self.adj_y else -2]
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        (x, y), (*batch, rows, _) = node.inputs, node.outputs[0].shape
+        batches = {"batch": math.prod(batch), "broadcast": x.shape[:-2] != y.shape[:-2]}
+        return super().case_facts(node) | batches | {"rows": rows}
+
     def row_maxima(self, x: Array, weights: Value) -> Array:
         return x.max(axis=-2 if self.adj_x else -1, keepdims=True, initial=0)
 
@@ -175,13 +187,13 @@ class BatchMatMul(WeightedSum):
     @classmethod
     def example(cls, draw: Draw, x: str, y: str) -> Example:
         is_hybrid = x == "float32" and y == "qint8"
-        # LiteRT's hybrid kernel mixes up the rows' scales once there are two batch axes.
-        batch = draw.shape(0, 1 if is_hybrid else 3, most=12)
+        batch = draw.shape(0, 3, most=12)
         x_batch, y_batch = (
             [1 if draw.rarely(4) else n for n in batch[draw.rarely(3) * draw.integer(0, 3) :]]
             for _ in range(2)
         )
-        rows, depth, columns = draw.extent(17), draw.extent(300), draw.extent(33)
+        rows, depth = draw.length(17, (1, 1, *usual.SIDES)), draw.length(300, usual.CHANNELS)
+        columns = draw.length(33, (rows, rows, rows, *usual.CHANNELS))
         options = cls(
             adj_x=draw.boolean(),
             adj_y=draw.boolean(),
@@ -189,11 +201,10 @@ class BatchMatMul(WeightedSum):
         )
         x_shape = (*x_batch, *_matrix((rows, depth), options.adj_x))
         y_shape = (*y_batch, *_matrix((depth, columns), options.adj_y))
-        if x == y:  # two activations, as in attention
+        if x == y and (x not in QUANTIZED_KINDS or draw.integer(0, 2)):  # as in attention
             return options, [draw.tensor(x, x_shape), draw.tensor(y, y_shape)]
         axis = len(y_shape) - (2 if options.adj_y else 1)
-        scales = "any" if is_hybrid else "one"  # LiteRT gives zeros for a scale per channel
-        return options, draw_operands(draw, (x, y, None), x_shape, y_shape, axis, scales)[:2]
+        return options, draw_operands(draw, (x, y, None), x_shape, y_shape, axis)[:2]
 
 
 def _matrix(shape: Shape, transposed: bool) -> Shape:

@@ -1,6 +1,7 @@
 """Ops that insert padding around a tensor, or between its elements."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
@@ -21,6 +22,8 @@ from onert_core.specs.checks import (
 )
 from onert_core.specs.movement import FIXED_WIDTH, Movement
 
+_WIDEST_MARGIN = 300
+
 
 def _padded(x: Value, paddings: Value) -> Shape:
     margins = known_margins(paddings, "the paddings", x.rank)
@@ -33,8 +36,15 @@ def _check_filler(x: Value, value: Value) -> None:
 
 
 def _draw_paddings(draw: Draw, kind: str, limits: Sequence[int]) -> Value:
-    margins = [draw.integer(0, limit) * draw.boolean() for limit in limits for _ in range(2)]
-    return draw.parameter(np.reshape(margins, (-1, 2)), kind)
+    """Real networks pad the two spatial axes, or the end of the channels."""
+    rank = len(limits)
+    axes = draw.choice((range(rank), range(1, rank - 1), range(rank - 1, rank)))
+    margins = np.zeros((rank, 2), int)
+    for axis, side in product(axes if rank else (), range(2)):
+        if limits[axis] > 0 and draw.choice((False, True), usual=(True, True, True, False)):
+            usual = (1, 1, 2, 3) if axis < rank - 1 else (1, 4, 8, 16)
+            margins[axis, side] = draw.length((1, 2, 3), usual, limits[axis])
+    return draw.parameter(margins, kind)
 
 
 def _draw_filled(draw: Draw, kind: str, shape: Shape) -> list[Value]:
@@ -62,8 +72,11 @@ class Pad(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, paddings: str) -> Example:
-        shape = draw.shape(most=256)
-        return cls(), [draw.tensor(x, shape), _draw_paddings(draw, paddings, [3] * len(shape))]
+        shape = draw.shape(typical=512)
+        return cls(), [
+            draw.tensor(x, shape),
+            _draw_paddings(draw, paddings, [_WIDEST_MARGIN] * len(shape)),
+        ]
 
 
 @builtin("PADV2")
@@ -83,8 +96,8 @@ class PadV2(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, paddings: str, value: str | None) -> Example:
-        tensor, filler = _draw_filled(draw, x, draw.shape(most=256))
-        margins = _draw_paddings(draw, paddings, [3] * tensor.rank)
+        tensor, filler = _draw_filled(draw, x, draw.shape(typical=512))
+        margins = _draw_paddings(draw, paddings, [_WIDEST_MARGIN] * tensor.rank)
         return cls(), [tensor, margins, filler if value else None]
 
 
@@ -110,7 +123,7 @@ class MirrorPad(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, paddings: str) -> Example:
-        shape = draw.shape(most=256)
+        shape = draw.shape(typical=512)
         options = cls(mode="SYMMETRIC" if draw.boolean() else "REFLECT")
         margins = _draw_paddings(draw, paddings, options._limits(shape))
         return options, [draw.tensor(x, shape), margins]

@@ -35,8 +35,20 @@ class Unary(PerTensor):
 
 
 class Binary(PerTensor):
+    may_repeat_operand = True
+
     def infer(self, a: Value, b: Value) -> list[Shape]:
         return [broadcast(a, b)]
+
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        (a, b), shape = node.inputs, node.outputs[0].shape
+        *outer, last = shape or (1,)
+        forms = _broadcast_form(a.shape, shape), _broadcast_form(b.shape, shape)
+        return {
+            "last_axis": last,
+            "other_axes": math.prod(outer),
+            "broadcast": "none" if a.shape == b.shape else " with ".join(forms),
+        }
 
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:
@@ -45,6 +57,8 @@ class Binary(PerTensor):
 
 class SameShape(PerTensor):
     """StableHLO's binary ops, which do not broadcast."""
+
+    may_repeat_operand = True
 
     def infer(self, a: Value, b: Value) -> list[Shape]:
         require(a.shape == b.shape, f"a is {a!r} but b is {b!r}; {self.name} does not broadcast")
@@ -98,6 +112,13 @@ class Curve(Rounded):
         (nudged,) = probe.real([probe.real_inputs[0] * (1 + 2.0**-23)])
         in_float32 = super()._error(probe, Value.of("float32", value.shape), real)
         return error + in_float32 + np.nan_to_num(np.abs(nudged - real))
+
+
+def _broadcast_form(shape: Shape, full: Shape) -> str:
+    size = math.prod(shape)
+    if size in (math.prod(full), 1):
+        return "whole" if size == math.prod(full) else "scalar"
+    return "channels" if shape[-1] == size else "pixels" if shape[-1] == 1 else "part"
 
 
 def require_symmetric(value: Value) -> None:

@@ -1,7 +1,9 @@
 """Pooling ops. Padding does not count as part of a window."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from onert_core.accuracy import (
     sum_error,
     unit_roundoff,
 )
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import Array, Shape, is_float
 from onert_core.ir.graph import Node, Value
 from onert_core.spec.op import Activation, Example, Op, Padding, require
@@ -89,6 +91,7 @@ class _Pool(Op):
 
     signatures = each("T -> T", f"f32 {QUANTIZED}")
     on_codes = True
+    default_cases = 400
 
     def infer(self, x: Value) -> list[Shape]:
         require_image(x)
@@ -99,19 +102,29 @@ class _Pool(Op):
     def validate(self, node: Node) -> None:
         require(np.ndim(node.outputs[0].scale) == 0, "a pool takes one scale, not one per channel")
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        batch, height, width, channels = node.inputs[0].shape
+        window, strides = (self.filter_height, self.filter_width), (self.stride_h, self.stride_w)
+        sliding = Sliding(batch, self.padding, (height, width), window, strides, (1, 1))
+        return sliding.facts | {"channels": channels, "terms": math.prod(window)}
+
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        sliding = Sliding.drawn(draw, dilated=False)
+        sliding = Sliding.drawn(draw, usual.POOLS, dilated=False)
+        if not draw.integer(0, 3):  # a global pool, whose sum and count may outgrow 8 or 16 bits
+            pixels = draw.length(600, [side**2 for side in usual.SIDES])
+            height = math.isqrt(pixels) if pixels > 300 or draw.integer(0, 2) else 1
+            image = height, -(-pixels // height)
+            strides = image if draw.boolean() else sliding.strides
+            sliding = replace(sliding, extents=image, window=image, strides=strides)
         extents, window = sliding.extents, sliding.window
-        if draw.rarely():  # a global pool, to catch 16-bit sums that overflow past 256 pixels
-            extents = window = (draw.extent(24), draw.extent(24))
         options = cls(
             filter_height=window[0],
             filter_width=window[1],
             fused_activation_function=draw.activation(),
             **sliding.options,
         )
-        return options, [draw.tensor(x, (sliding.batch, *extents, draw.extent(33)))]
+        return options, [draw.tensor(x, (sliding.batch, *extents, draw.length(65)))]
 
 
 @builtin("AVERAGE_POOL_2D")

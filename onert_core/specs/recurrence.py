@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 
 from onert_core.accuracy import Allowed, Contract, Probe, epsilon, sum_error, unit_roundoff
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
@@ -110,13 +110,25 @@ def draw_activation(draw: Draw) -> Any:
     return draw.choice(("TANH", "RELU", "TANH", "NONE", "RELU6", "RELU_N1_TO_1"))
 
 
+def draw_batch(draw: Draw) -> int:
+    return draw.length(5, usual.BATCHES, longest=300)
+
+
+def draw_depth(draw: Draw) -> int:
+    return draw.length(65, usual.CHANNELS, longest=1040)
+
+
+def draw_units(draw: Draw) -> int:
+    return draw.length(33, usual.CHANNELS, longest=260)
+
+
 def draw_signal(draw: Draw, shape: Shape) -> Value:
     """Draw a float input or state."""
     return draw.tensor("float32", shape, within=(-2, 2), constant=False)
 
 
 def draw_steps(draw: Draw, batch: int, time_major: bool) -> Shape:
-    steps = draw.integer(1, 5)
+    steps = draw.choice((1, 2, 3, 4, 5, 2, 3, 9))
     return (steps, batch) if time_major else (batch, steps)
 
 

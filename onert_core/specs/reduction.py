@@ -67,6 +67,8 @@ def _draw_values(draw: Draw, kind: str, shape: Shape) -> Value:
 class _Reduction(PerTensor):
     keep_dims: bool = False
 
+    default_cases = 300
+
     def axes(self, x: Value, axis: Value) -> tuple[int, ...]:
         """The axes to reduce, sorted and without repeats. For a scalar, `axis` is ignored."""
         asked = known(axis).ravel().tolist()
@@ -77,14 +79,23 @@ class _Reduction(PerTensor):
         kept = [(1 if n in axes else extent) for n, extent in enumerate(x.shape)]
         return [tuple(extent for n, extent in enumerate(kept) if self.keep_dims or n not in axes)]
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        axes, last = self.axes(*node.inputs), node.inputs[0].rank - 1
+        forms = {(): "none", (1, 2): "1 and 2", (last,): "last", tuple(range(last + 1)): "all"}
+        reduced = forms.get(axes, "last and others" if last in axes else "others")
+        return super().case_facts(node) | {"reduced": reduced, "terms": _count(node)}
+
     @classmethod
     def example(cls, draw: Draw, x: str, axis: str) -> Example:
         # The quantized sum or mean of an empty tensor is not defined.
         shape = draw.shape(empty=x not in QUANTIZED_KINDS)
-        count = draw.choice((1, 1, 2, 2, 3, len(shape), 0)) if shape else 0
+        count = draw.choice((1, 1, 2, 2, 3, len(shape), 0), usual=(1,)) if shape else 0
         axes = [draw.axis(len(shape)) for _ in range(count)]
         if len(shape) == 4 and draw.boolean():
             axes = [1, 2]
+        if max(shape, default=0) > 127 and draw.boolean():
+            axes.append(shape.index(max(shape)))
+            axes = list({n % len(shape): n for n in axes}.values())
         listed = axes[0] if len(axes) == 1 and draw.boolean() else axes
         parameter = draw.parameter(listed, axis if draw.rarely(4) else "int32")
         return cls(keep_dims=draw.boolean()), [_draw_values(draw, x, shape), parameter]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
@@ -32,9 +32,15 @@ class Transpose(Movement):
         require(len(set(axes)) == x.rank, f"the permutation {list(given)} repeats an axis")
         return [tuple(x.shape[axis] for axis in axes)]
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        x, permutation = node.inputs
+        order = [axis % x.rank for axis in known(permutation).tolist()]
+        name = "".join(map(str, order)) if x.rank <= 4 else "of a higher rank"
+        return super().case_facts(node) | {"order": name}
+
     @classmethod
     def example(cls, draw: Draw, x: str, permutation: str) -> Example:
-        shape = draw.shape(1)  # LiteRT gives a wrong value for a scalar
+        shape = draw.shape()
         axes = [axis - len(shape) * draw.rarely() for axis in draw.permutation(range(len(shape)))]
         return cls(), [draw.tensor(x, shape), draw.parameter(axes)]
 
@@ -54,7 +60,7 @@ class ReverseV2(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str, axes: str) -> Example:
-        shape = draw.shape(1, empty=False)  # an empty tensor can crash LiteRT
+        shape = draw.shape(1)
         first = draw.integer(0, len(shape) - 1)
         last = draw.integer(first, len(shape) - 1) if draw.rarely(3) else first
         chosen = [axis - len(shape) * draw.rarely(3) for axis in range(first, last + 1)]
@@ -101,7 +107,7 @@ class _DepthBlocks(Movement):
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        batch, height, width, depth = draw.shape(4, 4, most=256)
+        batch, height, width, depth = draw.shape(4, 4, typical=256)
         block = draw.choice((2, 1, 3, 4))
         deep = batch, height, width, depth * block**2
         wide = batch, height * block, width * block, depth
@@ -149,7 +155,7 @@ class _BatchBlocks(Movement):
     @classmethod
     def _draw_geometry(cls, draw: Draw) -> tuple[Shape, list[int], list[tuple[int, int]]]:
         """Draw the shape at one position in a block, the block sizes, and the margins."""
-        grid = draw.shape(3, 4, empty=False, most=256)
+        grid = draw.shape(3, 4, empty=False, typical=256)
         blocks = [draw.choice((2, 1, 3, 4)) for _ in grid[1:-1]]
         margins = []
         for extent, block in zip(grid[1:-1], blocks, strict=True):

@@ -1,13 +1,15 @@
 """Ops that resample an image to another height and width."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import Array, Shape
-from onert_core.ir.graph import Value
+from onert_core.ir.graph import Node, Value
 from onert_core.spec.op import Example, Op, known, require
 from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
@@ -105,14 +107,25 @@ class _Resize(Op):
         require(min(extents) > 0, f"size is {extents}, but both must be at least 1")
         return [(x.shape[0], *extents, x.shape[3])]
 
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        old, new = node.inputs[0].shape, node.outputs[0].shape
+        found: dict[str, Any] = {"batch": old[0], "channels": old[3]}
+        for axis, name in ((1, "height"), (2, "width")):
+            ratio = new[axis] / old[axis]
+            change = f"x{ratio:g}" if ratio in (1, 2, 4, 8) else "up" if ratio > 1 else "down"
+            found |= {name: old[axis], f"out_{name}": new[axis], f"{name}_change": change}
+        return found
+
     @classmethod
     def example(cls, draw: Draw, x: str, size: str) -> Example:
-        old = [draw.extent(17), draw.extent(17)]
-        factor = draw.choice((2, 4, 8))
+        old = [draw.length(17, usual.SIDES), draw.length(17, usual.SIDES)]
+        factor = draw.choice((2, 4, 8, 3, 1), usual=(2, 2, 2, 4))
         scaled = [n * factor for n in old]
-        new = scaled if draw.rarely(3) and max(scaled) <= 40 else [draw.extent(33) for _ in old]
+        is_scaled = draw.choice((False, False, True), usual=(True, True, False))
+        fits = math.prod(scaled) <= 1600 or factor <= 2
+        new = scaled if is_scaled and fits else [draw.length(33, usual.SIDES) for _ in old]
         mode = draw.choice(({}, {"align_corners": True}, {"half_pixel_centers": True}))
-        shape = (draw.choice((1, 1, 2, 3)), *old, draw.extent(17))
+        shape = (draw.length((1, 1, 2, 3), usual.BATCHES), *old, draw.length(17))
         return cls(**mode), [draw.tensor(x, shape), draw.parameter(new)]
 
 

@@ -21,9 +21,12 @@ from onert_core.specs.recurrence import (
     batch_of,
     both_directions,
     draw_activation,
+    draw_batch,
     draw_bias,
+    draw_depth,
     draw_signal,
     draw_steps,
+    draw_units,
     draw_weights,
 )
 
@@ -44,7 +47,7 @@ def _units(
 
 
 def _draw_cell(draw: Draw, kind: str, batch: int, depth: int) -> list[Value]:
-    units = draw.extent(33)
+    units = draw_units(draw)
     return [
         draw_weights(draw, kind, (units, depth)),
         draw_weights(draw, kind, (units, units)),
@@ -85,7 +88,7 @@ class Rnn(_RnnBase):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, *others: str) -> Example:
-        shape = draw.extent(5), draw.extent()
+        shape = draw_batch(draw), draw_depth(draw)
         return cls._drawn(draw), [draw_signal(draw, shape), *_draw_cell(draw, weights, *shape)]
 
 
@@ -103,7 +106,7 @@ class UnidirectionalSequenceRnn(_RnnBase):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, *others: str) -> Example:
-        time_major, batch, depth = draw.boolean(), draw.extent(5), draw.extent()
+        time_major, batch, depth = draw.boolean(), draw_batch(draw), draw_depth(draw)
         sequence = draw_signal(draw, (*draw_steps(draw, batch, time_major), depth))
         cell = _draw_cell(draw, weights, batch, depth)
         return cls._drawn(draw, time_major=time_major), [sequence, *cell]
@@ -155,13 +158,12 @@ class BidirectionalSequenceRnn(_RnnBase):
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, *others: str | None) -> Example:
-        # LiteRT is wrong on time-major hybrid cases, and on batch-major `aux` without weights.
-        time_major = weights == "float32" and draw.boolean()
-        batch, depth = draw.extent(5), draw.extent(33)
+        time_major = draw.boolean()
+        batch, depth = draw_batch(draw), draw.extent(33)
         shape = (*draw_steps(draw, batch, time_major), depth)
         cells = [_draw_cell(draw, weights, batch, depth) for _ in range(2)]
         aux = [draw_signal(draw, shape)] if draw.boolean() else []
-        if aux and (draw.boolean() or not time_major):
+        if aux and draw.boolean():
             aux += [draw_weights(draw, weights, cell[0].shape) for cell in cells]
         options = cls._drawn(draw, time_major=time_major, merge_outputs=draw.boolean())
         return options, [draw_signal(draw, shape), *cells[0], *cells[1], *aux]
@@ -225,8 +227,8 @@ class Svdf(_RnnBase):
     def example(
         cls, draw: Draw, x: str, feature: str, time: str, bias: str | None, state: str
     ) -> Example:
-        batch, depth, units = draw.extent(5), draw.extent(), draw.extent(17)
-        rank, memory = draw.integer(1, 3), draw.extent(17)
+        batch, depth, units = draw_batch(draw), draw_depth(draw), draw_units(draw)
+        rank, memory = draw.choice((1, 2, 3, 4), usual=(1, 1, 2)), draw.length(17, longest=300)
         features = draw_weights(draw, feature, (units * rank, depth))
         times = draw_weights(draw, "qint8" if time == "qint16" else time, (units * rank, memory))
         history = (batch, times.size)
@@ -295,8 +297,8 @@ class Gru(Op):
 
     @classmethod
     def example(cls, draw: Draw, x: str, *others: str | None) -> Example:
-        time_major, batch = draw.boolean(), draw.extent(5)
-        depth, units = draw.extent(), draw.extent(33)
+        time_major, batch = draw.boolean(), draw_batch(draw)
+        depth, units = draw_depth(draw), draw.extent(33)
         shapes = (3 * units, units), (3 * units,), (3 * units, depth), (3 * units,)
         return cls(return_sequences=draw.boolean(), time_major=time_major), [
             draw_signal(draw, (*draw_steps(draw, batch, time_major), depth)),

@@ -15,6 +15,7 @@ from onert_core.specs.pointwise import SameShape, any_input_is_nan
 
 
 class _BinaryExtremum(Op):
+    may_repeat_operand = True
     signatures = each("T T -> T", f"{NUMBERS} bf16")
     accuracy = Exact(unspecified=any_input_is_nan)
     on_codes = True
@@ -125,8 +126,8 @@ class OneHot(Op):
 
     @classmethod
     def example(cls, draw: Draw, indices: str, depth: str, on: str, off: str) -> Example:
-        shape = draw.shape(0, 5, most=128)
-        length = 0 if draw.rarely(16) else draw.extent(33)
+        shape = draw.shape(0, 5, typical=128)
+        length = 0 if draw.rarely(16) else draw.length(33)
         bounds = None if draw.rarely(3) else (-1, length)
         shared = draw.quantization(on)
         return cls(axis=draw.integer(-1, len(shape))), [

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from onert_core.accuracy import Contract, Probe, Rounded, positive_sum_error, unit_roundoff
-from onert_core.draw import Draw
+from onert_core.draw import Draw, usual
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
@@ -62,15 +62,16 @@ def _log_softmax_steps(probe: Probe) -> Any:
 
 
 class _OverRows(Unary):
+    default_cases = 300
+
     def infer(self, x: Value) -> list[Shape]:
         require(x.rank, f"x is {x!r}, but needs a last axis to normalise over")
         return [x.shape]
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        # LiteRT's 8-bit kernel aborts when the sum of a row's exponentials reaches 512.
-        depth = draw.extent(300 if x in QUANTIZED_KINDS else 1025)
-        return cls(), [draw.tensor(x, (*draw.shape(0, 4, most=2048 // depth), depth))]
+        depth = draw.length(1025, usual.UNITS)
+        return cls(), [draw.tensor(x, (*draw.shape(0, 4, typical=max(2048 // depth, 1)), depth))]
 
 
 @builtin("SOFTMAX")
@@ -106,7 +107,9 @@ class Softmax(_OverRows):
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        return cls(beta=draw.choice((1, 1, 0.5, 2, 0.7))), super().example(draw, x)[1]
+        return cls(beta=draw.choice((1, 1, 0.5, 2, 0.7, 0.01, 10), usual=(1,))), super().example(
+            draw, x
+        )[1]
 
 
 @builtin("LOG_SOFTMAX")

@@ -83,8 +83,10 @@ def _draw_layout(draw: Draw, shape: Shape, kind: str) -> tuple[_IndexAxes, list[
     indexed = tuple(draw.permutation(range(rank))[: draw.integer(1, rank)])
     place = draw.integer(0, len(batch))
     starts = draw.rng().integers(-1, [shape[axis] for axis in indexed], (*batch, len(indexed)))
-    # The coordinates always get an axis: without one, LiteRT reads out of bounds.
-    starts = np.moveaxis(starts, -1, place)
+    if len(indexed) == 1 and draw.rarely():  # one coordinate needs no axis of its own
+        place, starts = len(batch), starts[..., 0]
+    else:
+        starts = np.moveaxis(starts, -1, place)
     return _IndexAxes(window_axes, dropped, indexed, place), sizes, draw.given(kind, starts)
 
 

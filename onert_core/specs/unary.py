@@ -62,13 +62,6 @@ class Neg(Unary):
     signatures = each("T -> T", f"{FLOATS} bf16 i32 i64 i16 i8 qi8 qi16")
     accuracy = Rounded(0, steps=rescaling)
 
-    @classmethod
-    def example(cls, draw: Draw, x: str) -> Example:
-        """Draw a zero point of 0, because LiteRT negates the codes and ignores quantization."""
-        shape, quantization = draw.shape(), draw.quantization(x, symmetric=True)
-        codes = (-code_range(x)[1], code_range(x)[1]) if quantization else None
-        return cls(), [draw.tensor(x, shape, quantization=quantization, within=codes)]
-
     def result_quantization(self, inputs: Sequence[Value], kind: str) -> Quantization | None:
         return inputs[0].quantization
 
@@ -143,7 +136,7 @@ class Exp(Tabulated):
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
         shape, quantization = draw.shape(), draw.quantization(x)
-        if quantization:  # LiteRT's 16-bit table holds 0 where exp(x) overflows float32
+        if quantization and not draw.rarely(4):  # so that not nearly every result saturates
             quantization = Quantization.of(quantization.scale / 32, quantization.zero_point)
         return cls(), [draw.tensor(x, shape, quantization=quantization)]
 

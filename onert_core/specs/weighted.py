@@ -6,7 +6,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,13 +21,10 @@ from onert_core.accuracy import (
     sum_error,
     unit_roundoff,
 )
-from onert_core.draw import Draw
-from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range, storage
+from onert_core.dtypes import Array, storage
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.op import Op, require
-
-_PACKED = ("qint4", "qint2")
 
 
 def _nonzero_terms(probe: Probe) -> Array:
@@ -61,6 +58,7 @@ class WeightedSum(Op):
     weights_operand: ClassVar[int] = 1
     bias_operand: ClassVar[int | None] = 2
     accuracy: ClassVar[Contract] = FloatSum(_nonzero_terms)
+    default_cases: ClassVar[int] = 600
 
     def channel_axis(self, weights: Value) -> int:
         """The axis of the weights that runs over output channels."""
@@ -83,6 +81,11 @@ class WeightedSum(Op):
 
     def takes_block_scales(self, x: Value) -> bool:
         return False
+
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        *rows, channels = node.outputs[0].shape
+        depth = self.terms(_operands(node)[1])
+        return {"rows": math.prod(rows), "depth": depth, "out_channels": channels}
 
     def contract(self, node: Node) -> Contract:
         if node.dtype == "hybrid":
@@ -203,57 +206,6 @@ class HybridSum(Contract):
         if options.bias_operand:
             inputs[options.bias_operand] = None
         return before_activation(probe, inputs)[0]
-
-
-def draw_operands(
-    draw: Draw,
-    kinds: tuple[str, str, str | None],
-    x_shape: Shape,
-    weights_shape: Shape,
-    channel_axis: int = 0,
-    scales: str = "any",
-) -> tuple[Value, Value, Value | None]:
-    """Draw an input, weights and a bias. `scales` is "one", "each" (per channel) or "any"."""
-    x_kind, weights_kind, bias_kind = kinds
-    channels = weights_shape[channel_axis]
-    is_hybrid = x_kind == "float32" and weights_kind in QUANTIZED_KINDS
-    x = draw.tensor(x_kind, x_shape, special=not is_hybrid)
-
-    quantization = None
-    if weights_kind == "quint8" or (weights_kind in QUANTIZED_KINDS and scales == "one"):
-        quantization = draw.quantization(weights_kind, symmetric=x_kind != "quint8")
-    elif weights_kind in QUANTIZED_KINDS:
-        quantization = draw.channel_quantization(channels, channel_axis)
-    if quantization and scales == "each":
-        quantization = Quantization.of(np.resize(quantization.scale, channels), 0, channel_axis)
-    # The format forbids -128 in int8 weights, and kernels rely on that.
-    within = {"qint8": (-127, 127), "quint8": (129, 255) if is_hybrid else None}.get(weights_kind)
-    weights = draw.tensor(
-        weights_kind,
-        weights_shape,
-        quantization=quantization,
-        within=within,
-        special=draw.rarely(),
-        constant=is_hybrid or weights_kind in _PACKED or not draw.rarely(8),
-    )
-    if bias_kind is None:
-        return x, weights, None
-    if not x.quantization:
-        bias = draw.tensor(bias_kind, [channels], special=False, constant=not draw.rarely(8))
-        return x, weights, bias
-    most = draw.choice((8, code_range(x_kind)[1] * code_range(weights_kind)[1]))
-    unit = Quantization.of(np.maximum(x.scale * weights.scale, 2.0**-126), 0, 0)
-    bias = draw.tensor(
-        bias_kind, [channels], quantization=unit, within=(-most, most), constant=not draw.rarely(8)
-    )
-    return x, weights, bias
-
-
-def draw_bias_type(draw: Draw, x: str, bias: str | None) -> str:
-    """Draw a `quantized_bias_type`, which only matters for an int16 input."""
-    if x != "qint16":
-        return "FLOAT32"
-    return bias.upper() if bias else draw.choice(("INT64", "INT32"))
 
 
 def _operands(node: Node) -> tuple[Value, Value, Value | None]:

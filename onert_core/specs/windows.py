@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from onert_core.draw import Draw
+from onert_core.draw.usual import BATCHES, ROW_LENGTHS, SIDES, Window
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Value
 from onert_core.spec.op import require
 
+_LONGEST_STEP = 300
 _AXIS_NAMES = ("depth", "height", "width")
 _LAYOUTS = {4: "batch, height, width, channels", 5: "batch, depth, height, width, channels"}
 
@@ -46,7 +48,7 @@ def window_counts(
 
 @dataclass(frozen=True)
 class Sliding:
-    """A random image size for a test case, and a window that fits it."""
+    """An image size, and a window that fits it."""
 
     batch: int
     padding: str
@@ -56,19 +58,57 @@ class Sliding:
     dilations: Shape
 
     @classmethod
-    def drawn(cls, draw: Draw, axes: int = 2, *, dilated: bool = True) -> "Sliding":
-        padding = draw.choice(("VALID", "SAME"))
+    def drawn(
+        cls, draw: Draw, usual: Sequence[Window], axes: int = 2, *, dilated: bool = True
+    ) -> "Sliding":
+        """Real networks have the `usual` windows."""
+        form = draw.choice(usual)
+        padding = draw.choice(("VALID", "SAME"), form.paddings)
         sizes = (1, 3, 2, 3, 1, 4, 5, 7) if axes == 2 else (1, 2, 3)
-        window = [draw.choice(sizes) for _ in range(axes)]
-        strides = [draw.choice((1, 2, 1, 3)) for _ in range(axes)]
-        dilations = [draw.integer(1, 3) if dilated and draw.rarely(4) else 1 for _ in range(axes)]
-        if draw.boolean():  # backends often have special kernels for square windows
+        longest = _LONGEST_STEP if axes == 2 else 5
+        height = draw.length(sizes, form.heights, longest)
+        others = (draw.length(sizes, form.widths or (height,), longest) for _ in range(axes - 1))
+        window = [height, *others]
+        strides = _draw_steps(draw, axes, form, (1, 2, 1, 3, 1, 2, 4), form.strides, longest)
+        dilations = [1] * axes
+        if dilated:
+            dilations = _draw_steps(draw, axes, form, (*[1] * 9, 2, 3), form.dilations, longest)
+        if draw.choice((False, True), usual=(False,)) and draw.aim.long_axis is None:
+            # Backends often have special kernels for square windows.
             window, strides = window[:1] * axes, strides[:1] * axes
-        extents = [draw.extent(most) for most in ((9, 17) if axes == 2 else (4, 4, 5))]
-        if padding == "VALID":
-            extents = [n + (k - 1) * d for n, k, d in zip(extents, window, dilations, strict=True)]
-        batch = 0 if draw.rarely(32) else draw.choice((1, 1, 2, 3))
+
+        extents = _draw_image(draw, form) if axes == 2 else [draw.extent(n) for n in (4, 4, 5)]
+        for axis, (taps, stride, dilation) in enumerate(
+            zip(window, strides, dilations, strict=True)
+        ):
+            if stride > 4:
+                extents[axis] += stride
+            if extents[axis] <= (reach := (taps - 1) * dilation):
+                extents[axis] += reach if padding == "VALID" or draw.boolean() else 0
+        batch = 0 if draw.rarely(32) else draw.length((1, 1, 2, 3), BATCHES)
         return cls(batch, padding, *map(tuple, (extents, window, strides, dilations)))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What kernels branch on, for the last two spatial axes. See `Op.case_facts`."""
+        found: dict[str, Any] = {"batch": self.batch, "window": self._family()}
+        for axis, name in ((-2, "height"), (-1, "width")):
+            count, taps = self.counts[axis], self.window[axis]
+            read = (count - 1) * self.strides[axis] + (taps - 1) * self.dilations[axis] + 1
+            pads = read - self.extents[axis]
+            edges = "unread end" if pads < 0 else "uneven" if pads % 2 else "even" if pads else "no"
+            found |= {name: self.extents[axis], f"window_{name[0]}": taps, f"pads_{name[0]}": edges}
+        return found | {"out_width": self.counts[-1]}
+
+    def _family(self) -> str:
+        height, width = self.window[-2:]
+        if height == width == 1 or height == width == 3:
+            return f"{height}x{width}"
+        if self.window == self.extents:
+            return "global"
+        if height == self.extents[-2] == 1:
+            return "1xN"
+        return "Nx1" if width == self.extents[-1] == 1 else "square" if height == width else "other"
 
     @property
     def counts(self) -> Shape:
@@ -82,3 +122,20 @@ class Sliding:
         dilations = zip(letters, self.dilations, strict=True)
         dilated = {f"dilation_{axis}_factor": n for axis, n in dilations if n > 1}
         return {"padding": self.padding, **strides, **dilated}
+
+
+def _draw_steps(
+    draw: Draw, axes: int, form: Window, typical: Sequence[int], usual: Sequence[int], longest: int
+) -> list[int]:
+    """Strides or dilations. They are usually equal, or 1 across a row or a column."""
+    first = draw.length(typical, (1, 1, 1, *usual[-1:]) if form.image == "row" else usual, longest)
+    usual = {"row": usual, "column": (1,)}.get(form.image, (first,))
+    return [first, *(draw.length(typical, usual, longest) for _ in range(axes - 1))]
+
+
+def _draw_image(draw: Draw, form: Window) -> list[int]:
+    if form.image == "plane":
+        height = draw.length(12, SIDES)
+        return [height, draw.length(17, (height,) * len(SIDES) + SIDES)]
+    sides = [draw.length((1, 2, 3), (1,)), draw.length(49, ROW_LENGTHS)]
+    return sides if form.image == "row" else sides[::-1]
