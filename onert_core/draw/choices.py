@@ -67,7 +67,7 @@ class Choices:
         rest = list(items)
         return [rest.pop(self.integer(0, len(rest) - 1)) for _ in items]
 
-    def rng(self) -> np.random.Generator:
+    def rng(self) -> "np.random.Generator":
         return np.random.default_rng(self.integer(0, 2**16))
 
     def extent(self, most: int = 65) -> int:
@@ -175,6 +175,8 @@ class Choices:
                 usual = sorted(usual)[len(usual) // 2 :]
             else:
                 usual = [n for n in usual if n <= most] or [min(*usual, most)]
+        elif aim.long_axis is not None:  # a usual value may be a copy of the long one
+            usual = [n for n in usual if n < THRESHOLDS[0][0]] or options
         if self._is_usual():
             return self._any(usual)
         if aim.usual and self._source(0, 3):

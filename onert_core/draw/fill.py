@@ -25,7 +25,7 @@ _WORDS = (b"", b"a", b"film", b"a fine film", b" two  spaces ", "\u00e9t\u00e9".
 
 
 def values(
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
     kind: str,
     shape: Shape,
     style: Style,
@@ -51,7 +51,7 @@ def values(
 
 
 def _floats(
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
     dtype: DType,
     shape: Shape,
     style: Style,
@@ -75,7 +75,7 @@ def _floats(
 
 
 def _integers(
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
     kind: str,
     shape: Shape,
     style: Style,
@@ -106,7 +106,7 @@ _SKEWED = ("bell", "high", "low", "sparse", "last")
 
 
 def _skewed(
-    rng: np.random.Generator, even: Array, style: Style, low: float, high: float, zero: float
+    rng: "np.random.Generator", even: Array, style: Style, low: float, high: float, zero: float
 ) -> Array:
     """Turn values that are spread evenly from `low` to `high` into those of another style."""
     zero = min(max(zero, low), high)

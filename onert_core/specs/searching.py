@@ -39,6 +39,8 @@ class _ArgExtremum(Op):
     def example(cls, draw: Draw, x: str, axis: str) -> Example:
         shape = list(draw.shape(1))
         along = draw.axis(len(shape))
+        if max(shape) > 127 and draw.integer(0, 3):  # so that an index outgrows 8 or 16 bits
+            along = shape.index(max(shape))
         shape[along] = shape[along] or 1
         return cls(), [draw.tensor(x, shape), draw.parameter([along], axis)]
 
@@ -74,6 +76,7 @@ class TopK(Movement):
     @classmethod
     def example(cls, draw: Draw, x: str, k: str) -> Example:
         shape = draw.shape(1)
+        shape = (*shape[:-1], min(shape[-1], 2**15 - 1))  # an int16 may hold `k` and the indices
         count = 0 if draw.rarely(16) else min(draw.integer(1, shape[-1]), shape[-1])
         return cls(), [draw.tensor(x, shape), draw.parameter(count, k)]
 
@@ -90,7 +93,7 @@ class Where(Op):
 
     @classmethod
     def example(cls, draw: Draw, condition: str) -> Example:
-        shape = draw.shape(1, most=512)
+        shape = draw.shape(1, typical=512)
         values = draw.rng().integers(0, 100, shape) * (draw.rng().random(shape) < 0.5)
         return cls(), [draw.given(condition, values)]
 

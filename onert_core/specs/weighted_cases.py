@@ -68,7 +68,7 @@ def _draw_weights(
 def _normalising_factor(x: Value, weights: Array, terms: int) -> float:
     """A power of two that brings sums of `terms` products to about 3."""
     assert x.data is not None
-    if not x.size:
+    if not (x.size and weights.size):
         return 1
     signal = x.quantization.real(x.data) if x.quantization else x.data.astype(float)
     with np.errstate(all="ignore"):

@@ -73,7 +73,7 @@ class Sliding:
         dilations = [1] * axes
         if dilated:
             dilations = _draw_steps(draw, axes, form, (*[1] * 9, 2, 3), form.dilations, longest)
-        if draw.choice((False, True), usual=(False,)) and draw.aim.long_axis is None:
+        if draw.choice((False, True), usual=(False,)) and max(height, strides[0]) <= 16:
             # Backends often have special kernels for square windows.
             window, strides = window[:1] * axes, strides[:1] * axes
 
@@ -83,7 +83,7 @@ class Sliding:
         ):
             if stride > 4:
                 extents[axis] += stride
-            if extents[axis] <= (reach := (taps - 1) * dilation):
+            if extents[axis] <= (reach := (taps - 1) * dilations[axis]):
                 extents[axis] += reach if padding == "VALID" or draw.boolean() else 0
         batch = 0 if draw.rarely(32) else draw.length((1, 1, 2, 3), BATCHES)
         return cls(batch, padding, *map(tuple, (extents, window, strides, dilations)))

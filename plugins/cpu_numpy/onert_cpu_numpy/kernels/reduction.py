@@ -16,6 +16,7 @@ from onert_cpu_numpy.fixed_point import (
     quantize_multiplier,
     rescale,
     rescale_wide,
+    round_half_away,
 )
 
 _FOLDS: dict[str, np.ufunc] = {
@@ -58,13 +59,18 @@ def quantized_sum(node: Node) -> Kernel:
     x, (out,), count, finish = node.inputs[0], node.outputs, _count(node), finisher(node)
     if not count:
         return lambda codes, axes: np.full(out.shape, out.zero_point, out.dtype)
-    q, exponent = map(int, quantize_multiplier(x.scale / out.scale))
+    ratio = x.scale / out.scale
+    q, exponent = map(int, quantize_multiplier(ratio))
     if node.op == "MEAN":  # fold 1 / count into the multiplier, keeping as many bits as fit
+        ratio /= count
         bits = min(count.bit_length() - 1, 32, 31 + exponent)
         q, exponent = (q << bits) // count, exponent - bits
 
     def total(codes: Array, axes: tuple[int, ...]) -> Array:
-        return finish(rescale(codes.sum(axes, np.int64) - count * x.zero_point, q, exponent))
+        sums = codes.sum(axes, np.int64) - count * x.zero_point
+        steps = rescale(sums.clip(INT32_MIN, INT32_MAX), q, exponent)
+        # A long sum of int16 codes outgrows the 32 bits that `rescale` takes.
+        return finish(np.where(np.abs(sums) > INT32_MAX, round_half_away(sums * ratio), steps))
 
     return _over_axes(node, total)
 

@@ -1,5 +1,6 @@
 """SOFTMAX and LOG_SOFTMAX, along the last axis."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,6 +18,7 @@ from onert_cpu_numpy.fixed_point import (
 from onert_cpu_numpy.tables import interpolate, segment_table
 
 _EIGHT_BIT = ("qint8", "quint8")
+_LOG_2 = round(math.log(2) * 2**26)  # in Q5
 
 
 @backend.kernel("SOFTMAX")
@@ -57,7 +59,9 @@ def log_softmax_8_bit(node: Node) -> Kernel:
     terms = rounding_shift_right(powers, 12)
 
     def run(gaps: Array) -> Array:
-        log_total = fixed_math.log(np.minimum(_row_sums(terms[gaps]), INT32_MAX), 12)
+        total = _row_sums(terms[gaps])
+        halvings = np.maximum(fixed_math.bit_length(total) - 31, 0)  # if it outgrows 32 bits
+        log_total = fixed_math.log(total >> halvings, 12) + halvings * _LOG_2
         return rounding_shift_right(logits[gaps] - log_total, 22) + node.outputs[0].zero_point
 
     return _on_gaps(node, run)

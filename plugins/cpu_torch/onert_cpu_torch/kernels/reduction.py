@@ -51,7 +51,15 @@ def quantized_sum(node: Node) -> TorchKernel:
     if node.op == "MEAN" and (length := _length(node)):
         kept_bits = (e + 31).clamp(max=min(int(math.log2(length)), 32))
         q, e = (q << kept_bits) // length, e - kept_bits
-    return _by_rows_of_steps(node, lambda rows: rescale(rows.sum(1), q, e))
+    ratio = node.inputs[0].scale / node.outputs[0].scale
+    ratio /= max(_length(node), 1) if node.op == "MEAN" else 1
+
+    def rescaled(rows: Tensor) -> Tensor:
+        total = rows.sum(1)
+        wide = total.sign() * (total.abs().double() * ratio + 0.5).clamp(max=INT32_MAX).long()
+        return torch.where(total.abs() > INT32_MAX, wide, rescale(total, q, e))
+
+    return _by_rows_of_steps(node, rescaled)
 
 
 @kernel("REDUCE_PROD", dtypes=QUANTIZED)

@@ -1,5 +1,7 @@
 """SOFTMAX and LOG_SOFTMAX, along the last axis."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -43,7 +45,8 @@ def eight_bit(node: Node) -> TorchKernel:
     def normalise(centred: Tensor) -> Tensor:
         total = summands[-centred].sum(-1, keepdim=True)
         if node.op == "LOG_SOFTMAX":
-            log_total = fixed_math.log(total.clamp(max=INT32_MAX), 12)
+            excess = (torch.frexp(total.double())[1].long() - 31).relu()  # bits beyond an int32
+            log_total = fixed_math.log(total >> excess, 12) + excess * round(math.log(2) * 2**26)
             return info.max - rounding_shift_right(log_total - logits[-centred], 22)
         inverse, n = fixed_math.reciprocal(total)
         return info.min + rescale(powers[-centred], inverse, info.bits - 12 - n)
