@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from onert_core.util.errors import Error
+
 THRESHOLDS = (
     (128, 129, 130, 131, 132, 136, 144, 160, 192, 255),
     (256, 257, 258, 259, 260, 264, 272, 300, 384),
@@ -45,6 +47,11 @@ class Bounds:
     float_format: str | None = None
     """A narrow float kind in which the backend computes. Most floats are drawn in its range."""
 
+    def allow(self, values: int, size: int) -> bool:
+        """Whether there is room for so many values, of `size` bytes in all."""
+        limits = (self.max_values, values), (self.max_bytes, size)
+        return all(limit is None or needed <= limit for limit, needed in limits)
 
-class TooLarge(Exception):
+
+class TooLarge(Error):
     """The case that is being drawn does not fit its `Bounds`."""

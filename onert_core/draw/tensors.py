@@ -124,9 +124,8 @@ class Draw(Choices):
 
     def require_room(self, values: int, size: int) -> None:
         """Give up this case if so many values, of `size` bytes in all, are beyond its bounds."""
-        limits = (self.bounds.max_values, values), (self.bounds.max_bytes, size)
-        if any(limit is not None and needed > limit for limit, needed in limits):
-            raise TooLarge
+        if not self.bounds.allow(values, size):
+            raise TooLarge(f"a case of {size:,} bytes or more is too large for this backend.")
 
     def _style(self, allowed: Sequence[fill.Style]) -> fill.Style:
         # Operands are often alike, as many faults need an extreme value in both.

@@ -78,9 +78,7 @@ class Sliding:
             window, strides = window[:1] * axes, strides[:1] * axes
 
         extents = _draw_image(draw, form) if axes == 2 else [draw.extent(n) for n in (4, 4, 5)]
-        for axis, (taps, stride, dilation) in enumerate(
-            zip(window, strides, dilations, strict=True)
-        ):
+        for axis, (taps, stride) in enumerate(zip(window, strides, strict=True)):
             if stride > 4:
                 extents[axis] += stride
             if extents[axis] <= (reach := (taps - 1) * dilations[axis]):

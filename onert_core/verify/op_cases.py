@@ -11,6 +11,7 @@ import numpy as np
 
 from onert_core.accuracy import before_activation
 from onert_core.draw import Draw
+from onert_core.draw.aim import Bounds
 from onert_core.dtypes import Array, code_range, plain_kind
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.ir.quantization import Quantization
@@ -72,11 +73,13 @@ def finish_case(node: Node, draw: Draw) -> Case:
             fed = {value: bare for value, bare in fed.items() if bare is not needed.value}
 
 
+def fits(node: Node, bounds: Bounds) -> bool:
+    """Whether the node's operands and results together are within the bounds."""
+    return bounds.allow(*_room(node))
+
+
 def require_room(draw: Draw, node: Node) -> None:
-    """Raise `TooLarge` unless the node's operands and results fit the bounds of `draw`."""
-    values = {value for value in (*node.inputs, *node.outputs) if value}
-    sizes = [(abs(value.size), value.dtype.itemsize) for value in values]
-    draw.require_room(sum(n for n, _ in sizes), sum(n * width for n, width in sizes))
+    draw.require_room(*_room(node))
 
 
 def seeded_cases(spec: type[Op], dtype: str, count: int, seed: int = 0) -> Iterator[Case]:
@@ -96,6 +99,11 @@ def scaled_node(
 _PLACEHOLDER = Quantization.of(1.0)
 _FAR_SCALES = (2**-4, 2**-8, 2**-15, 2**-24, 2**-32, 2**6, 2**12)
 """Factors on a fitting scale, with which nearly all results saturate or vanish."""
+
+
+def _room(node: Node) -> tuple[int, int]:
+    values = {value for value in (*node.inputs, *node.outputs) if value}
+    return sum(abs(v.size) for v in values), sum(abs(v.size) * v.dtype.itemsize for v in values)
 
 
 def _mostly_first(options: Sequence[Any]) -> Sequence[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from onert_core.dtypes import Array
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.nodes import specialise
@@ -41,6 +42,11 @@ def shrink(
     return node, inputs
 
 
+def halved(node: Node, inputs: Sequence[Any]) -> Iterator[tuple[Node, list[Any]]]:
+    """Each valid node in which some axes are half as long. The longest axes come first."""
+    return _candidates(node, inputs, lambda extent: _halves(extent)[:1])
+
+
 def _halves(extent: int) -> list[slice]:
     half = (extent + 1) // 2
     return [slice(0, half), slice(extent - half, extent)]
@@ -64,13 +70,14 @@ def _candidates(
         groups = (group for size in sizes for group in combinations(axes, size))
         for group in islice(groups, _MOST_GROUPS):
             for window in windows(extent):
-                if smaller := _sliced(node, inputs, group, window):
+                if smaller := sliced(node, inputs, group, window):
                     yield smaller
 
 
-def _sliced(
-    node: Node, inputs: Sequence[Any], axes: Axes, window: slice
+def sliced(
+    node: Node, inputs: Sequence[Any], axes: Axes, window: slice | Array
 ) -> tuple[Node, list[Any]] | None:
+    """The node on the positions `window` of these axes, or None if that is not valid."""
     values, arrays = list(node.inputs), list(inputs)
     try:
         for position, axis in axes:
@@ -88,7 +95,7 @@ def _sliced(
     return smaller, arrays
 
 
-def _sliced_value(value: Value, array: Any, axis: int, window: slice) -> Value:
+def _sliced_value(value: Value, array: Any, axis: int, window: slice | Array) -> Value:
     quantization = value.quantization
     if quantization and quantization.axis == axis and quantization.block_size is None:
         scale, zero_point = quantization.scale[window], quantization.zero_point[window]

@@ -1,11 +1,14 @@
 """Sort a node's facts into the few classes that kernels tell apart."""
 
 import math
+import typing
 from bisect import bisect_right
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
 
 from onert_core.dtypes import code_range
 from onert_core.ir.graph import Node
+from onert_core.spec.op import Op, option_types, signatures_by_dtype
 from onert_core.verify.facts import facts, named_operands
 
 _LENGTH_STARTS = (0, 1, 2, 4, 8, 17, 128, 256, 512, 32768, 65536)
@@ -37,6 +40,37 @@ def features(node: Node) -> dict[str, str]:
             found[name], found[f"{name} mod 16"] = _length_class(fact), _remainder(fact)
         else:
             found[name] = str(fact)
+    return found
+
+
+def classes_of(node: Node, feature: str) -> Sequence[str]:
+    """Every class that a feature can have for this op and dtype, if they can be listed."""
+    spec, (operand, _, key) = type(node.options), feature.partition(".")
+    fact = node.options.case_facts(node).get(feature)
+    if feature.endswith(" mod 16"):
+        return REMAINDERS
+    if type(fact) is int:
+        return LENGTH_CLASSES[1:]
+    if isinstance(fact, bool) or key == "constant" or feature in ("empty", "repeated"):
+        return "False", "True"
+    names = [name for name, _ in named_operands(node)]
+    if key == "kind" and operand in names:
+        position = names.index(operand)
+        signatures = signatures_by_dtype(spec)[node.dtype]
+        slots = [one.inputs[position] for one in signatures if position < len(one.inputs)]
+        if position != spec.dtype_operand:
+            kinds = (kind for slot in slots for kind in (*slot.kinds, *["omitted"] * slot.optional))
+            return list(dict.fromkeys(kinds))
+    return list(map(str, option_values(spec).get(feature, ())))
+
+
+def option_values(spec: type[Op]) -> Mapping[str, Sequence[Any]]:
+    """The values of each option that is a boolean or an enum."""
+    found: dict[str, Sequence[Any]] = {}
+    for name, hint in option_types(spec).items():
+        plain = typing.get_args(hint)[0] if typing.get_origin(hint) is Annotated else hint
+        if plain is bool or typing.get_origin(plain) is Literal:
+            found[name] = typing.get_args(plain) or (False, True)
     return found
 
 

@@ -43,12 +43,15 @@ class _Candidate(NamedTuple):
 
 
 class Sampler:
-    """`draw_node` is the cheap first half of drawing a case. Without it, cases are not chosen."""
+    """`draw_node` is the cheap first half of drawing a case. Without it, cases are not chosen.
+
+    Unless they are `aimed`, all turns are for any valid node.
+    """
 
     def __init__(
-        self, draw_node: Callable[[Draw], Node] | None, seed: str, bounds: Bounds | None = None
+        self, draw_node: Callable[[Draw], Node] | None, seed: str, bounds: Bounds, aimed: bool = True
     ) -> None:
-        self.bounds = bounds or Bounds()
+        self.bounds, self._turns = bounds, _TURNS if aimed else ("any",)
         self._draw_node, self._random = draw_node, Random(seed)
         self._turn = -1
         self._changeable = self._long_axes = 1
@@ -63,7 +66,7 @@ class Sampler:
         self._turn += 1
         self._chosen = None
         if self._draw_node:
-            aims = self._aims(_TURNS[self._turn % len(_TURNS)])
+            aims = self._aims(self._turns[self._turn % len(self._turns)])
             candidates = list(filter(None, map(self._candidate, aims)))
             self._chosen = max(candidates, key=self._merit, default=None) or self._candidate(Aim())
         seed, aim, _ = self._chosen or (self._random.getrandbits(64), Aim(), None)
@@ -87,7 +90,7 @@ class Sampler:
             return [Aim(usual, long_axis=axis, threshold=threshold)] * 2
         if turn == "near":
             return [Aim(usual=True, changes=self._changes()) for _ in range(_CANDIDATES)]
-        if self._turn % _FULL_SIZE_EVERY == len(_TURNS) - 1:
+        if turn == "usual" and self._turn % _FULL_SIZE_EVERY == len(_TURNS) - 1:
             return [Aim(usual=True, full_size=True)]
         return [Aim(usual=turn == "usual")] * _CANDIDATES
 

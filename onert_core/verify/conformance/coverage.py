@@ -1,0 +1,98 @@
+"""What the cases of one op and dtype covered, and so what a pass means."""
+
+import re
+from collections import Counter, defaultdict
+from typing import TypedDict
+
+import numpy as np
+
+from onert_core.ir.graph import Node
+from onert_core.judge import Judgement, Verdict
+from onert_core.judge.judgement import Judge
+from onert_core.judge.rules import RuleTally, has_rule
+from onert_core.verify.conformance.features import classes_of, features
+
+_MOST_REASONS = 12
+
+
+class FeatureCoverage(TypedDict):
+    taken: dict[str, int]
+    """How many compared cases had each class of the feature."""
+    declined: list[str]
+    """The classes that were drawn, but only in cases that the backend declined."""
+    never_drawn: list[str]
+
+
+class Coverage(TypedDict):
+    features: dict[str, FeatureCoverage]
+    sizes: dict[str, list[int]]
+    """The least and the greatest value of each length in the compared cases."""
+    declines: dict[str, int]
+    """The commonest reasons. Those that differ only in their numbers count as one."""
+    steps: int | None
+    """For quantized results, the greatest distance of a code from the reference's."""
+    rule: str | None
+    """The rounding rule that gives the backend's codes where they differ, if one does."""
+
+
+class CoverageTally:
+    """Collects the `Coverage` of single-op cases."""
+
+    def __init__(self) -> None:
+        self._taken: dict[str, Counter[str]] = defaultdict(Counter)
+        self._declined: dict[str, set[str]] = defaultdict(set)
+        self._sizes: dict[str, list[int]] = {}
+        self._reasons: dict[str, list[str]] = defaultdict(list)
+        self._steps: int | None = None
+        self._rules, self._rounds = RuleTally(), False
+        self._node: Node | None = None
+
+    def add_declined(self, node: Node, reason: str) -> None:
+        self._node = node
+        self._reasons[re.sub(r"(?<![a-z\d])\d+", "", reason)].append(reason)
+        for name, found in features(node).items():
+            self._declined[name].add(found)
+
+    def add_taken(self, node: Node, judge: Judge | None, judgement: Judgement | None) -> None:
+        self._node = node
+        for name, found in features(node).items():
+            self._taken[name][found] += 1
+        for name, fact in node.options.case_facts(node).items():
+            if type(fact) is int:
+                least, most = self._sizes.get(name, (fact, fact))
+                self._sizes[name] = [min(least, abs(fact)), max(most, fact)]
+        if judge and judgement and node.outputs[0].quantization:
+            self._add_codes(judge, judgement)
+
+    def result(self) -> Coverage | None:
+        if (node := self._node) is None:
+            return None
+        found: dict[str, FeatureCoverage] = {}
+        for name in dict.fromkeys((*self._taken, *self._declined)):
+            taken, declined = self._taken[name], self._declined[name]
+            possible = classes_of(node, name)
+            order = [*possible, *sorted({*taken, *declined} - {*possible})]
+            found[name] = {
+                "taken": {one: taken[one] for one in order if one in taken},
+                "declined": [one for one in order if one in declined and one not in taken],
+                "never_drawn": [one for one in possible if one not in {*taken, *declined}],
+            }
+        reasons = sorted(self._reasons.values(), key=len, reverse=True)[:_MOST_REASONS]
+        return {
+            "features": found,
+            "sizes": self._sizes,
+            "declines": {alike[0]: len(alike) for alike in reasons},
+            "steps": self._steps,
+            "rule": next(iter(self._rules.fitting), None) if self._rounds else None,
+        }
+
+    def _add_codes(self, judge: Judge, judgement: Judgement) -> None:
+        self._steps = self._steps or 0
+        for found in judgement.comparisons:
+            if found.value.quantization:
+                specified = found.wrong | ~found.outside
+                distance = np.abs(found.got.astype(np.int64) - found.reference)[specified]
+                self._steps = max(self._steps, int(distance.max(initial=0)))
+        if judgement.verdict is Verdict.ROUNDING and has_rule(judge.probe.node):
+            self._rounds = True
+            self._rules.add(judge.probe, judgement.comparisons[0])
