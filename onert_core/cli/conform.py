@@ -8,19 +8,32 @@ import typer
 from onert_core.cli import common
 from onert_core.cli.destinations import check_destinations
 from onert_core.judge.real import DEFINITION
+from onert_core.util.errors import ConfigError
 from onert_core.util.files import write_atomically
 
 
 def conform(
     backend: Annotated[str, typer.Argument(metavar="NAME", help="The backend to test.")],
+    more_models: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
     ops: Annotated[
         list[str] | None,
         typer.Option("--op", metavar="OP[:DTYPE]", help="Test only these; * matches any letters."),
     ] = None,
-    cases: Annotated[int, typer.Option(min=0, metavar="N", help="Cases per op and dtype.")] = 200,
+    cases: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Cases per op and dtype; 200 to 600 by default."),
+    ] = None,
     graphs: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Add random graphs of several ops.")
-    ] = 0,
+        int | None,
+        typer.Option(min=0, metavar="N", help="Random graphs; 100 for a compiler by default."),
+    ] = None,
+    like: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="MODEL ...", help="Test these models' layers and their neighbours."),
+    ] = None,
+    coverage: Annotated[
+        bool, typer.Option("--coverage", help="Say what was covered, however many ops there are.")
+    ] = False,
     seed: common.Seed = 0,
     reference: Annotated[
         str, typer.Option(metavar="NAME", help="The backend to compare with.")
@@ -47,7 +60,14 @@ def conform(
     from onert_core.util.json_file import write_json
     from onert_core.verify.conformance.suite import conform as run_suite
 
-    check_destinations([(json, "JSON"), (html, "HTML"), (junit, "XML")], [known_failures], repro)
+    if more_models and not like:
+        raise ConfigError(
+            f'"{more_models[0]}" is one argument too many. Name one backend, and put --like '
+            "before any models."
+        )
+    models = [*(like or ()), *(more_models or ())]
+    reports = [(json, "JSON"), (html, "HTML"), (junit, "XML")]
+    check_destinations(reports, [known_failures, *models], repro)
     common.trace_crashes()
     common.keep_hypothesis_out_of_the_working_folder()
     with common.progress_bar("Testing") as progress:
@@ -56,6 +76,7 @@ def conform(
             common.split_names(ops) if ops else None,
             cases=cases,
             graphs=graphs,
+            like=models,
             seed=seed,
             reference=reference,
             known_failures=known_failures,
@@ -64,7 +85,7 @@ def conform(
             timeout=timeout,
             progress=progress,
         )
-    print_conform(report, common.console())
+    print_conform(report, common.console(), all_coverage=coverage)
     if json:
         write_json(json, report.to_json())
     if html or junit:

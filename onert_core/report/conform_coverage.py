@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from onert_core.util.wording import counted
-from onert_core.verify.conformance.coverage import Coverage
-from onert_core.verify.conformance.results import CellResult
+from onert_core.verify.conformance.results import CellResult, Coverage
 
 
 def coverage_headline(result: CellResult) -> str:

@@ -1,5 +1,6 @@
 """A conformance report as an HTML page, and as JUnit XML."""
 
+from onert_core.report.conform_coverage import coverage_headline, coverage_rows
 from onert_core.report.conform_matrix import MARKS, Matrix, mark
 from onert_core.report.html import render
 from onert_core.report.junit import JunitCase, junit_xml
@@ -9,7 +10,14 @@ from onert_core.verify.conformance.results import CellResult, ConformReport, gro
 def conform_page(report: ConformReport) -> str:
     matrix, failed = Matrix.of(report), group_failures(report.results)
     return render(
-        "conform.html", report=report, matrix=matrix, failed=failed, mark=mark, marks=MARKS
+        "conform.html",
+        report=report,
+        matrix=matrix,
+        failed=failed,
+        mark=mark,
+        marks=MARKS,
+        coverage_headline=coverage_headline,
+        coverage_rows=coverage_rows,
     )
 
 

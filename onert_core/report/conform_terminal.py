@@ -1,25 +1,29 @@
 """A conformance report in the terminal."""
 
 import textwrap
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
 
 from onert_core.judge import Verdict
+from onert_core.report.conform_coverage import coverage_headline, coverage_rows
 from onert_core.report.conform_matrix import MARKS, Matrix, mark, short_name
 from onert_core.report.style import plain, styled
 from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformReport, group_failures
 
 _MOST_DECLINES_EXPLAINED = 8
 _MOST_CASES_SHOWN = 12
+_MOST_COVERED_IN_FULL = 6
 
 
-def print_conform(report: ConformReport, console: Console) -> None:
+def print_conform(report: ConformReport, console: Console, all_coverage: bool = False) -> None:
     matrix = Matrix.of(report)
     paragraphs = [
         _grid(matrix),
         _declines(matrix),
         _skips(report),
+        *_coverage(report, all_coverage),
         *_failures(report),
         _repro_hint(report),
         [plain(f"warning: {message}", "yellow") for message in report.stale],
@@ -64,6 +68,25 @@ def _skips(report: ConformReport) -> list[Text]:
         return []
     count, first = sum(result.skipped for result in partial), partial[0]
     return [plain(f"{count} cases had no reference; the first, {first.label}: {first.skip_reason}")]
+
+
+def _coverage(report: ConformReport, in_full: bool) -> list[list[Text]]:
+    """What each pass covers. Among many, only the passes that have a limit get a line."""
+    passes = [result for result in report.results if result.compared and not result.unexpected]
+    if in_full or len(passes) <= _MOST_COVERED_IN_FULL:
+        return [_covered(result, None) for result in passes]
+    limited = (r for r in passes if r.coverage and (r.declined or r.coverage["steps"]))
+    lines = [line for result in limited for line in _covered(result, ("declined",))]
+    return [[*lines, plain("--coverage says what the cases of each op and dtype covered.", "dim")]]
+
+
+def _covered(result: CellResult, headings: Sequence[str] | None) -> list[Text]:
+    lines = [Text("  ").join((plain(result.label, "bold"), plain(coverage_headline(result))))]
+    for heading, text in coverage_rows(result.coverage).items() if result.coverage else ():
+        if headings is None or heading in headings:
+            wrapped = textwrap.wrap(f"{heading}: {text}", 98, subsequent_indent="  ")
+            lines += [plain(f"  {line}", "dim") for line in wrapped]
+    return lines
 
 
 def _repro_hint(report: ConformReport) -> list[Text]:

@@ -11,6 +11,7 @@ import numpy as np
 from onert_core.dtypes import STRING, Array, canonical, read_only
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.plugin.backend import Backend, Compiled, Hints, Kernel
+from onert_core.runtime.alignment import aligning, declared_alignment
 from onert_core.runtime.threads import limited
 from onert_core.util.errors import BackendError, Decline, Error, Misbehaved, blame
 
@@ -71,6 +72,7 @@ def place(backend: Backend, node: Node, hints: Hints) -> Placed:
                 f"its kernel returned {type(kernel).__name__} when given the node. "
                 "It must return the function that runs the node."
             )
+    kernel = aligning(kernel, declared_alignment(backend, [node]))
     return Placed(node, backend, limited(kernel, node, hints.threads), hints)
 
 
@@ -125,9 +127,12 @@ def compile_step(
     """If the compiler can, it writes each of the `updates` into its input, which is returned."""
     assert backend.compiler is not None
     pairs = {a: b for b, a in updates.items() if b in graph.inputs and a in graph.outputs}
+    alignment = declared_alignment(backend, graph.nodes)
     with blamed(lambda: f"compiling from {graph.nodes[0]}", backend):
-        if not (pairs and backend.abilities and backend.abilities.updates_in_place()):
-            return Step(backend.compiler.compile(graph, hints), graph, backend)
+        # An input that must be copied to be aligned cannot be updated in place.
+        can_update = alignment == 1 and backend.abilities and backend.abilities.updates_in_place()
+        if not (pairs and can_update):
+            return Step(aligning(backend.compiler.compile(graph, hints), alignment), graph, backend)
         returned = tuple(value for value in graph.outputs if value not in pairs)
         state = tuple((before, after) for after, before in pairs.items())
         compiled = backend.compiler.compile(replace(graph, outputs=returned, state=state), hints)

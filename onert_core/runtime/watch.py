@@ -1,21 +1,25 @@
 """Catch a backend that changes memory which is not its own."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.plugin.definition import require_independent
+from onert_core.runtime.alignment import copy_at, trial_offset
 from onert_core.runtime.steps import prepare
 from onert_core.util.errors import Misbehaved
 
 
-def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:
+def prepare_watched(
+    backend: Backend, graph: Graph, hints: Hints, offset: Callable[[Array], int] = trial_offset
+) -> Compiled:
     """Like `prepare`, but the backend works on copies, and the caller gets copies of the results.
 
     Native code ignores read-only flags, and other backends would be blamed for what it overwrites.
+    `offset` says where in a page the copy of an input starts.
     """
     for node in graph.nodes if hints.strict else ():
         require_independent(backend, node)
@@ -27,7 +31,7 @@ def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:
 
     def run(*arrays: Array) -> Sequence[Array]:
         nonlocal earlier
-        inputs = _Unchanging([array.copy() for array in arrays])
+        inputs = _Unchanging([copy_at(array, offset(array)) for array in arrays])
         results = compiled(*inputs.arrays)
         inputs.check("it wrote into one of its inputs")
         constants.check("it wrote into one of its constants")
@@ -41,7 +45,7 @@ def prepare_watched(backend: Backend, graph: Graph, hints: Hints) -> Compiled:
 def with_own_constants(graph: Graph) -> Graph:
     operands = (value for node in graph.nodes for value in node.inputs if value)
     copies = {
-        value: value.holding(value.data.copy()) for value in operands if value.data is not None
+        value: value.holding(copy_at(value.data, 0)) for value in operands if value.data is not None
     }
     nodes = (replace(n, inputs=tuple(copies.get(v, v) for v in n.inputs)) for n in graph.nodes)
     return replace(graph, nodes=tuple(nodes))

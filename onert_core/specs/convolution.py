@@ -173,7 +173,7 @@ class DepthwiseConv2D(DilatedConvolution):
 
     def case_facts(self, node: Node) -> dict[str, Any]:
         x, weights, _ = node.inputs
-        return super().case_facts(node) | {"multiplier": weights.shape[3] // x.shape[3]}
+        return super().case_facts(node) | {"channel_multiplier": weights.shape[3] // x.shape[3]}
 
     @classmethod
     def example(cls, draw: Draw, x: str, weights: str, bias: str | None) -> Example:

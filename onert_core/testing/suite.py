@@ -8,20 +8,22 @@ from typing import Any
 
 import pytest
 
+from onert_core.formats import ModelSource
 from onert_core.judge import Verdict
 from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.results import GRAPHS, CellResult
-from onert_core.verify.conformance.suite import DEFAULT_CASES, Suite
+from onert_core.verify.conformance.suite import Suite
 
 
 def conformance_suite(
     backend: str | Backend,
     ops: Sequence[str] | str | None = None,
     *,
-    cases: int = DEFAULT_CASES,
-    graphs: int = 0,
+    cases: int | None = None,
+    graphs: int | None = None,
+    like: Sequence[ModelSource] | ModelSource = (),
     seed: int = 0,
     reference: str | Backend = DEFINITION,
     known_failures: str | os.PathLike[str] | None = None,
@@ -34,12 +36,12 @@ def conformance_suite(
 
     >>> test_conforms = conformance_suite("cpu_llvm", cases=50)
     """
-    suite = Suite(backend, reference, known_failures, isolate, timeout)
+    suite = Suite(backend, reference, known_failures, isolate, timeout, like)
     plan = suite.plan(ops, cases, graphs)
 
     @cache
     def run(cell: Cell, config: pytest.Config) -> CellResult:
-        count = _option(config, "cases", cases) if cell.op != GRAPHS else plan[cell]
+        count = _option(config, "cases", plan[cell]) if cell.op != GRAPHS else plan[cell]
         return suite.run(cell, count, _option(config, "seed", seed), _option(config, "repro", None))
 
     def warn_if_stale(cell: Cell, config: pytest.Config) -> None:

@@ -20,6 +20,7 @@ from onert_core.ir.graph import Graph, Node
 from onert_core.numerics import Declaration, Declarations
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Compiled, Hints
+from onert_core.runtime.alignment import offset_of
 from onert_core.util.errors import BackendError, Crashed, Error, TimedOut
 from onert_core.util.processes import describe_exit, start_python
 from onert_core.util.wording import printable
@@ -50,6 +51,12 @@ def settle(backend: Backend) -> None:
     """Make the worker free its unused buffers, so that heap corruption crashes now, not later."""
     if isinstance(backend.compiler, _Proxy):
         backend.compiler.settle()
+
+
+def has_compiler(backend: Backend) -> bool:
+    """Whether it has a compiler of its own. The proxy of an isolated backend does not count."""
+    compiler = backend.compiler
+    return compiler.has_compiler() if isinstance(compiler, _Proxy) else compiler is not None
 
 
 def declarations_of(backend: Backend) -> Declarations:
@@ -176,6 +183,9 @@ class _Proxy:
             self._declarations = self._ask("declarations")
         return self._declarations
 
+    def has_compiler(self) -> bool:
+        return bool(self._ask("has_compiler"))
+
     def accept(self, node: Node, hints: Hints) -> None:
         self._ask("accept", node, hints)
 
@@ -188,9 +198,10 @@ class _Proxy:
                 self._started().compiled.add(handle)
 
         def run(*arrays: Array) -> Sequence[Array]:
+            offsets = list(map(offset_of, arrays)) if hints.strict else []
             with self._lock:
                 send()
-                return self._ask("run", handle, arrays)
+                return self._ask("run", handle, arrays, offsets)
 
         weakref.finalize(run, self._released.append, handle)
         with self._lock:

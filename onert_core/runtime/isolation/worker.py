@@ -11,6 +11,7 @@ import socket
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -20,6 +21,7 @@ from onert_core.ir.graph import Graph, Node
 from onert_core.numerics import Declaration
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Compiled, Hints
+from onert_core.runtime.alignment import copy_at, offset_of
 from onert_core.runtime.steps import prepare
 from onert_core.runtime.watch import prepare_watched
 from onert_core.specs import builtin_specs
@@ -42,6 +44,9 @@ class _Host:
         """What `register_kernels` declared. The parent already has the rest."""
         return [one for one in self.backend.declarations if one not in self._declared_on_import]
 
+    def has_compiler(self) -> bool:
+        return self.backend.compiler is not None
+
     def claims(self) -> Mapping[str, Collection[str]]:
         compiled = self.backend.compiler.claims() if self.backend.compiler else {}
         return {
@@ -54,10 +59,12 @@ class _Host:
 
     def compile(self, handle: int, graph: Graph, hints: Hints) -> None:
         # Only the worker can see a backend that writes into its inputs, so it checks that.
-        prepared = prepare_watched if hints.strict else prepare
+        prepared = partial(prepare_watched, offset=offset_of) if hints.strict else prepare
         self.compiled[handle] = prepared(self.backend, graph, hints)
 
-    def run(self, handle: int, arrays: Sequence[Array]) -> Sequence[Array]:
+    def run(self, handle: int, arrays: Sequence[Array], offsets: Sequence[int]) -> Sequence[Array]:
+        """`offsets` is empty, or says where in a page each array started in the parent."""
+        arrays = list(map(copy_at, arrays, offsets)) or arrays
         results = self.compiled[handle](*map(read_only, arrays))
         # Copies, because an array that was read-only here would be read-only for the caller too.
         return [result.copy() for result in results]

@@ -2,37 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from typing import TypedDict
 
 import numpy as np
 
+from onert_core.dtypes import QUANTIZED_KINDS
 from onert_core.ir.graph import Node
 from onert_core.judge import Judgement, Verdict
 from onert_core.judge.judgement import Judge
 from onert_core.judge.rules import RuleTally, has_rule
+from onert_core.verify.conformance.checker import CaseOutcome
 from onert_core.verify.conformance.features import classes_of, features
+from onert_core.verify.conformance.results import Coverage, FeatureCoverage
 
 _MOST_REASONS = 12
-
-
-class FeatureCoverage(TypedDict):
-    taken: dict[str, int]
-    """How many compared cases had each class of the feature."""
-    declined: list[str]
-    """The classes that were drawn, but only in cases that the backend declined."""
-    never_drawn: list[str]
-
-
-class Coverage(TypedDict):
-    features: dict[str, FeatureCoverage]
-    sizes: dict[str, list[int]]
-    """The least and the greatest value of each length in the compared cases."""
-    declines: dict[str, int]
-    """The commonest reasons. Those that differ only in their numbers count as one."""
-    steps: int | None
-    """For quantized results, the greatest distance of a code from the reference's."""
-    rule: str | None
-    """The rounding rule that gives the backend's codes where they differ, if one does."""
 
 
 class CoverageTally:
@@ -47,22 +29,19 @@ class CoverageTally:
         self._rules, self._rounds = RuleTally(), False
         self._node: Node | None = None
 
-    def add_declined(self, node: Node, reason: str) -> None:
+    def add(self, node: Node, outcome: CaseOutcome) -> None:
         self._node = node
-        self._reasons[re.sub(r"(?<![a-z\d])\d+", "", reason)].append(reason)
-        for name, found in features(node).items():
-            self._declined[name].add(found)
-
-    def add_taken(self, node: Node, judge: Judge | None, judgement: Judgement | None) -> None:
-        self._node = node
+        if outcome.verdict is Verdict.DECLINED:
+            self._add_declined(node, outcome.summary)
+            return
         for name, found in features(node).items():
             self._taken[name][found] += 1
         for name, fact in node.options.case_facts(node).items():
             if type(fact) is int:
                 least, most = self._sizes.get(name, (fact, fact))
                 self._sizes[name] = [min(least, abs(fact)), max(most, fact)]
-        if judge and judgement and node.outputs[0].quantization:
-            self._add_codes(judge, judgement)
+        if outcome.judge and outcome.judgement and node.outputs[0].kind in QUANTIZED_KINDS:
+            self._add_codes(outcome.judge, outcome.judgement)
 
     def result(self) -> Coverage | None:
         if (node := self._node) is None:
@@ -85,6 +64,11 @@ class CoverageTally:
             "steps": self._steps,
             "rule": next(iter(self._rules.fitting), None) if self._rounds else None,
         }
+
+    def _add_declined(self, node: Node, reason: str) -> None:
+        self._reasons[re.sub(r"(?<![a-z\d])\d+", "", reason)].append(reason)
+        for name, found in features(node).items():
+            self._declined[name].add(found)
 
     def _add_codes(self, judge: Judge, judgement: Judgement) -> None:
         self._steps = self._steps or 0

@@ -1,8 +1,9 @@
 """Draw the cases of one cell, and keep one shrunk case for each distinct failure."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from onert_core.draw import Draw
 from onert_core.judge import Verdict
@@ -11,16 +12,18 @@ from onert_core.runtime.isolation.proxy import renew_workers
 from onert_core.util.errors import Decline, Error
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.checker import CaseOutcome, Checker, RecordedCase
+from onert_core.verify.conformance.coverage import CoverageTally
 from onert_core.verify.conformance.hypothesis_driver import HypothesisDriver
 from onert_core.verify.conformance.known import KnownFailure
-from onert_core.verify.conformance.random_layers import draw_graph
 from onert_core.verify.conformance.results import GRAPHS, CellResult, Failure
 from onert_core.verify.conformance.shrinking import Shrinker
+from onert_core.verify.conformance.sources import CaseSource
 from onert_core.verify.conformance.traits import Traits
 from onert_core.verify.conformance.wording import describe
-from onert_core.verify.op_cases import draw_case
+from onert_core.verify.op_cases import Case
 
 _DECLINES_BEFORE_GIVING_UP = 40
+_MOST_DRAWN_PER_CASE = 5
 _MOST_SHRUNK = {"new": 4, "similar": 1}
 """For each cell. A similar failure has what an earlier one needs, but has another shape."""
 _FIRST_TRIES, _LATER_TRIES = 400, 120
@@ -45,23 +48,28 @@ class FailureSearch:
         self.found: list[ShrunkFailure] = []
         """The distinct failures. After `run`, the gravest one is first."""
         self._checker, self._cell, self._known = checker, cell, known
-        self._shrinker: Shrinker | None = None
+        self._coverage = CoverageTally()
         self._shrinks_left = dict(_MOST_SHRUNK)
         self._confirmed: set[KnownFailure] = set()
         self._manners = Counter[tuple[Verdict, str]]()
 
-    def run(self, cases: int, seed: int) -> None:
+    def run(self, cases: int, seed: int, layers: Sequence[Case] = ()) -> None:
+        """Go on until `cases` cases are compared. They are like the `layers`, if any are given."""
         if reason := self._reason_not_to_start():
             self.result.summary = reason
             return
-        driver = HypothesisDriver(self._fails, f"{self._cell} {seed}")
-        while self.result.cases < cases and not self._gives_up():
-            driver.next_fails()
-            if self._shrinker:
-                self._shrink(self._shrinker, driver)
-                self._keep(self._shrinker)
-                self._shrinker = None
-                driver = HypothesisDriver(self._fails, f"{self._cell} {seed} {self.result.cases}")
+        source = CaseSource(self._checker, self._cell, seed, layers)
+        given = list(reversed(source.layers))
+        while self._needs_more(cases) and not self._gives_up():
+            draw, compared = None if given else source.sampler.next_draw(), self.result.compared
+            shrinker = self._try(
+                partial(source.draw, draw) if draw else partial(source.record, given.pop())
+            )
+            source.sampler.learn(declined=self.result.compared == compared)
+            if shrinker:
+                self._shrink(shrinker, source, draw)
+                self._keep(shrinker)
+        self.result.coverage = self._coverage.result()
         self.result.summary = self.result.summary or f"no reference: {self.result.skip_reason}"
         if self.found:
             self.found.sort(key=_gravity, reverse=True)
@@ -79,6 +87,12 @@ class FailureSearch:
         if not hasattr(registry.find_spec(op), "example"):
             return f"the spec of {op} has no `example` method to draw cases with"
         return None
+
+    def _needs_more(self, cases: int) -> bool:
+        """A case that is not compared does not count. But a backend may take few, or none."""
+        most = _MOST_DRAWN_PER_CASE * cases if self.result.compared else cases
+        most = max(most, _DECLINES_BEFORE_GIVING_UP)
+        return self.result.compared < cases and self.result.cases < most
 
     def _gives_up(self) -> bool:
         verdicts = Counter(verdict for verdict, _ in self._manners.elements())
@@ -103,40 +117,29 @@ class FailureSearch:
             for (verdict, _), count in self._manners.items()
         )
 
-    def _draw(self, draw: Draw) -> RecordedCase:
-        if self._cell.op == GRAPHS:
-            return draw_graph(self._cell.dtype, draw, self._checker)
-        drawn = draw_case(registry.find_spec(self._cell.op), self._cell.dtype, draw)
-        return self._checker.single(drawn.node, drawn.arrays)
-
-    def _fails(self, draw: Draw) -> bool:
-        """Try a case. It counts as failing only if it is to be shrunk."""
-        if self._shrinker:
-            return self._shrinker.redrawn_fails(lambda: self._draw(draw))
+    def _try(self, make: Callable[[], RecordedCase]) -> Shrinker | None:
+        """Run and count a case. Return a shrinker if it fails in a new way."""
         self.result.cases += 1
         try:
-            case = self._draw(draw)
+            case = make()
         except Error as error:
             self._count_not_run(error)
-            return False
+            return None
         entries = self._entries(case)
         if entries and self._confirmed.issuperset(entries):
             self.result.excused += 1
-            return False
+            return None
         outcome = self._checker(case)
         if outcome.verdict is Verdict.CRASHED and self.result.failed:
             outcome = self._checker(case)  # an earlier failure may have corrupted the heap
         self._count(case, outcome)
-        if outcome.verdict.failed and self._is_new(Traits.of(case, outcome), entries):
-            # No failure may shrink into a known one, or out of it.
-            self._shrinker = Shrinker(
-                self._checker,
-                case,
-                outcome,
-                lambda other: self._entries(other) == entries,
-                _FIRST_TRIES if not self._unexpected() and not entries else _LATER_TRIES,
-            )
-        return self._shrinker is not None
+        if not (outcome.verdict.failed and self._is_new(Traits.of(case, outcome), entries)):
+            return None
+        # No failure may shrink into a known one, or out of it.
+        tries = _FIRST_TRIES if not self._unexpected() and not entries else _LATER_TRIES
+        return Shrinker(
+            self._checker, case, outcome, lambda other: self._entries(other) == entries, tries
+        )
 
     def _entries(self, case: RecordedCase) -> list[KnownFailure]:
         return [entry for entry in self._known if entry.covers(case.graph.nodes)]
@@ -153,6 +156,8 @@ class FailureSearch:
     def _count(self, case: RecordedCase, outcome: CaseOutcome) -> None:
         result = self.result
         result.declined += outcome.verdict is Verdict.DECLINED
+        if self._cell.op != GRAPHS:
+            self._coverage.add(case.calls[0].node, outcome)
         if outcome.verdict.severity > result.verdict.severity or not result.summary:
             result.verdict = max(result.verdict, outcome.verdict, key=lambda v: v.severity)
             result.summary = outcome.summary or "identical to the reference"
@@ -176,8 +181,12 @@ class FailureSearch:
     def _unexpected(self) -> list[ShrunkFailure]:
         return [found for found in self.found if found.failure.known is None]
 
-    def _shrink(self, shrinker: Shrinker, driver: HypothesisDriver) -> None:
-        shrinker.run(driver)
+    def _shrink(self, shrinker: Shrinker, source: CaseSource, draw: Draw | None) -> None:
+        def fails(simpler: Draw) -> bool:
+            return shrinker.redrawn_fails(partial(source.draw, simpler))
+
+        results = sum(value.size for call in shrinker.case.calls for value in call.outputs)
+        shrinker.run(draw and HypothesisDriver(fails, draw, shrinker.case.size + results))
 
     def _keep(self, shrinker: Shrinker) -> None:
         case, outcome = shrinker.case, shrinker.outcome

@@ -1,14 +1,13 @@
-"""Generate cases and shrink a failing one, through Hypothesis's interface for fuzzers.
+"""Shrink the choices of a failing case with Hypothesis.
 
 Hypothesis's own generator is not used. It mixes in constants that it finds in the imported modules,
-so one seed could give different reports. It also prefers small integers, which `Draw` already does.
-So each case is decoded from seeded bytes, and Hypothesis only replays and shrinks a failure.
+so one seed could give different reports. It only gets the choices of a case that has failed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from random import Random
 from typing import Any
 
 import hypothesis
@@ -17,10 +16,11 @@ from hypothesis.database import InMemoryExampleDatabase
 from hypothesis.errors import HypothesisException
 
 from onert_core.draw import Draw
+from onert_core.draw.aim import Aim
 
-_BYTES_PER_CASE = 8192
 _OFFSET = 7**15
 """Added to every choice, so that no constant from an imported module is in its range."""
+_LEAST_ROOM = 4096
 
 
 class StopShrinking(BaseException):
@@ -37,13 +37,17 @@ def _choices(low: int, high: int) -> strategies.SearchStrategy[int]:
 
 
 class HypothesisDriver:
-    """Calls `fails` on one drawn case after another. The same seed gives the same calls."""
+    """Calls `fails` on simpler and simpler forms of the case that `failed` has drawn.
 
-    def __init__(self, fails: Callable[[Draw], bool], seed: str) -> None:
-        @strategies.composite
-        def failures(draw: strategies.DrawFn) -> bool:
-            return fails(Draw(lambda low, high: draw(_choices(low, high)) - _OFFSET))
+    That case holds `values` values. A changed choice may ask for far more, which is refused.
+    """
 
+    def __init__(self, fails: Callable[[Draw], bool], failed: Draw, values: int) -> None:
+        self._fails = fails
+        self._bounds = replace(failed.bounds, max_values=max(2 * values, _LEAST_ROOM))
+        self._first: Sequence[int] | None = failed.choices
+
+    def shrink(self) -> None:
         @settings(
             backend="hypothesis",
             database=InMemoryExampleDatabase(),  # carries the failure to the shrinker
@@ -54,25 +58,27 @@ class HypothesisDriver:
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
         )
-        @hypothesis.seed(seed)
-        @given(failures())
+        @hypothesis.seed(0)
+        @given(strategies.composite(lambda draw: self._try(draw))())
         def test(failed: bool) -> None:
             if failed:
                 raise _Failed
 
-        self._test: Any = test
-        self._random = Random(seed)
-
-    def next_fails(self) -> bool:
-        """Try a new case."""
-        try:
-            self._test.hypothesis.fuzz_one_input(self._random.randbytes(_BYTES_PER_CASE))
-        except _Failed:
-            return True
-        return False
-
-    def shrink(self) -> None:
-        """Try simpler and simpler forms of the latest case, which failed."""
+        runnable: Any = test
+        with suppress(_Failed):
+            runnable.hypothesis.fuzz_one_input(bytes(len(self._first or ()) + 1))
+        self._first = None
         # Hypothesis raises an exception if the backend fails only sometimes.
         with suppress(_Failed, StopShrinking, HypothesisException):
-            self._test()
+            runnable()
+
+    def _try(self, draw: strategies.DrawFn) -> bool:
+        if self._first is not None:  # Make Hypothesis draw just these, and store them as a failure.
+            for choice in self._first:
+                draw(_choices(choice, choice))
+            return True
+
+        def source(low: int, high: int) -> int:
+            return draw(_choices(low, high)) - _OFFSET
+
+        return self._fails(Draw(source, Aim(replay=True), self._bounds))

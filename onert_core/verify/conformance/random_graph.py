@@ -17,7 +17,7 @@ from onert_core.spec.op import require
 from onert_core.util.errors import Decline
 from onert_core.verify.calls import RecordedCall
 from onert_core.verify.conformance.checker import Checker, RecordedCase
-from onert_core.verify.op_cases import scaled_node
+from onert_core.verify.op_cases import fits, scaled_node
 
 _MOST_VALUES = 16384
 
@@ -92,6 +92,7 @@ class RandomGraph:
         )
         node = specialise(node, node.inputs)
         require(all(0 < v.size <= _MOST_VALUES for v in node.outputs), "it is empty or too large")
+        require(fits(node, self.draw.bounds), "it is too large for the backend")
         if not self._checker.takes(node):
             raise Decline(f"it declines {op}")
         call = self._checker.record(node, [*arrays, *[None] * (len(node.inputs) - len(arrays))])

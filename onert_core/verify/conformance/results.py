@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from onert_core.judge import Verdict, worst
 from onert_core.util import versions
@@ -13,6 +13,26 @@ GRAPHS = "graphs"
 """The name that reports use, in place of an op's, for random graphs of several ops."""
 
 _SHARED_FIELDS = ("verdict", "summary", "case", "values", "repro", "known", "symptom")
+
+
+class FeatureCoverage(TypedDict):
+    taken: dict[str, int]
+    """How many compared cases had each class of the feature."""
+    declined: list[str]
+    """The classes that were drawn, but only in cases that the backend declined."""
+    never_drawn: list[str]
+
+
+class Coverage(TypedDict):
+    features: dict[str, FeatureCoverage]
+    sizes: dict[str, list[int]]
+    """The least and the greatest value of each length in the compared cases."""
+    declines: dict[str, int]
+    """The commonest reasons. Those that differ only in their numbers count as one."""
+    steps: int | None
+    """For quantized results, the greatest distance of a code from the reference's."""
+    rule: str | None
+    """The rounding rule that gives the backend's codes where they differ, if one does."""
 
 
 @dataclass
@@ -67,6 +87,8 @@ class CellResult:
     """How many cases were not run, because they fall under a known failure that was seen."""
     never_ran: bool = False
     """Whether every case ended in the same error or crash."""
+    coverage: Coverage | None = None
+    """What the cases of an op covered. Graphs have none."""
 
     def __post_init__(self) -> None:
         if self.verdict.failed and not self.failures:

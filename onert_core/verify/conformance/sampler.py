@@ -49,7 +49,11 @@ class Sampler:
     """
 
     def __init__(
-        self, draw_node: Callable[[Draw], Node] | None, seed: str, bounds: Bounds, aimed: bool = True
+        self,
+        draw_node: Callable[[Draw], Node] | None,
+        seed: str,
+        bounds: Bounds,
+        aimed: bool = True,
     ) -> None:
         self.bounds, self._turns = bounds, _TURNS if aimed else ("any",)
         self._draw_node, self._random = draw_node, Random(seed)

@@ -34,9 +34,10 @@ class Shrinker:
         self._checker, self._may_become = checker, may_become
         self._tries = self._tries_per_phase = tries
 
-    def run(self, driver: HypothesisDriver) -> None:
+    def run(self, driver: HypothesisDriver | None) -> None:
         """The driver's test must pass each case that it draws to `redrawn_fails`."""
-        driver.shrink()
+        if driver:
+            driver.shrink()
         self._drop_ops(self.case)
         if len(self.case.calls) == 1:
             # Hypothesis draws new data as it shrinks. Slicing keeps a rare value that fails.

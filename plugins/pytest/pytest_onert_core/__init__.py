@@ -11,7 +11,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("onert-core", "onert-core's conformance suite").addoption
     add("--onert-backend", action="append", metavar="NAME", help="Add the suite for this backend.")
     add("--onert-known-failures", metavar="FILE", help="That suite's expected failures.")
-    add("--onert-graphs", type=int, default=0, metavar="N", help="Random graphs for that suite.")
+    add("--onert-graphs", type=int, metavar="N", help="Random graphs for that suite.")
     add("--onert-timeout", type=float, metavar="SECONDS", help="Isolate that suite's backend.")
     add("--onert-cases", type=int, metavar="N", help="Cases for each op and dtype.")
     add("--onert-seed", type=int, metavar="S", help="The seed from which cases are drawn.")
