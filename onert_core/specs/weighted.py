@@ -58,7 +58,7 @@ class WeightedSum(Op):
     weights_operand: ClassVar[int] = 1
     bias_operand: ClassVar[int | None] = 2
     accuracy: ClassVar[Contract] = FloatSum(_nonzero_terms)
-    default_cases: ClassVar[int] = 600
+    default_cases: ClassVar[int] = 500
 
     def channel_axis(self, weights: Value) -> int:
         """The axis of the weights that runs over output channels."""

@@ -55,8 +55,9 @@ def _draw_weights(
 
     # As in a trained layer, results are mostly near 1. Otherwise RELU6 would hide them.
     if draw.choice((False, True, True), usual=(True,)):
-        real = quantization.real(data) if quantization else data
-        factor = _normalising_factor(x, real, math.prod(shape) // shape[axis])
+        scale = np.max(quantization.scale) / 2 if quantization else 1
+        taps = (_sample(data) - zero) * scale
+        factor = _normalising_factor(x, taps, math.prod(shape) // shape[axis])
         if quantization:
             quantization = Quantization.of(quantization.scale * factor, zero, axis)
         else:
@@ -65,16 +66,20 @@ def _draw_weights(
     return draw.given(kind, data, quantization=quantization, constant=constant)
 
 
-def _normalising_factor(x: Value, weights: Array, terms: int) -> float:
+def _sample(data: Array) -> Array:
+    return data.reshape(-1)[:: -(data.size // 4096 | 1)].astype(float)
+
+
+def _normalising_factor(x: Value, taps: Array, terms: int) -> float:
     """A power of two that brings sums of `terms` products to about 3."""
     assert x.data is not None
-    if not (x.size and weights.size):
+    if not (x.size and taps.size):
         return 1
-    signal = x.quantization.real(x.data) if x.quantization else x.data.astype(float)
+    signal = (_sample(x.data) - (x.zero_point or 0)) * (x.scale or 1)
     with np.errstate(all="ignore"):
-        taps = weights.astype(float)
-        noise = np.vdot(signal, signal) / signal.size * np.vdot(taps, taps) / taps.size * terms
-        size = np.sqrt(noise) + abs(signal.mean() * taps.mean()) * terms
+        terms_per_pair = terms / signal.size / taps.size
+        noise = math.sqrt(signal.dot(signal) * taps.dot(taps) * terms_per_pair)
+        size = noise + abs(signal.sum() * taps.sum()) * terms_per_pair
     return 2.0 ** round(math.log2(3 / size)) if 2.0**-20 < size < 2.0**40 else 1
 
 

@@ -20,6 +20,7 @@ REMAINDERS = ("16n", "16n+8", "8n+4", "4n+1", "4n+2", "4n+3")
 """What is left of a length after whole vectors."""
 
 _MAIN_OPERANDS = 3
+_NOT_IN_VECTORS = ("batch", "height", "window_h", "window_w", "channel_multiplier")
 
 
 def features(node: Node) -> dict[str, str]:
@@ -29,7 +30,7 @@ def features(node: Node) -> dict[str, str]:
     found |= {name: str(known[name]) for name in ("empty", "repeated")}
     names = [name for name, _ in named_operands(node)]
     for position, name in enumerate(names):
-        if position < _MAIN_OPERANDS:
+        if position < _MAIN_OPERANDS and name != "bias":
             found |= _of_operand(known, name)
         elif not name[-1].isdigit():
             found[f"{name}.kind"] = known[f"{name}.kind"]
@@ -37,7 +38,9 @@ def features(node: Node) -> dict[str, str]:
     del found["result.constant"]
     for name, fact in node.options.case_facts(node).items():
         if type(fact) is int:
-            found[name], found[f"{name} mod 16"] = _length_class(fact), _remainder(fact)
+            found[name] = _length_class(fact)
+            if name not in _NOT_IN_VECTORS:
+                found[f"{name} mod 16"] = _remainder(fact)
         else:
             found[name] = str(fact)
     return found

@@ -59,16 +59,14 @@ class FailureSearch:
             self.result.summary = reason
             return
         source = CaseSource(self._checker, self._cell, seed, layers)
-        given = list(reversed(source.layers))
+        for layer in source.layers:
+            if self._needs_more(cases) and not self._gives_up():
+                self._keep(self._try(partial(source.record, layer)), source, None)
         while self._needs_more(cases) and not self._gives_up():
-            draw, compared = None if given else source.sampler.next_draw(), self.result.compared
-            shrinker = self._try(
-                partial(source.draw, draw) if draw else partial(source.record, given.pop())
-            )
-            source.sampler.learn(declined=self.result.compared == compared)
-            if shrinker:
-                self._shrink(shrinker, source, draw)
-                self._keep(shrinker)
+            chosen, compared = source.sampler.choose(), self.result.compared
+            shrinker = self._try(partial(source.finish, chosen))
+            source.sampler.learn(chosen, taken=self.result.compared > compared)
+            self._keep(shrinker, source, chosen.draw)
         self.result.coverage = self._coverage.result()
         self.result.summary = self.result.summary or f"no reference: {self.result.skip_reason}"
         if self.found:
@@ -188,7 +186,11 @@ class FailureSearch:
         results = sum(value.size for call in shrinker.case.calls for value in call.outputs)
         shrinker.run(draw and HypothesisDriver(fails, draw, shrinker.case.size + results))
 
-    def _keep(self, shrinker: Shrinker) -> None:
+    def _keep(self, shrinker: Shrinker | None, source: CaseSource, draw: Draw | None) -> None:
+        """Shrink and record a new failure, if there is one. `draw` has drawn its case."""
+        if shrinker is None:
+            return
+        self._shrink(shrinker, source, draw)
         case, outcome = shrinker.case, shrinker.outcome
         failure = Failure(outcome.verdict, outcome.summary, describe(case), case.size)
         failure.symptom = outcome.symptom

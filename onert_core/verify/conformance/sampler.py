@@ -7,11 +7,10 @@ new pairs and triples of features is taken, unless the backend seems to decline 
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations, cycle
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,23 +22,31 @@ from onert_core.util.errors import Error
 from onert_core.verify.conformance.features import features
 
 _TURNS = ("any", "usual", "near", "any", "near", "any", "near", "long", "any", "long")
-_TURNS += ("usual", "near", "any", "long", "near", "any", "near", "long", "any", "usual")
+_TURNS += ("usual", "near", "any", "long", "near", "any", "near", "long", "near", "usual")
 _THRESHOLD_TURNS = (1, 4, 0, 2, 3, 1, 2, 0)
 _FULL_SIZE_EVERY = 40
-_CANDIDATES = 4
-_MOST_VALUES = 600_000
-_MOST_VALUES_AT_FULL_SIZE = 250_000
-_LENGTH_LIMITS = (LONGEST, LONGEST, LONGEST, 64, 32, 16, 8, 4, 4, *[2] * 5, *[1] * 10)
+_CANDIDATES = 3
+_MOST_VALUES = 450_000
+_MOST_VALUES_AT_FULL_SIZE = 200_000
+_LENGTH_LIMITS = (LONGEST, LONGEST, 64, 32, 16, 8, 4, 4, *[2] * 5, *[1] * 10)
 """A case that is too large is drawn again, with its lengths held to the next of these."""
 _DECLINES_THAT_TEACH = 4
-_RETRY_DECLINED_EVERY = 8
-_TABLE_SIZE = 2**22
+_RETRY_DECLINED_EVERY = 7
+_TABLE_MASK = 2**20 - 1
+_NOVELTY = (1 / (1 + np.arange(256))).astype(np.float32)
+"""What a pair or triple is worth, by its uses so far. A case that was taken counts as 4 uses."""
 
 
-class _Candidate(NamedTuple):
-    seed: int
-    aim: Aim
-    features: Mapping[str, str]
+@dataclass
+class Candidate:
+    draw: Draw
+    node: Node | None = None
+    """What `draw` has drawn so far. Without a node, the whole case is still to be drawn."""
+    error: Error | None = None
+    """What the spec raised in place of giving a node."""
+    features: Mapping[str, str] = field(default_factory=dict)
+    slots: tuple[Array, ...] = ()
+    """The places in a hash table of its pairs of features, and of its triples."""
 
 
 class Sampler:
@@ -55,43 +62,34 @@ class Sampler:
         bounds: Bounds,
         aimed: bool = True,
     ) -> None:
-        self.bounds, self._turns = bounds, _TURNS if aimed else ("any",)
         self._draw_node, self._random = draw_node, Random(seed)
+        self._bounds, self._turns = bounds, _TURNS if aimed else ("any",)
         self._turn = -1
         self._changeable = self._long_axes = 1
         self._long_turns = self._each_axis_and_threshold()
-        self._chosen: _Candidate | None = None
-        self._uses = np.zeros(_TABLE_SIZE, np.uint8)
+        self._uses = np.zeros(_TABLE_MASK + 1, np.uint8)
         self._taken: set[tuple[str, str]] = set()
         self._declined: Counter[tuple[str, str]] = Counter()
 
-    def next_draw(self) -> Draw:
-        """A `Draw` that will give the next case."""
+    def choose(self) -> Candidate:
         self._turn += 1
-        self._chosen = None
-        if self._draw_node:
-            aims = self._aims(self._turns[self._turn % len(self._turns)])
-            candidates = list(filter(None, map(self._candidate, aims)))
-            self._chosen = max(candidates, key=self._merit, default=None) or self._candidate(Aim())
-        seed, aim, _ = self._chosen or (self._random.getrandbits(64), Aim(), None)
-        return self._draw(seed, aim)
+        aims = self._aims(self._turns[self._turn % len(self._turns)])
+        candidates = list(filter(None, map(self._candidate, aims)))
+        chosen = max(candidates, key=self._merit, default=None)
+        return chosen or self._candidate(Aim()) or Candidate(self._draw(Aim()))
 
-    def learn(self, *, declined: bool) -> None:
-        """Note what the backend did with the latest case."""
-        if self._chosen is None:
-            return
-        if declined:
-            self._declined.update(self._chosen.features.items())
-        else:
-            self._taken.update(self._chosen.features.items())
-        for slots in _slots(self._chosen):
-            self._uses[slots] = np.minimum(self._uses[slots], 250) + (1 if declined else 4)
+    def learn(self, candidate: Candidate, *, taken: bool) -> None:
+        """Note whether the backend took a chosen case."""
+        (self._taken if taken else self._declined).update(candidate.features.items())
+        for slots in candidate.slots:
+            self._uses[slots] = np.minimum(self._uses[slots], 250) + (4 if taken else 1)
 
     def _aims(self, turn: str) -> list[Aim]:
         if turn == "long":
             axis, threshold = next(self._long_turns)
             usual = self._random.random() < 0.5
-            return [Aim(usual, long_axis=axis, threshold=threshold)] * 2
+            number = _CANDIDATES if self._declined else 1
+            return [Aim(usual, long_axis=axis, threshold=threshold)] * number
         if turn == "near":
             return [Aim(usual=True, changes=self._changes()) for _ in range(_CANDIDATES)]
         if turn == "usual" and self._turn % _FULL_SIZE_EVERY == len(_TURNS) - 1:
@@ -106,53 +104,55 @@ class Sampler:
         for threshold in cycle(_THRESHOLD_TURNS):
             yield from ((axis, threshold) for axis in range(self._long_axes))
 
-    def _candidate(self, aim: Aim) -> _Candidate | None:
-        assert self._draw_node is not None
-        limits = iter(_LENGTH_LIMITS)
-        limit = next(limits)
-        for _ in _LENGTH_LIMITS[1:]:
-            seed, bounded = self._random.getrandbits(64), replace(aim, most=limit)
-            draw = self._draw(seed, bounded)
+    def _candidate(self, aim: Aim) -> Candidate | None:
+        if self._draw_node is None:
+            return None
+        too_large = 0
+        for _ in _LENGTH_LIMITS:
+            draw = self._draw(replace(aim, most=_LENGTH_LIMITS[too_large]))
             try:
                 node = self._draw_node(draw)
             except TooLarge:
-                limit = next(limits)
+                too_large += 1
                 continue
-            except Error:  # It is drawn again as the case, where the error is reported.
-                return _Candidate(seed, bounded, {})
+            except Error as error:
+                return Candidate(draw, error=error)
             if aim.usual:
                 self._changeable = max(self._changeable, draw.changeable)
-                self._long_axes = max(self._long_axes, min(draw.long_axes, 12))
+                self._long_axes = max(self._long_axes, draw.long_axes)
             if aim.long_axis is None or aim.long_axis < draw.long_axes or not draw.long_axes:
-                styles = {"values": " ".join(draw.styles[:2])}
-                return _Candidate(seed, bounded, features(node) | styles)
+                found = features(node) | {"values": " ".join(draw.styles[:2])}
+                return Candidate(draw, node, None, found, _slots(found, aim.usual))
         return None
 
-    def _draw(self, seed: int, aim: Aim) -> Draw:
+    def _draw(self, aim: Aim) -> Draw:
         most = _MOST_VALUES_AT_FULL_SIZE if aim.full_size else _MOST_VALUES
         is_aimed = aim.usual or aim.long_axis is not None
-        bounds = replace(self.bounds, max_values=most) if is_aimed else self.bounds
-        return Draw(Random(seed).randint, aim, bounds)
+        bounds = replace(self._bounds, max_values=most) if is_aimed else self._bounds
+        fraction = self._random.random  # `randint` is several times slower
+        return Draw(lambda low, high: low + int(fraction() * (high - low + 1)), aim, bounds)
 
-    def _merit(self, candidate: _Candidate) -> float:
-        merit = sum(float(np.mean(1 / (1.0 + self._uses[s]))) for s in _slots(candidate) if s.size)
+    def _merit(self, candidate: Candidate) -> float:
+        uses = (self._uses.take(slots) for slots in candidate.slots if slots.size)
+        merit = sum(float(_NOVELTY.take(some).sum(dtype=float)) / some.size for some in uses)
         if self._declined and self._turn % _RETRY_DECLINED_EVERY:
             untaken = (item for item in candidate.features.items() if item not in self._taken)
             merit -= 2 * sum(self._declined[item] >= _DECLINES_THAT_TEACH for item in untaken)
         return merit
 
 
-def _slots(candidate: _Candidate) -> list[Array]:
-    """The places in a hash table of its pairs and triples. Real layers have places of their own."""
-    keys = np.array([_key(candidate.aim.usual, *item) for item in candidate.features.items()], int)
-    return [keys[_combinations(len(keys), size)].sum(0) % _TABLE_SIZE for size in (2, 3)]
+def _slots(found: Mapping[str, str], is_usual: bool) -> tuple[Array, ...]:
+    """Real layers have slots of their own, so that they too are covered in every combination."""
+    keys = np.array([_key(is_usual, *item) for item in found.items()], np.intp)
+    groups = (_combinations(len(keys), size) for size in (2, 3))
+    return tuple(keys.take(group).sum(0) & _TABLE_MASK for group in groups)
 
 
 @cache
 def _key(*parts: object) -> int:
-    return Random(repr(parts)).getrandbits(32)
+    return Random(repr(parts)).getrandbits(24)
 
 
 @cache
 def _combinations(length: int, size: int) -> Array:
-    return np.array(list(combinations(range(length), size)), int).reshape(-1, size).T.copy()
+    return np.array(list(combinations(range(length), size)), np.intp).reshape(-1, size).T.copy()

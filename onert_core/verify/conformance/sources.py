@@ -12,7 +12,7 @@ from onert_core.verify.conformance.checker import Checker, RecordedCase
 from onert_core.verify.conformance.like import Neighbours
 from onert_core.verify.conformance.random_layers import draw_graph
 from onert_core.verify.conformance.results import GRAPHS
-from onert_core.verify.conformance.sampler import Sampler
+from onert_core.verify.conformance.sampler import Candidate, Sampler
 from onert_core.verify.op_cases import Case, draw_node, finish_case, fits
 
 
@@ -40,6 +40,14 @@ class CaseSource:
         if self._draw_node is None:
             return draw_graph(self._cell.dtype, draw, self._checker)
         return self.record(finish_case(self._draw_node(draw), draw))
+
+    def finish(self, chosen: Candidate) -> RecordedCase:
+        """As `draw`, for a case that the sampler has begun."""
+        if chosen.error:
+            raise chosen.error
+        if chosen.node is None:
+            return self.draw(chosen.draw)
+        return self.record(finish_case(chosen.node, chosen.draw))
 
     def record(self, case: Case) -> RecordedCase:
         return self._checker.single(case.node, case.arrays)
