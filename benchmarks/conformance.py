@@ -77,10 +77,11 @@ def main():
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--only", choices=["catches", "cost"])
     parser.add_argument("--set", choices=SETS, default="written", help="the bugs to look for")
-    parser.add_argument("--no-shrink", action="store_true", help="save time: shrink no failure")
+    parser.add_argument("--no-shrink", action="store_true", help="stop at a failure, unshrunk")
     arguments = parser.parse_args()
     if arguments.no_shrink:
         mock.patch.object(FailureSearch, "_shrink", lambda *_: None).start()
+        mock.patch.object(FailureSearch, "_gives_up", lambda search: search.found).start()
     if arguments.only != "cost":
         bugs = importlib.import_module(SETS[arguments.set]).BUGS
         print_catches(bugs, arguments.seeds, shrunk=not arguments.no_shrink)

@@ -8,7 +8,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.plugin.definition import require_independent
-from onert_core.runtime.alignment import copy_at, trial_offset
+from onert_core.runtime.alignment import copy_at, declared_alignment, trial_offset
 from onert_core.runtime.steps import prepare
 from onert_core.util.errors import Misbehaved
 
@@ -19,14 +19,14 @@ def prepare_watched(
     """Like `prepare`, but the backend works on copies, and the caller gets copies of the results.
 
     Native code ignores read-only flags, and other backends would be blamed for what it overwrites.
-    `offset` says where in a page the copy of an input starts.
+    `offset` says where in a page the copy of an input or a constant starts.
     """
     for node in graph.nodes if hints.strict else ():
         require_independent(backend, node)
-    own = with_own_constants(graph)
+    needs_alignment = declared_alignment(backend, graph.nodes) > 1
+    own = with_own_constants(graph, (lambda _: 0) if needs_alignment else offset)
     compiled = prepare(backend, own, hints)
-    data = (value.data for node in own.nodes for value in node.inputs if value)
-    constants = _Unchanging([array for array in data if array is not None])
+    constants = _Unchanging(constants_of(own))
     earlier = _Unchanging([])
 
     def run(*arrays: Array) -> Sequence[Array]:
@@ -42,10 +42,18 @@ def prepare_watched(
     return run
 
 
-def with_own_constants(graph: Graph) -> Graph:
+def constants_of(graph: Graph) -> list[Array]:
+    data = (value.data for node in graph.nodes for value in node.inputs if value)
+    return [array for array in data if array is not None]
+
+
+def with_own_constants(graph: Graph, offset: Callable[[Array], int] = lambda _: 0) -> Graph:
+    """`offset` is called on each of `constants_of(graph)`, in that order."""
     operands = (value for node in graph.nodes for value in node.inputs if value)
     copies = {
-        value: value.holding(copy_at(value.data, 0)) for value in operands if value.data is not None
+        value: value.holding(copy_at(value.data, offset(value.data)))
+        for value in operands
+        if value.data is not None
     }
     nodes = (replace(n, inputs=tuple(copies.get(v, v) for v in n.inputs)) for n in graph.nodes)
     return replace(graph, nodes=tuple(nodes))

@@ -1,6 +1,7 @@
 """Arithmetic on two broadcast operands."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -149,6 +150,15 @@ class Div(_Fused):
         first, second = draw.broadcast_shapes(2)
         operands = [draw.tensor(a, first), _divisor(draw, b, second)]
         return cls(fused_activation_function=draw.activation()), operands
+
+    def complete_example(self, draw: Draw, node: Node) -> Node:
+        """Often give the result so small a scale that the least quotients show."""
+        (a, b), (out,) = node.inputs, node.outputs
+        if not out.quantization or draw.boolean():
+            return node
+        steps = 256**out.dtype.itemsize * draw.choice((0.5, 0.3, 0.7))
+        quantization = Quantization.of(a.scale / b.scale / steps, draw.zero_point(out.kind))
+        return replace(node, outputs=(replace(out, quantization=quantization),))
 
 
 class _Flooring(Binary):

@@ -80,6 +80,12 @@ def _each_direction(names: Sequence[str]) -> list[str]:
     return [f"{direction}_{name}" for direction in ("fw", "bw") for name in names]
 
 
+def _projection(cells: int, width: int | None) -> str:
+    if width is None:
+        return "none"
+    return "square" if width == cells else "widens" if width > cells else "narrows"
+
+
 class _LstmBase(Recurrent):
     fused_activation_function: CellActivation = "TANH"
     cell_clip: float = 0.0
@@ -101,6 +107,19 @@ class _LstmBase(Recurrent):
     def gate_scale(self, node: Node, gate: str) -> float:
         """The scale of an integer gate's sum, before its layer norm."""
         return node.intermediates[GATES.index(gate)].scale
+
+    def case_facts(self, node: Node) -> dict[str, Any]:
+        x, found = node.inputs[0], {}
+        if node.inputs[6]:  # the BASIC kernel has only five operands
+            layer = layers(node.inputs)[0]
+            forget, cells = layer.gates["forget"], layer.gates["forget"].weights.shape[0]
+            width = layer.projection.shape[0] if layer.projection else None
+            found = {
+                "cells": cells,
+                "peepholes": forget.peephole is not None,
+                "projection": _projection(cells, width),
+            }
+        return found | {"depth": x.shape[-1], "rows": math.prod(x.shape[:-1])}
 
     def _widths(self, operands: Sequence[Value | None], batch: int) -> list[int]:
         for name, clip in (("cell_clip", self.cell_clip), ("proj_clip", self.proj_clip)):

@@ -75,7 +75,7 @@ def _scaled(x: Array | None, gain: float) -> Array | None:
     return x * gain if x is not None and x.dtype.kind == "f" else x
 
 
-def _noisy(x: Array | None, noise: float, rng: np.random.Generator) -> Array | None:
+def _noisy(x: Array | None, noise: float, rng: "np.random.Generator") -> Array | None:
     if x is None or x.dtype.kind != "f" or x.ndim == 0 or x.size == 0:
         return x
     return x + rng.choice((-noise, noise), x.shape) * np.abs(x).max(-1, keepdims=True)

@@ -21,6 +21,7 @@ from onert_core.numerics import Declaration, Declarations
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.alignment import offset_of
+from onert_core.runtime.watch import constants_of
 from onert_core.util.errors import BackendError, Crashed, Error, TimedOut
 from onert_core.util.processes import describe_exit, start_python
 from onert_core.util.wording import printable
@@ -194,7 +195,8 @@ class _Proxy:
 
         def send() -> None:
             if self._worker is None or handle not in self._worker.compiled:
-                self._ask("compile", handle, graph, hints)
+                offsets = list(map(offset_of, constants_of(graph))) if hints.strict else []
+                self._ask("compile", handle, graph, hints, offsets)
                 self._started().compiled.add(handle)
 
         def run(*arrays: Array) -> Sequence[Array]:

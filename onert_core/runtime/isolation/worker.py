@@ -23,7 +23,7 @@ from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Compiled, Hints
 from onert_core.runtime.alignment import copy_at, offset_of
 from onert_core.runtime.steps import prepare
-from onert_core.runtime.watch import prepare_watched
+from onert_core.runtime.watch import prepare_watched, with_own_constants
 from onert_core.specs import builtin_specs
 from onert_core.util.errors import as_error, picklable
 
@@ -57,13 +57,17 @@ class _Host:
     def accept(self, node: Node, hints: Hints) -> None:
         self.backend.accept(node, hints)
 
-    def compile(self, handle: int, graph: Graph, hints: Hints) -> None:
+    def compile(self, handle: int, graph: Graph, hints: Hints, offsets: Sequence[int]) -> None:
+        """`offsets` is empty, or says where in a page each constant started in the parent."""
+        if offsets:
+            rest = iter(offsets)
+            graph = with_own_constants(graph, lambda _: next(rest))
         # Only the worker can see a backend that writes into its inputs, so it checks that.
         prepared = partial(prepare_watched, offset=offset_of) if hints.strict else prepare
         self.compiled[handle] = prepared(self.backend, graph, hints)
 
     def run(self, handle: int, arrays: Sequence[Array], offsets: Sequence[int]) -> Sequence[Array]:
-        """`offsets` is empty, or says where in a page each array started in the parent."""
+        """`offsets` is as for `compile`, but for these arrays."""
         arrays = list(map(copy_at, arrays, offsets)) or arrays
         results = self.compiled[handle](*map(read_only, arrays))
         # Copies, because an array that was read-only here would be read-only for the caller too.

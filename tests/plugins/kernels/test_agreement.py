@@ -20,8 +20,10 @@ from onert_core.runtime.replay import STRICT
 from onert_core.runtime.steps import prepare, run_node
 from onert_core.spec.nodes import make_node
 from onert_core.spec.op import signatures_by_dtype
+from onert_core.verify.conformance.cells import Cell
+from onert_core.verify.conformance.known import KnownFailures
 from onert_core.verify.op_cases import Case, seeded_cases
-from support import litert_results, needs
+from support import ROOT, litert_results, needs
 
 SPECS = {op: spec for op, spec in registry.all_specs().items() if not spec.run_by_core}
 
@@ -43,33 +45,27 @@ def out_scale(node):
     return node.outputs[0].scale
 
 
-def has_a_fine_result(node, a, b):
-    return node.dtype == "qint16" and max(v.scale for v in node.inputs) >= out_scale(node) * 2**14
+LITERT_KNOWN = KnownFailures.read(ROOT / "plugins/litert/known-failures.txt")
 
-
-# The cases that meet a fault of docs/known-faults.md, by op.
+# That file lists whole cells for the faults that depend on data. Only these cases meet them.
 LITERT_FAULTS = {
-    "ADD": has_a_fine_result,
-    "HARD_SWISH": lambda node, x: node.dtype != "float32" and node.inputs[0].scale < 2**-21,
+    "NEG": lambda node, x: node.dtype[0] == "q" and (node.inputs[0].zero_point or has_least(x)),
     "NOT_EQUAL": lambda node, a, b: node.dtype == "int16",
-    "ONE_HOT": lambda node, indices, *_: np.any(indices != indices.astype(np.int32)),
     "POW": lambda node, a, b: b.size == 1 and np.any(np.abs(a) > 2 ** (127 / max(b.item(), 1))),
     "QUANTIZE": lambda node, x: (
         not np.all(np.abs(x, dtype=float) < np.min(out_scale(node)) * 2**30)
     ),
-    "RELU6": lambda node, x: node.dtype.startswith("q") and out_scale(node) < 6 * 2**-31,
-    "REVERSE_SEQUENCE": lambda node, x, lengths: not x.size,
-    "SUB": has_a_fine_result,
-    "SVDF": lambda node, *_: node.inputs[4].kind == "qint8",
 }
+
+
+def has_least(codes):
+    return np.any(codes == np.iinfo(codes.dtype).min)
 
 
 def meets_a_fault(case):
     node = case.node
-    bound = {"RELU6": 6, "RELU_N1_TO_1": 1}.get(
-        getattr(node.options, "fused_activation_function", "")
-    )
-    if bound and out_scale(node) and bound / out_scale(node) >= 2**31:
+    entries = LITERT_KNOWN.of(Cell(node.op, node.dtype))
+    if any(entry.condition and entry.covers([node]) for entry in entries):
         return True
     return node.op in LITERT_FAULTS and LITERT_FAULTS[node.op](node, *case.arrays)
 

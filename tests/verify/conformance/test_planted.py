@@ -15,9 +15,9 @@ def label(planted):
 
 
 def test_at_least_95_percent_of_planted_bugs_are_caught(monkeypatch):
-    monkeypatch.setattr(
-        FailureSearch, "_shrink", lambda *_: None
-    )  # which would take most of the time
+    # Shrinking a failure, and searching on after it, would take most of the time.
+    monkeypatch.setattr(FailureSearch, "_shrink", lambda *_: None)
+    monkeypatch.setattr(FailureSearch, "_gives_up", lambda search: search.found)
     missed = [label(bug) for bug in BUGS if oc.conform(bug.backend, bug.cell).exit_status != 1]
     assert len(BUGS) >= 100
     assert len(missed) <= 0.05 * len(BUGS), missed
