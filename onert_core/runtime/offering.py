@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from onert_core.ir.graph import Node, Value
+from onert_core.ir.graph import Graph, Node, Value
+from onert_core.passes.indexing import IndexRewriter
 from onert_core.passes.inlining import CannotInline
 from onert_core.passes.tracing import Budget
 from onert_core.runtime.planner import Planner
@@ -32,6 +33,8 @@ class OfferingTracer(VariableTracer):
         self._planner, self._offers_loops = planner, offers_loops
         self.taken: dict[Node, Placed] = outer.taken if outer else {}
         """The composites and regions that a backend has taken whole."""
+        self.rewritten: list[Node] = outer.rewritten if outer else []
+        """The nodes in the bodies of regions that `IndexRewriter` has replaced."""
 
     def add_calling_op(self, node: Node, inputs: Sequence[Any]) -> bool:
         if node.is_composite and (placed := self._planner.offer_composite(node, inputs)):
@@ -49,7 +52,7 @@ class OfferingTracer(VariableTracer):
         return is_offered and self._add_region(node, inputs)
 
     def _add_region(self, node: Node, inputs: Sequence[Value]) -> bool:
-        planner = self._planner
+        planner, earlier = self._planner, len(self.rewritten)
         backend = planner.placer.region_compiler(node)
         if backend is None:
             return False
@@ -64,12 +67,39 @@ class OfferingTracer(VariableTracer):
         if placed:
             self._add_taken(node, placed, region.results)
             self.stores |= region.stores
+            for inner in self.rewritten[earlier:]:
+                planner.placer.note(inner, "compiled as an index with a fixed shape", backend.name)
         return placed is not None
 
     def _body_tracer(self) -> VariableTracer:
-        return OfferingTracer(self._planner, self._state, self._offers_loops, self)
+        return _BodyTracer(self._planner, self._state, self._offers_loops, self)
 
     def _add_taken(self, original: Node, placed: Placed, results: Sequence[Value]) -> None:
         self.taken[placed.node] = placed
         self.nodes.append(placed.node)
         self.bound.update(zip(original.outputs, results, strict=True))
+
+
+class _BodyTracer(OfferingTracer):
+    """Traces a region's body, where a slice at a computed position must get a fixed shape."""
+
+    def __init__(
+        self, planner: Planner, state: State, offers_loops: bool, outer: OfferingTracer
+    ) -> None:
+        super().__init__(planner, state, offers_loops, outer)
+        self._rewriter = IndexRewriter(self.nodes)
+
+    def add(self, node: Node) -> bool:
+        inputs = [value and self.lookup(value) for value in node.inputs]
+        if self._rewriter.open_slices.keys().isdisjoint(inputs) and super().add(node):
+            return True
+        result = self._rewriter.rewrite(node, inputs)
+        self.bound[node.outputs[0]] = result
+        self.rewritten.append(node)
+        return True
+
+    def inline_body(self, body: Graph, arguments: Sequence[Value]) -> Sequence[Value]:
+        results = super().inline_body(body, arguments)
+        if not self._rewriter.open_slices.keys().isdisjoint(results):
+            raise CannotInline
+        return results

@@ -11,6 +11,7 @@ from onert_cpu_llvm.ops import (  # noqa: F401  (they register lowerings)
     resizing,
     rows,
     scanning,
+    scattering,
     spectral,
     views,
 )

@@ -30,6 +30,24 @@ from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
 from onert_cpu_llvm.views import reshape
 
 
+def index_faults(site: Site, extents: Sequence[int]) -> list[Ref]:
+    return [site.fault(f"index {{}} is outside 0 to {extent - 1}") for extent in extents]
+
+
+def checked_position(
+    outer: Index, coordinates: Pointer, extents: Sequence[int], faults: Sequence[Pointer]
+) -> Expr:
+    """The flat position of `[outer, *coordinates]`. One out of range sets its fault, and is 0."""
+    position = as_expr(outer)
+    for axis, extent in enumerate(extents):
+        index, fault = coordinates[axis].to(I64), faults[axis].cast(I64)
+        is_outside = index.to(U64) >= extent
+        with when(is_outside), when(fault[0].eq(0)):
+            fault[0], fault[1] = 1, index
+        position = position * extent + select(is_outside, 0, index)
+    return position
+
+
 @dataclass(frozen=True)
 class _GatherRoutine(Routine):
     """Gathers from [batch, outer, *extents, inner] into [batch, outer, picks, inner].
@@ -50,13 +68,7 @@ class _GatherRoutine(Routine):
         batches, outer, picks, inner = self.result.shape
         with loop(batches * outer) as line, loop(picks) as pick:
             coordinates = indices + (line // outer * picks + pick) * len(self.extents)
-            position = as_expr(line)
-            for axis, extent in enumerate(self.extents):
-                index, fault = coordinates[axis].to(I64), pointers[3 + axis].cast(I64)
-                is_outside = index.to(U64) >= extent
-                with when(is_outside), when(fault[0].eq(0)):
-                    fault[0], fault[1] = 1, index
-                position = position * extent + select(is_outside, 0, index)
+            position = checked_position(line, coordinates, self.extents, pointers[3:])
             block = Buffer.packed(self.result.dtype, (inner,))
             copy_block(
                 block, block, source + position * inner, result + (line * picks + pick) * inner
@@ -89,7 +101,7 @@ class Gather(Lowering):
             Buffer.packed(indices.dtype, ()),
             shape[axis:stop],
         )
-        faults = [site.fault(f"index {{}} is outside 0 to {n - 1}") for n in routine.extents]
+        faults = index_faults(site, routine.extents)
         site.call(routine, source, site.read(indices, packed=True, slack=False), result, *faults)
 
 
