@@ -55,6 +55,11 @@ class Value:
         return kind_of(self.dtype, self.bits, self.quantization is not None)
 
     @property
+    def is_constant(self) -> bool:
+        """Whether it has `data`. Asking this never unpacks 2-bit or 4-bit values."""
+        return self.data is not None
+
+    @property
     def rank(self) -> int:
         return len(self.shape)
 
@@ -179,7 +184,7 @@ class Graph:
         """
         written = dict.fromkeys(value for node in nodes for value in node.outputs)
         read = dict.fromkeys(value for node in nodes for value in node.inputs if value)
-        inputs = [value for value in read if value not in written and value.data is None]
+        inputs = [value for value in read if value not in written and not value.is_constant]
         if wanted is None:
             wanted = written.keys() - read.keys()
         return cls(tuple(nodes), tuple(inputs), tuple(v for v in written if v in wanted))

@@ -69,6 +69,8 @@ class Quantization:
         valid = np.isfinite(scales) & ((scales >= 0) if may_be_zero else (scales > 0))
         if not valid.all():
             raise ModelError(f"its scale is {scales[~valid][0]}; a scale must be positive.")
+        if not any(zero_points.strides):  # one number, repeated
+            zero_points = zero_points.flat[:1]
         outside = (zero_points < low) | (zero_points > high)
         if outside.any():
             raise ModelError(

@@ -164,7 +164,7 @@ class Tracer:
 def _is_constant(node: Node) -> bool:
     if node.options.random:
         return False
-    return not node.options.reads_data or all(not v or v.data is not None for v in node.inputs)
+    return not node.options.reads_data or all(not v or v.is_constant for v in node.inputs)
 
 
 def _contents(value: Value | None) -> Array | None:

@@ -8,6 +8,8 @@ import numpy as np
 from onert_core.dtypes import Array, read_only
 from onert_core.util.errors import ModelError
 
+_SPARE_BYTES = 4096  # vector kernels that use a constant in place may read past its end
+
 
 def file_content(path: Path, limit: int | None = None) -> Array:
     """Return a read-only copy of a file's bytes, or of its first `limit` bytes.
@@ -21,7 +23,7 @@ def file_content(path: Path, limit: int | None = None) -> Array:
         with path.open("rb") as file:
             before = os.fstat(file.fileno())
             size = before.st_size if limit is None else min(limit, before.st_size)
-            content = np.empty(size, np.uint8)
+            content = np.zeros(size + _SPARE_BYTES, np.uint8)[:size]
             copied = file.readinto(content.data)
             after = os.fstat(file.fileno())
     except (OSError, ValueError) as error:

@@ -7,9 +7,8 @@ import numpy as np
 
 from onert_core.dtypes import STRING, Array, DType, Shape
 from onert_core.ir.graph import Value
+from onert_core.ir.packed import PackedIntegers
 from onert_core.util.errors import ModelError
-
-_CHUNK_BYTES = 32 << 10  # small enough to stay in the processor's cache
 
 
 def decode(raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
@@ -20,17 +19,17 @@ def decode(raw: Array, dtype: DType, bits: int | None, shape: Shape) -> Array:
     count = math.prod(shape)
     if dtype == STRING:
         return _decode_strings(raw, count).reshape(shape)
-    needed = math.ceil(count * bits / 8) if bits else count * dtype.itemsize
-    if raw.size < needed:
-        raise ModelError(
-            f"its buffer is too short: it has {raw.size} bytes, "
-            f"but the shape {list(shape)} and type need {needed}."
-        )
     if bits:
-        return _unpack(raw[:needed], dtype, bits)[:count].reshape(shape)
+        return packed(raw, dtype, bits, shape).unpacked
+    raw = _first_bytes(raw, count * dtype.itemsize, shape)
     if dtype.kind == "b":
-        return (raw[:needed] != 0).reshape(shape)
-    return np.require(raw[:needed].view(dtype), requirements="A").reshape(shape)
+        return (raw != 0).reshape(shape)
+    return np.require(raw.view(dtype), requirements="A").reshape(shape)
+
+
+def packed(raw: Array, dtype: DType, bits: int, shape: Shape) -> PackedIntegers:
+    needed = math.ceil(math.prod(shape) * bits / 8)
+    return PackedIntegers(_first_bytes(raw, needed, shape), dtype, bits, shape)
 
 
 def encode(value: Value) -> bytes:
@@ -47,23 +46,13 @@ def encode(value: Value) -> bytes:
     return (groups << np.arange(0, 8, value.bits, dtype=np.uint8)).sum(1, np.uint8).tobytes()
 
 
-def _unpack(packed: Array, dtype: DType, bits: int) -> Array:
-    """Widen each byte to a word of one byte per value. All steps run on whole vectors."""
-    per_byte = 8 // bits
-    words = np.empty(packed.size, f"<u{per_byte}")
-    for start in range(0, packed.size, _CHUNK_BYTES):
-        part = words[start : start + _CHUNK_BYTES]
-        part[:] = packed[start : start + _CHUNK_BYTES]
-        if per_byte == 4:
-            part |= part << 12
-            part &= 0x000F000F
-        part |= part << (8 - bits)
-        values = part.view(dtype)
-        values &= 2**bits - 1
-        if dtype.kind == "i":  # extend the sign
-            values ^= 2 ** (bits - 1)
-            values -= 2 ** (bits - 1)
-    return words.view(dtype)
+def _first_bytes(raw: Array, needed: int, shape: Shape) -> Array:
+    if raw.size < needed:
+        raise ModelError(
+            f"its buffer is too short: it has {raw.size} bytes, "
+            f"but the shape {list(shape)} and type need {needed}."
+        )
+    return raw[:needed]
 
 
 def _decode_strings(raw: Array, count: int) -> Array:

@@ -139,7 +139,7 @@ class GraphReader:
 
     def _read(self, index: int) -> Value:
         value = self._current.get(index) or self._declared(index)
-        if index in self._current or value.data is not None:
+        if index in self._current or value.is_constant:
             return value
         if value.size == 0:  # an empty constant has no buffer
             return value.holding(np.empty(value.shape, value.dtype))

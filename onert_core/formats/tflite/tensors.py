@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 from onert_core.dtypes import KINDS, STRING, Array, DType, Shape, kind_of, read_only, storage
 from onert_core.formats.tflite import buffers, fields, schema, sparsity
 from onert_core.formats.tflite.table import Table
 from onert_core.ir.graph import Value
+from onert_core.ir.packed import PackedIntegers, PackedValue
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.nodes import within_limits
 from onert_core.spec.op import require
@@ -14,6 +17,8 @@ from onert_core.util.errors import Error, ModelError, Unsupported
 from onert_core.util.wording import printable
 
 _LAST_TENSOR_SLOT = 10
+
+Contents: TypeAlias = Array | PackedIntegers | None
 
 
 def describe(index: int, name: str) -> str:
@@ -25,7 +30,7 @@ class Constants:
 
     def __init__(self, content: Array, stored: Sequence[Table]) -> None:
         self._content, self._stored = content, stored
-        self._decoded: dict[object, Array | None] = {}
+        self._decoded: dict[object, Contents] = {}
         self.block_scales: dict[object, tuple[Array, Quantization]] = {}
         """Blockwise quantizations without zero points, each with its decoded scales."""
 
@@ -39,12 +44,14 @@ class Constants:
             return outside(self._content, offset, buffer.number(fields.Buffer.SIZE, "Q"))
         return self._content[buffer.span(fields.Buffer.DATA)]
 
-    def decoded(self, index: int, dtype: DType, bits: int | None, shape: Shape) -> Array | None:
+    def decoded(self, index: int, dtype: DType, bits: int | None, shape: Shape) -> Contents:
         raw = self.raw(index)
         if not raw.size:
             return None
         key = index, dtype, bits, shape
-        if key not in self._decoded:
+        if key not in self._decoded and bits:
+            self._decoded[key] = buffers.packed(raw, dtype, bits, shape)
+        elif key not in self._decoded:
             self._decoded[key] = read_only(buffers.decode(raw, dtype, bits, shape))
         return self._decoded[key]
 
@@ -79,6 +86,8 @@ class TensorReader:
             raise
         if data is None and quantization is None:
             return value
+        if isinstance(data, PackedIntegers):
+            return PackedValue.like(replace(value, quantization=quantization), data)
         return Value(shape, dtype, quantization, data, name, index, bits, signature)
 
     def placeholder(self, index: int) -> Value:
@@ -94,7 +103,7 @@ class TensorReader:
             raise Unsupported(f"it sets {field}, which onert-core cannot read.")
         return storage(kind.lower())
 
-    def _data(self, tensor: Table, value: Value) -> Array | None:
+    def _data(self, tensor: Table, value: Value) -> Contents:
         index, layout = (
             tensor.number(fields.Tensor.BUFFER, "I"),
             (value.dtype, value.bits, value.shape),
@@ -138,6 +147,7 @@ class TensorReader:
             tensor = self._tensors[index]
             dtype, bits = self._type(tensor)
             data = self._data(tensor, within_limits(Value(_shapes(tensor)[0], dtype, bits=bits)))
+            data = data.unpacked if isinstance(data, PackedIntegers) else data
             if data is None or data.size != math.prod(blocks) or data.dtype.kind in "Oc":
                 raise ModelError(f"its {what} must be a constant of {list(blocks)} numbers.")
             return data

@@ -7,6 +7,7 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from onert_core import Array, Graph, Quantization, Value
+from onert_core.ir.packed import PackedValue
 
 
 class Fingerprint(NamedTuple):
@@ -73,6 +74,10 @@ class _Describer:
         return number
 
     def _contents(self, value: Value) -> str | None:
+        if isinstance(value, PackedValue) and value.packed:
+            if value not in _digests:
+                _digests[value] = f"packed {digest_of(value.packed.raw)}"
+            return _digests[value]
         if value.data is None:
             return None
         if value not in _digests:
@@ -86,7 +91,6 @@ def _scales(quantization: Quantization) -> object:
     if quantization.axis is None:
         return scale, zero_point
     if quantization not in _digests:
-        _digests[quantization] = digest_of(scale) + (
-            digest_of(zero_point) if zero_point.any() else ""
-        )
+        distinct = zero_point if any(zero_point.strides) else zero_point.flat[:1]
+        _digests[quantization] = digest_of(scale) + digest_of(distinct)
     return _digests[quantization], quantization.axis, quantization.block_size

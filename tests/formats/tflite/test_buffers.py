@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import flatbuffers
 import numpy as np
 import pytest
 
 import onert_core as oc
 from onert_core.dtypes import storage
+from onert_core.formats import read_model
 from onert_core.formats.tflite.buffers import decode
 from onert_core.formats.tflite.reader import read_flatbuffer
-from support import add_then_maximum
+from support import add_then_maximum, fed, model_bytes, node
 
 
 @pytest.mark.parametrize("kind", ["int2", "int4", "uint4"])
@@ -31,3 +34,18 @@ def test_a_buffer_may_lie_beyond_2_gib():
     runners = oc.Runner(read_flatbuffer(content, "far")), oc.Runner(add_then_maximum())
     x = np.full(runners[0].inputs[0].shape, 5, np.float32)
     np.testing.assert_array_equal(*(runner.run([x]) for runner in runners))
+
+
+def test_4_bit_weights_stay_packed_on_a_cached_start_and_other_weights_are_noticed():
+    def opened(code):
+        weights = oc.Value.of("qint4", (8, 16), oc.Quantization.of(1), np.full((8, 16), code))
+        model = read_model(model_bytes([node("FULLY_CONNECTED", fed("float32", (1, 16)), weights)]))
+        (result,) = oc.Runner(model, "cpu_llvm").run([np.ones((1, 16), np.float32)])
+        np.testing.assert_allclose(result, 16 * code, rtol=1e-5)
+        return model.main.nodes[0].inputs[1]
+
+    for code in (-3, 5):
+        _, weights = opened(code), opened(code)
+        assert "unpacked" not in vars(weights.packed)
+        assert (replace(weights, name="copy").data == code).all()
+        assert not replace(weights, data=None).is_constant

@@ -110,7 +110,7 @@ class _Image:
         """A jump to a function of the process, followed by that function's address."""
         if name not in self._stubs:
             function = getattr(_process(), name, None)
-            address = _require(name, ctypes.cast(function, ctypes.c_void_p).value)
+            address = _require(name, function and ctypes.cast(function, ctypes.c_void_p).value)
             self._stubs[name] = self._append(_JUMP_TO_NEXT_WORD + struct.pack("<Q", address), _WORD)
         return self._stubs[name]
 
