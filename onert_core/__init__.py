@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from onert_core import ops
+from onert_core.config.check import Check
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.ir.tensor import Tensor
-from onert_core.judge.check import Check
 from onert_core.litert_api.compatibility import OpResolverType, load_delegate
 from onert_core.litert_api.interpreter import Interpreter, InterpreterWithCustomOps
 from onert_core.litert_api.signature_runner import SignatureRunner

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from onert_core import config
 from onert_core.cli.common import Backends, ConfigFile, print_table
+from onert_core.config.check import Check
 from onert_core.config.source import KEYS, backend_list
-from onert_core.judge.check import Check
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.backends import resolve

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onert_core.config import file, onert, targets
+from onert_core.config.check import Check
 from onert_core.config.numerics import NumericsTable
 from onert_core.config.select import DEFAULT_ORDER, Rule, Selector
 from onert_core.config.source import KEYS, SettingsSource
-from onert_core.judge.check import Check
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.util import limits

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from onert_core.config.check import Check
 from onert_core.config.numerics import NumericsTable, read_tables
 from onert_core.config.select import DEFAULT_ORDER, Rule, parse_key
-from onert_core.judge.check import Check
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.spec.pattern import Pattern

@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import Any
 
 from onert_core import config
+from onert_core.config.check import Check
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Node
-from onert_core.judge.check import Check
 from onert_core.judge.declared import GoldenJudge
 from onert_core.judge.judgement import Judge, Judgement, audit_reference
 from onert_core.judge.review import DeclarationReview, advice

@@ -9,11 +9,11 @@ from typing import Any, NoReturn, Self
 from numpy import ndarray
 
 from onert_core import config
+from onert_core.config.check import Check
 from onert_core.config.source import SettingsSource
 from onert_core.dtypes import STRING, Array
 from onert_core.formats import ModelSource, read_model
 from onert_core.ir.graph import Graph, Model, Value
-from onert_core.judge.check import Check
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.carry import Carry
 from onert_core.runtime.feeds import bind

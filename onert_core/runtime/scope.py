@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 from onert_core import config
+from onert_core.config.check import Check
 from onert_core.config.source import SettingsSource
-from onert_core.judge.check import Check
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.cache import Recent
 
