@@ -160,7 +160,8 @@ def activation_range(activation: str, out: Value) -> tuple[Any, Any]:
         return low, high
     least, most = code_range(out.kind)
     with np.errstate(all="ignore"):  # LiteRT divides in float32.
-        steps = (np.float32([low, high]) / np.float32(out.scale or 1)).clip(-(2**65), 2**65)
+        steps = np.array([low, high], np.float32) / np.float32(out.scale or 1)
+    steps = steps.clip(-(2.0**65), 2.0**65)
     low, high = (_round_half_away(step) + (out.zero_point or 0) for step in steps.tolist())
     return max(low, least), min(high, most)
 

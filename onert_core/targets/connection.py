@@ -214,10 +214,11 @@ class Connection:
         del self._log[:-_LOG_BYTES]
 
     def _file_times(self) -> list[int]:
-        """When the library, or each file that the command names, was last built."""
+        """When the library, or each executable that the command names, was last built."""
         times = []
         for name in filter(None, (self.settings.library, *self.settings.command)):
             with suppress(OSError):
-                if (path := self.settings.folder / name).is_file():
+                path = self.settings.folder / name
+                if path.is_file() and (self.settings.library or os.access(path, os.X_OK)):
                     times.append(path.stat().st_mtime_ns)
         return times

@@ -160,8 +160,9 @@ def describe(node: Node, kernel: int, alignment: int) -> bytes:
         if value and value.quantization:
             content += np.array(value.scale, "<f4").tobytes()
             content += np.array(value.zero_point).astype("<i4").tobytes()
-        is_shown = value and value.data is not None and value.data.nbytes <= _SMALL_CONSTANT_BYTES
-        data = value.data.tobytes() if is_shown else b""
+        data = b""
+        if value and value.data is not None and value.data.nbytes <= _SMALL_CONSTANT_BYTES:
+            data = value.data.tobytes()
         data += bytes(-len(data) % 8)
         content += struct.pack("<I", len(data) // 4)
         content += bytes(-len(content) % 8) + data

@@ -84,3 +84,10 @@ def test_a_sanitizers_report_is_shown_whole(planted):
     whole = r"(?s)AddressSanitizer: stack-buffer-overflow.*planted_relu.*Shadow byte legend"
     with pytest.raises(Crashed, match=whole):
         run_bug(backend, "STACK_OVERRUN")
+
+
+def test_undefined_behaviour_stops_the_kernel_and_its_report_is_shown(planted):
+    backend = backend_in(planted("host", "CFLAGS=-O0 -fsanitize=undefined"))
+    run_bug(backend)
+    with pytest.raises(Crashed, match=r"(?s)runtime error: index 4 out of bounds.*planted_relu"):
+        run_bug(backend, "STACK_OVERRUN")
