@@ -14,7 +14,7 @@ STRICT = Hints(strict=True)
 """For results that are judged: a backend must decline a node that other kernels would run."""
 
 _KEPT_NODES = 1024
-_KEPT_BYTES = 2**27
+_KEPT_BYTES = 2**26
 """A prepared node holds about as much as its operands and results do: copies, and scratch."""
 
 

@@ -44,6 +44,11 @@ def _hard_swish_steps(probe: Probe) -> Any:
     )
 
 
+def _fixed_point_steps(probe: Probe) -> Any:
+    """The error of gemmlowp's 32-bit sigmoids, which TFLite Micro uses in place of a table."""
+    return 2.0**-21 / probe.node.outputs[0].scale
+
+
 def _is_not_finite(probe: Probe) -> Any:
     """Where x is so large that x * f(x) may overflow, or may be infinity times 0."""
     return ~(input_magnitude(probe) < 2.0**125)
@@ -170,7 +175,7 @@ class _Sigmoid(Tabulated):
 class Logistic(_Sigmoid):
     """1 / (1 + exp(-x))."""
 
-    accuracy = Curve(4, magnitude=0.25)
+    accuracy = Curve(4, _fixed_point_steps, 0.25)
 
     def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
         if kind not in QUANTIZED_KINDS:
@@ -184,7 +189,7 @@ class Logistic(_Sigmoid):
 class Tanh(_Sigmoid):
     """The hyperbolic tangent."""
 
-    accuracy = Curve(4)
+    accuracy = Curve(4, _fixed_point_steps)
 
     def result_quantization(self, inputs: Sequence[Any], kind: str) -> Quantization | None:
         if kind not in QUANTIZED_KINDS:

@@ -22,7 +22,9 @@ def _too_close_to_tell(probe: Probe) -> Any:
     if a.kind[0] != "q":
         return None
     distance = np.abs(np.subtract(*probe.real_inputs))
-    return (distance <= 1.5 / 256) & ((distance > 0) | (a.scale != b.scale))
+    if a.scale == b.scale:  # The codes keep their order, so only the rounding can be in doubt.
+        return (distance <= 1.5 / 256) & (probe.reference[0] != probe.real()[0])
+    return distance <= 1.5 / 256
 
 
 def _count_is_out_of_range(probe: Probe) -> Any:

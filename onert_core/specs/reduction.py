@@ -41,10 +41,11 @@ def _mean_steps(probe: Probe) -> Any:
 
 
 def _has_no_extremum(probe: Probe) -> Any:
-    """Where the result is NaN or infinite, or has no terms: kernels differ in their start value."""
+    """Where the result is NaN, or is the start value: an infinity, or the last finite float."""
     if not is_float(probe.inputs[0].dtype):
         return None
-    return ~np.isfinite(probe.real()[0]) | (_count(probe.node) == 0)
+    (real,), start = probe.real(), -np.inf if probe.node.op == "REDUCE_MAX" else np.inf
+    return np.isnan(real) | (real == start) | (_count(probe.node) == 0)
 
 
 def _may_leave_float_range(probe: Probe) -> Any:

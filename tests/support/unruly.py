@@ -32,6 +32,7 @@ def crash_on_long_rows(x):
     if x.ndim and x.shape[-1] > 4:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         print("lane overflow \x1b[2J", file=sys.stderr)
+        print("shadow bytes\n" * 200, end="legend\n", file=sys.stderr)
         ctypes.string_at(0)
     return -x
 

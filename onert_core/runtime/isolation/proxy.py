@@ -28,7 +28,7 @@ from onert_core.util.wording import printable
 
 _START_SECONDS = 120.0  # imports are slow on a busy machine, whatever the ops' timeout
 _STOP_SECONDS = 2.0
-_TAIL_BYTES, _TAIL_LINES = 2048, 8
+_MOST_LOG_BYTES = 2**16
 
 _proxies: list["_Proxy"] = []
 
@@ -64,7 +64,7 @@ def declarations_of(backend: Backend) -> Declarations:
     """What the backend's own code declares, in this process and in its worker if it has one."""
     if not isinstance(backend.compiler, _Proxy):
         return backend.declarations
-    installed = registry.current().find(backend.name)
+    installed = registry.current().backends.get(backend.name.casefold(), backend)
     return installed.declarations.adding(backend.compiler.declarations())
 
 
@@ -142,19 +142,24 @@ class _Worker:
         with suppress(EOFError, OSError):
             self.channel.send_bytes(request)
             if not self.channel.poll(timeout):
-                printed = self._tail()
+                printed = self._printed()
                 self._launcher.end_worker()
                 symptom = f"{self._name} gave no answer in {timeout:g} s"
                 raise TimedOut(f"{symptom}.{printed}", symptom=symptom)
             return pickle.loads(self.channel.recv_bytes())
-        printed = self._tail()
+        printed = self._printed()
         symptom = f"{self._name} {describe_exit(self._launcher.end_worker())}"
         raise Crashed(f"{symptom}.{printed}", symptom=symptom)
 
-    def _tail(self) -> str:
+    def _printed(self) -> str:
+        """What the worker printed during this request. A very long log loses its middle."""
         log = self._launcher.log.fileno()
-        printed = os.pread(log, _TAIL_BYTES, max(os.fstat(log).st_size - _TAIL_BYTES, 0))
-        lines = printed.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+        size, half = os.fstat(log).st_size, _MOST_LOG_BYTES // 2
+        printed = os.pread(log, _MOST_LOG_BYTES, 0)
+        if size > _MOST_LOG_BYTES:
+            gap = f"\n[{size - _MOST_LOG_BYTES:,} bytes are left out]\n".encode()
+            printed = printed[:half] + gap + os.pread(log, half, size - half)
+        lines = printed.decode(errors="replace").strip().expandtabs().splitlines()
         return " It printed:\n" + "\n".join(map(printable, lines)) if lines else ""
 
 

@@ -58,6 +58,7 @@ def test_each_fault_is_one_ops_verdict_and_the_rest_go_on(backend):
     assert verdicts == ["crashed", "identical", "crashed", "error", "identical", "declined"]
     assert "SIGSEGV" in ops[0].summary
     assert "lane overflow \\x1b[2J" in ops[0].summary
+    assert ops[0].summary.count("shadow bytes") == 200
     assert "exited with status 7" in ops[2].summary
     assert "ZeroDivisionError" in ops[3].summary
 
