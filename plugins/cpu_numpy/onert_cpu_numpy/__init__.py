@@ -9,7 +9,7 @@ from collections.abc import Callable
 import onert_core as oc
 from onert_cpu_numpy import kernels
 from onert_cpu_numpy.backend import backend as cpu_numpy
-from onert_cpu_numpy.profiles import PROFILES
+from onert_cpu_numpy.profiles import PROFILES, declare_rules
 
 
 @oc.hookimpl
@@ -23,6 +23,7 @@ def register_kernels(backend: oc.Backend) -> None:
     if backend is cpu_numpy:
         kernels.load()
     elif backend in PROFILES:
+        declare_rules(backend)
         oc.emulate(backend, into=backend)
     elif backend.name.startswith("emulate:"):
         oc.emulate(backend.name.removeprefix("emulate:"), into=backend)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import platform
 import subprocess
 import sys
 
@@ -67,10 +68,12 @@ import onert_core as oc
 from onert_core.demo import MODEL
 
 print(oc.Runner(MODEL).placement)
-print([name for name in ("llvmlite.binding", "onert_cpu_llvm.building") if name in sys.modules])
+slow = "llvmlite.binding onert_cpu_llvm.building onert_core.judge circle_schema numpy.random"
+print([name for name in slow.split() if name in sys.modules])
 """
 
 
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="LLVM links")
 def test_a_cached_start_loads_no_compiler_and_shows_the_same_placement(folder):
     command = [sys.executable, "-c", _START]
     cold, cached = (subprocess.check_output(command, text=True).splitlines() for _ in range(2))
