@@ -134,6 +134,11 @@ class Choices:
     def broadcast_shapes(self, count: int, max_rank: int = 6) -> list[Shape]:
         """Shapes that broadcast together: equal, with axes of 1, or of lower rank."""
         full = self.shape(0, max_rank)
+        if count > 1 and len(full) > 1 and self.rarely(8):
+            # A column and a row. If they are equally long, only their shapes tell them apart.
+            *outer, rows, columns = full
+            columns = rows if rows <= 65 and self.boolean() else columns
+            return self.permutation([(*outer, rows, 1), *[(*outer, 1, columns)] * (count - 1)])
         whole = self.choice(range(count), usual=(0, 0, count - 1))
         return [self._thinned(full, position == whole) for position in range(count)]
 

@@ -1,7 +1,8 @@
 """The random choices of tensors in a test case. They favour values that break kernels."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Draw(Choices):
         self.variables: set[Value] = set()
         """The drawn tensors that are to be fed at run time. The others are constants."""
         self._scale: float | None = None
+        self._only_styles: Sequence[fill.Style] = ()
 
     def scale(self) -> float:
         """A power of two, which makes exact ties; an ordinary scale; or a tiny one."""
@@ -77,7 +79,10 @@ class Draw(Choices):
         """The contents of a tensor in which the code `zero` stands for 0. See `tensor`."""
         dtype, count = storage(kind)[0], math.prod(shape)
         self.require_room(count, count * dtype.itemsize)
-        style = self._style(fill.STYLES if special and within is None else fill.TAME_STYLES)
+        if self._only_styles:
+            self.styles.append(style := self.choice(self._only_styles))
+        else:
+            style = self._style(fill.STYLES if special and within is None else fill.TAME_STYLES)
         narrow = self.bounds.float_format if is_float(dtype) else None
         if narrow and style in ("edges", "wide") and self.rarely(8):
             narrow = None
@@ -121,6 +126,15 @@ class Draw(Choices):
     def parameter(self, data: Array | Sequence[Any] | float, kind: str = "int32") -> Value:
         """A tensor of axes or sizes. As in real models, it is usually a constant."""
         return self.given(kind, data, constant=not self.rarely())
+
+    @contextmanager
+    def only_styles(self, *styles: fill.Style) -> Iterator[None]:
+        """Within the block, contents are drawn in these styles, if any are given."""
+        self._only_styles = styles
+        try:
+            yield
+        finally:
+            self._only_styles = ()
 
     def require_room(self, values: int, size: int) -> None:
         """Give up this case if so many values, of `size` bytes in all, are beyond its bounds."""

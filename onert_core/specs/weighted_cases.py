@@ -5,11 +5,14 @@ import math
 import numpy as np
 
 from onert_core.draw import Draw
+from onert_core.draw.fill import Style
 from onert_core.dtypes import QUANTIZED_KINDS, Array, Shape, code_range
 from onert_core.ir.graph import Value
 from onert_core.ir.quantization import Quantization
 
 _PACKED = ("qint4", "qint2")
+_LONG_SUM = 256
+_ENDS: tuple[Style, ...] = ("high", "low")
 
 
 def draw_operands(
@@ -24,8 +27,13 @@ def draw_operands(
     """Draw an input, weights and a bias. With `zero_point`, int8 weights may have one."""
     x_kind, weights_kind, bias_kind = kinds
     is_hybrid = x_kind == "float32" and weights_kind in QUANTIZED_KINDS
-    x = draw.tensor(x_kind, x_shape, special=not is_hybrid)
-    weights = _draw_weights(draw, x, weights_kind, weights_shape, channel_axis, zero_point)
+    # Random terms cancel, so only operands at their ends drive a long sum past 16 or 32 bits.
+    is_long = math.prod(weights_shape) > _LONG_SUM * weights_shape[channel_axis]
+    one_in = 2 if x_kind == "qint16" else 4
+    at_ends = is_long and weights_kind in QUANTIZED_KINDS and draw.integer(1, one_in) == one_in
+    with draw.only_styles(*_ENDS if at_ends else ()):
+        x = draw.tensor(x_kind, x_shape, special=not is_hybrid)
+        weights = _draw_weights(draw, x, weights_kind, weights_shape, channel_axis, zero_point)
     if bias_kind is None:
         return x, weights, None
     return x, weights, _draw_bias(draw, x, weights, bias_kind, weights_shape[channel_axis])

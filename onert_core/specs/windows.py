@@ -82,7 +82,7 @@ class Sliding:
             if stride > 4:
                 extents[axis] += stride
             if extents[axis] <= (reach := (taps - 1) * dilations[axis]):
-                extents[axis] += reach if padding == "VALID" or draw.boolean() else 0
+                extents[axis] += reach if padding == "VALID" or draw.rarely(3) else 0
         batch = 0 if draw.rarely(32) else draw.length((1, 1, 2, 3), BATCHES)
         return cls(batch, padding, *map(tuple, (extents, window, strides, dilations)))
 

@@ -140,7 +140,8 @@ def _draw_kinds(
         if position in deciding:
             inputs.append(fixed[position])
         else:
-            inputs.append(None if slot.optional and draw.rarely(4) else draw.choice(slot.kinds))
+            omitted = slot.optional and draw.integer(0, 4) == 4
+            inputs.append(None if omitted else draw.choice(slot.kinds))
     return inputs, [first, *(draw.choice(slot.kinds) for slot in signature.outputs[1:])]
 
 
@@ -169,7 +170,7 @@ def _fitting(draw: Draw, real: Array, kind: str) -> Quantization:
     low, high = code_range(kind)
     finite = np.sort(np.abs(real[np.isfinite(real) & (real != 0)]))
     reach = float(finite[int(0.9 * finite.size)]) if finite.size else 1.0
-    factor = draw.choice(_FAR_SCALES if draw.rarely(10) else (1, 2, 0.5, 4))
+    factor = draw.choice(_FAR_SCALES if draw.rarely(7) else (1, 2, 0.5, 4))
     scale = min(max(2 * reach / (high - low) * factor, 2.0**-60), 2.0**60)
     is_power = draw.choice((True, False), usual=(False,))
     scale = 2.0 ** np.ceil(np.log2(scale)) if is_power else scale * 1.03

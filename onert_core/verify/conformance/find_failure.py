@@ -196,6 +196,8 @@ class FailureSearch:
         failure.symptom = outcome.symptom
         if not shrinker.repeats:
             failure.summary += " (It did not do so again: an earlier case may be the cause.)"
+        if shrinker.needs_alignment:
+            failure.summary += " (It is right on aligned buffers. Mend it, or declare `alignment`.)"
         traits = Traits.of(case, outcome)
         if entries := self._entries(case):
             failure.known, failure.known_at = entries[0].remark, [one.place for one in entries]

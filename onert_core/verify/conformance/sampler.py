@@ -8,7 +8,7 @@ new pairs and triples of features is taken, unless the backend seems to decline 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, cycle
 from random import Random
 
@@ -18,8 +18,10 @@ from onert_core.draw import Draw
 from onert_core.draw.aim import LONGEST, Aim, Bounds, TooLarge
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Node
+from onert_core.spec.op import Op
 from onert_core.util.errors import Error
 from onert_core.verify.conformance.features import features
+from onert_core.verify.op_cases import Case, draw_node, finish_case
 
 _TURNS = ("any", "usual", "near", "any", "near", "any", "near", "long", "any", "long")
 _TURNS += ("usual", "near", "any", "long", "near", "any", "near", "long", "near", "usual")
@@ -89,7 +91,7 @@ class Sampler:
             axis, threshold = next(self._long_turns)
             usual = self._random.random() < 0.5
             number = _CANDIDATES if self._declined else 1
-            return [Aim(usual, long_axis=axis, threshold=threshold)] * number
+            return [Aim(usual, self._changes(), long_axis=axis, threshold=threshold)] * number
         if turn == "near":
             return [Aim(usual=True, changes=self._changes()) for _ in range(_CANDIDATES)]
         if turn == "usual" and self._turn % _FULL_SIZE_EVERY == len(_TURNS) - 1:
@@ -97,7 +99,8 @@ class Sampler:
         return [Aim(usual=turn == "usual")] * _CANDIDATES
 
     def _changes(self) -> frozenset[int]:
-        number = self._random.choice((1, 1, 1, 2, 2, 3))
+        # Many choices decide no branch, so a few changes mostly leave a layer on its fast path.
+        number = self._random.choice((1, 2, 3, 3, 4, 5))
         return frozenset(self._random.choices(range(self._changeable), k=number))
 
     def _each_axis_and_threshold(self) -> Iterator[tuple[int, int]]:
@@ -139,6 +142,18 @@ class Sampler:
             untaken = (item for item in candidate.features.items() if item not in self._taken)
             merit -= 2 * sum(self._declined[item] >= _DECLINES_THAT_TEACH for item in untaken)
         return merit
+
+
+def chosen_cases(
+    spec: type[Op], dtype: str, count: int, seed: int = 0, bounds: Bounds | None = None
+) -> Iterator[Case]:
+    """The cases that `conform` gives a backend that declines nothing."""
+    draw_one = partial(draw_node, spec, dtype)
+    sampler = Sampler(draw_one, f"{spec.name}:{dtype} {seed}", bounds or Bounds())
+    for _ in range(count):
+        chosen = sampler.choose()
+        sampler.learn(chosen, taken=True)
+        yield finish_case(chosen.node or draw_one(chosen.draw), chosen.draw)
 
 
 def _slots(found: Mapping[str, str], is_usual: bool) -> tuple[Array, ...]:

@@ -1,10 +1,12 @@
 """Shrink one failing case to the smallest one that still fails in the same way."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from onert_core.ir.graph import Node
 from onert_core.judge import Verdict
+from onert_core.runtime.alignment import declared_alignment
 from onert_core.runtime.isolation.proxy import renew_workers
 from onert_core.util.errors import Error
 from onert_core.verify.conformance.checker import CaseOutcome, Checker, RecordedCase
@@ -31,6 +33,7 @@ class Shrinker:
         self.case, self.outcome = case, outcome
         self.repeats = True
         """Whether the smallest case failed once more in a new worker."""
+        self.needs_alignment = False
         self._checker, self._may_become = checker, may_become
         self._tries = self._tries_per_phase = tries
 
@@ -47,6 +50,8 @@ class Shrinker:
         if self.outcome.verdict is not Verdict.TIMEOUT:
             self.repeats = self._checker(self.case).verdict is self.outcome.verdict
         renew_workers()  # a faulty kernel may have corrupted the heap
+        if self.repeats and self.outcome.verdict is not Verdict.TIMEOUT:
+            self.needs_alignment = self._passes_when_aligned()
 
     def redrawn_fails(self, draw: Callable[[], RecordedCase]) -> bool:
         if self._tries <= 0:
@@ -56,6 +61,16 @@ class Shrinker:
         except Error:
             return False
         return self._still_fails(case)
+
+    def _passes_when_aligned(self) -> bool:
+        backend = self._checker.backend
+        if declared_alignment(backend, self.case.graph.nodes) > 1:
+            return False
+        aligned = copy.copy(backend)
+        aligned.declare("*", alignment=64)
+        verdict = Checker(aligned, self._checker.reference)(self.case).verdict
+        renew_workers()
+        return verdict.agreed
 
     def _still_fails(self, case: RecordedCase) -> bool:
         # A fault on empty tensors is common and seldom matters, so no other may turn into it.

@@ -20,7 +20,7 @@ from onert_core.util.wording import counted
 from onert_core.verify.calls import RecordedCall
 from onert_core.verify.conformance.cells import Cell, matching_cells
 from onert_core.verify.conformance.results import GRAPHS
-from onert_core.verify.op_cases import seeded_cases
+from onert_core.verify.conformance.sampler import chosen_cases
 
 AddCall: TypeAlias = Callable[[RecordedCall], None]
 
@@ -75,7 +75,7 @@ def cells_of(patterns: Sequence[str]) -> list[Cell]:
 def add_generated_calls(add: AddCall, cells: Sequence[Cell], count: int, seed: int) -> None:
     """Pass on `count` cases of each cell. A node's index is the number of its case."""
     specs = registry.all_specs()
-    cases = (c for cell in cells for c in seeded_cases(specs[cell.op], cell.dtype, count, seed))
+    cases = (c for cell in cells for c in chosen_cases(specs[cell.op], cell.dtype, count, seed))
     for number, case in enumerate(cases):
         node = replace(case.node, index=number)
         add(RecordedCall(node, case.arrays, run_definition(node, case.arrays)))

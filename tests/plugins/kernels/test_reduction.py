@@ -3,7 +3,7 @@ import pytest
 
 import onert_core as oc
 from onert_core import ops
-from support.codes import flat, qi8
+from support.codes import flat, qi8, qi16
 
 pytestmark = pytest.mark.usefixtures("each_cpu_backend")
 
@@ -46,3 +46,7 @@ def test_quantized_folds_leave_out_the_zero_point():
 def test_an_axis_outside_the_rank_is_named():
     with pytest.raises(oc.Error, match="axis 2 is outside -2 to 1"):
         ops.mean(GRID, 2)
+
+
+def test_a_mean_of_int16_codes_holds_a_sum_beyond_32_bits():
+    assert flat(ops.mean(qi16([-32000] * 70000), [0])) == [-32000]

@@ -34,3 +34,8 @@ def test_a_long_row_of_equal_codes_has_shares_of_zero():
 def test_a_scalar_has_no_row():
     with pytest.raises(oc.Error, match="needs a last axis"):
         ops.softmax(f32(1))
+
+
+def test_an_8_bit_log_softmax_holds_a_sum_beyond_32_bits():
+    # Each share is 1 / 65536, and 127 - 16 ln(65536) is -50.4.
+    assert set(flat(ops.log_softmax(qi8([5] * 65536, 0.1)))) == {-50}

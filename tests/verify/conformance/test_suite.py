@@ -72,10 +72,11 @@ def test_an_op_that_is_asked_for_and_not_claimed_is_declined():
 
 def test_a_fault_on_empty_tensors_hides_no_other():
     def negate(x):
-        return -x * (x.size // x.size) * (x.shape[-1:] != (17,))
+        return -x * (x.size // x.size) * (x.ndim == 0 or x.shape[-1] <= 16)
 
     results = [
-        oc.conform(backend_with(NEG=negate), "NEG:int32", seed=s).results[0] for s in range(6)
+        oc.conform(backend_with(NEG=negate), "NEG:int32", cases=100, seed=s).results[0]
+        for s in range(3)
     ]
     assert {(result.verdict, result.values) for result in results} == {("wrong", 17)}
     assert any((one.verdict, one.values) == ("error", 0) for r in results for one in r.failures)

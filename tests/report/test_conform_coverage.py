@@ -1,0 +1,48 @@
+import io
+import json
+
+import numpy as np
+import pytest
+from rich.console import Console
+
+import onert_core as oc
+from onert_core.report.conform_files import conform_page
+from onert_core.report.conform_terminal import print_conform
+
+
+@pytest.fixture(scope="module")
+def report():
+    backend = oc.Backend("npu")
+
+    @backend.kernel("MUL", dtypes="qint8")
+    def multiply(node):
+        (a, b), (out,) = node.inputs, node.outputs
+        if node.options.fused_activation_function != "NONE":
+            raise oc.Decline("no <b>clamp</b>")
+
+        def run(x, y):
+            steps = (x.astype(int) - a.zero_point) * (y.astype(int) - b.zero_point)
+            codes = np.rint(steps * (a.scale * b.scale / out.scale)) + out.zero_point
+            return np.clip(codes, -128, 127).astype(np.int8)
+
+        return run
+
+    return oc.conform(backend, cases=60)
+
+
+def test_the_json_says_what_was_taken_declined_and_never_drawn(report):
+    coverage = json.loads(json.dumps(report.to_json()))["results"][0]["coverage"]
+    activation = coverage["features"]["fused_activation_function"]
+    assert activation["taken"] == {"NONE": 60}
+    assert activation["declined"] == ["RELU", "RELU_N1_TO_1", "RELU6"]
+    assert (coverage["steps"], coverage["rule"]) == (1, "float64, ties to even")
+
+
+def test_the_terminal_and_the_page_say_what_a_pass_covers(report):
+    print_conform(report, Console(file=(text := io.StringIO())))
+    page = conform_page(report)
+    for shown in (text.getvalue(), page):
+        assert "up to 1 step from the reference" in shown
+        assert "fused_activation_function RELU, RELU_N1_TO_1, RELU6" in shown
+    assert "no <b>clamp</b>" in text.getvalue()
+    assert "<b>clamp" not in page
