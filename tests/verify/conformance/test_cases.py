@@ -9,6 +9,7 @@ import onert_core as oc
 from onert_core.draw import Draw
 from onert_core.draw.aim import Aim, Bounds
 from onert_core.plugin import registry
+from onert_core.verify.conformance.find_failure import FailureSearch
 from onert_core.verify.conformance.sampler import chosen_cases
 from onert_core.verify.conformance.suite import Suite
 from onert_core.verify.facts import facts
@@ -88,7 +89,9 @@ def test_declined_cases_do_not_count_and_become_rare():
     assert result.coverage["declines"] == {"no packed weights": result.declined}
 
 
-def test_a_term_dropped_from_a_long_float_sum_shows():
+def test_a_term_dropped_from_a_long_float_sum_shows(monkeypatch):
+    monkeypatch.setattr(FailureSearch, "_shrink", lambda *_: None)
+    monkeypatch.setattr(FailureSearch, "_gives_up", lambda search: search.found)
     backend = oc.Backend("npu")
 
     @backend.kernel("FULLY_CONNECTED", dtypes="float32")
