@@ -18,6 +18,7 @@ from onert_core.cli import (
     listings,
     new_backend,
     run,
+    show,
     vectors,
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
@@ -37,6 +38,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "backends": listings.backends,
     "ops": listings.ops,
     "config": listings.settings,
+    "show": show.show,
     "run": run.run,
     "explain": explain.explain,
     "diff": diff.diff,

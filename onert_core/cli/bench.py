@@ -18,12 +18,13 @@ from onert_core.formats import read_model
 from onert_core.inputs import Preparation
 from onert_core.measure import whole
 from onert_core.measure.bench import Job, Measurement, measure
-from onert_core.measure.grouping import Group, layer_path
+from onert_core.measure.grouping import Group
 from onert_core.measure.profile import Row
 from onert_core.measure.tune import tune as search
 from onert_core.util.errors import BackendError, ConfigError, Unsupported
 from onert_core.util.files import write_atomically
 from onert_core.util.json_file import write_json
+from onert_core.util.names import layer_path
 
 _MOST_PROFILE_ROWS = 20
 _FIGURES = ("time", "share", "GMAC/s", "of peak")

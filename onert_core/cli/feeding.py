@@ -59,6 +59,14 @@ class InputOptions:
         given = (parse_source(self.values, source) for source in self.sources or ())
         return any(item.path.is_dir() for item in given)
 
+    def shaped_values(self) -> list[Value]:
+        """The inputs, with the shapes that `--shape` gives."""
+        values = self.values
+        for text in self.shapes or ():
+            position, shape = _parse_shape(values, text)
+            values[position] = replace(values[position], shape=shape)
+        return values
+
     def files(self) -> list[Path]:
         return [file.path for file in list_files(self.values, self.sources or ())]
 
@@ -69,9 +77,7 @@ class InputOptions:
             loaded = load_inputs(values, self.sources, how, self.model.metadata_of(graph.inputs))
             print(*map(printable, loaded.notes), sep="\n")
             return loaded
-        for text in self.shapes or ():
-            position, shape = _parse_shape(values, text)
-            values[position] = replace(values[position], shape=shape)
+        values = self.shaped_values()
         print(f"inputs: seeded random (--seed {self.seed}); give your own with -i FILE")
         seeds = range(self.seed, self.seed + count)
         runs = [random_inputs(values, seed, graph) for seed in seeds]

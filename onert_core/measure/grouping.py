@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from onert_core.measure.profile import Row
+from onert_core.util.names import layer_path
 
 _MOST_MODULES = 16
-_PACKAGE = re.compile(r"^(?:\w+\.){2,}(?=[A-Z])")  # as in torch.nn.modules.linear.Linear_q_proj
 _NUMBER = re.compile(r"(?<=[_.])\d+(?![A-Za-z\d])")
 
 
@@ -37,11 +37,6 @@ def by_module(rows: Sequence[Row]) -> list[Group]:
     fitting = (n for n in depths if len({tuple(path[:n]) for path in paths}) <= _MOST_MODULES)
     depth = next(fitting, 1)
     return _summed(rows, ("/".join(path[:depth]) or "(no name)" for path in paths))
-
-
-def layer_path(name: str) -> list[str]:
-    """A converter joins the names of fused ops with `;`. The first is taken."""
-    return [_PACKAGE.sub("", part) for part in name.partition(";")[0].split("/") if part]
 
 
 def _summed(rows: Sequence[Row], names: Iterable[str]) -> list[Group]:

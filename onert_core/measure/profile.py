@@ -1,26 +1,22 @@
 """Where a run's time goes, and how near each op comes to the machine's peak."""
 
-import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-import numpy as np
-
 from onert_core.config import Settings
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.measure import clock
+from onert_core.measure.macs import multiply_adds
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Hints, Timings
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.steps import Step
 
 _PEAK_BACKEND = "cpu_llvm"
-_PRODUCTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D", "FULLY_CONNECTED", "BATCH_MATMUL")
-_TRANSPOSED = ("TRANSPOSE_CONV", "CONV_3D_TRANSPOSE", "Convolution2DTransposeBias")
 
 
 @dataclass(frozen=True)
@@ -86,37 +82,6 @@ def _compiler_timings(step: Step, inputs: Sequence[Array]) -> Timings | None:
     if abilities is None or step.backend.kernel_of(step.graph.nodes[0]):
         return None
     return abilities.profile(step.run, inputs)
-
-
-def multiply_adds(node: Node) -> int:
-    """Count the multiply-adds of a convolution or a matrix product. Other ops give 0.
-
-    Products with padding are left out, since a kernel may skip them.
-    """
-    if node.op not in _PRODUCTS + _TRANSPOSED:
-        return 0
-    weights, result = node.inputs[1], node.outputs[0]
-    if not result.size:
-        return 0
-    if node.op == "BATCH_MATMUL":
-        return result.size * weights.shape[-1 if node.options.adj_y else -2]
-    if node.op in _TRANSPOSED:
-        x = node.inputs[node.options.dtype_operand]
-        return weights.size * x.size // max(x.shape[-1], 1)
-    if node.op == "FULLY_CONNECTED":
-        return weights.size * result.size // result.shape[-1]
-    options, image = node.options, node.inputs[0].shape[1:-1]
-    window = options.window(weights)
-    axes = zip(image, result.shape[1:-1], window, options.strides, options.dilations, strict=True)
-    taps = math.prod(_taps_inside(*axis) for axis in axes)
-    return result.shape[0] * taps * weights.size // max(math.prod(window), 1)
-
-
-def _taps_inside(extent: int, count: int, size: int, stride: int, dilation: int) -> int:
-    """How many taps of `count` windows along one axis lie inside the image."""
-    before = max((count - 1) * stride + (size - 1) * dilation + 1 - extent, 0) // 2
-    places = np.add.outer(np.arange(count) * stride, np.arange(size) * dilation) - before
-    return int(np.count_nonzero((places >= 0) & (places < extent)))
 
 
 def _row(

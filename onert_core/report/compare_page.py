@@ -26,7 +26,7 @@ def compare_page(report: CompareReport) -> str:
         report=report,
         a=Path(report.model_a).name,
         b=Path(report.model_b).name,
-        names=short_names(layer.name for layer in (*report.layers, *report.unmatched)),
+        names=short_names([*(x.name for x in report.layers), *(x.name for x in report.unmatched)]),
         worst=report.most_harmful(_DETAILED_LAYERS),
         matching=matching_summary(report),
         floats=report.float_layers and float_summary(report.float_layers),

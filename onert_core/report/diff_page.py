@@ -13,6 +13,7 @@ from PIL import Image
 from onert_core.judge.fault import Fault
 from onert_core.report import diff_wording
 from onert_core.report.html import render
+from onert_core.util.names import short_names
 from onert_core.verify.findings import DiffReport, OpFinding
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 1040, 190, 48, 10
@@ -37,7 +38,9 @@ class Plot:
 def diff_page(report: DiffReport) -> str:
     title = Path(report.model).name
     helpers = {"plot": _plot, "picture": _picture, "wording": diff_wording}
-    return render("diff.html", report=report, title=title, **helpers)
+    ops = [*report.reference_faults, *(op for b in report.backends.values() for op in b.ops)]
+    names = short_names(op.name for op in ops)
+    return render("diff.html", report=report, names=names, title=title, **helpers)
 
 
 def _plot(ops: Sequence[OpFinding]) -> Plot:

@@ -11,11 +11,12 @@ from rich.text import Text
 
 from onert_core.report import diff_wording
 from onert_core.report.style import plain, styled
+from onert_core.util.names import short_names
 from onert_core.util.wording import counted
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _BRIEF_FAILURES = 3
-_MESSAGE_LENGTH, _NAME_LENGTH, _INPUTS_LENGTH = 400, 70, 140
+_MESSAGE_LENGTH, _INPUTS_LENGTH = 400, 140
 
 
 def print_diff(report: DiffReport, console: Console) -> None:
@@ -64,10 +65,10 @@ def _details(found: BackendFindings) -> Iterator[RenderableType]:
     failed = [op for op in found.ops if op.verdict.failed]
     symptoms = {op.symptom for op in failed}
     if len(failed) > 1 and len(symptoms) == 1 and not any(op.calls for op in found.ops):
-        yield from _failures(failed[:1])  # most likely, the backend cannot load
+        yield from _failures(failed[:1], found.ops)  # most likely, the backend cannot load
         yield plain(f"and so on each of the other {counted(len(failed) - 1, 'op')}")
     else:
-        yield from _failures(failed)
+        yield from _failures(failed, found.ops)
     for run in [run for run in found.runs if run.verdict.failed][:_BRIEF_FAILURES]:
         yield _headline(f"fused {run.label}", run)
         yield from (_indented(plain(line)) for line in run.summary.splitlines()[1:])
@@ -76,7 +77,9 @@ def _details(found: BackendFindings) -> Iterator[RenderableType]:
     yield from map(plain, diff_wording.remarks(found))
 
 
-def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
+def _failures(
+    ops: Sequence[OpFinding], among: Sequence[OpFinding] = ()
+) -> Iterator[RenderableType]:
     """Show the first failure in full, a few more briefly, and only the numbers of the rest."""
     for position, op in enumerate(ops[: 1 + _BRIEF_FAILURES]):
         origin = f" in {op.origin}" if op.origin else ""
@@ -84,7 +87,7 @@ def _failures(ops: Sequence[OpFinding]) -> Iterator[RenderableType]:
         patterns = op.fault.patterns if op.fault else []
         lines = patterns[:1]
         if position == 0:
-            name = op.name if len(op.name) <= _NAME_LENGTH else f"...{op.name[3 - _NAME_LENGTH :]}"
+            name = short_names(other.name for other in among or ops)[op.name]
             lines = [*op.summary.splitlines()[1:], f'result "{name}"', *patterns]
             if op.fault:
                 first = op.fault.elements[0]

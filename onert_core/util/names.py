@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 _LONGEST = 60
+_PACKAGE = re.compile(r"^(?:\w+\.){2,}(?=[A-Z])")  # as in torch.nn.modules.linear.Linear_q_proj
 _MODULE = re.compile(r"(?:\w+\.)+[A-Za-z_]\w*?[A-Za-z0-9]_(\w+)")
 """A part of a path from PyTorch, such as `torch.nn.modules.linear.Linear_query`."""
 
@@ -25,11 +26,15 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
     return short
 
 
+def layer_path(name: str) -> list[str]:
+    """The modules in a name. A converter joins fused ops' names with `;`, and the first is used."""
+    return [_PACKAGE.sub("", part) for part in name.partition(";")[0].split("/") if part]
+
+
 def _path(name: str) -> list[str]:
-    """A converter joins the names of fused ops with `;`. The first is that of the last op."""
-    first, _, rest = name.partition(";")
-    parts = [m[1] if (m := _MODULE.fullmatch(part)) else part for part in first.split("/")]
-    if number := re.search(r";(\d+)$", f";{rest}"):
+    first = name.partition(";")[0].split("/")
+    parts = [m[1] if (m := _MODULE.fullmatch(part)) else part for part in first]
+    if number := re.search(r";(\d+)$", name):
         parts[-1] += number[0]
     return parts
 

@@ -4,7 +4,8 @@ import onert_core as oc
 from onert_core import config
 from onert_core.config.source import SettingsSource
 from onert_core.formats import read_model
-from onert_core.measure.profile import multiply_adds, profile
+from onert_core.measure.macs import multiply_adds
+from onert_core.measure.profile import profile
 from support import constant, fed, node
 from support.control_flow import count_to
 

@@ -47,7 +47,7 @@ class ModuleReport:
 
     @property
     def module(self) -> str | None:
-        return self.first and self.first.name
+        return self.first.name if self.first else None
 
     @property
     def passed(self) -> bool:
