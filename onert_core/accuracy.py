@@ -173,6 +173,11 @@ def staged_error(probe: Probe, dtype: DType, stages: float) -> float:
     return stages * working.unit if working.unit > accumulator.unit else 0
 
 
+def finite_limit(probe: Probe, dtype: DType) -> float:
+    """The greatest number that both a term and a sum can hold."""
+    return min(probe.working(dtype).max, probe.accumulator(dtype).max)
+
+
 def sum_error(terms: Any, unit: float, total: Any = 1.0, real: Any = None) -> Any:
     """The most that the additions in a float sum can be off by, in any order and on any data.
 

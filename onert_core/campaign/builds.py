@@ -33,10 +33,14 @@ class Build:
     code: str
     """A digest of the core's and the plugins' code. It shows edits that keep the version."""
     settings: Mapping[str, Any]
+    declared: tuple[str, ...] = ()
+    """The backend's declarations."""
 
     def __str__(self) -> str:
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
-        return f"{versions}, code {self.code}"
+        return f"{versions}, code {self.code}" + "".join(
+            f"; declared {line}" for line in self.declared
+        )
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,8 @@ def _build(backend: Backend, reference: Backend) -> Build:
     variables = (name for name in config.BACKEND_VARIABLES if "_CACHE_" not in name)
     settings |= {name: os.environ[name] for name in variables if os.environ.get(name)}
     code = hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
-    return Build(dict(sorted(versions.items())), code, settings)
+    declared = tuple(one.as_toml() for one in backend.declarations)
+    return Build(dict(sorted(versions.items())), code, settings, declared)
 
 
 @cache  # a process keeps running the code that it imported, whatever is installed later

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from onert_core.config.file import read_toml
+from onert_core.config.numerics import Numerics
 from onert_core.config.source import split_list
 from onert_core.inputs import Preparation
 from onert_core.inputs.preparation import PIXEL_SCALINGS, Resize
@@ -26,6 +27,8 @@ class JudgeSettings:
     reference: str = DEFINITION
     isolate: bool = False
     timeout: float | None = None
+    exact: bool = False
+    numerics: Numerics | None = None
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,10 @@ def _read_values(file: Path) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for typed, value in table.items():
         key = typed.strip().lower().replace("-", "_")
-        if isinstance(value, dict):
-            raise ConfigError(f"{file}: a campaign has no tables. Remove the line [{typed}].")
+        if isinstance(value, dict) and key != "numerics":
+            raise ConfigError(
+                f"{file}: a campaign's only tables are [numerics.NAME]. Remove the line [{typed}]."
+            )
         if key not in _READERS:
             raise ConfigError(f'{file}: no key is called "{typed}". {suggestion(typed, _READERS)}')
         if key in values:
@@ -193,6 +198,8 @@ _READERS: Mapping[str, Callable[[Any], Any]] = {
     "graphs": _whole(0),
     "seed": _whole(0),
     "reference": _one(_backends),
+    "exact": _flag,
+    "numerics": lambda tables: tables,  # The workers check them, since they have the plugins.
     "isolate": _flag,
     "timeout": _seconds,
     "task_timeout": _seconds,

@@ -56,6 +56,7 @@ class Task:
     def result(self, verdict: Verdict, summary: str, **more: Any) -> TaskResult:
         about = self.kind, self.subject, self.backend, self.variant
         versions, code = self.build.versions, self.build.code
+        more["declared"] = self.build.declared
         return TaskResult(self.name, verdict, summary, *about, versions=versions, code=code, **more)
 
 

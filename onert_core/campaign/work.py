@@ -14,6 +14,7 @@ from onert_core.formats import read_model
 from onert_core.inputs import load_inputs
 from onert_core.ir.graph import Model
 from onert_core.judge import Verdict, worst
+from onert_core.judge.review import advice
 from onert_core.report.campaign_results import TaskFailure, TaskResult
 from onert_core.report.diff_page import diff_page
 from onert_core.runtime.isolation.proxy import renew_workers
@@ -100,7 +101,11 @@ def _conform(task: ConformTask, scratch: _Scratch) -> TaskResult:
         scratch.completed(TaskFailure(task.backend, *task.cell, one.verdict, one.summary), one)
         for one in found.failures
     )
-    return task.result(found.verdict, found.summary, counts=counts, failures=failures)
+    remarks = advice([found.suggestion] if found.suggestion else [], task.backend)
+    remarks += [found.golden_fault] if found.golden_fault else []
+    return task.result(
+        found.verdict, found.summary, counts=counts, failures=failures, remarks=tuple(remarks)
+    )
 
 
 def _diff(
@@ -188,7 +193,12 @@ def _diff_result(task: DiffTask, scratch: _Scratch, report: DiffReport) -> TaskR
         summary += "; the reference breaks a contract"
     verdict = worst([found.verdict, *(failure.verdict for failure in failures)])
     return task.result(
-        verdict, summary, counts=counts, failures=tuple(failures), page=scratch.in_out(page)
+        verdict,
+        summary,
+        counts=counts,
+        failures=tuple(failures),
+        page=scratch.in_out(page),
+        remarks=(*found.advice, *found.golden_faults),
     )
 
 

@@ -38,6 +38,7 @@ def conform(
     reference: Annotated[
         str, typer.Option(metavar="NAME", help="The backend to compare with.")
     ] = DEFINITION,
+    exact: common.Exact = False,
     known_failures: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Ops and dtypes that are expected to fail.")
     ] = None,
@@ -83,6 +84,7 @@ def conform(
             repro=repro,
             isolate=isolate or (common.is_outside(backend) and not in_process),
             timeout=timeout,
+            exact=exact,
             progress=progress,
         )
     print_conform(report, common.console(), all_coverage=coverage)

@@ -31,7 +31,7 @@ def write_campaign_reports(
     page = render("campaign.html", overview=overview, title=title, builds=builds)
     write_atomically(out / HTML_NAME, page)
     with replacing(out / JUNIT_NAME) as file:
-        file.writelines(junit_parts("onert-core campaign", cases))
+        file.writelines(junit_parts("onert-core campaign", cases, list(overview.declared)))
     entries = map(TaskResult.to_json, results())
     write_json(out / JSON_NAME, overview.to_json() | {"results": entries})
 

@@ -71,10 +71,13 @@ class Overview:
         """By kind, subject and backend."""
         self.newly_wrong: list[str] = []
         self.newly_fixed: list[str] = []
+        self.declared: dict[str, None] = {}
+        """A line for each declaration of each backend."""
         self._groups: dict[tuple[str, ...], FailureGroup] = {}
 
     def add(self, result: TaskResult) -> None:
         self.counts.setdefault(result.backend, Counter())[result.verdict] += 1
+        self.declared |= {f"{result.backend} declares {line}": None for line in result.declared}
         row = self.tables[result.kind].setdefault(result.subject, {})
         row.setdefault(result.backend, SubjectResults(result)).add(result)
         new_failures = self.baseline.new_problems(result) if self.baseline else []

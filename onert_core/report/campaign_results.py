@@ -1,6 +1,6 @@
 """What a campaign's task found, as it is stored and as `report.json` lists it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -50,11 +50,16 @@ class TaskResult:
     cpu: str | None = None
     symptom: str = ""
     """The symptom, if the task failed as a whole."""
+    declared: Sequence[str] = ()
+    """The backend's declarations."""
+    remarks: Sequence[str] = ()
+    """Declarations that would explain its failures, and faults of a golden model."""
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> "TaskResult":
         failures = tuple(_from_json(TaskFailure, failure) for failure in entry.get("failures", ()))
-        return _from_json(cls, {**entry, "failures": failures})
+        lines = {key: tuple(entry.get(key, ())) for key in ("declared", "remarks")}
+        return _from_json(cls, {**entry, "failures": failures, **lines})
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -22,6 +22,7 @@ def print_overview(overview: Overview, out: Path, console: Console) -> None:
         + _and_more(groups, _MOST_GROUPS, "groups of failures"),
         _tasks("Newly wrong:", overview.newly_wrong),
         _tasks("Newly fixed:", overview.newly_fixed),
+        list(map(plain, overview.declared)),
         [plain(overview.headline, "bold red" if overview.exit_status else "bold green")],
     ]
     for line in (line for paragraph in paragraphs if paragraph for line in (Text(), *paragraph)):

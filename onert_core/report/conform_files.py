@@ -25,7 +25,7 @@ def conform_junit(report: ConformReport) -> bytes:
     tests = list(map(_test, report.results))
     if not report.passed and not report.failures:  # CI would show only skipped tests as a pass
         tests.append(JunitCase("conform", "takes-something", "failure", report.headline))
-    return junit_xml(f"onert-core conform {report.backend}", tests)
+    return junit_xml(f"onert-core conform {report.backend}", tests, report.declared)
 
 
 def _test(result: CellResult) -> JunitCase:

@@ -26,6 +26,8 @@ def print_conform(report: ConformReport, console: Console, all_coverage: bool = 
         *_coverage(report, all_coverage),
         *_failures(report),
         _repro_hint(report),
+        list(map(plain, report.advice)),
+        list(map(plain, report.on_declarations)),
         [plain(f"warning: {message}", "yellow") for message in report.stale],
         [plain(report.headline, "bold green" if report.passed else "bold red")],
     ]
@@ -90,7 +92,7 @@ def _covered(result: CellResult, headings: Sequence[str] | None) -> list[Text]:
 
 
 def _repro_hint(report: ConformReport) -> list[Text]:
-    unsaved = any(result.repro is None for result in report.failures)
+    unsaved = any(result.case and result.repro is None for result in report.failures)
     return [plain("--repro DIR saves each failure as a model with a test.", "dim")] * unsaved
 
 

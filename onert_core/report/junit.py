@@ -31,11 +31,13 @@ class JunitCase:
         return cls(group, name, problem, f"{verdict}: {summary}", details)
 
 
-def junit_xml(title: str, tests: Sequence[JunitCase]) -> bytes:
-    return b"".join(junit_parts(title, lambda: tests))
+def junit_xml(title: str, tests: Sequence[JunitCase], declared: Sequence[str] = ()) -> bytes:
+    return b"".join(junit_parts(title, lambda: tests, declared))
 
 
-def junit_parts(title: str, tests: Callable[[], Iterable[JunitCase]]) -> Iterator[bytes]:
+def junit_parts(
+    title: str, tests: Callable[[], Iterable[JunitCase]], declared: Sequence[str] = ()
+) -> Iterator[bytes]:
     """The file, a test at a time. Control characters are escaped, as XML cannot hold them."""
     counts = Counter(test.problem for test in tests())
     yield (
@@ -43,6 +45,11 @@ def junit_parts(title: str, tests: Callable[[], Iterable[JunitCase]]) -> Iterato
         f'  <testsuite name={quoteattr(printable(title))} tests="{counts.total()}" '
         f'failures="{counts["failure"]}" errors="0" skipped="{counts["skipped"]}">\n'
     ).encode()
+    if declared:
+        properties = ElementTree.Element("properties")
+        for line in declared:
+            ElementTree.SubElement(properties, "property", name="declared", value=printable(line))
+        yield f"    {ElementTree.tostring(properties, 'unicode')}\n".encode()
     for test in tests():
         names = {"classname": printable(test.group), "name": printable(test.name)}
         case = ElementTree.Element("testcase", names)

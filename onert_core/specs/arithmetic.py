@@ -52,7 +52,7 @@ def _near_a_whole_quotient(probe: Probe) -> Any:
     if not is_float(probe.inputs[0].dtype):
         return None
     quotient = np.divide(*probe.real_inputs)
-    rounded = quotient.astype(probe.inputs[0].dtype)
+    rounded = probe.working(probe.inputs[0].dtype).nearest(quotient)
     return (np.floor(rounded) != np.floor(quotient)) & (np.abs(quotient) < 2**24)
 
 

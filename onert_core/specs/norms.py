@@ -12,12 +12,11 @@ from onert_core.accuracy import (
     Probe,
     Rounded,
     around,
-    epsilon,
+    finite_limit,
     sum_error,
-    unit_roundoff,
 )
 from onert_core.draw import Draw
-from onert_core.dtypes import Shape
+from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.op import Activation, Example, Op, require
@@ -25,14 +24,17 @@ from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 
 
-def _root_of_sum(terms: int) -> Rounded:
+class _OverLength(Rounded):
     """A sum of squares has no cancellation, so its error is relative; the root halves it."""
-    return Rounded(ulps=7 + terms / 4, unspecified=_overflows)
+
+    def _error(self, probe: Probe, value: Value, real: Array) -> Any:
+        in_sum = sum_error(probe.node.inputs[0].shape[-1], probe.accumulator(value.dtype).unit)
+        return super()._error(probe, value, real) + in_sum / 2 * np.abs(real)
 
 
 def _overflows(probe: Probe) -> Any:
     squares = np.square(probe.real_inputs[0]).sum(-1, keepdims=True)
-    return ~(squares < np.finfo(np.float32).max)
+    return ~(squares < finite_limit(probe, probe.node.outputs[0].dtype))
 
 
 def _tiny(probe: Probe) -> Any:
@@ -61,8 +63,9 @@ class _Standardised(Contract):
             size, variance = np.abs(x).mean(axes, keepdims=True), x.var(axes, keepdims=True)
         gain = np.abs(gamma.reshape(layout)) / np.sqrt(variance + options.epsilon)
         magnitude = (np.abs(x) + size) * gain + np.abs(beta.reshape(layout))
-        unit = unit_roundoff(node.outputs[0].dtype)
-        error = 12 * unit * magnitude + sum_error(terms, unit, magnitude)
+        dtype = node.outputs[0].dtype
+        error = 12 * probe.working(dtype).unit * magnitude
+        error += sum_error(terms, probe.accumulator(dtype).unit, magnitude)
         linear = {"fused_activation_function": "NONE"} if not moments else {}
         (real,) = probe.real(**linear)
         return [around(node, node.outputs[0], real, error, ~np.isfinite(error))]
@@ -80,8 +83,9 @@ class _SlidingSum(Contract):
         (reciprocal,) = probe.real(beta=1.0)
         base = np.where(reciprocal == 0, 1, x / reciprocal)
         whole = np.abs(options.bias) + np.abs(options.alpha) * np.square(x).sum(-1, keepdims=True)
-        ulps = 4 + abs(options.beta) * (4 + x.shape[-1]) * np.abs(whole / base)
-        error = ulps * epsilon(out.dtype) * np.abs(real)
+        rounding = 4 * probe.working(out.dtype).epsilon
+        in_sum = rounding + x.shape[-1] * probe.accumulator(out.dtype).epsilon
+        error = (rounding + abs(options.beta) * in_sum * np.abs(whole / base)) * np.abs(real)
         return [around(probe.node, out, real, error, _overflows(probe))]
 
     def describe(self) -> str:
@@ -115,7 +119,11 @@ class L2Normalization(Op):
 
     def contract(self, node: Node) -> Contract:
         (x,) = node.inputs
-        return Rounded(steps=0.5, unspecified=_tiny) if x.scale else _root_of_sum(x.shape[-1])
+        return (
+            Rounded(steps=0.5, unspecified=_tiny)
+            if x.scale
+            else _OverLength(ulps=7, unspecified=_overflows)
+        )
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
@@ -166,7 +174,7 @@ class RmsNorm(Op):
         return [x.shape]
 
     def contract(self, node: Node) -> Contract:
-        return _root_of_sum(node.inputs[0].shape[-1])
+        return _OverLength(ulps=7, unspecified=_overflows)
 
     @classmethod
     def example(cls, draw: Draw, x: str, gamma: str) -> Example:

@@ -15,8 +15,8 @@ from onert_core.accuracy import (
     Probe,
     around,
     before_activation,
+    finite_limit,
     sum_error,
-    unit_roundoff,
 )
 from onert_core.draw import Draw, usual
 from onert_core.dtypes import Array, Shape, is_float
@@ -47,7 +47,14 @@ class _MeanOfSum(Accumulated):
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (allowed,) = super().allowed(probe)
         (mean,) = before_activation(probe, [np.abs(probe.real_inputs[0])])
-        return [replace(allowed, unspecified=~(mean * _cells(probe) < np.finfo(np.float32).max))]
+        return [
+            replace(
+                allowed,
+                unspecified=~(
+                    mean * _cells(probe) < probe.accumulator(probe.node.outputs[0].dtype).max
+                ),
+            )
+        ]
 
     def describe(self) -> str:
         return "accumulated"
@@ -71,11 +78,14 @@ class _RootOfSum(Contract):
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (out,), cells = probe.node.outputs, _cells(probe)
         (real,) = before_activation(probe)
-        info = np.finfo(out.dtype)
-        underflow = np.sqrt(real**2 + float(info.tiny)) - real
-        unit = unit_roundoff(out.dtype)
-        error = (sum_error(cells, unit) / 2 + 4 * unit) * real + 3 * underflow
-        return [around(probe.node, out, real, error, ~(real**2 * cells < info.max))]
+        working, accumulator = probe.working(out.dtype), probe.accumulator(out.dtype)
+        underflow = np.sqrt(real**2 + max(working.tiny, accumulator.tiny)) - real
+        error = (sum_error(cells, accumulator.unit) / 2 + 4 * working.unit) * real + 3 * underflow
+        return [
+            around(
+                probe.node, out, real, error, ~(real**2 * cells < finite_limit(probe, out.dtype))
+            )
+        ]
 
     def describe(self) -> str:
         return "accumulated"

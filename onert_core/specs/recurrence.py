@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, epsilon, sum_error, unit_roundoff
+from onert_core.accuracy import Allowed, Contract, Probe, finite_limit, sum_error
 from onert_core.draw import Draw, usual
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Node, Value
@@ -40,9 +40,11 @@ class Propagated(Contract):
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         inputs = list(map(_signed, probe.node.inputs, probe.inputs, probe.real_inputs))
-        unit = epsilon(probe.node.outputs[0].dtype)
+        dtype = probe.node.outputs[0].dtype
+        unit, accumulator = probe.working(dtype).epsilon, probe.accumulator(dtype)
         longest = max(max(x.shape, default=1) for x in inputs if x is not None)
-        noise = 1 / 254 if probe.node.dtype == "hybrid" else unit * np.sqrt(longest)
+        noise = max(unit, accumulator.epsilon * np.sqrt(longest))
+        noise = max(noise, 1 / 254) if probe.node.dtype == "hybrid" else noise
         rng = np.random.default_rng(0)
         noisy_runs = [
             probe.real(
@@ -51,7 +53,7 @@ class Propagated(Contract):
             for _ in range(_NOISY_RUNS)
         ]
         # Random noise misses roundings that all go one way. Scaling every operand imitates those.
-        gain = 1 + sum_error(longest, unit_roundoff(probe.node.outputs[0].dtype)) / 2
+        gain = 1 + sum_error(longest, accumulator.unit) / 2
         scaled = probe.real(
             [x if n in self.steady else _scaled(x, gain) for n, x in enumerate(inputs)]
         )
@@ -62,7 +64,7 @@ class Propagated(Contract):
             # So few runs can miss the error of one element, but not that of its whole row.
             error += error.sum(-1, keepdims=True) / max(real.shape[-1], 1)
             error += 8 * unit * np.maximum(np.abs(real), self.magnitude)
-            overflows = ~(np.abs(real) + error < np.finfo(np.float32).max)
+            overflows = ~(np.abs(real) + error < finite_limit(probe, dtype))
             allowed.append(Allowed(real - error, real + error, overflows))
         return allowed
 

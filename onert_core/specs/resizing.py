@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
+from onert_core.accuracy import Allowed, Contract, Exact, Probe, around
 from onert_core.draw import Draw, usual
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Node, Value
@@ -57,10 +57,10 @@ class _Interpolated(Contract):
         stray = 2.0**-22 * sum(image.shape[1:3]) + (out.dtype.itemsize == 1) * 2.0**-11
         high, low = self._nearby_maxima(image, true), -self._nearby_maxima(-image, true)
         peak = np.maximum(high, -low)
-        error = stray * (high - low) + 4 * epsilon(np.dtype(np.float32)) * peak
+        error = stray * (high - low) + 4 * probe.working(np.dtype(np.float32)).epsilon * peak
         least, most = np.minimum(*ends) - error, np.maximum(*ends) + error
         if out.dtype.kind == "f":
-            is_open = ~(2 * peak < np.finfo(out.dtype).max)
+            is_open = ~(2 * peak < probe.working(out.dtype).max)
             return [around(probe.node, out, ends[0], error, is_open)]
         past_the_edge = _either_axis(coarse[0] >= image.shape[1], coarse[1] >= image.shape[2])
         return [Allowed(np.ceil(least - 0.5), np.floor(most + 0.5), past_the_edge)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.accuracy import Contract, Probe, Rounded, positive_sum_error, unit_roundoff
+from onert_core.accuracy import Contract, Probe, Rounded, positive_sum_error
 from onert_core.draw import Draw, usual
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
 from onert_core.ir.graph import Node, Value
@@ -37,9 +37,10 @@ def _power_ulps(probe: Probe) -> Any:
 
 def _denominator_ulps(probe: Probe) -> Any:
     """The error of a row's sum of exponentials: that of each term, and that of adding them."""
-    powers, unit = np.exp(-_gaps(probe)), unit_roundoff(probe.node.outputs[0].dtype)
+    powers, dtype = np.exp(-_gaps(probe)), probe.node.outputs[0].dtype
     inherited = (powers * _power_ulps(probe)).sum(-1, keepdims=True) / powers.sum(-1, keepdims=True)
-    return inherited + positive_sum_error(powers, unit) / (2 * unit)
+    in_sum = positive_sum_error(powers, probe.accumulator(dtype).unit)
+    return inherited + in_sum / probe.working(dtype).epsilon
 
 
 def _softmax_magnitude(probe: Probe) -> Any:

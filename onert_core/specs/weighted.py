@@ -19,7 +19,6 @@ from onert_core.accuracy import (
     before_activation,
     second_rounding,
     sum_error,
-    unit_roundoff,
 )
 from onert_core.dtypes import Array, storage
 from onert_core.ir.graph import Node, Value
@@ -178,7 +177,7 @@ class HybridSum(Contract):
 
         # Some kernels sum the codes and their zero point separately, which makes the terms larger.
         magnitude = self._products(probe, np.abs(x) + (high - low), np.abs(taps)) + np.abs(offsets)
-        terms, unit = _terms(node), unit_roundoff(out.dtype)
+        terms, unit = _terms(node), probe.accumulator(out.dtype).unit
         blocks = terms // (weights.quantization.block_size or terms)
         rounding = 12 * unit * magnitude + sum_error(blocks, unit, magnitude)
         # Other kernels dequantize the weights, and add every product as a float.

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from onert_core.config.numerics import Numerics
 from onert_core.formats import ModelSource
 from onert_core.judge import Verdict
 from onert_core.judge.real import DEFINITION
@@ -29,6 +30,8 @@ def conformance_suite(
     known_failures: str | os.PathLike[str] | None = None,
     isolate: bool = False,
     timeout: float | None = None,
+    exact: bool = False,
+    numerics: Numerics | None = None,
 ) -> Callable[..., None]:
     """A test function, to be bound to a name that starts with `test`. See `oc.conform`.
 
@@ -36,7 +39,7 @@ def conformance_suite(
 
     >>> test_conforms = conformance_suite("cpu_llvm", cases=50)
     """
-    suite = Suite(backend, reference, known_failures, isolate, timeout, like)
+    suite = Suite(backend, reference, known_failures, isolate, timeout, like, exact, numerics)
     plan = suite.plan(ops, cases, graphs)
 
     @cache
@@ -52,12 +55,19 @@ def conformance_suite(
 
     # Declined cells are skipped, so one more test fails if all of them are.
     @pytest.mark.parametrize("cell", [*plan, None], ids=[*map("-".join, plan), "takes-something"])
-    def test_conforms(cell: Cell | None, pytestconfig: pytest.Config) -> None:
+    def test_conforms(
+        cell: Cell | None, pytestconfig: pytest.Config, request: pytest.FixtureRequest
+    ) -> None:
+        for line in suite.declared:  # pytest shows this with a failure, and in its JUnit file.
+            print(f"Declared: {line}")
+            request.node.user_properties.append(("declared", line))
         if cell is None:
             if not any(run(other, pytestconfig).compared for other in plan):
                 pytest.fail(f"{suite.backend.name} ran no case, so it has not passed", False)
             return
         result = run(cell, pytestconfig)
+        if result.golden_fault:
+            warnings.warn(f"On {result.label}, {result.golden_fault}.", stacklevel=1)
         if result.unexpected:
             pytest.fail(f"{suite.backend.name}, {result.label}, {result.details}", False)
         warn_if_stale(cell, pytestconfig)

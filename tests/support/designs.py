@@ -116,7 +116,8 @@ def short_multiplier(buggy=False):
 
         def run(x, weights, bias):
             bias = None if bias is None else bias.astype(np.float64)
-            total = sums(x - np.float64(image.zero_point), weights.astype(np.float64), bias)
+            weights = weights - np.float64(np.ravel(taps.zero_point)[0])
+            total = sums(x - np.float64(image.zero_point), weights, bias)
             nudge = 0 if buggy else 1 << (shift - 1)  # The bug is a floor in place of rounding.
             steps = (total.astype(np.int64) * short + nudge) >> shift
             return (steps + out.zero_point).clip(low, high).astype(np.int8)

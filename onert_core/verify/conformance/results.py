@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, TypedDict
 
 from onert_core.judge import Verdict, worst
+from onert_core.judge.review import advice
+from onert_core.numerics import Declaration
+from onert_core.spec.pattern import Pattern
 from onert_core.util import versions
 from onert_core.util.wording import counted
 
@@ -89,6 +92,10 @@ class CellResult:
     """Whether every case ended in the same error or crash."""
     coverage: Coverage | None = None
     """What the cases of an op covered. Graphs have none."""
+    suggested: dict[str, Any] | None = None
+    """The keywords of a declaration that would explain all of its results."""
+    golden_fault: str | None = None
+    """How the backend that it must equal breaks the contract, if it does. That fails nothing."""
 
     def __post_init__(self) -> None:
         if self.verdict.failed and not self.failures:
@@ -104,6 +111,11 @@ class CellResult:
         return f"{self.op}:{self.dtype}"
 
     @property
+    def suggestion(self) -> Declaration | None:
+        keywords = tuple((self.suggested or {}).items())
+        return Declaration(Pattern(self.op, self.dtype), keywords) if keywords else None
+
+    @property
     def compared(self) -> int:
         return self.cases - self.declined - self.skipped - self.excused
 
@@ -117,6 +129,8 @@ class CellResult:
         """Each failure that is not a known one, or else the verdict with its reason."""
         unexpected = [failure for failure in self.failures if failure.known is None]
         lines = [failure.details for failure in unexpected or self.failures]
+        if self.suggestion:
+            lines.append(f"If this is by design, declare it: {self.suggestion.as_python()}")
         return "\n".join(lines) or f"{self.verdict}: {self.summary}"
 
 
@@ -153,6 +167,19 @@ class ConformReport:
     results: list[CellResult] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     """A message for each entry of the known-failures file under which nothing failed."""
+    declared: list[str] = field(default_factory=list)
+    """Each declaration that the backend was judged by, as a line of a `[numerics]` table."""
+
+    @property
+    def on_declarations(self) -> list[str]:
+        """What was declared, and where a golden model breaks a contract."""
+        faults = (f"On {r.label}, {r.golden_fault}." for r in self.results if r.golden_fault)
+        return [*(f"Declared: {line}" for line in self.declared), *faults]
+
+    @property
+    def advice(self) -> list[str]:
+        """Lines that suggest declarations which would explain its failures."""
+        return advice([r.suggestion for r in self.results if r.suggestion], self.backend)
 
     @property
     def verdict(self) -> Verdict:
@@ -190,9 +217,16 @@ class ConformReport:
     def summary(self) -> str:
         """The headline, and each failure."""
         groups = group_failures(self.failures)
-        return "\n".join([self.headline, *(f"{g.label} {g.first.details}" for g in groups)])
+        return "\n".join(
+            [
+                self.headline,
+                *self.on_declarations,
+                *(f"{g.label} {g.first.details}" for g in groups),
+            ]
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The contents of the file that `--json` writes."""
         head = {"format": versions.REPORT, "verdict": self.verdict, "passed": self.passed}
+        head["advice"] = self.advice
         return head | asdict(self)

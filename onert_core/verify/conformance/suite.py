@@ -4,9 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from onert_core.config.numerics import Numerics
 from onert_core.formats import ModelSource
 from onert_core.judge import Verdict
 from onert_core.judge.real import DEFINITION
+from onert_core.judge.review import DeclarationReview
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.isolation.proxy import has_compiler
@@ -17,7 +19,7 @@ from onert_core.verify.conformance.cells import Cell, chosen_cells, graph_shares
 from onert_core.verify.conformance.checker import Checker
 from onert_core.verify.conformance.known import KnownFailures
 from onert_core.verify.conformance.like import layers_of
-from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformReport
+from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformReport, Failure
 from onert_core.verify.op_cases import Case
 from onert_core.verify.repro import folder_name, write_conform_repro
 
@@ -38,6 +40,8 @@ def conform(
     repro: str | os.PathLike[str] | None = None,
     isolate: bool = False,
     timeout: float | None = None,
+    exact: bool = False,
+    numerics: Numerics | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ConformReport:
     """Judge generated cases for each op and dtype that the backend claims.
@@ -52,14 +56,17 @@ def conform(
     in seconds, runs the backend in a worker process. `progress` is told how many cells are done,
     and how many there are.
 
+    With `exact`, every result must have the reference's bits. `numerics` holds declarations by
+    backend and key, as `[numerics.NAME]` does in a config file.
+
     >>> import onert_core as oc
     >>> from onert_core.demo import faulty
     >>> oc.conform(faulty, ["SQUARED_DIFFERENCE:int64"], cases=10).passed
     False
     """
-    suite = Suite(backend, reference, known_failures, isolate, timeout, like)
+    suite = Suite(backend, reference, known_failures, isolate, timeout, like, exact, numerics)
     plan = suite.plan(ops, cases, graphs)
-    report = ConformReport(suite.backend.name, suite.reference.name, seed)
+    report = ConformReport(suite.backend.name, suite.reference.name, seed, declared=suite.declared)
     for done, (cell, count) in enumerate(plan.items(), 1):
         report.results.append(suite.run(cell, count, seed, repro))
         progress(done, len(plan))
@@ -78,8 +85,13 @@ class Suite:
         isolate: bool = False,
         timeout: float | None = None,
         like: Sequence[ModelSource] | ModelSource = (),
+        exact: bool = False,
+        numerics: Numerics | None = None,
     ) -> None:
-        (self.backend,), self.reference = resolve_backends([backend], reference, isolate, timeout)
+        (self.backend,), self.reference = resolve_backends(
+            [backend], reference, isolate, timeout, exact, numerics
+        )
+        self.declared = list(map(str, self.backend.declarations))
         self.known = KnownFailures.read(known_failures)
         self._timeout = timeout
         models = like if isinstance(like, list | tuple) else [like]
@@ -123,7 +135,8 @@ class Suite:
         # This is imported late because it imports Hypothesis, which is slow.
         from onert_core.verify.conformance.find_failure import FailureSearch
 
-        search = FailureSearch(Checker(self.backend, self.reference), cell, self.known.of(cell))
+        checker = Checker(self.backend, self.reference)
+        search = FailureSearch(checker, cell, self.known.of(cell))
         search.run(cases, seed, self._layers_of(cell))
         for number, found in enumerate(search.found if repro is not None else (), 1):
             name = folder_name(self.backend.name, *cell, number if number > 1 else "")
@@ -137,7 +150,18 @@ class Suite:
                 self.reference.name,
                 failure.details,
                 (self._timeout or 60.0) if fatal else None,
+                self.backend.declarations,
             )
             failure.repro = str(folder)
         search.result.set_failures([found.failure for found in search.found])
+        self._add_review(search.result, checker.review)
         return search.result
+
+    def _add_review(self, result: CellResult, review: DeclarationReview) -> None:
+        result.golden_fault = review.golden_fault
+        if result.op == GRAPHS:  # Their ops have cells of their own.
+            return
+        if result.verdict.agreed and (problem := review.too_wide):
+            result.set_failures([Failure(Verdict.ERROR, problem, symptom=review.TOO_WIDE)])
+        elif result.unexpected and (explanation := review.explanation(narrow_sums=True)):
+            result.suggested = explanation.plain_keywords
