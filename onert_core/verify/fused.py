@@ -69,7 +69,7 @@ class RunJudge:
             whole.verdict is Verdict.IDENTICAL and not thorough
         ):
             return [whole]
-        failures, differs = self._judge_windows(nodes, feeds)
+        failures, differs = self._judge_windows(nodes, feeds, _MOST_FAILURES if thorough else 1)
         if whole.verdict.failed and all(one.verdict is not whole.verdict for one in failures):
             failures.append(self._narrowed(whole, again=thorough))
         if differs and whole.verdict is Verdict.IDENTICAL:
@@ -93,7 +93,7 @@ class RunJudge:
         return Verdict.ROUNDING, _ROUNDS
 
     def _judge_windows(
-        self, nodes: Sequence[Node], feeds: Mapping[Value, Array]
+        self, nodes: Sequence[Node], feeds: Mapping[Value, Array], most: int
     ) -> tuple[list[RunVerdict], bool]:
         """The windows that fail, and whether any differs. Each op lies in a few of them."""
         failures: list[RunVerdict] = []
@@ -115,7 +115,7 @@ class RunJudge:
                 found = self._narrowed(found)
             if found.verdict.failed:
                 failures.append(found)
-                if len(failures) == _MOST_FAILURES or found.verdict is Verdict.TIMEOUT:
+                if len(failures) == most or found.verdict is Verdict.TIMEOUT:
                     break
         return failures, bool(differing)
 

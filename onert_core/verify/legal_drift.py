@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from onert_core.dtypes import Array
+from onert_core.dtypes import Array, is_float
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge.judgement import Judge
 from onert_core.util.errors import InputError
@@ -22,6 +22,7 @@ from onert_core.verify.diff.drift import distances
 MakeJudge: TypeAlias = Callable[[Node, Sequence[Any], Sequence[Array]], Judge]
 
 _LARGEST_MARGIN, _MEAN_MARGIN = 4, 2
+_FAR = 16
 _SHARES_PUSHED_UP = (0.0, 1.0, 0.5, 0.5)
 
 
@@ -53,7 +54,7 @@ def unexplained_drift(
     """
     limits = {value: DriftLimits(stepwise[value], 0, 0) for value in got}
     problem = None
-    for run in itertools.chain([reference], pushes):
+    for done, run in enumerate(itertools.chain([reference], pushes)):
         try:
             replay = run_nodes(graph.nodes, feeds, run, got)
         except InputError:  # a pushed value may become an index that is out of range
@@ -63,6 +64,8 @@ def unexplained_drift(
         limits = {value: limits[value].widened_by(replay[value]) for value in got}
         problems = (limits[value].exceeded_by(got[value], "op by op") for value in got)
         if not (problem := next(filter(None, problems), None)):
+            break
+        if done == len(_SHARES_PUSHED_UP) and any(limits[v].is_far_from(got[v]) for v in got):
             break
     return problem
 
@@ -90,6 +93,13 @@ class DriftLimits:
         return replace(
             self, largest=max(self.largest, other.largest), mean=max(self.mean, other.mean)
         )
+
+    def is_far_from(self, got: Array) -> bool:
+        """Whether more replays could not explain `got`. They might explain a flipped index."""
+        if got.shape != self.expected.shape:
+            return True
+        is_number = is_float(got.dtype) or self.largest > 0
+        return is_number and distances(got, self.expected).max(initial=0) > _FAR * self.largest
 
     def exceeded_by(self, got: Array, baseline: str) -> str | None:
         """Say how `got` breaks the limits, if it does. `baseline` names the expected tensor."""

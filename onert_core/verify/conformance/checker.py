@@ -154,13 +154,13 @@ class Checker:
         judge_run = RunJudge(self.backend, Uses(case.graph), alone, self._right_results)
         feeds = dict(zip(case.graph.inputs, case.feeds, strict=True))
         verdict, summary = judge_run.compare(case.graph, feeds, results)
-        if verdict is not Verdict.IDENTICAL:
+        if verdict.failed:
+            return CaseOutcome(verdict, summary)
+        if verdict is Verdict.ROUNDING:  # it explains less in a short window
             fused = judge_run(case.graph.nodes, feeds, thorough=False)[0]
             if fused.verdict.failed:
                 ops = f"ops {fused.graph.nodes[0].index} to {fused.graph.nodes[-1].index}"
                 return CaseOutcome(fused.verdict, f"{ops}: {fused.summary}", fused.symptom)
-        if verdict.failed:  # only this call is wrong, and a newly compiled graph is right
-            return CaseOutcome(verdict, summary)
         return CaseOutcome(least_verdict, "differs no more than its ops' rounding explains")
 
     def _judge_call(self, call: RecordedCall, results: Sequence[Array]) -> CaseOutcome:
