@@ -1,6 +1,6 @@
 """Open and run mutated model files. Report each crash, hang or exception other than `oc.Error`.
 
-python benchmarks/fuzz.py [--files 100000] [--seed 0] [--backends cpu_llvm,cpu_numpy]
+python benchmarks/fuzz.py [--files 100000] [--seed 0] [--backends cpu_llvm,cpu_numpy] [--onnx]
 """
 
 import argparse
@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from support.mutations import mutate, outcome, seed_models
+from support import mutations
 
 HANG_CPU_SECONDS = 30
 BLOCKED_SECONDS = 600
@@ -28,12 +28,20 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--backends", default="cpu_llvm,cpu_numpy")
     parser.add_argument("--keep", type=Path, help="where to save the files that fail")
+    parser.add_argument("--onnx", action="store_true", help="mutate ONNX files, not .tflite ones")
     arguments = parser.parse_args()
     folder = arguments.keep or Path(tempfile.mkdtemp(prefix="fuzz-"))
     folder.mkdir(exist_ok=True)
     print(f"files that fail, and the file in progress, go to {folder}", flush=True)
 
-    models, counts, slowest = seed_models(), Counter[str](), 0.0
+    if arguments.onnx:
+        from support import onnx_mutations
+
+        models = onnx_mutations.seed_models() + onnx_mutations.node_test_models()
+        mutate = onnx_mutations.mutate
+    else:
+        models, mutate = mutations.seed_models(), mutations.mutate
+    counts, slowest = Counter[str](), 0.0
     faulthandler.enable()
     faulthandler.register(signal.SIGPROF, chain=True)  # on a hang, print a traceback and exit
     for number in range(arguments.files):
@@ -44,7 +52,7 @@ def main() -> int:
         faulthandler.dump_traceback_later(BLOCKED_SECONDS, exit=True)
         started = time.process_time()
         try:
-            counts[outcome(content, arguments.backends)] += 1
+            counts[mutations.outcome(content, arguments.backends)] += 1
         except Exception as error:
             counts["finding"] += 1
             (folder / str(number)).write_bytes(content)

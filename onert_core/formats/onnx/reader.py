@@ -1,5 +1,8 @@
 """Read and validate an `.onnx` file."""
 
+from collections.abc import MutableSequence
+from typing import Any
+
 import onnx
 from google.protobuf.message import DecodeError
 
@@ -19,7 +22,7 @@ _DAMAGED = "the file is cut off or damaged: {}. Copy or download it again"
 
 def read_onnx(file: ModelFile) -> Model:
     proto = _parse(file)
-    tensors = TensorReader(file.path.parent if file.path else None)
+    tensors = TensorReader(file.path)
     context = FileContext(OnnxComposite, tensors, proto.functions)
     reader = GraphReader(context, opsets_of(proto.opset_import))
     main = reader.read(proto.graph).graph
@@ -52,4 +55,27 @@ def _parse(file: ModelFile) -> onnx.ModelProto:
     require(proto.HasField("graph"), _DAMAGED.format("it has no graph"))
     require(proto.opset_import, _DAMAGED.format("it names no opset"))
     require(proto.graph.output, "its graph has no output, so there is nothing to run")
+    _decode_names(proto)
     return proto
+
+
+def _decode_names(message: Any) -> None:
+    """Protobuf gives a name that is not UTF-8 as bytes. Make it text, with escapes."""
+    if isinstance(message, onnx.TensorProto):  # ListFields would copy its data.
+        fields = [(message.DESCRIPTOR.fields_by_name["name"], message.name)]
+    else:
+        fields = message.ListFields()
+    for field, value in fields:
+        is_list = isinstance(value, MutableSequence)
+        if field.type == field.TYPE_MESSAGE:
+            for inner in value if is_list else [value]:
+                _decode_names(inner)
+        elif field.type == field.TYPE_STRING:
+            if isinstance(value, bytes):
+                setattr(message, field.name, _text(value))
+            elif is_list and bytes in map(type, value):
+                value[:] = map(_text, [*value])
+
+
+def _text(name: str | bytes) -> str:
+    return name if isinstance(name, str) else name.decode(errors="backslashreplace")

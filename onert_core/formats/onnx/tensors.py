@@ -67,10 +67,10 @@ def declared_value(kind: str, declared: onnx.ValueInfoProto) -> Value:
 
 
 class TensorReader:
-    """`folder` holds the model's file. It is None for a model that was given as bytes."""
+    """`path` is the model's file. It is None for a model that was given as bytes."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
         self._files: dict[Path, Array] = {}
 
     def read(self, tensor: TensorProto) -> Value:
@@ -105,7 +105,7 @@ class TensorReader:
 
     def _external(self, tensor: TensorProto, kind: str) -> Array:
         entries = {entry.key: entry.value for entry in tensor.external_data}
-        location = entries.get("location", "")
+        location = str(entries.get("location", ""))
         dtype, bits = storage(kind)
         start = int(entries.get("offset") or 0)
         size = math.ceil(math.prod(tensor.dims) * (bits or 8 * dtype.itemsize) / 8)
@@ -125,15 +125,18 @@ class TensorReader:
         return numpy_helper.to_array(packed)
 
     def _content(self, location: str) -> Array:
-        require(self._folder, "a model with external data must be opened by its path, not as bytes")
-        assert self._folder is not None
-        require(isinstance(location, str) and "\0" not in location, "this is not a file name")
+        require(self._path, "a model with external data must be opened by its path, not as bytes")
+        assert self._path is not None
+        require("\0" not in location, "this is not a file name")
+        stays_inside = not Path(location).is_absolute() and ".." not in Path(location).parts
         try:
-            path = (self._folder / location).resolve()
+            path = (self._path.parent / location).resolve()
         except (OSError, RuntimeError) as error:  # a loop of symbolic links
             raise ModelError(f"cannot open it: {error}.") from None
+        # If the model's file is a link, as in a download cache, its data may lie beside its target.
+        folders = self._path.parent.resolve(), self._path.resolve().parent
         require(
-            path.is_relative_to(self._folder.resolve()),
+            any(map(path.is_relative_to, folders)) and stays_inside,
             "it lies outside the model's folder, or is a link that leads out of it. "
             "Put a copy of it beside the model",
         )

@@ -113,8 +113,10 @@ def suppress(node: OnnxNode, boxes: Symbol, scores: Symbol, *limits: Symbol | No
     if node["center_point_box"]:
         centres, halves = boxes.part(2, 0, 2), boxes.part(2, 2, 4) * 0.5
         boxes = concatenate([centres - halves, centres + halves], 2)
+    if overlap == 1:  # No box is dropped, and boxes without area overlap nothing.
+        boxes = body.full(boxes.shape, 0, boxes.kind)
     # ONNX drops a box whose overlap is above the threshold, and our op one that reaches it.
-    thresholds = np.nextafter(np.float32(overlap), np.float32(2)), np.float32(least_score)
+    thresholds = np.nextafter(np.float32(overlap), np.float32(1)), np.float32(least_score)
 
     def pick(inner: Body, entries: list[Symbol], shared: list[Symbol]) -> list[Symbol]:
         item, row = entries
