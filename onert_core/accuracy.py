@@ -208,7 +208,8 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
     """Allow what `real` ± `error` can become through the node's activation and one rounding."""
     if is_exact(value):
         return Allowed(unspecified=unspecified)
-    error = np.where(np.isfinite(real), error, 0)
+    if not np.isfinite(real).all():
+        error = np.where(np.isfinite(real), error, 0)
     if value.dtype.kind == "c":
         return Allowed(real - error * (1 + 1j), real + error * (1 + 1j), unspecified)
     low, high = real - error, real + error
@@ -222,7 +223,8 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
         if hasattr(node.options, "fused_activation_function"):
             # LiteRT clamps even under NONE, to the finite floats.
             greatest = float(float_info(value.dtype).max)
-            low, high = np.minimum(low, greatest), np.maximum(high, -greatest)
+            low = np.minimum(low, greatest)
+            high = np.maximum(high, -greatest)
         low, high = np.asarray(low, value.dtype), np.asarray(high, value.dtype)
         return Allowed(low, high, unspecified, real)
     scale, zero_point = value.quantization.broadcast(real.shape)

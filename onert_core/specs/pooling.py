@@ -36,9 +36,9 @@ def _meets_non_finite(probe: Probe) -> Array | None:
     (x,) = probe.inputs
     if not is_float(x.dtype):
         return None
-    # Kernels may start from -FLT_MAX and clamp to FLT_MAX, so infinities are unspecified.
-    (peak,) = before_activation(probe, [np.abs(x, dtype=np.float64)])
-    return ~np.isfinite(peak)
+    # Kernels may start from -FLT_MAX and clamp to FLT_MAX, so infinite results are open.
+    (has_nan,) = before_activation(probe, [np.isnan(x).astype(np.float64)])
+    return (has_nan > 0) | ~np.isfinite(before_activation(probe)[0])
 
 
 class _MeanOfSum(Accumulated):

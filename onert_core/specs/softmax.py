@@ -8,12 +8,16 @@ import numpy as np
 from onert_core.accuracy import Contract, Probe, Rounded, positive_sum_error
 from onert_core.draw import Draw, usual
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, code_range
+from onert_core.ir.float_format import FloatFormat
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
 from onert_core.spec.op import Example, require
 from onert_core.spec.signature import each
 from onert_core.specs import builtin
 from onert_core.specs.pointwise import Approximated, Unary, require_result_scale
+
+_MOST_HALF_ROUNDINGS = 16
+"""Enough for a pairwise float16 sum of 65,536 terms."""
 
 
 def _gaps(probe: Probe) -> Any:
@@ -40,11 +44,15 @@ def _denominator_ulps(probe: Probe) -> Any:
     powers, dtype = np.exp(-_gaps(probe)), probe.node.outputs[0].dtype
     inherited = (powers * _power_ulps(probe)).sum(-1, keepdims=True) / powers.sum(-1, keepdims=True)
     in_sum = positive_sum_error(powers, probe.accumulator(dtype).unit)
+    if dtype == np.float16 and probe.accumulator(dtype) == FloatFormat.of(dtype):
+        # In the worst order of adding, a float16 sum stalls: it stops growing. That is a fault.
+        in_float32 = positive_sum_error(powers, 2.0**-24)
+        in_sum = np.minimum(in_sum, _MOST_HALF_ROUNDINGS * 2.0**-11 + in_float32)
     return inherited + in_sum / probe.working(dtype).epsilon
 
 
 def _softmax_magnitude(probe: Probe) -> Any:
-    growth = (_power_ulps(probe) + _denominator_ulps(probe)) / 4
+    growth = (_denominator_ulps(probe) + _power_ulps(probe)) / 4
     return np.maximum(probe.real()[0] * growth, 2.0**-105)  # 4 ULPs of this are FLT_MIN
 
 

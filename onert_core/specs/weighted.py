@@ -145,8 +145,9 @@ class QuantizedSum(Contract):
         # A 64-bit sum uses a 15-bit multiplier, and any multiplier below 2^-32 becomes 0.
         relative = np.where(multiplier < 2.0**-32, 1, 2.0**-22 + wide * 2.0**-15)
         error = second_rounding(multiplier) * out.scale + np.abs(real) * relative
-        overflows = np.abs(real) > np.minimum(unit * 2.0 ** (47 if wide else 31), out.scale * 2**30)
-        return [around(node, out, real, error, overflows | (wide & (multiplier >= 2**14)))]
+        # A sum that fits its accumulator must saturate, however far out of range it is scaled.
+        overflows = np.abs(real) > unit * 2.0 ** (47 if wide else 31)
+        return [around(node, out, real, error, overflows)]
 
     def describe(self) -> str:
         return "nearest code"
