@@ -18,7 +18,7 @@ from onert_core.plugin.backend import Hints
 from onert_core.spec.nodes import make_node, pad_operands, within_limits
 from onert_core.spec.op import NeedsData, Op
 from onert_core.spec.signature import parse
-from onert_core.util.errors import Unsupported, located
+from onert_core.util.errors import InputError, ModelError, Unsupported, located
 
 _WIDER = {
     **dict.fromkeys(("float16", "bfloat16"), "float32"),
@@ -208,8 +208,11 @@ def _compute(node: Node) -> list[Value]:
     plugins = registry.current()
     kernel = plugins.load(plugins.find(_FOLDING_BACKEND)).accept(node, Hints())
     assert kernel is not None
-    with np.errstate(all="ignore"):
-        found = kernel(*(value and value.data for value in node.inputs))
+    try:
+        with np.errstate(all="ignore"):
+            found = kernel(*(value and value.data for value in node.inputs))
+    except InputError as error:  # such as an index out of range, which here is the model's own
+        raise ModelError(error.reason) from None
     arrays: Sequence[Array] = found if isinstance(found, tuple | list) else [found]
     return [
         value.holding(np.asarray(array, value.dtype, "C"))

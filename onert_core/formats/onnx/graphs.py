@@ -164,7 +164,7 @@ class GraphReader:
                     self._add_node(proto, index)
                 except Unsupported as error:
                     self._context.note(error)
-                for name in proto.output:
+                for name in filter(None, proto.output):
                     self.values.setdefault(name, _UNUSABLE)
 
     def finish(self, outputs: Sequence[str], name: str) -> Subgraph:
