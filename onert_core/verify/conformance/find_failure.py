@@ -26,6 +26,8 @@ _DECLINES_BEFORE_GIVING_UP = 40
 _MOST_DRAWN_PER_CASE = 5
 _MOST_SHRUNK = {"new": 4, "similar": 1}
 """For each cell. A similar failure has what an earlier one needs, but has another shape."""
+# Judging a graph that fails takes several replays of all its ops.
+_MOST_GRAPHS_SHRUNK, _MOST_FAILED_GRAPHS = {"new": 2, "similar": 0}, 8
 _FIRST_TRIES, _LATER_TRIES = 400, 120
 # Each crash needs a new worker, and each hang takes the whole timeout.
 _MOST_OF_VERDICT = {Verdict.CRASHED: 16, Verdict.TIMEOUT: 1}
@@ -49,7 +51,7 @@ class FailureSearch:
         """The distinct failures. After `run`, the gravest one is first."""
         self._checker, self._cell, self._known = checker, cell, known
         self._coverage = CoverageTally()
-        self._shrinks_left = dict(_MOST_SHRUNK)
+        self._shrinks_left = dict(_MOST_GRAPHS_SHRUNK if cell.op == GRAPHS else _MOST_SHRUNK)
         self._confirmed: set[KnownFailure] = set()
         self._manners = Counter[tuple[Verdict, str]]()
 
@@ -96,6 +98,7 @@ class FailureSearch:
         verdicts = Counter(verdict for verdict, _ in self._manners.elements())
         return (
             self._declines_everything()
+            or (self._cell.op == GRAPHS and self.result.failed >= _MOST_FAILED_GRAPHS)
             or any(entry.condition is None for entry in self._confirmed)
             or any(verdicts[verdict] >= most for verdict, most in _MOST_OF_VERDICT.items())
             or (self._never_runs() and self.result.compared >= _SAME_ERRORS_BEFORE_GIVING_UP)
