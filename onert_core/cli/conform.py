@@ -21,7 +21,7 @@ def conform(
     ] = None,
     cases: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Cases per op and dtype; 200 to 600 by default."),
+        typer.Option(min=0, metavar="N", help="Cases per op and dtype; 200 to 500 by default."),
     ] = None,
     graphs: Annotated[
         int | None,

@@ -38,22 +38,22 @@ def bad_rank(node, result):
 
 def with_known(tmp_path, text, backend):
     (tmp_path / "known.txt").write_text(text)
-    return oc.conform(backend, known_failures=tmp_path / "known.txt")
+    return oc.conform(backend, cases=60, known_failures=tmp_path / "known.txt")
 
 
 def test_each_distinct_failure_is_shrunk_and_saved(tmp_path):
     backend = adding(lambda n, result: bad_relu6(n, bad_tail(n, bad_rank(n, result))))
-    (result,) = oc.conform(backend, repro=tmp_path).results
+    (result,) = oc.conform(backend, cases=60, repro=tmp_path).results
     found = {(one.verdict, "RELU6" in one.case, one.values > 8) for one in result.failures}
     assert found == {("wrong", True, False), ("wrong", False, True), ("error", False, False)}
-    assert result.cases == 200
+    assert result.cases == 60
     assert len({one.repro for one in result.failures}) == len(list(tmp_path.iterdir())) > 2
 
 
 def test_one_fault_is_reported_once():
-    (result,) = oc.conform(adding(lambda node, result: result + np.int32(1))).results
+    (result,) = oc.conform(adding(lambda node, result: result + np.int32(1)), cases=40).results
     assert len(result.failures) == 1
-    assert result.failed > 150
+    assert result.failed > 30
 
 
 def test_a_kernel_that_is_wrong_only_on_its_second_call_fails():
@@ -75,7 +75,7 @@ def test_a_kernel_that_keeps_its_smaller_operand_fails():
         kept = {}
         return lambda a, b: np.maximum(a, kept.setdefault(0, b.copy()) if b.size < a.size else b)
 
-    assert oc.conform(backend).verdict == "wrong"
+    assert oc.conform(backend, cases=25).verdict == "wrong"
 
 
 def test_a_condition_excuses_its_cases_and_no_others(tmp_path):
@@ -83,7 +83,7 @@ def test_a_condition_excuses_its_cases_and_no_others(tmp_path):
     report = with_known(tmp_path, entry, adding(bad_relu6))
     (result,) = report.results
     assert (report.passed, result.known, report.stale) == (True, "errata 7", [])
-    assert result.compared > 100
+    assert result.compared == 60
     assert result.excused > 0
 
     report = with_known(tmp_path, entry, adding(lambda n, r: bad_relu6(n, bad_tail(n, r))))

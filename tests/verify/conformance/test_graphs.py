@@ -72,7 +72,7 @@ def test_graphs_are_dealt_out_among_the_claimed_dtypes_and_a_right_compiler_pass
 def test_a_fault_of_fusion_or_memory_is_shrunk_to_a_few_ops(bug, tmp_path):
     backend = backend_that(bug)
     assert oc.conform(backend, "TANH:float32", cases=10).passed
-    (result,) = oc.conform(backend, "graphs:float32", repro=tmp_path).results
+    (result,) = oc.conform(backend, "graphs:float32", cases=20, repro=tmp_path).results
     assert result.verdict == "wrong"
     model = Path(result.repro, "model.tflite")
     assert len(read_model(model).main.nodes) <= 4

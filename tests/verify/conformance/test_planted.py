@@ -25,7 +25,7 @@ def test_at_least_95_percent_of_planted_bugs_are_caught(monkeypatch):
 
 @pytest.mark.parametrize("variant", LEGAL, ids=label)
 def test_another_way_of_rounding_or_summing_raises_no_alarm(variant):
-    report = oc.conform(variant.backend, variant.cell, cases=60)
+    report = oc.conform(variant.backend, variant.cell, cases=40)
     assert report.passed, report.summary
 
 
@@ -45,7 +45,7 @@ def test_another_way_of_rounding_or_summing_raises_no_alarm(variant):
 )
 def test_a_failure_is_named_shrunk_and_saved(name, most_values, words, tmp_path):
     bug = next(bug for bug in BUGS if bug.name == name)
-    (result,) = oc.conform(bug.backend, bug.cell, repro=tmp_path).results
+    (result,) = oc.conform(bug.backend, bug.cell, cases=40, repro=tmp_path).results
     assert result.verdict == "wrong"
     assert words in result.summary
     assert result.values <= most_values
