@@ -74,6 +74,8 @@ class FailureSearch:
         if self.found:
             self.found.sort(key=_gravity, reverse=True)
             self.result.never_ran = self._never_runs()
+            if self.result.never_ran:  # The cases differ, but the error is one and the same.
+                del self.found[1:]
             renew_workers()
 
     def _reason_not_to_start(self) -> str | None:

@@ -17,6 +17,8 @@ from onert_core.verify.shrink_node import shrink
 # counts as several tries because it needs a new worker, and a hang because it takes the timeout.
 _TRIES_SPENT = {Verdict.CRASHED: 12, Verdict.TIMEOUT: 200}
 _SLICING_TRIES = 150
+_VALUES_PER_TRY = 10_000
+"""A large case costs more tries to redraw. Slicing makes it small sooner."""
 
 
 class Shrinker:
@@ -59,7 +61,9 @@ class Shrinker:
         try:
             case = draw()
         except Error:
+            self._tries -= 1
             return False
+        self._tries -= case.size // _VALUES_PER_TRY
         return self._still_fails(case)
 
     def _passes_when_aligned(self) -> bool:
