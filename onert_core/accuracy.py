@@ -153,7 +153,7 @@ class Accumulated(Contract):
         working, accumulator = probe.working(value.dtype), probe.accumulator(value.dtype)
         terms, unit = self.terms(probe), accumulator.unit
         error = sum_error(terms, unit, total, real)
-        error = error + terms * _underflow(value.dtype, working, accumulator)
+        error = error + terms * product_underflow(probe, value.dtype)
         # A mean rounds 1 / n, and then its product with each term or with the sum.
         error += 2 * unit * total
         error += 2 * max(unit, working.unit) * np.abs(real)
@@ -270,10 +270,10 @@ def unit_roundoff(dtype: DType) -> float:
     return epsilon(dtype) / 2
 
 
-def _underflow(dtype: DType, working: FloatFormat, accumulator: FloatFormat) -> float:
+def product_underflow(probe: Probe, dtype: DType) -> float:
     """What one product can lose: all of a float32 denormal, or the spacing of narrower ones."""
-    own = FloatFormat.of(dtype)
-    narrower = (held.tiny * held.epsilon for held in (working, accumulator) if held != own)
+    own, formats = FloatFormat.of(dtype), (probe.working(dtype), probe.accumulator(dtype))
+    narrower = (held.tiny * held.epsilon for held in formats if held != own)
     return max([min(own.tiny, 2.0**-126), *narrower])
 
 

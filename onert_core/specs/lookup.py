@@ -4,7 +4,15 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Probe, around, staged_error, sum_error
+from onert_core.accuracy import (
+    Allowed,
+    Contract,
+    Probe,
+    around,
+    product_underflow,
+    staged_error,
+    sum_error,
+)
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Value
@@ -64,7 +72,8 @@ class _SparseSumBound(Contract):
             relative = np.where(
                 relative, relative * total(np.abs(weights)) / np.abs(total(weights)), 0
             )
-        return [around(probe.node, out, real, relative * magnitude, ~(relative < 0.25))]
+        error = relative * magnitude + terms * product_underflow(probe, out.dtype)
+        return [around(probe.node, out, real, error, ~(relative < 0.25))]
 
     def describe(self) -> str:
         return "accumulated"

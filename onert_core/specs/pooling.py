@@ -47,14 +47,8 @@ class _MeanOfSum(Accumulated):
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         (allowed,) = super().allowed(probe)
         (mean,) = before_activation(probe, [np.abs(probe.real_inputs[0])])
-        return [
-            replace(
-                allowed,
-                unspecified=~(
-                    mean * _cells(probe) < probe.accumulator(probe.node.outputs[0].dtype).max
-                ),
-            )
-        ]
+        limit = finite_limit(probe, probe.node.outputs[0].dtype)
+        return [replace(allowed, unspecified=~(mean * _cells(probe) < limit))]
 
     def describe(self) -> str:
         return "accumulated"

@@ -55,7 +55,9 @@ def _may_leave_float_range(probe: Probe) -> Any:
     (largest,), (least,) = (
         probe.real([bound(sizes, 1), axes]) for bound in (np.maximum, np.minimum)
     )
-    return ~((largest < 2.0**127) & (least > 2.0**-126))
+    dtype = probe.node.outputs[0].dtype
+    shortest = min(probe.working(dtype), probe.accumulator(dtype), key=lambda held: held.max)
+    return ~((largest < shortest.max / 2) & (least > shortest.tiny))
 
 
 def _draw_values(draw: Draw, kind: str, shape: Shape) -> Value:

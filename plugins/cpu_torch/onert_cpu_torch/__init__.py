@@ -6,7 +6,7 @@ from collections.abc import Callable
 import onert_core as oc
 from onert_cpu_torch import kernels
 from onert_cpu_torch.backend import backend as cpu_torch
-from onert_cpu_torch.backend import narrow_backends
+from onert_cpu_torch.backend import declare_arithmetic, narrow_backends
 
 
 @oc.hookimpl
@@ -22,3 +22,5 @@ def register_kernels(backend: oc.Backend) -> None:
     if importlib.util.find_spec("torch") is None:
         raise oc.Unsupported('it needs PyTorch: install onert-core with the extra "torch".')
     kernels.load()
+    if backend in narrow_backends:
+        declare_arithmetic(backend)

@@ -36,7 +36,7 @@ def gather_nd(node: Node) -> TorchKernel:
 @mover("EMBEDDING_LOOKUP")
 def embedding_lookup(node: Node) -> TorchKernel:
     stored, (out,) = node.inputs[1], node.outputs
-    if stored.dtype == out.dtype:
+    if stored.dtype == out.dtype or not stored.quantization:
         return lambda ids, table: table.index_select(0, in_range(ids, len(table)))
     scales = torch.tensor(stored.scale, dtype=torch.float32)
     scales = matrix(scales if scales.ndim else scales.expand(stored.shape[0]), 1)
