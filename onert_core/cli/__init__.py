@@ -75,6 +75,7 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     words = _with_a_flag_per_input(sys.argv[1:] if arguments is None else arguments)
+    words = _with_a_name_per_isolate(words)
     with warnings.catch_warnings(), safe_streams():
         warnings.showwarning = lambda message, *_, **__: complain("warning", message)
         try:
@@ -99,3 +100,15 @@ def _with_a_flag_per_input(words: Sequence[str]) -> list[str]:
             spelt.append("-i")
         spelt.append(word)
     return spelt
+
+
+def _with_a_name_per_isolate(words: Sequence[str]) -> list[str]:
+    """Rewrite a bare `--isolate` as `--isolate=*`, since the parser has no optional values.
+
+    In `conform --isolate NAME`, that name is the command's own argument.
+    """
+    name_comes_later = words[:1] == ["conform"] and "".join(words[1:2]).startswith("-")
+    return [
+        "--isolate=*" if word == "--isolate" and (name_comes_later or after[:1] == "-") else word
+        for word, after in zip(words, [*words[1:], "-"], strict=False)
+    ]

@@ -35,6 +35,10 @@ def _use_config(path: Path | None) -> Path | None:
     return path
 
 
+def _isolated_names(names: list[str] | None) -> list[str] | None:
+    return [*registry.current().backends] if names and "*" in names else names
+
+
 def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
 
@@ -60,7 +64,12 @@ CheckWith = Annotated[
 Threads = Annotated[int | None, _option("--threads", metavar="N", help="Threads for one run.")]
 Isolate = Annotated[
     list[str] | None,
-    _option("--isolate", metavar="NAME", help="Run this backend in a worker process."),
+    _option(
+        "--isolate",
+        metavar="[NAME]",
+        help="Run this backend in a worker process. Without a name, run each in one.",
+        callback=_isolated_names,
+    ),
 ]
 Exact = Annotated[
     bool, typer.Option("--exact", help="Require the reference's results, bit for bit.")

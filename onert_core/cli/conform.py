@@ -46,9 +46,7 @@ def conform(
     html: common.HtmlFile = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     repro: common.ReproFolder = None,
-    isolate: Annotated[
-        bool, typer.Option("--isolate", help="Use a worker process, even for a bundled backend.")
-    ] = False,
+    isolate: common.Isolate = None,
     in_process: common.InProcess = False,
     timeout: Annotated[
         float | None,
@@ -82,7 +80,7 @@ def conform(
             reference=reference,
             known_failures=known_failures,
             repro=repro,
-            isolate=isolate or (common.is_outside(backend) and not in_process),
+            isolate=_is_named(backend, isolate) or (common.is_outside(backend) and not in_process),
             timeout=timeout,
             exact=exact,
             progress=progress,
@@ -97,3 +95,10 @@ def conform(
             if path:
                 write_atomically(path, render(report))
     raise typer.Exit(report.exit_status)
+
+
+def _is_named(backend: str, isolate: list[str] | None) -> bool:
+    names = [name.casefold() for name in common.split_names(isolate)]
+    if len(names) == 1 and names != [backend.casefold()]:
+        raise ConfigError(f"--isolate names {names[0]}, but the backend under test is {backend}.")
+    return backend.casefold() in names

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import onert_core as oc
 from support import command, needs
 
 OPS = "SQUARED_DIFFERENCE,MAXIMUM,ONE_HOT,SELECT*,CONV_2D,FULLY_CONNECTED,ADD,AVERAGE_POOL_2D"
@@ -51,3 +52,21 @@ def test_bad_usage_exits_2_and_names_the_cause(arguments, message):
     finished = command("conform", *arguments)
     assert finished.status == 2
     assert message in finished.err
+
+
+@pytest.mark.parametrize(
+    ("words", "isolated"),
+    [
+        ("cpu_llvm", False),
+        ("cpu_llvm --isolate", True),
+        ("cpu_llvm --isolate --seed 1", True),
+        ("cpu_llvm --isolate cpu_llvm", True),
+        ("--isolate cpu_llvm", True),
+    ],
+)
+def test_isolate_takes_a_name_or_none_as_in_other_commands(words, isolated, monkeypatch):
+    def stop(backend, *_, isolate, **__):
+        raise oc.Error(f"{backend} {isolate}")
+
+    monkeypatch.setattr("onert_core.verify.conformance.suite.conform", stop)
+    assert f"cpu_llvm {isolated}" in command("conform", *words.split()).err
