@@ -22,6 +22,10 @@ class Cell(NamedTuple):
         return f"{self.op}:{self.dtype}"
 
 
+CONTROL_FLOW = Cell(GRAPHS, "int32")
+"""Graphs with loops and branches. They hold whole numbers, as int32 or as float32."""
+
+
 def op_cells() -> list[Cell]:
     """Every op that a backend can be given, in each of its dtypes."""
     specs = sorted(item for item in registry.all_specs().items() if not item[1].run_by_core)
@@ -32,7 +36,7 @@ def matching_cells(pattern: str) -> list[Cell]:
     """The cells for `OP` or `OP:dtype`, in any letter case, with `*` for any run of letters."""
     op, _, dtype = (part.strip() for part in pattern.partition(":"))
     if op.casefold() == GRAPHS:
-        cells = [Cell(GRAPHS, name) for name in GRAPH_DTYPES]
+        cells = [Cell(GRAPHS, name) for name in GRAPH_DTYPES] + [CONTROL_FLOW]
     elif "*" in op:
         cells = [cell for cell in op_cells() if fnmatchcase(cell.op.upper(), op.upper())]
     else:
@@ -65,5 +69,6 @@ def graph_shares(backend: Backend, count: int) -> dict[Cell, int]:
     """Divide `count` graphs among the dtypes in which the backend claims any op."""
     claimed = {cell.dtype for cell in op_cells() if backend.claims(*cell)} if count else set()
     dtypes = [dtype for dtype in GRAPH_DTYPES if dtype in claimed]
+    dtypes += [CONTROL_FLOW.dtype] * backend.takes_control_flow
     shares = {Cell(GRAPHS, d): len(range(i, count, len(dtypes))) for i, d in enumerate(dtypes)}
     return {cell: share for cell, share in shares.items() if share}

@@ -15,7 +15,13 @@ from onert_core.runtime.isolation.proxy import has_compiler
 from onert_core.spec.op import Op
 from onert_core.util.errors import ConfigError
 from onert_core.verify.backends import resolve_backends
-from onert_core.verify.conformance.cells import Cell, chosen_cells, graph_shares, matching_cells
+from onert_core.verify.conformance.cells import (
+    CONTROL_FLOW,
+    Cell,
+    chosen_cells,
+    graph_shares,
+    matching_cells,
+)
 from onert_core.verify.conformance.checker import Checker
 from onert_core.verify.conformance.known import KnownFailures
 from onert_core.verify.conformance.like import layers_of
@@ -132,6 +138,12 @@ class Suite:
     def run(
         self, cell: Cell, cases: int, seed: int, repro: str | os.PathLike[str] | None
     ) -> CellResult:
+        if cell == CONTROL_FLOW:
+            from onert_core.verify.conformance.control_flow import check_control_flow
+
+            folder = None if repro is None else Path(repro, folder_name(self.backend.name, *cell))
+            known = self.known.of(cell)
+            return check_control_flow(self.backend, self.reference, cases, seed, known, folder)
         # This is imported late because it imports Hypothesis, which is slow.
         from onert_core.verify.conformance.find_failure import FailureSearch
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from onert_core import Decline, Node
 from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
+    I64,
     U64,
+    Expr,
     Index,
     Pointer,
     Var,
@@ -16,7 +18,8 @@ from onert_cpu_llvm.emit import (
     current_target,
     loop,
     maximum,
-    minimum,
+    repeat,
+    select,
     when,
 )
 from onert_cpu_llvm.kinds import CODES
@@ -24,8 +27,6 @@ from onert_cpu_llvm.loops.nest import fitting_lanes, nest, typed, vectors
 from onert_cpu_llvm.lowering import Lowering, Routine, Site, lowers
 from onert_cpu_llvm.ops.reduction import descending_key, key_position
 from onert_cpu_llvm.views import along, leading, reshape
-
-_MAX_RANKED = 256  # insertion takes up to k steps for each element
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Cumsum(Lowering):
 
 @dataclass(frozen=True)
 class _TopKRoutine(Routine):
-    """Finds the top k of each packed row, by insertion into a sorted list of keys in scratch."""
+    """Finds the top k of each packed row, with a heap of their keys in scratch."""
 
     source: Buffer
     positions: Buffer
@@ -93,33 +94,38 @@ class _TopKRoutine(Routine):
 
     @property
     def scratch(self) -> int:
-        return self.positions.shape[1] * U64.size
+        return (2 * self.positions.shape[1] + 1) * U64.size
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         source, values, positions = typed(pointers, self.source, self.source, self.positions)
-        length, count, best = self.source.shape[1], self.positions.shape[1], scratch.cast(U64)
+        length, count, heap = self.source.shape[1], self.positions.shape[1], scratch.cast(U64)
         with loop(begin, end) as row:
             x = source + row * length
-            with loop(count) as rank:
-                best[rank] = 2**64 - 1
+            with loop(2 * count + 1) as place:
+                heap[place] = select(as_expr(place) < count, as_expr(2**64 - 1, U64), 0)
             with loop(length) as position:
-                key = Var(descending_key(x[position], lambda: as_expr(position).to(U64), U64))
-                with when(key.value < best[count - 1]), loop(count) as rank:
-                    held = best[rank]
-                    best[rank], key.value = minimum(held, key.value), maximum(held, key.value)
-            with loop(count) as rank:
-                found = key_position(best[rank])
-                values[row * count + rank] = x[found]
-                positions[row * count + rank] = found.to(positions.element)
+                key = descending_key(x[position], lambda: as_expr(position).to(U64), U64)
+                with when(key < heap[0]):
+                    _replace_greatest(heap, key)
+            with loop(count) as taken:
+                found, place = key_position(heap[0]), (row + 1) * count - 1 - taken
+                values[place], positions[place] = x[found], found.to(positions.element)
+                _replace_greatest(heap, as_expr(0, U64))
+
+
+def _replace_greatest(heap: Pointer, key: Expr) -> None:
+    """Sift a key down from the root. The heap's leaves have zeros as their children."""
+    place = Var(as_expr(0))
+    with repeat() as again:
+        first = 2 * place.value + 1
+        left, right = heap[first], heap[first + 1]
+        child = maximum(left, right)
+        heap[place.value] = maximum(child, key)
+        place.value, again.value = first + (right > left).to(I64), child > key
 
 
 @lowers("TOPK_V2", dtypes=("float32", "int8", "uint8", "int16", "int32", *CODES))
 class TopK(Lowering):
-    def __init__(self, node: Node) -> None:
-        super().__init__(node)
-        if node.outputs[0].shape[-1] > _MAX_RANKED:
-            raise Decline(f"k is above {_MAX_RANKED}")
-
     def lower(self, site: Site) -> None:
         x = self.node.inputs[0]
         refs = [site.read(x, packed=True, slack=False)]
