@@ -31,7 +31,8 @@ class Replayer:
     def __call__(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
         """The node's results, given one array per input. Raises `Decline` or `BackendError`."""
         with self._lock:
-            compiled, positions = self._prepared.pop(node, None) or self._prepare(node)
+            is_kept = node in self._prepared
+            compiled, positions = self._prepared.pop(node) if is_kept else self._prepare(node)
             self._prepared[node] = compiled, positions  # the latest is last
             return compiled(*(inputs[p] for p in positions))
 
