@@ -150,7 +150,9 @@ class Draw(Choices):
                 return allowed.index(last)
             if is_long:
                 return allowed.index(self._any(fill.LONG_STYLES))
-            return allowed.index(self._any(fill.USUAL_STYLES if self._is_usual() else allowed))
+            # Values seldom decide a kernel's path, so half of a real layer's neighbours have any.
+            is_usual = self.aim.usual and not (self.aim.changes and self._source(0, 1))
+            return allowed.index(self._any(fill.USUAL_STYLES if is_usual else allowed))
 
         self.styles.append(allowed[self._record(0, len(allowed) - 1, position)])
         return self.styles[-1]

@@ -41,6 +41,7 @@ _OTHERS = (
     _ROW,
     _ROW._replace(strides=(1,), dilations=(1, 2, 4)),
     _COLUMN,
+    Window((3, 2, 5), paddings=("SAME",), image="row"),  # a network has shrunk its image to this
     Window((5, 5, 7, 2, 4)),
     Window((3,), strides=(1,), dilations=(2, 2, 4)),
     Window((10, 1, 3), (4, 8, 3, 1)),

@@ -43,7 +43,8 @@ def draw_bias_type(draw: Draw, x: str, bias: str | None) -> str:
     """Draw a `quantized_bias_type`, which only matters for an int16 input."""
     if x != "qint16":
         return "FLOAT32"
-    return bias.upper() if bias else draw.choice(("INT64", "INT32"))
+    # Most files leave it at its default, FLOAT32, which then means 64 bits.
+    return bias.upper() if bias else draw.choice(("FLOAT32", "INT64", "FLOAT32", "INT32"))
 
 
 def _draw_weights(

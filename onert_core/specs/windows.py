@@ -83,7 +83,7 @@ class Sliding:
                 extents[axis] += stride
             if extents[axis] <= (reach := (taps - 1) * dilations[axis]):
                 extents[axis] += reach if padding == "VALID" or draw.rarely(3) else 0
-        batch = 0 if draw.rarely(32) else draw.length((1, 1, 2, 3), BATCHES)
+        batch = 0 if draw.rarely(32) else draw.length((1, 1, 2, 3), (*BATCHES * 9, 2))
         return cls(batch, padding, *map(tuple, (extents, window, strides, dilations)))
 
     @property

@@ -25,7 +25,7 @@ from onert_core.verify.op_cases import Case, draw_node, finish_case
 
 _TURNS = ("any", "usual", "near", "any", "near", "any", "near", "long", "any", "long")
 _TURNS += ("usual", "near", "any", "long", "near", "any", "near", "long", "near", "usual")
-_THRESHOLD_TURNS = (1, 4, 0, 2, 3, 1, 2, 0)
+_THRESHOLD_TURNS = (1, 4, 0, 2, 3, 4, 1, 2, 0)
 _FULL_SIZE_EVERY = 40
 _CANDIDATES = 3
 _MOST_VALUES = 450_000

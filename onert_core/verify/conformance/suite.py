@@ -52,7 +52,7 @@ def conform(
 ) -> ConformReport:
     """Judge generated cases for each op and dtype that the backend claims.
 
-    `cases` is how many of each the backend must take: by default 200 to 600, by op. `ops` narrows
+    `cases` is how many of each the backend must take: by default 200 to 500, by op. `ops` narrows
     the ops down, by patterns such as `"ADD"`, `"ADD:qint8"` or `"*:int64"`. With `like`, the cases
     are the layers of those models and their near neighbours. `graphs` is the number of random
     graphs of several ops: by default 100 for a compiler, unless `ops` or `like` is given.
