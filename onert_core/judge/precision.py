@@ -6,6 +6,7 @@ its operands. So the operands' rounding errors are computed, and need no worst-c
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ class Narrowed(Contract):
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
         variants = self._with_same_shapes(probe)
-        pairs = (zip(self._contract.allowed(one), one.reference, strict=True) for one in variants)
+        pairs = [zip(self._contract.allowed(one), one.reference, strict=True) for one in variants]
+        # As in float32, the reference's own result for some operands is always legal.
+        pairs += [zip(repeat(Allowed()), one.reference) for one in variants[1:]]
         hulls = map(hull, zip(*pairs, strict=True))
         return list(map(self._held_in_format, probe.node.outputs, hulls, probe.reference))
 

@@ -20,5 +20,6 @@ _NARROW_SUMS = (
 def declare_arithmetic(narrow: oc.Backend) -> None:
     name = narrow_backends[narrow]
     narrow.declare("*:float32", precision=name)
+    narrow.declare("Erf", max_error=5e-7)  # Its polynomial is not accurate relative to tiny values.
     for op in _NARROW_SUMS:
         narrow.declare(f"{op}:float32", accumulate=name)
