@@ -25,6 +25,8 @@ class Quantization:
     zero_point: Any
     axis: int | None = None
     block_size: int | None = None
+    ties_to_even: bool = False
+    """True for a tensor of an ONNX model: its op works in float32, and rounds a tie to even."""
 
     @classmethod
     def of(
@@ -55,7 +57,7 @@ class Quantization:
     def key(self) -> tuple[object, ...]:
         """A hashable form of the parameters, for comparing them."""
         if self.axis is None:
-            return self.scale, self.zero_point
+            return self.scale, self.zero_point, self.ties_to_even
         return self.scale.tobytes(), self.zero_point.tobytes(), self.axis, self.block_size
 
     def validate(self, shape: Shape | None, kind: str) -> None:

@@ -89,7 +89,7 @@ class _Describer:
 def _scales(quantization: Quantization) -> object:
     scale, zero_point = quantization.scale, quantization.zero_point
     if quantization.axis is None:
-        return scale, zero_point
+        return quantization.key
     if quantization not in _digests:
         distinct = zero_point if any(zero_point.strides) else zero_point.flat[:1]
         _digests[quantization] = digest_of(scale) + digest_of(distinct)

@@ -1,4 +1,4 @@
-"""The three rules by which LiteRT rescales a sum of products to the output's scale.
+"""The rules by which LiteRT and ONNX rescale a sum of products to the output's scale.
 
 Each takes the ratio of the scales and a bound on the sums. It returns a function that rescales
 int64 sums, and that may overwrite its argument.
@@ -26,6 +26,11 @@ Rule: TypeAlias = Callable[[Array, int], Requantize]
 def round_once(ratio: Array, largest_sum: int) -> Requantize:
     """Multiply in float64, and round with ties away from zero."""
     return lambda total: round_half_away(total * ratio)
+
+
+def round_to_even(ratio: Array, largest_sum: int) -> Requantize:
+    """Multiply in float32, and round with ties to even. This is ONNX's rule."""
+    return lambda total: np.rint(total.astype(np.float32) * ratio)
 
 
 def round_wide(ratio: Array, largest_sum: int) -> Requantize:

@@ -14,7 +14,7 @@ import numpy as np
 from onert_core import Array, Kernel, Node, Value
 from onert_cpu_numpy.activation import finisher
 from onert_cpu_numpy.hybrid import quantize_rows
-from onert_cpu_numpy.requantize import Rule
+from onert_cpu_numpy.requantize import Rule, round_to_even
 
 # NumPy is quick on long rows, and on blocks that stay in cache from one pass to the next.
 _ROW_VALUES = 2**11
@@ -49,6 +49,8 @@ def quantized_kernel(node: Node, product: LinearOp, rule: Rule) -> Kernel:
     sums = exact_product(product, _reach(x), lambda codes: codes - offset)
     finish, width = finisher(node), _row_width(out)
     ratio = x.scale * weights.scale / out.scale
+    if out.quantization and out.quantization.ties_to_even:
+        rule, ratio = round_to_even, np.float32(x.scale * weights.scale) / np.float32(out.scale)
     most_terms = weights.size // max(out.shape[-1], 1)
     largest_sum = most_terms * _reach(x) * _reach(weights) + _largest_bias(node)
     requantize = rule(np.resize(ratio, width) if np.ndim(ratio) else ratio, largest_sum)

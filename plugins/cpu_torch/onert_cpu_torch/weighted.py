@@ -31,6 +31,8 @@ def quantized_kernel(
     x, weights = _factors(node)
     finish = finisher(node)
     weights_zero_point = weights.zero_point if isinstance(weights.zero_point, int) else 0
+    if (scales := node.outputs[0].quantization) and scales.ties_to_even:
+        requantize = _rounding_to_even(node)
 
     def run(codes: Tensor, taps: Tensor, bias: Tensor | None = None) -> Tensor:
         sums = multiply(codes.double() - x.zero_point, taps.double() - weights_zero_point)
@@ -69,6 +71,14 @@ def rescaler(ratio: Tensor, *, wide: bool = False) -> Callable[[Tensor], Tensor]
         return lambda sums: fixed_point.rescale_wide(sums, q, exponent)
     limits = fixed_point.INT32_MIN, fixed_point.INT32_MAX
     return lambda sums: fixed_point.rescale(sums.clamp(*limits), q, exponent)
+
+
+def _rounding_to_even(node: Node) -> Callable[[Tensor], Tensor]:
+    """ONNX's rule, which is all in float32."""
+    x, weights = _factors(node)
+    unit = (as_float64(weights.scale) * x.scale).float()
+    ratio = unit / torch.full_like(unit, node.outputs[0].scale)
+    return lambda sums: (sums.float() * ratio).round()
 
 
 def _factors(node: Node) -> tuple[Value, Value]:

@@ -25,6 +25,7 @@ from onert_cpu_llvm.emit import (
     const,
     decrement,
     multiply_high,
+    round_to_int,
 )
 from onert_cpu_llvm.numerics.convert import round_half_away
 from onert_cpu_llvm.numerics.fixed_point import rescale, rounding_offset, split_multipliers
@@ -167,6 +168,23 @@ class RoundOnce(OutputRule):
     def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
         steps = clamp(total.to(F64) * channels[0], -_CODE_BOUND, _CODE_BOUND)
         return round_half_away(steps) + self.zero_point
+
+
+@dataclass(frozen=True)
+class RoundToEven(OutputRule):
+    """ONNX's rounding: one product in float32, with ties to even."""
+
+    may_overflow: bool
+    """Whether a multiplier is so large that a product may not fit in 32 bits."""
+
+    columns = (F32, I32)
+    cycles = 1.5
+
+    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
+        steps = total.to(F32) * channels[0]
+        if self.may_overflow:
+            steps = clamp(steps, -_CODE_BOUND, _CODE_BOUND)
+        return round_to_int(steps) + channels[1]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from onert_cpu_llvm.dense.rules import (
     DequantizeSums,
     Finishing,
     OutputRule,
+    RoundToEven,
     RoundTwice,
     RoundTwiceFast,
     RoundWide,
@@ -190,6 +191,8 @@ class WeightedSum(Lowering):
         return self.x.zero_point if self.out.quantization else 0
 
     def _integer_finishing(self, dot: Dot, weights: Array | None, bias: Array) -> Finishing:
+        if self.out.quantization and self.out.quantization.ties_to_even:
+            return self._finishing_to_even(dot, weights, bias)
         if not self.out.quantization:
             rule, multipliers = OutputRule(), np.ones(1)
         else:
@@ -210,3 +213,11 @@ class WeightedSum(Lowering):
             if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
                 return fit._replace(bias=(start + fit.bias).astype(np.int32))
         return Finishing(rule, start.astype(bias.dtype), rule.table(multipliers))
+
+    def _finishing_to_even(self, dot: Dot, weights: Array | None, bias: Array) -> Finishing:
+        ratio = np.float32(self.x.scale * self.weights.scale) / np.float32(self.out.scale)
+        if weights is not None and self.is_constant:
+            offset = self._zero_point + self.code_offset(dot)
+            bias = (bias - offset * weights.sum(axis=1, dtype=np.int64)).astype(bias.dtype)
+        columns = [np.resize(each, len(bias)) for each in (ratio, self.out.zero_point)]
+        return Finishing(RoundToEven(bool(np.max(ratio) > 0.5)), bias, columns)

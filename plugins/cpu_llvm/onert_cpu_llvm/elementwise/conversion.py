@@ -1,9 +1,11 @@
 """Ops that change how numbers are stored."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from onert_core import Decline, Node, Quantization, Value
-from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Type, call, clamp, select
+from onert_cpu_llvm.emit import F16, F32, I32, U8, Expr, Type, call, clamp, round_to_int, select
 from onert_cpu_llvm.kinds import CODES, NUMBERS
 from onert_cpu_llvm.loops.chain import ChainOperand, Elementwise
 from onert_cpu_llvm.loops.formula import Formula
@@ -42,7 +44,8 @@ class Quantize(_Affine):
 
     def formula(self) -> Formula:
         info = np.iinfo(self.result.dtype)
-        return Formula(_quantize, limits=(int(info.min), int(info.max)))
+        rounded = round_to_int if self._quantization.ties_to_even else round_half_away
+        return Formula(_quantize, limits=(int(info.min), int(info.max)), rounded=rounded)
 
 
 @lowers("DEQUANTIZE", dtypes=CODES)
@@ -66,10 +69,12 @@ class Cast(Elementwise):
         return Formula(_cast, element=F32 if element == F16 else element)
 
 
-def _quantize(x: Expr, scale: Expr, zero_point: Expr, limits: tuple[int, int]) -> Expr:
+def _quantize(
+    x: Expr, scale: Expr, zero_point: Expr, limits: tuple[int, int], rounded: Callable[[Expr], Expr]
+) -> Expr:
     steps = x / scale
     steps = select(steps.eq(steps), clamp(steps, -(2.0**17), 2.0**17), 0.0)
-    return clamp(round_half_away(steps) + zero_point, *limits)
+    return clamp(rounded(steps) + zero_point, *limits)
 
 
 def _dequantize(codes: Expr, scale: Expr, zero_point: Expr) -> Expr:

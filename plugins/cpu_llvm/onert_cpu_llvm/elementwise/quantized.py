@@ -2,13 +2,14 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.emit import F32, I32, Expr, Pointer, clamp, intrinsic, select
+from onert_cpu_llvm.emit import F32, I32, Expr, Pointer, clamp, intrinsic, round_to_int, select
 from onert_cpu_llvm.kinds import BYTE_CODES, CODES
 from onert_cpu_llvm.loops.chain import Elementwise
 from onert_cpu_llvm.loops.formula import Formula
@@ -19,6 +20,7 @@ from onert_cpu_llvm.numerics.fixed_point import rounding_shift_right, split_mult
 
 Scale: TypeAlias = Callable[[Expr, Pointer], Expr]
 
+_OPERATORS = {"ADD": operator.add, "SUB": operator.sub, "MUL": operator.mul}
 _ADJUSTMENTS = sorted(itertools.product(range(-4, 5), repeat=2), key=lambda pair: math.hypot(*pair))
 
 
@@ -32,6 +34,20 @@ class _Binary(Elementwise):
     def span(self) -> int:
         """The number of codes. Every code is closer than this to its zero point."""
         return 256**self.result.dtype.itemsize
+
+    def _with_ties_to_even(self) -> Formula | None:
+        """ONNX's definition, if the result asks for it."""
+        if not (self.result.quantization and self.result.quantization.ties_to_even):
+            return None
+        values = (*self.node.inputs, self.result)
+        limits = np.array(code_limits(fused_activation(self.node), self.result))
+        return Formula(
+            _in_float32,
+            codes=True,
+            function=_OPERATORS[self.node.op],
+            scales=np.array([*(v.scale for v in values), *(limits - values[2].zero_point)], "f"),
+            points=np.array([value.zero_point for value in values], np.int32),
+        )
 
     def _formula(self, function: Callable[..., Expr], scalers: list[Any], **more: Any) -> Formula:
         """Wrap `function(a, b, *scales)`, which works on codes minus their zero points."""
@@ -60,6 +76,8 @@ class QuantizedAddSub(_Binary):
         return 10 if self.node.dtype in BYTE_CODES and self.node.op in ("ADD", "SUB") else 36
 
     def formula(self) -> Formula:
+        if even := self._with_ties_to_even():
+            return even
         if shifts := self._plain_shifts():
             low, high = np.array(code_limits(fused_activation(self.node), self.result), np.int32)
             return Formula(_shifted, codes=True, shifts=shifts, op=self.node.op, low=low, high=high)
@@ -115,6 +133,8 @@ class QuantizedMul(_Binary):
         return 16
 
     def formula(self) -> Formula:
+        if even := self._with_ties_to_even():
+            return even
         a, b = self.node.inputs
         ratio = a.scale * b.scale / self.result.scale
         if self.node.dtype in BYTE_CODES and (real := self._in_floats(ratio)):
@@ -197,6 +217,14 @@ def _on_centered(
     ]
     steps = function(a - points[0], b - points[1], *scales, **more)
     return clamp(steps, points[3], points[4]) + points[2]
+
+
+def _in_float32(
+    a: Expr, b: Expr, function: Callable[..., Expr], scales: Pointer, points: Pointer
+) -> Expr:
+    """After the three scales come the result's limits, in steps from its zero point."""
+    real = function((a - points[0]).to(F32) * scales[0], (b - points[1]).to(F32) * scales[1])
+    return round_to_int(clamp(real / scales[2], scales[3], scales[4])) + points[2]
 
 
 def _aligned(a: Expr, b: Expr, *scales: Callable[[Expr], Expr], bits: int, op: str) -> Expr:

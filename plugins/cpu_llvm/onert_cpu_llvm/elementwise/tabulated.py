@@ -44,6 +44,10 @@ REAL_FUNCTIONS: dict[str, Callable[[Array, Node], Array]] = {
     "GELU": lambda x, node: _gelu(x, node.options.approximate),
     "LOG": lambda x, node: np.where(x > 0, _single(np.log, x), _real_limits(node)[0]),
     "RSQRT": lambda x, node: np.where(x > 0, 1 / np.sqrt(x), _real_limits(node)[1]),
+    "QUANTIZE": lambda x, _: x,
+    "RELU": lambda x, _: np.maximum(x, 0),
+    "LEAKY_RELU": lambda x, node: np.where(x > 0, x, x * np.float32(node.options.alpha)),
+    "HARD_SWISH": lambda x, _: x * np.clip(x + 3, 0, 6) / 6,
 }
 
 
@@ -69,9 +73,17 @@ class Tabulated(Elementwise):
     def formula(self) -> Formula:
         x, out = self.node.inputs[0], self.result
         with np.errstate(all="ignore"):
-            codes = self.steps(all_codes(x) - x.zero_point) + out.zero_point
+            is_onnx = out.quantization and out.quantization.ties_to_even
+            steps = self._steps_to_even if is_onnx else self.steps
+            codes = steps(all_codes(x) - x.zero_point) + out.zero_point
         limits = code_limits(self.node.op if self.node.op in RANGES else "NONE", out)
         return lookup(np.nan_to_num(codes).clip(*limits).astype(out.dtype))
+
+    def _steps_to_even(self, x: Array) -> Array:
+        """ONNX's definition: dequantize, compute in float32, and round ties to even."""
+        scale, out_scale = self.scales
+        real = REAL_FUNCTIONS[self.node.op](x.astype(np.float32) * scale, self.node)
+        return np.rint(real / out_scale)
 
     @abstractmethod
     def steps(self, x: Array) -> Array:

@@ -81,10 +81,24 @@ def log(x: Expr) -> Expr:
 
 
 def gelu(x: Expr) -> Expr:
-    """x times the normal CDF. Its tail is t exp(-x^2 / 2) times a polynomial in t."""
-    t = 1.0 / fma(absolute(x), _TAIL_RATE, 1.0)
-    tail = t * _polynomial(t, _tail_coefficients()) * exp_of_negative(x * x * -0.5)
+    """x times the normal CDF."""
+    tail = _normal_tail(absolute(x), x * x * -0.5)
     return x * select(x < 0.0, tail, 1.0 - tail)
+
+
+def erf(x: Expr) -> Expr:
+    """Its Taylor series near 0, where 1 minus the tails would cancel."""
+    series = [
+        2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(10)
+    ]
+    far = fma(_normal_tail(absolute(x) * math.sqrt(2), -(x * x)), -2.0, 1.0)
+    return select(absolute(x) < 0.9, x * _polynomial(x * x, series), intrinsic("copysign", far, x))
+
+
+def _normal_tail(size: Expr, exponent: Expr) -> Expr:
+    """The share above `size`: t exp(`exponent`) times a polynomial in t. `exponent` is -size^2/2."""
+    t = 1.0 / fma(size, _TAIL_RATE, 1.0)
+    return t * _polynomial(t, _tail_coefficients()) * exp_of_negative(exponent)
 
 
 def approximate_gelu(x: Expr) -> Expr:

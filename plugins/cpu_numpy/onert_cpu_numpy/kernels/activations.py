@@ -17,6 +17,7 @@ from onert_cpu_numpy.fixed_point import (
     rounding_shift_right,
 )
 from onert_cpu_numpy.tables import Function, stepwise, tabulated
+from onert_cpu_numpy.ties_to_even import or_ties_to_even
 
 _CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
 
@@ -54,11 +55,13 @@ def plain(node: Node) -> Kernel:
 
 @backend.kernel("ELU", "GELU", dtypes=QUANTIZED)
 @backend.kernel("LOGISTIC", "TANH", dtypes=["qint8", "quint8"])
+@or_ties_to_even(plain)
 def by_table(node: Node) -> Kernel:
     return tabulated(node, _function(node))
 
 
 @backend.kernel(*_CLAMPS, dtypes=QUANTIZED)
+@or_ties_to_even(plain)
 def quantized_clamp(node: Node) -> Kernel:
     (x,), (out,) = node.inputs, node.outputs
     multiplier = quantize_multiplier(x.scale / out.scale)
@@ -72,6 +75,7 @@ def leaky_relu(node: Node) -> Kernel:
 
 
 @backend.kernel("LEAKY_RELU", dtypes=QUANTIZED)
+@or_ties_to_even(leaky_relu)
 def quantized_leaky_relu(node: Node) -> Kernel:
     scale, out_scale, alpha = node.inputs[0].scale, node.outputs[0].scale, node.options.alpha
     above = quantize_multiplier(scale / out_scale)
@@ -100,6 +104,7 @@ def quantized_prelu(node: Node) -> Kernel:
 
 
 @backend.kernel("HARD_SWISH", dtypes=QUANTIZED)
+@or_ties_to_even(plain)
 def quantized_hard_swish(node: Node) -> Kernel:
     fine_scale = np.float32(node.inputs[0].scale) / 128
     out_q, out_exponent = _short_multiplier(fine_scale / node.outputs[0].scale)

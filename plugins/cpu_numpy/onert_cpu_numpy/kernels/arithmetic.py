@@ -21,6 +21,7 @@ from onert_cpu_numpy.fixed_point import (
 )
 from onert_cpu_numpy.real_math import rounded_once
 from onert_cpu_numpy.tables import Function, on_steps
+from onert_cpu_numpy.ties_to_even import or_ties_to_even
 
 _OPERATORS: dict[str, Callable[[Array, Array], Array]] = {
     "ADD": np.add,
@@ -45,6 +46,7 @@ def add_n(node: Node) -> Kernel:
 
 
 @backend.kernel("ADD", "SUB", dtypes=QUANTIZED)
+@or_ties_to_even(plain)
 def quantized_add(node: Node) -> Kernel:
     operator, finish, (out,) = _OPERATORS[node.op], finisher(node), node.outputs
     if shifts := _plain_shifts(node):
@@ -62,6 +64,7 @@ def quantized_squared_difference(node: Node) -> Kernel:
 
 
 @backend.kernel("MUL", dtypes=QUANTIZED)
+@or_ties_to_even(plain)
 def quantized_mul(node: Node) -> Kernel:
     (x, y), (out,), finish = node.inputs, node.outputs, finisher(node)
     if out.dtype != x.dtype:  # 16-bit Q0 inputs give an 8-bit Q0 result

@@ -7,9 +7,15 @@ from onert_core.dtypes import code_range, is_float
 from onert_cpu_numpy.backend import backend
 from onert_cpu_numpy.fixed_point import quantize_multiplier, rescale, round_half_away
 from onert_cpu_numpy.tables import on_steps
+from onert_cpu_numpy.ties_to_even import or_ties_to_even
+
+
+def _unchanged(node: Node) -> Kernel:
+    return lambda x: x
 
 
 @backend.kernel("QUANTIZE", dtypes=["float32"])
+@or_ties_to_even(_unchanged)
 def quantize(node: Node) -> Kernel:
     (out,) = node.outputs
     assert out.quantization
@@ -18,6 +24,7 @@ def quantize(node: Node) -> Kernel:
 
 
 @backend.kernel("QUANTIZE")
+@or_ties_to_even(_unchanged)
 def requantize(node: Node) -> Kernel:
     (x,), (out,) = node.inputs, node.outputs
     multiplier = quantize_multiplier(x.scale / out.scale)

@@ -19,6 +19,7 @@ from onert_cpu_torch.fixed_point import (
     rounding_shift_right,
 )
 from onert_cpu_torch.tables import Curve, lookup, precisely, sampled, single
+from onert_cpu_torch.ties_to_even import or_ties_to_even
 
 _BOUNDS = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 _IN_TORCH: dict[str, Curve] = {
@@ -41,6 +42,7 @@ def elementwise(node: Node) -> TorchKernel:
 
 
 @kernel(*_FOR_TABLES, dtypes=["qint8", "quint8"])
+@or_ties_to_even(elementwise)
 def by_table(node: Node) -> TorchKernel:
     return sampled(node, _FOR_TABLES[node.op])
 
@@ -52,6 +54,7 @@ def clamp(node: Node) -> TorchKernel:
 
 
 @kernel(*_BOUNDS, dtypes=QUANTIZED)
+@or_ties_to_even(clamp)
 def quantized_clamp(node: Node) -> TorchKernel:
     low, high = (round_half_away(single(end / node.outputs[0].scale)) for end in _BOUNDS[node.op])
     return lookup(node, lambda steps: _sloped(node, steps, 1).double().clamp(low, high))
@@ -63,6 +66,7 @@ def leaky_relu(node: Node) -> TorchKernel:
 
 
 @kernel("LEAKY_RELU", dtypes=QUANTIZED)
+@or_ties_to_even(leaky_relu)
 def quantized_leaky_relu(node: Node) -> TorchKernel:
     alpha = node.options.alpha
 
@@ -106,6 +110,7 @@ def quantized_gelu(node: Node) -> TorchKernel:
 
 
 @kernel("HARD_SWISH", dtypes=QUANTIZED)
+@or_ties_to_even(elementwise)
 def quantized_hard_swish(node: Node) -> TorchKernel:
     """Multiply the rescaled input by relu6(x + 3) / 6, all in 16-bit fixed point."""
     unit = node.inputs[0].scale / 128

@@ -18,6 +18,7 @@ from onert_cpu_torch.fixed_point import (
     rescale,
     rounding_shift_right,
 )
+from onert_cpu_torch.ties_to_even import or_ties_to_even
 from onert_cpu_torch.unsigned import on_bits
 
 _OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -76,6 +77,7 @@ def integer_power(node: Node) -> TorchKernel:
 
 
 @kernel("ADD", "SUB", dtypes=QUANTIZED)
+@or_ties_to_even(elementwise)
 def quantized_sum(node: Node) -> TorchKernel:
     operator, is_16_bit = _OPERATORS[node.op], node.dtype == "qint16"
     if is_16_bit and node.options.pot_scale_int16 and (gaps := _exponent_gaps(node)):
@@ -89,6 +91,7 @@ def quantized_squared_difference(node: Node) -> TorchKernel:
 
 
 @kernel("MUL", dtypes=QUANTIZED)
+@or_ties_to_even(elementwise)
 def quantized_product(node: Node) -> TorchKernel:
     (first, second), (out,) = node.inputs, node.outputs
     if out.kind != first.kind:  # from Q0 in 16 bits to Q0 in 8

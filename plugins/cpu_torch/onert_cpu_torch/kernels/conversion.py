@@ -7,9 +7,15 @@ from onert_core import Node, Value
 from onert_core.dtypes import code_range
 from onert_cpu_torch.bridge import TorchKernel, kernel, torch_dtype
 from onert_cpu_torch.fixed_point import as_float64, quantize_multiplier, rescale, round_half_away
+from onert_cpu_torch.ties_to_even import or_ties_to_even
+
+
+def _unchanged(node: Node) -> TorchKernel:
+    return lambda x: x
 
 
 @kernel("QUANTIZE", dtypes=["float32"])
+@or_ties_to_even(_unchanged)
 def quantize(node: Node) -> TorchKernel:
     (out,) = node.outputs
     scale, zero_point = _parameters(out)
@@ -17,6 +23,7 @@ def quantize(node: Node) -> TorchKernel:
 
 
 @kernel("QUANTIZE")
+@or_ties_to_even(_unchanged)
 def requantize(node: Node) -> TorchKernel:
     (x,), (out,) = node.inputs, node.outputs
     q, e = quantize_multiplier(x.scale / out.scale)
