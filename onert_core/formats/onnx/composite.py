@@ -9,7 +9,10 @@ from onert_core.formats.onnx.body import Body
 from onert_core.formats.onnx.converters import OnnxNode, converters
 from onert_core.formats.onnx.graphs import FileContext, read_function
 from onert_core.formats.onnx.names import EVERY_OP
-from onert_core.formats.onnx.source import SourceNode, Subgraph
+from onert_core.formats.onnx.quantized.codes import plain, recoded
+from onert_core.formats.onnx.quantized.forms import moves_codes, on_codes
+from onert_core.formats.onnx.quantized.group_body import quantized_body
+from onert_core.formats.onnx.source import Group, SourceNode, Subgraph
 from onert_core.formats.onnx.symbol import Symbol
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.op_id import OpId
@@ -24,6 +27,8 @@ class OnnxComposite(Composite):
     """One node of an ONNX model. A backend that claims `ONNX` claims all such nodes."""
 
     source: SourceNode
+    group: Group | None = None
+    """The QDQ group that it stands for, if any. `source` is then the group's float op."""
     has_body: bool = False
 
     name = EVERY_OP
@@ -53,7 +58,7 @@ class OnnxComposite(Composite):
         body = Body(self.source.body_number)
         arguments = [body.input(value) for value in inputs]
         try:
-            graph = body.finish(_convert(self.source, body, arguments), node.outputs)
+            graph = body.finish(self._results(body, arguments, node.outputs), node.outputs)
         except NeedsData as missing:
             position = [argument.value for argument in arguments].index(missing.value)
             raise NeedsData(inputs[position]) from None
@@ -63,14 +68,43 @@ class OnnxComposite(Composite):
             ) from error
         return replace(node, options=self.replace(has_body=True), bodies=(graph,))
 
+    def _results(
+        self, body: Body, arguments: Sequence[Symbol], outputs: Sequence[Value]
+    ) -> list[Symbol]:
+        source, found = self.source, None
+        if self.group:
+            found = _convert_group(source, self.group, body, arguments)
+        elif outputs and outputs[0].quantization and moves_codes(source):
+            given = iter(arguments)
+            operands = [next(given) if name else None for name in source.proto.input]
+            if len(outputs) == len(source.proto.output):
+                found = on_codes(OnnxNode(source, body, {}), operands, outputs)
+        results = found or _convert(source, body, arguments)
+        return [recoded(x, like.quantization) for x, like in zip(results, outputs, strict=True)]
+
+
+def _convert_group(
+    main: SourceNode, group: Group, body: Body, arguments: Sequence[Symbol]
+) -> Sequence[Symbol]:
+    """One of our quantized ops if there is one, and otherwise the nodes as they were written."""
+    named = dict(zip(group.inputs, arguments, strict=True))
+    if results := quantized_body(main, group, body, named):
+        return results
+    for source in group.sources:
+        results = _convert(source, body, [named[name] for name in source.proto.input if name])
+        named.update(zip(filter(None, source.proto.output), results, strict=True))
+    return [named[name] for name in group.outputs]
+
 
 def _convert(source: SourceNode, body: Body, arguments: Sequence[Symbol]) -> list[Symbol]:
     """Add one node's ops to `body`. The arguments and results are those of its composite."""
+    converter = converters().get(source.op_id.full_name)
+    if source.function or not (converter and converter.on_codes):
+        arguments = [*map(plain, arguments)]
     if source.function:
         return body.inline(source.function.graph, arguments)
     given = iter(arguments)
     operands = [next(given) if name else None for name in source.proto.input]
-    converter = converters().get(source.op_id.full_name)
     if converter is None:
         return _expand(source, body, operands)
     if converter.in_float32:

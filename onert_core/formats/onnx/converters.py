@@ -15,6 +15,8 @@ from onert_core.ir.graph import Value
 from onert_core.spec.op import require
 from onert_core.util.wording import printable
 
+MICROSOFT = "com.microsoft"
+
 _FAMILIES = "onert_core.formats.onnx.ops"
 
 ResultKinds: TypeAlias = Callable[[Mapping[str, Any], Sequence[Value | None]], Sequence[str]]
@@ -69,6 +71,7 @@ class Converter:
     convert: Callable[..., Symbol | Sequence[Symbol | None]]
     in_float32: bool
     kinds: ResultKinds | None
+    on_codes: bool
 
 
 _converters: dict[str, Converter] = {}
@@ -79,19 +82,32 @@ def converts(
     domain: str = DEFAULT_DOMAIN,
     in_float32: bool = False,
     kinds: ResultKinds | None = None,
+    on_codes: bool = False,
 ) -> Callable[[_F], _F]:
     """Register a function that takes an `OnnxNode` and its operands, and returns its results.
 
     An omitted operand is None. With `in_float32`, 16-bit floats arrive as float32, so that only
     the results are rounded. `kinds` is for an op whose schema does not tell its results' types.
+    With `on_codes`, quantized operands keep their scales, and do not arrive as plain integers.
     """
 
     def register(convert: _F) -> _F:
         for op_type in op_types:
-            _converters[f"{domain}.{op_type}"] = Converter(convert, in_float32, kinds)
+            _converters[f"{domain}.{op_type}"] = Converter(convert, in_float32, kinds, on_codes)
         return convert
 
     return register
+
+
+def kind_like(position: int) -> ResultKinds:
+    """For an op whose one result has the type of this operand."""
+
+    def kinds(attributes: Mapping[str, Any], operands: Sequence[Value | None]) -> list[str]:
+        found = [value.kind for value in operands[position : position + 1] if value]
+        require(found, f"its input {position} is missing")
+        return found
+
+    return kinds
 
 
 @cache

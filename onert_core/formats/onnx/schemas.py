@@ -32,10 +32,13 @@ def find_schema(domain: str, op_type: str, opset: int) -> OpSchema | None:
         return None
 
 
-def check_attributes(schema: OpSchema, node: onnx.NodeProto) -> None:
+def check_attributes(schema: OpSchema, node: onnx.NodeProto, only_shared: bool = False) -> None:
+    """With `only_shared`, the node is of a related op, which may have more attributes."""
     declared, given = schema.attributes, {attribute.name for attribute in node.attribute}
     for attribute in node.attribute:
         name = printable(attribute.name)
+        if only_shared and name not in declared:
+            continue
         require(name in declared, f'version {schema.since_version} has no attribute "{name}"')
         wanted = declared[name].type
         require(attribute.type == int(wanted), f'its attribute "{name}" must be {wanted.name}')

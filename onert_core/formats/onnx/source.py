@@ -42,6 +42,8 @@ class SourceNode:
     """The nodes that it calls, if its op is a function that the model defines."""
     captured: tuple[str, ...] = field(default=())
     """The names of the outer values that its subgraphs read."""
+    signed_codes: bool = False
+    """Whether to compute on int8 in place of uint8, because the model has int8 weights."""
 
     @property
     def opset(self) -> int:
@@ -49,3 +51,17 @@ class SourceNode:
 
     def __repr__(self) -> str:
         return self.op_id.full_name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Group:
+    """A float op, with DequantizeLinear nodes before it and QuantizeLinear nodes after it."""
+
+    sources: tuple[SourceNode, ...]
+    """In an order in which they can run. A Relu or a Clip may follow the float op."""
+    inputs: tuple[str, ...]
+    """The name of each input of its composite. Scales and zero points are among them."""
+    outputs: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return " ".join(source.op_id.name for source in self.sources)

@@ -62,7 +62,9 @@ class Symbol:
         return positive_axis(axis, self.rank)
 
     def like(self, other: Any) -> "Symbol":
-        return other if isinstance(other, Symbol) else self.body.constant(other, self.kind)
+        if isinstance(other, Symbol):
+            return other
+        return self.body.constant(other, self.kind, self.value.quantization)
 
     def apply(self, op: str, *others: Any, **options: Any) -> "Symbol":
         """Apply one of our ops to this symbol and others of its type."""
@@ -96,7 +98,7 @@ class Symbol:
         return self.body.op("SELECT_V2", self, typed.like(chosen), typed.like(other))
 
     def cast(self, kind: str) -> "Symbol":
-        if kind == self.kind:
+        if kind in (self.kind, plain_kind(self.kind)):
             return self
         if {self.kind, kind} & {"int4", "uint4"} and "float32" not in (self.kind, kind):
             return self.cast("float32").cast(kind)

@@ -23,12 +23,12 @@ from onert_core.util.errors import Unsupported
 @converts("Conv", in_float32=True)
 def conv(node: OnnxNode, x: Symbol, weights: Symbol, bias: Symbol | None = None) -> Symbol:
     window, groups = Window.of(node, x, weights.shape[2:]), node["group"]
-    _check(node, x, weights, groups * weights.shape[1])
+    check_groups(node, x, weights, groups * weights.shape[1])
     result = convolve(channels_last(x), channels_last(weights), bias, window, groups)
     return channels_first(result, x.rank)
 
 
-def _check(node: OnnxNode, x: Symbol, weights: Symbol, channels: int) -> None:
+def check_groups(node: OnnxNode, x: Symbol, weights: Symbol, channels: int) -> None:
     if x.rank > 5:
         raise Unsupported("convolutions over more than 3 axes are not supported.")
     groups, taps = node["group"], weights.shape[2:]
@@ -43,12 +43,12 @@ def _check(node: OnnxNode, x: Symbol, weights: Symbol, channels: int) -> None:
 
 
 def convolve(
-    image: Symbol, weights: Symbol, bias: Symbol | None, window: Window, groups: int, **more: Any
+    image: Symbol, weights: Symbol, bias: Symbol | None, window: Window, groups: int
 ) -> Symbol:
-    """The image and the weights have their channels last. `more` goes to `Body.op`."""
+    """The image and the weights have their channels last."""
     body, units = image.body, weights.shape[0]
     image, options = window.padded(image)
-    options |= window.options("dilation_{}_factor", "dilation") | more
+    options |= window.options("dilation_{}_factor", "dilation")
     if bias is None and image.is_float:  # Some runtimes' kernels need one.
         bias = body.full([units], 0, image.kind)
     if image.rank == 5:
@@ -86,21 +86,21 @@ def conv_transpose(
     node: OnnxNode, x: Symbol, weights: Symbol, bias: Symbol | None = None
 ) -> Symbol:
     require(x.rank == weights.rank > 2, f"the weights {weights!r} do not fit the input {x!r}")
-    _check(node, x, weights, weights.shape[0])
-    groups, axes = node["group"], _transposed_axes(node, x, weights)
+    check_groups(node, x, weights, weights.shape[0])
+    groups, axes = node["group"], transposed_axes(node, x, weights)
     # From [in, out of a group, ...] to [out, ..., in of a group].
     grouped = weights.reshape((groups, -1, *weights.shape[1:])).moveaxis(1, 2)
     taps = channels_last(grouped.reshape((-1, *grouped.shape[2:])))
     image = channels_last(x)
     is_plain = all(axis.dilation == 1 and min(axis.before, axis.after) >= 0 for axis in axes)
     if is_plain and image.rank == 4 and groups == 1 and any(axis.stride > 1 for axis in axes):
-        result = _transposed_2d(image, taps, bias, axes)
+        result = transposed_2d(image, taps, bias, axes)
     else:
         result = _as_convolution(image, taps, bias, axes, groups)
     return channels_first(result, x.rank)
 
 
-def _transposed_axes(node: OnnxNode, x: Symbol, weights: Symbol) -> list[Axis]:
+def transposed_axes(node: OnnxNode, x: Symbol, weights: Symbol) -> list[Axis]:
     """`before` and `after` are cut from the full result. They are negative where it is extended."""
     count, auto = x.rank - 2, auto_pad(node)
     strides, dilations = (per_axis(node, name, count, 1) for name in ("strides", "dilations"))
@@ -120,10 +120,12 @@ def _transposed_axes(node: OnnxNode, x: Symbol, weights: Symbol) -> list[Axis]:
     return axes
 
 
-def _transposed_2d(image: Symbol, taps: Symbol, bias: Symbol | None, axes: list[Axis]) -> Symbol:
+def transposed_2d(
+    image: Symbol, taps: Symbol, bias: Symbol | None, axes: list[Axis], **more: Any
+) -> Symbol:
     full = [(axis.extent - 1) * axis.stride + axis.taps for axis in axes]
     shape = [image.shape[0], *full, taps.shape[0]]
-    strides = Window(tuple(axes)).options("stride_{}", "stride")
+    strides = Window(tuple(axes)).options("stride_{}", "stride") | more
     result = image.body.op("TRANSPOSE_CONV", shape, taps, image, bias, padding="VALID", **strides)
     kept = [range(axis.before, n - axis.after) for axis, n in zip(axes, full, strict=True)]
     return result.sliced([range(shape[0]), *kept, range(shape[-1])])

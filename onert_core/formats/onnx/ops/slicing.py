@@ -52,6 +52,8 @@ def pad(
     if mode == "constant":
         fill = value.reshape(()) if value and value.size else x.like(node.get("value", 0))
         is_zero = fill.data is not None and not any(fill.data.tobytes())
+        if x.value.quantization:
+            is_zero = fill.data is not None and fill.number() == x.value.zero_point
         return _cropped(x.pad(edges.clip(0).tolist(), None if is_zero else fill), edges)
     x, edges = _cropped(x, edges), edges.clip(0)
     if mode == "reflect" and edges.any() and (edges.max(1) < x.shape).all():

@@ -96,7 +96,7 @@ def erf(x: Expr) -> Expr:
 
 
 def _normal_tail(size: Expr, exponent: Expr) -> Expr:
-    """The share above `size`: t exp(`exponent`) times a polynomial in t. `exponent` is -size^2/2."""
+    """The share above `size`: t exp(-size^2 / 2) times a polynomial in t."""
     t = 1.0 / fma(size, _TAIL_RATE, 1.0)
     return t * _polynomial(t, _tail_coefficients()) * exp_of_negative(exponent)
 
