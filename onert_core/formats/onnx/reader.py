@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 
 from onert_core.formats.onnx.composite import OnnxComposite
 from onert_core.formats.onnx.graphs import FileContext, GraphReader, opsets_of
+from onert_core.formats.onnx.quantized.groups import fold_groups
 from onert_core.formats.onnx.tensors import TensorReader
 from onert_core.ir.graph import Model
 from onert_core.ir.metadata import InputMetadata
@@ -31,10 +32,11 @@ def read_onnx(file: ModelFile) -> Model:
     context.refuse_what_is_missing()
     for value in main.inputs:
         within_limits(value)
+    main, typed = fold_groups(main)
     return Model(
         main,
         source=file.name,
-        tensors=(tuple(reader.values.values()),),
+        tensors=(tuple(typed.get(value, value) for value in reader.values.values()),),
         input_metadata=dict.fromkeys(main.inputs, InputMetadata(channels_first=True)),
     )
 
