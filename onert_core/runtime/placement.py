@@ -42,10 +42,13 @@ class Placer:
         self._placements: dict[tuple[int, ...], Placement] = {}
         self._built: dict[tuple[int, ...], tuple[Graph, ...]] = {}
         """The latest body of each composite that builds one."""
+        self._added: dict[tuple[int, ...], None] = {}
+        """The keys of the nodes that the graph passes have added."""
 
     def placements(self, graph: Graph) -> list[Placement]:
         """The latest placement of each node in `graph`, and in the bodies that run op by op."""
-        return [self._latest(node) for part in self.graphs_to_run(graph) for node in part.nodes]
+        own = [self._latest(node) for part in self.graphs_to_run(graph) for node in part.nodes]
+        return own + [self._placements[key] for key in self._added if key in self._placements]
 
     def graphs_to_run(self, graph: Graph, in_regions: bool = True) -> Iterator[Graph]:
         """`graph` and its bodies, without the bodies of composites that are taken whole.
@@ -141,8 +144,9 @@ class Placer:
             self._built[node.key] = node.bodies
 
     def note_removed(self, before: Sequence[Node], after: Sequence[Node]) -> None:
-        """Record which nodes the graph passes have removed."""
-        kept = {node.key for node in after}
+        """Record which nodes the graph passes have removed, and which they have added."""
+        kept, old = dict.fromkeys(node.key for node in after), {node.key for node in before}
+        self._added |= {key: None for key in kept if key not in old}
         for node in before:
             if node.key not in kept:
                 self.note(node, "not run: a graph pass removed it")

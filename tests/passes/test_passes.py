@@ -47,8 +47,8 @@ def transposing(x, before, after):
     return composite("test.neg", oc.Graph.cut([first, middle, last]), x)
 
 
-@pytest.mark.parametrize(("order", "removed"), [((1, 2, 0), 2), ((2, 0, 1), 0)])
-def test_transposes_cancel_between_bodies_only_if_one_undoes_the_other(order, removed):
+@pytest.mark.parametrize(("order", "removed"), [((1, 2, 0), 3), ((0, 2, 1), 4)])
+def test_transposes_in_bodies_merge_into_one_or_cancel(order, removed):
     first = transposing(fed("float32", (2, 3, 4)), (1, 2, 0), (2, 0, 1))
     second = transposing(*first.outputs, order, (0, 2, 1))
     runner = oc.Runner(model_bytes([first, second]), ["cpu_numpy"])

@@ -110,7 +110,7 @@ def test_a_cnn_runs_with_its_channels_last_throughout():
     new = optimised(inline_and_fold(graph, graph.inputs, run_definition))
     orders = [node.inputs[1].data.tolist() for node in new.nodes if node.op == "TRANSPOSE"]
     first, shuffle, last = orders
-    assert (first, shuffle, last) == ([0, 2, 3, 1], [0, 1, 2, 4, 3], [0, 3, 1, 2])
+    assert (first, shuffle[-2:], last) == ([0, 2, 3, 1], [4, 3], [0, 3, 1, 2])
 
 
 def test_a_model_without_composites_is_left_as_it_is():

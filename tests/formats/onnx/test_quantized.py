@@ -12,6 +12,7 @@ from support.onnx_text import assert_same, onnx_runtime, runner
 BACKENDS = ["cpu_numpy", "cpu_llvm", "cpu_torch"]
 MICROSOFT = "com.microsoft"
 U8, I8 = np.uint8, np.int8
+ZERO = I8(0)
 
 
 class Builder:
@@ -51,7 +52,7 @@ class Builder:
             "DequantizeLinear", self.op("QuantizeLinear", real, scale, zero), scale, zero
         )
 
-    def weights(self, shape, axis=None, zero=I8(0)):
+    def weights(self, shape, axis=None, zero=ZERO):
         scales = np.float32(2.0 ** -self.random.integers(1, 3, () if axis is None else shape[axis]))
         codes = (self.codes(I8, shape, 3).astype(int) + zero).astype(zero.dtype)
         zeros = np.full(np.shape(scales), zero)
@@ -74,7 +75,7 @@ class Builder:
         return [f"{p.op}:{p.dtype}" for p in opened.placement if p.backend == backend]
 
 
-def conv(b, dtype, shape=(5, 4, 3, 3), axis=0, zero=I8(0), **attributes):
+def conv(b, dtype, shape=(5, 4, 3, 3), axis=0, zero=ZERO, **attributes):
     x, (weights, scales) = (
         b.activation(dtype, (2, 4, 6, 7)[: len(shape)]),
         b.weights(shape, axis, zero),
