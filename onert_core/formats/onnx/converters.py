@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from onert_core.formats.onnx.body import Body
-from onert_core.formats.onnx.schemas import DEFAULT_DOMAIN
+from onert_core.formats.onnx.names import DEFAULT_DOMAIN
 from onert_core.formats.onnx.source import SourceNode
 from onert_core.formats.onnx.symbol import Symbol
 from onert_core.ir.graph import Value

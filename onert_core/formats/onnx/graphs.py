@@ -13,8 +13,9 @@ from onnx import AttributeProto
 from onert_core.formats.onnx import attributes as node_attributes
 from onert_core.formats.onnx import schemas
 from onert_core.formats.onnx.converters import converters
+from onert_core.formats.onnx.names import DEFAULT_DOMAIN
 from onert_core.formats.onnx.ordering import in_running_order
-from onert_core.formats.onnx.schemas import DEFAULT_DOMAIN, NEWEST_OPSET, OLDEST_OPSET
+from onert_core.formats.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET
 from onert_core.formats.onnx.source import SourceNode, Subgraph
 from onert_core.formats.onnx.tensors import TensorReader, declared_value, kind_of_code, unshaped
 from onert_core.ir.graph import Graph, Node, Value

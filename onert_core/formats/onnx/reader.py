@@ -49,7 +49,7 @@ def _parse(file: ModelFile) -> onnx.ModelProto:
         "Save the model with its weights as external data",
     )
     try:
-        proto = onnx.ModelProto.FromString(file.content.data)  # type: ignore[arg-type]
+        proto = onnx.ModelProto.FromString(file.content.data)
     except DecodeError:
         raise ModelError(
             _DAMAGED.format(f"its {size:,} bytes are not a whole model") + "."
@@ -63,19 +63,19 @@ def _parse(file: ModelFile) -> onnx.ModelProto:
 
 def _decode_names(message: Any) -> None:
     """Protobuf gives a name that is not UTF-8 as bytes. Make it text, with escapes."""
+    fields: list[tuple[Any, Any]]
     if isinstance(message, onnx.TensorProto):  # ListFields would copy its data.
         fields = [(message.DESCRIPTOR.fields_by_name["name"], message.name)]
     else:
         fields = message.ListFields()
     for field, value in fields:
-        is_list = isinstance(value, MutableSequence)
         if field.type == field.TYPE_MESSAGE:
-            for inner in value if is_list else [value]:
+            for inner in value if isinstance(value, MutableSequence) else [value]:
                 _decode_names(inner)
         elif field.type == field.TYPE_STRING:
             if isinstance(value, bytes):
                 setattr(message, field.name, _text(value))
-            elif is_list and bytes in map(type, value):
+            elif isinstance(value, MutableSequence) and bytes in map(type, value):
                 value[:] = map(_text, [*value])
 
 

@@ -5,9 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 import onnx
+from onnx.checker import ValidationError
 from onnx.defs import OpSchema
+from onnx.shape_inference import InferenceError
 
-from onert_core.formats.onnx.names import DEFAULT_DOMAIN as DEFAULT_DOMAIN
+from onert_core.formats.onnx.names import DEFAULT_DOMAIN
 from onert_core.formats.onnx.tensors import KINDS, code_of_kind, kind_of_code, named_type
 from onert_core.ir.graph import Value
 from onert_core.spec.op import require
@@ -40,7 +42,7 @@ def check_attributes(schema: OpSchema, node: onnx.NodeProto, only_shared: bool =
         if only_shared and name not in declared:
             continue
         require(name in declared, f'version {schema.since_version} has no attribute "{name}"')
-        wanted = declared[name].type
+        wanted: Any = declared[name].type
         require(attribute.type == int(wanted), f'its attribute "{name}" must be {wanted.name}')
     for name, attribute in declared.items():
         require(name in given or not attribute.required, f'it lacks the attribute "{name}"')
@@ -112,9 +114,11 @@ def function_of(
     version = max((v for v in versions if v <= opset), default=min(versions))
     if version in varying:
         types = [_type_proto(value).SerializeToString() for value in inputs]
-        raw = schema.get_context_dependent_function_with_opset_version(
-            version, node.SerializeToString(), types
-        )
+        build = schema.get_context_dependent_function_with_opset_version
+        try:
+            raw = build(version, node.SerializeToString(), types)
+        except (InferenceError, ValidationError, RuntimeError) as error:
+            raise ModelError(f"ONNX rejects it: {printable(str(error))}") from None
     else:
         raw = schema.get_function_with_opset_version(version)
     function = onnx.FunctionProto.FromString(raw)

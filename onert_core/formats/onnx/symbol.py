@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
 
@@ -28,6 +28,7 @@ def _binary(op: str, swapped: bool = False) -> Any:
     return method
 
 
+@final
 class Symbol:
     """Each method adds ops to `body`, unless it would change nothing.
 

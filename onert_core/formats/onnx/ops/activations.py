@@ -18,7 +18,7 @@ def clip(
     low, high = (bound and bound.reshape(()) for bound in (low, high))
     ends = tuple(bound.number() for bound in (low, high) if bound and bound.data is not None)
     if x.kind == "float32" and ends in _CLAMPS:
-        return x.apply(_CLAMPS[ends])  # type: ignore[index]
+        return x.apply(_CLAMPS[ends])
     x = x.maximum(low) if low else x
     return x.minimum(high) if high else x
 

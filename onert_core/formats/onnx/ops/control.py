@@ -33,7 +33,7 @@ def if_op(node: OnnxNode, condition: Symbol) -> list[Symbol]:
 
 
 def _loop_kinds(attributes: Mapping[str, Any], inputs: Sequence[Value | None]) -> list[str]:
-    kinds, carried = _result_kinds(attributes["body"]), [v and v.kind for v in inputs[2:]]
+    kinds, carried = _result_kinds(attributes["body"]), [v.kind if v else None for v in inputs[2:]]
     _require_start(kinds, ["bool", *carried])
     return kinds[1:]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -91,11 +91,11 @@ def _parts(x: Symbol, count: int, axis: int = -1) -> list[Symbol]:
 def recurrent(
     node: OnnxNode, x: Symbol, w: Symbol, r: Symbol, *more: Symbol | None
 ) -> list[Symbol]:
-    bias, lengths, *given, peepholes = (*more, *[None] * (5 - len(more)))
+    bias, lengths, *given, peepholes = [*more, None, None, None, None, None][:5]
     directions, batch_first = node.choice("direction", _DIRECTIONS), node.get("layout")
     require(x.rank == r.rank == 3, f"the input {x!r} and the weights {r!r} must have rank 3")
     if batch_first:
-        x, *given = (each and each.transpose((1, 0, 2)) for each in (x, *given))  # type: ignore[assignment]
+        x, given = x.moveaxis(0, 1), [state and state.moveaxis(0, 1) for state in given]
     sides, units, (_, batch, depth) = len(directions), r.shape[2], x.shape
     rows = _GATES[node.op_type] * units
     bias = bias or node.body.full((sides, 2 * rows), 0, x.kind)
@@ -189,5 +189,5 @@ def _our_lstm(x: Symbol, states: list[Symbol], *weights: Symbol) -> list[Symbol]
         return [let_in, forget, cell, let_out]
 
     operands = [x, *gates(w), *gates(r), *[None] * 3, *gates(input_bias + hidden_bias), None, None]
-    options = {"time_major": True, "fused_activation_function": "TANH"}
+    options: dict[str, Any] = {"time_major": True, "fused_activation_function": "TANH"}
     return x.body.results("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, *states, **options)

@@ -58,7 +58,7 @@ def pad(
     x, edges = _cropped(x, edges), edges.clip(0)
     if mode == "reflect" and edges.any() and (edges.max(1) < x.shape).all():
         return node.body.op("MIRROR_PAD", x, edges, mode="REFLECT")
-    for axis in np.flatnonzero(edges.any(1)):
+    for axis in np.flatnonzero(edges.any(1)).tolist():
         x = x.take(np.pad(np.arange(x.shape[axis]), edges[axis], mode), axis)
     return x
 

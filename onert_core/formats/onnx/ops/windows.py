@@ -95,7 +95,8 @@ class Window:
             edges, ceil = pads[i::count], bool(node.get("ceil_mode"))
             if auto.startswith("SAME"):
                 edges = split_padding(Axis(*sizes).same_padding, auto)
-            axes.append(Axis(*sizes, *((0, 0) if auto == "VALID" else edges), ceil))  # type: ignore[call-arg]
+            before, after = (0, 0) if auto == "VALID" else edges
+            axes.append(Axis(*sizes, before, after, ceil))
             require(axes[-1].count > 0, f"a window of {list(taps)} does not fit in {x!r}")
         return cls(tuple(axes))
 
