@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from onert_core.formats.identify import not_a_model
-from onert_core.formats.tflite.writer import native_format, write_model
+from onert_core.formats.writing import native_format, write_model
 from onert_core.ir.graph import Model
 from onert_core.plugin import registry
 from onert_core.plugin.model_format import ModelFile, ModelFormat

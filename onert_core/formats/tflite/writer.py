@@ -11,41 +11,17 @@ from onert_core.formats.tflite.op_layout import listed_inputs
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.spec.op import Op
 from onert_core.util.errors import Unsupported
-from onert_core.util.wording import suggestion
 
 _BUFFER_ALIGNMENT = 16
 _LAST_DEPRECATED_CODE = 127
 
 
-def native_format(graph: Graph) -> str:
-    """Return `"circle"` if the graph has an op that only Circle defines, or else `"tflite"`.
-
-    >>> from onert_core.formats import read_model
-    >>> from onert_core.demo import MODEL
-    >>> native_format(read_model(MODEL).main)
-    'tflite'
-    """
-    return "circle" if _circle_ops(graph) else "tflite"
+def write_flatbuffer(graph: Graph, dialect: schema.Dialect) -> bytes:
+    return _ModelWriter(graph, dialect).pack()
 
 
-def write_model(graph: Graph, format: str | None = None) -> bytes:
-    """Return the bytes of a `"tflite"` or `"circle"` file; by default, the native format.
-
-    >>> from onert_core.formats import read_model
-    >>> from onert_core.demo import MODEL
-    >>> write_model(read_model(MODEL).main, "circle")[4:8]
-    b'CIR0'
-    """
-    dialects = {dialect.name: dialect for dialect in schema.DIALECTS}
-    format = format or native_format(graph)
-    if format not in dialects:
-        raise Unsupported(f'no format is called "{format}". {suggestion(format, dialects)}')
-    if format == "tflite" and (foreign := _circle_ops(graph)):
-        raise Unsupported(f"only a .circle file can hold {', '.join(sorted(foreign))}.")
-    return _ModelWriter(graph, dialects[format]).pack()
-
-
-def _circle_ops(graph: Graph) -> set[str]:
+def circle_ops(graph: Graph) -> set[str]:
+    """The graph's ops that only the Circle format defines."""
     ops = {node.op for part in graph.with_bodies() for node in part.nodes}
     return {op for op in ops if schema.codes("BuiltinOperator").get(op, 0) < 0}
 
