@@ -121,6 +121,15 @@ def _concatenation(layouts: Layouts, node: Node) -> Rewritten:
     return replace(node, options=options, inputs=inputs), order
 
 
+def _update_slice(layouts: Layouts, node: Node) -> Rewritten:
+    *tensors, start = node.inputs
+    if start.data is None or start.shape != (tensors[0].rank,):
+        return None
+    order = _cheapest_order(layouts, node)
+    moved = (layouts.in_order(value, order, node) for value in tensors)
+    return replace(node, inputs=(*moved, start.holding(start.data[list(order)]))), order
+
+
 def _stored_first(layouts: Layouts, node: Node) -> Stored | None:
     """The first operand, if all others are constants."""
     is_fixed = all(value is None or value.data is not None for value in node.inputs[1:])
@@ -212,6 +221,7 @@ _RULES: dict[str, Callable[[Layouts, Node], Rewritten]] = {
     **dict.fromkeys(_PER_AXIS_OPERANDS, _per_axis),
     **dict.fromkeys((*_REDUCTIONS.split(), "REVERSE_V2", "CUMSUM"), _along_axes),
     "CONCATENATION": _concatenation,
+    "DYNAMIC_UPDATE_SLICE": _update_slice,
     "GATHER": _gather,
     "RESHAPE": _reshape,
 }

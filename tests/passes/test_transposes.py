@@ -64,6 +64,7 @@ def random_step(random, x, earlier):
         lambda: x.reshape((*x.shape[:axis], split, -1, *x.shape[axis + 1 :])),
         lambda: x.reshape((*x.shape[:axis], -1, *x.shape[axis + 2 :])),
         lambda: x.reshape((random.choice(factors), -1)),
+        lambda: x.body.op("DYNAMIC_UPDATE_SLICE", x, -x.part(axis, -1, None), [0] * x.rank),
         lambda: x.apply("SOFTMAX"),
         lambda: x.body.op("CUMSUM", x, axis),
     ]

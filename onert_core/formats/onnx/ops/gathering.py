@@ -85,7 +85,24 @@ def scatter_nd(node: OnnxNode, x: Symbol, indices: Symbol, updates: Symbol) -> S
     rows, places = _as_rows(x, indices)
     wanted = (*places.shape, *rows.shape[1:])
     require(updates.shape == wanted, f"the updates are {updates!r}, but must be {list(wanted)}")
+    if node.get("reduction", "none") == "none" and (box := _box(x, indices)):
+        start, extents = box
+        return x.body.op("DYNAMIC_UPDATE_SLICE", x, updates.reshape(extents), start)
     return _scatter(node, rows.flatten(1), places, updates).reshape(x.shape)
+
+
+def _box(x: Symbol, indices: Symbol) -> tuple[list[int], list[int]] | None:
+    """The start and the shape of a slice, if the indices list it. PyTorch assigns to slices so."""
+    if indices.data is None or not indices.size:
+        return None
+    listed = indices.data.reshape(-1, indices.shape[-1])
+    first, last, rest = listed[0], listed[-1], x.shape[listed.shape[1] :]
+    extents = (last - first + 1).tolist()
+    is_inside = ((first >= 0) & (first <= last) & (last < x.shape[: len(first)])).all()
+    if not is_inside or math.prod(extents) != len(listed):
+        return None
+    is_box = np.array_equal(listed - first, np.indices(extents).reshape(len(first), -1).T)
+    return ([*first.tolist(), *[0] * len(rest)], [*extents, *rest]) if is_box else None
 
 
 @converts("ScatterElements", "Scatter")
