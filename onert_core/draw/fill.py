@@ -63,6 +63,8 @@ def _floats(
     if style in ("small", "halves"):
         grid = 1 if style == "small" else 4
         drawn = np.clip(np.round(drawn * grid) / grid, low, high)
+    elif style == "wide" and rng.integers(2):  # all beyond a start value such as 1e9 or -1e9
+        drawn = (np.abs(drawn) + 1) * rng.choice((-1, 1)) * 2.0 ** (info.maxexp // 4 - 1)
     elif style == "wide":
         drawn = drawn * 2.0 ** rng.integers(-info.maxexp // 4, info.maxexp // 4, shape)
     elif style == "edges":

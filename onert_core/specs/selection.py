@@ -128,7 +128,7 @@ class OneHot(Op):
     def example(cls, draw: Draw, indices: str, depth: str, on: str, off: str) -> Example:
         shape = draw.shape(0, 5, typical=128)
         length = 0 if draw.rarely(16) else draw.length(33)
-        bounds = None if draw.rarely(3) else (-1, length)
+        bounds = (-1, length) if draw.boolean() else None
         shared = draw.quantization(on)
         return cls(axis=draw.integer(-1, len(shape))), [
             draw.tensor(indices, shape, within=bounds),
