@@ -108,6 +108,7 @@ class Conv2D(DilatedConvolution):
         "qi16 qi8|qi4 i64|i32? -> qi16",
         "f32 qi8|qi4|qu8 f32? -> f32",
     )
+    default_cases = 450
 
     def infer(self, x: Value, weights: Value, bias: Value | None = None) -> list[Shape]:
         self._check_ranks(x, weights)
