@@ -70,7 +70,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Run .tflite and .circle models on any mix of backends, and find where they differ."""
+    """Run .tflite, .circle and ONNX models on any mix of backends, and find where they differ."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

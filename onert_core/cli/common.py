@@ -44,7 +44,7 @@ def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> 
 
 
 ModelPath = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A .tflite or .circle file, or an nnpackage.")
+    Path, typer.Argument(metavar="MODEL", help="A .tflite, .circle or .onnx file, or an nnpackage.")
 ]
 ConfigFile = Annotated[
     Path | None,

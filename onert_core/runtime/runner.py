@@ -30,7 +30,7 @@ _ARGUMENTS = "the arguments"
 class Runner:
     """A model, placed on backends and ready to run. Threads may share it, but run one at a time.
 
-    `model` is a path (`.tflite`, `.circle`, an nnpackage folder or zip) or bytes. A setting that is
+    `model` is a path (`.tflite`, `.circle`, `.onnx` or an nnpackage) or bytes. A setting that is
     not given comes from `oc.use`, the environment or the config file.
 
     `carry` maps output names to input names. Those tensors stay inside from one run to the next,

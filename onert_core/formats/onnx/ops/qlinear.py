@@ -9,6 +9,7 @@ import numpy as np
 from onert_core.formats.onnx import schemas
 from onert_core.formats.onnx.attributes import decoded
 from onert_core.formats.onnx.converters import MICROSOFT, OnnxNode, converters, converts, kind_like
+from onert_core.formats.onnx.names import DEFAULT_DOMAIN
 from onert_core.formats.onnx.quantized.codes import (
     dequantized,
     plain,
@@ -32,12 +33,12 @@ def _as_float_op(
 ) -> Symbol:
     """Apply an op with this node's attributes. Without `like`, the result stays float."""
     opset = node.get("opset", _OPSET)
-    schema = schemas.find_schema(schemas.DEFAULT_DOMAIN, op_type, opset)
+    schema = schemas.find_schema(DEFAULT_DOMAIN, op_type, opset)
     require(schema, f"opset {opset} has no {op_type}")
     assert schema
     schemas.check_attributes(schema, node.source.proto, only_shared=True)
     defaults = decoded(schemas.default_attributes(schema), TensorReader(), lambda _: None)
-    op_id = OpId(schemas.DEFAULT_DOMAIN, op_type, schema.since_version)
+    op_id = OpId(DEFAULT_DOMAIN, op_type, schema.since_version)
     attributes = {**defaults, **node.source.attributes}
     inner = replace(node, source=replace(node.source, op_id=op_id, attributes=attributes))
     if like and (results := on_codes(inner, operands, [like])):
