@@ -43,6 +43,7 @@ from onert_cpu_llvm.lowering import Routine, Site
 _OFFSET = 8  # added to the weights to make them unsigned
 _STEP_TERMS = 16  # the terms per channel in one step, which loads two vectors of weights
 _UNROLLED_TERMS = 32
+_STREAMS = 2  # the blocks' scales are as many again
 
 _Totals: TypeAlias = list[list[Var[Expr]]]
 
@@ -179,7 +180,7 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     height = min(rows.count, target.registers // 8)
     tile = Tile(height, min(2, ceil_div(channels, target.lanes)), target.lanes)
     is_streamed = rows.count <= 2 and weights.size >= MANY_WEIGHTS
-    streams = Streams.of(channels, tile.width, 4 // height if is_streamed else 1, channels)
+    streams = Streams.of(channels, tile.width, _STREAMS if is_streamed else 1, channels)
     packed = scales = site.constant(_pack(weights, tile))
     if size := block_size(op.weights):
         real = op.weights.scale

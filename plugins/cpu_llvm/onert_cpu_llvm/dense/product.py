@@ -77,7 +77,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     )
     streams = Streams(slices)
     if streamed:
-        most = site.target.registers * 3 // 4 // (tile.height * tile.vectors)
+        most = site.target.registers // 2 // (tile.height * tile.vectors)
         streams = Streams.of(output.channels, tile.width, most, site.threads)
     routine = MatrixProduct(
         dot,
