@@ -11,6 +11,7 @@ from onert_core.judge.compare import Comparison, equal
 from onert_core.judge.judgement import show
 from onert_core.judge.real import RealProbe, accumulator_scale
 from onert_core.judge.rules import has_rule
+from onert_core.judge.saturation import saturated_sums
 
 _FEWEST_FOR_A_PATTERN = 4
 """Fewer wrong elements fit most patterns by chance."""
@@ -19,8 +20,9 @@ _FEWEST_FOR_A_PATTERN = 4
 def find_patterns(probe: RealProbe, found: Comparison) -> list[str]:
     """Sentences on where the wrong elements lie, and on what they hold."""
     with np.errstate(all="ignore"):
-        findings = (_places(found), _multipliers(probe, found), _values(found))
-        return [text for group in (*findings, _origins(probe, found)) for text in group]
+        causes = (saturated_sums(probe, found), _places(found), _multipliers(probe, found))
+        findings = (*causes, _values(found), _origins(probe, found))
+        return [text for group in findings for text in group]
 
 
 def wrong_positions(wrong: Array, axis: int) -> Array:

@@ -82,8 +82,7 @@ def _failures(
 ) -> Iterator[RenderableType]:
     """Show the first failure in full, a few more briefly, and only the numbers of the rest."""
     for position, op in enumerate(ops[: 1 + _BRIEF_FAILURES]):
-        origin = f" in {op.origin}" if op.origin else ""
-        yield _headline(f"op {op.label} {op.op} {op.dtype}{origin}", op)
+        yield _headline(f"op {op.label} {op.op} {op.dtype}{op.source}", op)
         patterns = op.fault.patterns if op.fault else []
         lines = patterns[:1]
         if position == 0:

@@ -74,6 +74,7 @@ def blank_finding(node: Node) -> OpFinding:
     name = node.outputs[0].name if node.outputs else ""
     quantized = any(value.kind in QUANTIZED_KINDS for value in node.outputs)
     finding = OpFinding(node.index, node.subgraph, node.op, node.dtype, name, quantized)
+    finding.node_name = node.name
     if node.origin:
         finding.origin, finding.origin_key = node.origin.label, node.origin.key
     return finding

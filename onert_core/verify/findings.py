@@ -9,6 +9,7 @@ from onert_core.judge.fault import Fault
 from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst
 from onert_core.util import versions
+from onert_core.util.wording import printable
 
 
 @dataclass
@@ -22,6 +23,8 @@ class OpFinding:
     name: str
     """The name of its first result."""
     quantized: bool
+    node_name: str = ""
+    """The node's own name, in a format whose nodes have names."""
     origin: str = ""
     """For an op in a composite's body, that composite, as in `op 3 (odml.rms_norm "y")`."""
     origin_key: tuple[int, ...] = ()
@@ -40,6 +43,12 @@ class OpFinding:
     repro: str | None = None
     symptom: str = ""
     """If the backend raised an error, that error's symptom. Campaigns group failures by it."""
+
+    @property
+    def source(self) -> str:
+        """What follows the op in a message: its node's name, and the composite that it lies in."""
+        name = f' "{printable(self.node_name[-60:])}"' if self.node_name else ""
+        return name + (f" in {self.origin}" if self.origin else "")
 
     @property
     def label(self) -> str:
@@ -184,11 +193,13 @@ class DiffReport:
             counts = ", ".join(f"{n} {verdict}" for verdict, n in findings.counts.items())
             lines.append(f"{name}: {findings.verdict} ({counts or 'no ops'})")
             failed = [op for op in findings.ops if op.verdict.failed]
-            lines += [f"  op {op.label} ({op.op}): {op.summary}" for op in failed]
+            lines += [f"  op {op.label} ({op.op}{op.source}): {op.summary}" for op in failed]
             lines += [f"  {r.label}: {r.summary}" for r in findings.runs if r.verdict.failed]
             lines += [f"  {line}" for line in findings.on_declarations]
         for op in self.reference_faults:
-            lines.append(f"the reference is wrong on op {op.label} ({op.op}): {op.summary}")
+            lines.append(
+                f"the reference is wrong on op {op.label} ({op.op}{op.source}): {op.summary}"
+            )
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def write_repro(
     isolate: bool = False,
     declared: Declarations | None = None,
 ) -> Path:
-    """Write `model.tflite` (or `.circle`), `inputs.npz`, `repro.json`, a pytest file and `case.h`.
+    """Write the model in its native format, `inputs.npz`, `repro.json`, a pytest file and `case.h`.
 
     `feeds` has one array for each of the graph's inputs. A backend that may crash or hang must be
     run with `isolate`.
@@ -167,16 +167,17 @@ def _write(
     test = template.format(name=name, suffix=suffix, comment=comment and f"\n{comment}", **fields)
     # pytest cannot collect two files of one name from plain folders.
     write_atomically(folder / f"test_{name}.py", test)
-    _write_c_header(folder, name, graph, arrays)
+    write_c_header(folder, graph, arrays)
     return folder
 
 
-def _write_c_header(folder: Path, name: str, graph: Graph, arrays: Sequence[Array]) -> None:
+def write_c_header(folder: Path, graph: Graph, arrays: Sequence[Array]) -> None:
     """Write the case of a single op as `case.h`, if C can describe it."""
     (folder / "case.h").unlink(missing_ok=True)  # That of an earlier repro is for another case.
     values = (value for node in graph.nodes for value in (*node.inputs, *node.outputs) if value)
     if len(graph.nodes) != 1 or sum(value.size for value in values) > _MOST_VALUES_IN_C:
         return
+    name = folder_name(folder.name)
     (node,), given = graph.nodes, dict(zip(graph.inputs, arrays, strict=False))
     inputs = [value and given.get(value, value.data) for value in node.inputs]
     try:

@@ -11,6 +11,10 @@ import numpy as np
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Node, Value
 from onert_core.ir.quantization import Quantization
+from onert_core.judge.real import run_definition
+from onert_core.passes import inline_and_fold
+from onert_core.passes.inlining import CannotInline
+from onert_core.passes.origins import with_body
 from onert_core.spec.nodes import specialise
 from onert_core.spec.op import NeedsData
 from onert_core.util.errors import Error
@@ -84,15 +88,25 @@ def sliced(
             array = np.ascontiguousarray(arrays[position][(*[slice(None)] * axis, window)])
             values[position] = _sliced_value(values[position], array, axis, window)
             arrays[position] = array
-        smaller = specialise(node, values)
+        smaller = (
+            _with_new_body(node, values) if node.options.builds_body else specialise(node, values)
+        )
         for value in (*smaller.outputs, *filter(None, values)):
             if value.quantization and value.quantization.block_size is not None:
                 return None
             if value.quantization:
                 value.quantization.validate(value.shape, value.kind)
-    except (Error, NeedsData):
+    except (Error, NeedsData, CannotInline):
         return None
     return smaller, arrays
+
+
+def _with_new_body(node: Node, values: Sequence[Value]) -> Node:
+    """A composite whose body is built for each set of shapes, specialised for these inputs."""
+    body = inline_and_fold(with_body(node, values).bodies[0], values, run_definition)
+    pairs = zip(node.outputs, body.outputs, strict=True)
+    outputs = tuple(replace(value, shape=result.shape) for value, result in pairs)
+    return replace(node, inputs=tuple(values), outputs=outputs, bodies=(body,))
 
 
 def _sliced_value(value: Value, array: Any, axis: int, window: slice | Array) -> Value:

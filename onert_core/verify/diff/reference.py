@@ -56,7 +56,7 @@ class Reference:
             Replayer(definition(), Hints()),
         )
         self.backends = list(dict.fromkeys((self._definition.backend, backend)))
-        selector = Selector([_WholeComposites(wants_whole), *self.backends])
+        selector = Selector([WholeComposites(wants_whole), *self.backends])
         self._executor = Executor(
             graph, selector, Hints(), self._observe, None, max_loop_turns, on_stage=self.uses.add
         )
@@ -145,7 +145,7 @@ class Reference:
         return self._observe(node, DEFINITION, inputs, self._definition(node, inputs))
 
 
-class _WholeComposites(Backend):
+class WholeComposites(Backend):
     """Keeps the composites whole that a compared backend claims, so that they are observed."""
 
     def __init__(self, wanted: Callable[[Node], bool]) -> None:

@@ -1,9 +1,10 @@
 """Turn the failures that a diff found into repros."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
@@ -12,61 +13,87 @@ from onert_core.plugin.backend import Backend
 from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import Replayer
 from onert_core.util.errors import Error
-from onert_core.verify.calls import RecordedCall, RunNode, recorded_inputs
+from onert_core.verify.calls import RunNode, recorded_inputs, stream_calls
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.diff.dump_judge import DumpJudge
+from onert_core.verify.diff.onnx_nodes import OnnxNodes, onnx_key
 from onert_core.verify.findings import OpFinding, RunFinding
 from onert_core.verify.fused import RunVerdict
-from onert_core.verify.repro import folder_name, write_dump_repro, write_repro
+from onert_core.verify.repro import folder_name, write_c_header, write_dump_repro, write_repro
 from onert_core.verify.shrink_node import shrink
 
 # Each crash costs a new worker process, and each hang the whole timeout.
 _TRIES = {Verdict.WRONG: 400, Verdict.ERROR: 200, Verdict.CRASHED: 50, Verdict.TIMEOUT: 0}
 
+_Case: TypeAlias = tuple[Graph, Sequence[Array]]
+"""A graph, and an array for each of its inputs."""
+
 
 def save_ops(
-    root: Path, backend: Backend, collector: Collector, reference: str, run_reference: RunNode
+    root: Path,
+    backend: Backend,
+    collector: Collector,
+    reference: str,
+    run_reference: RunNode,
+    onnx: OnnxNodes,
 ) -> None:
-    """Write a repro for each failed op, cut down as far as it still fails in the same way."""
+    """Write a repro for each failed op, cut down as far as it still fails in the same way.
+
+    For an op in the body of an ONNX node, the model holds that node, and `case.h` holds the op.
+    """
     run, judges = Replayer(backend), Judges(backend.declarations)
+    outer_calls = onnx.calls([call.node for call in collector.failures.values()])
     for key, call in collector.failures.items():
         finding = collector.ops[key]
-        node, inputs = _smallest(call, finding.verdict, run, run_reference, judges)
-        graph, given = Graph.cut([node]), dict(zip(node.inputs, inputs, strict=True))
+        fails = partial(_fails, finding.verdict, run, run_reference, judges)
+        tries = _TRIES[finding.verdict]
+        case = own_case = _case(*shrink(call.node, call.inputs, fails, tries))
+        body_fails = partial(_body_fails, call.node.op, fails, run_reference)
+        for outer in outer_calls[onnx_key(call.node)]:
+            if body_fails(outer.node, outer.inputs):
+                smallest = _case(*shrink(outer.node, outer.inputs, body_fails, tries))
+                case = smallest if onnx.fails_as_a_file(backend, *smallest) else case
+                break
         folder = root / folder_name(backend.name, f"op{finding.label}", finding.op)
-        feeds = [given[value] for value in graph.inputs]
         summary = f"Cut from {call.node}: {finding.summary}"
-        fatal = finding.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
-        write_repro(
-            folder,
-            graph,
-            feeds,
-            backend.name,
-            reference,
-            summary,
-            isolate=fatal,
-            declared=backend.declarations,
-        )
-        finding.repro = str(folder)
+        finding.repro = _save(folder, case, backend, reference, summary, finding.verdict)
+        if case is not own_case:
+            write_c_header(folder, *own_case)
 
 
 def save_run(
-    root: Path, backend: Backend, run: RunVerdict, finding: RunFinding, reference: str
+    root: Path,
+    backend: Backend,
+    run: RunVerdict,
+    finding: RunFinding,
+    reference: str,
+    onnx: OnnxNodes,
 ) -> None:
-    feeds = [run.feeds[value] for value in run.graph.inputs]
-    folder = root / folder_name(backend.name, finding.label)
-    fatal = run.verdict in (Verdict.CRASHED, Verdict.TIMEOUT)
-    write_repro(
-        folder,
-        run.graph,
-        feeds,
-        backend.name,
-        reference,
-        run.summary,
-        isolate=fatal,
-        declared=backend.declarations,
+    own_case = run.graph, [run.feeds[value] for value in run.graph.inputs]
+    outer_cases = (
+        _cut([call.node for call in calls], recorded_inputs(calls))
+        for calls in onnx.around(run.graph.nodes)
     )
-    finding.repro = str(folder)
+    case = next((one for one in outer_cases if onnx.fails_as_a_file(backend, *one)), own_case)
+    folder = root / folder_name(backend.name, finding.label)
+    finding.repro = _save(folder, case, backend, reference, run.summary, run.verdict)
+
+
+def _case(node: Node, inputs: Sequence[Any]) -> _Case:
+    return _cut([node], dict(zip(node.inputs, inputs, strict=True)))
+
+
+def _cut(nodes: Sequence[Node], given: Mapping[Value, Array]) -> _Case:
+    graph = Graph.cut(nodes)
+    return graph, [given[value] for value in graph.inputs]
+
+
+def _save(
+    folder: Path, case: _Case, backend: Backend, reference: str, summary: str, verdict: Verdict
+) -> str:
+    fatal, declared = verdict in (Verdict.CRASHED, Verdict.TIMEOUT), backend.declarations
+    write_repro(folder, *case, backend.name, reference, summary, isolate=fatal, declared=declared)
+    return str(folder)
 
 
 def save_captured_ops(root: Path, judged: DumpJudge) -> None:
@@ -100,17 +127,31 @@ def _save_captured(
     finding.repro = str(write_dump_repro(folder, graph, tensors, finding.summary, declared))
 
 
-def _smallest(
-    call: RecordedCall, verdict: Verdict, run: RunNode, run_reference: RunNode, judges: Judges
-) -> tuple[Node, Sequence[Any]]:
-    def fails(node: Node, inputs: Sequence[Any]) -> bool:
-        try:
-            right = run_reference(node, inputs)
-        except Error:  # a slice may leave an index out of range
-            return False
-        try:
-            return judges(node, inputs, right)(run(node, inputs)).verdict is verdict
-        except Error as error:
-            return Verdict.of_error(error) is verdict
+def _fails(
+    verdict: Verdict,
+    run: RunNode,
+    run_reference: RunNode,
+    judges: Judges,
+    node: Node,
+    inputs: Sequence[Any],
+) -> bool:
+    try:
+        right = run_reference(node, inputs)
+    except Error:  # a slice may leave an index out of range
+        return False
+    try:
+        return judges(node, inputs, right)(run(node, inputs)).verdict is verdict
+    except Error as error:
+        return Verdict.of_error(error) is verdict
 
-    return shrink(call.node, call.inputs, fails, _TRIES[verdict])
+
+def _body_fails(
+    op: str, fails: Callable[..., bool], run_reference: RunNode, node: Node, inputs: Sequence[Any]
+) -> bool:
+    """Whether one of the ops called `op` in the body of a composite fails."""
+    (body,) = node.bodies
+    calls = stream_calls(body.nodes, dict(zip(body.inputs, inputs, strict=True)), run_reference)
+    try:
+        return any(call.node.op == op and fails(call.node, call.inputs) for call in calls)
+    except Error:
+        return False

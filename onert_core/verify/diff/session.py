@@ -29,6 +29,7 @@ from onert_core.verify.diff.drift import add_output
 from onert_core.verify.diff.dump import Dump
 from onert_core.verify.diff.dump_judge import DumpJudge
 from onert_core.verify.diff.dump_outputs import OutputJudge, has_state
+from onert_core.verify.diff.onnx_nodes import OnnxNodes
 from onert_core.verify.diff.reference import Reference
 from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
 
@@ -62,6 +63,7 @@ class DiffSession:
         self._seen: set[tuple[int, ...]] = set()
         self._expected: list[Sequence[Array]] = []
         self._max_loop_turns = max_loop_turns
+        self._onnx = OnnxNodes(graph, samples, stream, max_loop_turns, self._passes)
 
         def wants_whole(node: Node) -> bool:
             return bool(dumps) or any(backend.claims_whole(node) for backend in backends)
@@ -94,7 +96,12 @@ class DiffSession:
         reference = self._reference
         if repro and reference.backend.name != DEFINITION:
             diff_repros.save_ops(
-                repro, reference.backend, reference.collector, DEFINITION, reference.replay
+                repro,
+                reference.backend,
+                reference.collector,
+                DEFINITION,
+                reference.replay,
+                self._onnx,
             )
         report = DiffReport(model, reference.backend.name, len(self._samples), found)
         report.reference_faults, report.notes = reference.faults, self._notes()
@@ -122,6 +129,11 @@ class DiffSession:
         self._seen |= self._ops & {op_key(call.node)[-2:]}
         self._report_progress()
 
+    def _passes(self, backend: Backend, graph: Graph, feeds: Sequence[Array]) -> bool:
+        limits = self._max_loop_turns, self._stream, Declarations()
+        other = DiffSession(graph, definition(), [backend], [], [feeds], lambda *_: None, *limits)
+        return other.run("", graph.outputs, None).passed
+
     def _report_progress(self) -> None:
         count = len(self._ops)
         self._progress(len(self._expected) * count + len(self._seen), len(self._samples) * count)
@@ -145,7 +157,7 @@ class DiffSession:
             found.runs.append(finding)
             if repro and run.verdict.failed:
                 diff_repros.save_run(
-                    repro, backend_run.backend, run, finding, reference.backend.name
+                    repro, backend_run.backend, run, finding, reference.backend.name, self._onnx
                 )
         if repro:
             diff_repros.save_ops(
@@ -154,6 +166,7 @@ class DiffSession:
                 backend_run.collector,
                 reference.backend.name,
                 reference.replay,
+                self._onnx,
             )
         if any(op.calls for op in found.ops):
             self._run_end_to_end(backend_run, found, outputs)
