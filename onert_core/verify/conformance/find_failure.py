@@ -189,7 +189,7 @@ class FailureSearch:
             return shrinker.redrawn_fails(partial(source.draw, simpler))
 
         results = sum(value.size for call in shrinker.case.calls for value in call.outputs)
-        shrinker.run(draw and HypothesisDriver(fails, draw, shrinker.case.size + results))
+        shrinker.run(HypothesisDriver(fails, draw, shrinker.case.size + results) if draw else None)
 
     def _keep(self, shrinker: Shrinker | None, source: CaseSource, draw: Draw | None) -> None:
         """Shrink and record a new failure, if there is one. `draw` has drawn its case."""

@@ -23,8 +23,10 @@ from onert_core.util.errors import Error
 from onert_core.verify.conformance.features import features
 from onert_core.verify.op_cases import Case, draw_node, finish_case
 
-_TURNS = ("any", "usual", "near", "any", "near", "any", "near", "long", "any", "long")
-_TURNS += ("usual", "near", "any", "long", "near", "any", "near", "long", "near", "usual")
+_TURNS = (
+    *("any", "usual", "near", "any", "near", "any", "near", "long", "any", "long"),
+    *("usual", "near", "any", "long", "near", "any", "near", "long", "near", "usual"),
+)
 _THRESHOLD_TURNS = (1, 4, 0, 2, 3, 4, 1, 2, 0)
 _FULL_SIZE_EVERY = 40
 _CANDIDATES = 3

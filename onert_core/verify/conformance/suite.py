@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from onert_core.config.numerics import Numerics
 from onert_core.formats import ModelSource
@@ -100,7 +101,7 @@ class Suite:
         self.declared = list(map(str, self.backend.declarations))
         self.known = KnownFailures.read(known_failures)
         self._timeout = timeout
-        models = like if isinstance(like, list | tuple) else [like]
+        models: Any = like if isinstance(like, list | tuple) else [like]
         self._layers = layers_of(models) if models else None
 
     def plan(
