@@ -17,7 +17,7 @@ from onert_core.dtypes import Array, code_range, is_float
 from onert_core.ir.graph import Node, Value
 from onert_core.judge.compare import equal
 from onert_core.judge.contracts import declared_contract
-from onert_core.judge.real import RealProbe, run_body, run_definition
+from onert_core.judge.real import RealProbe, real_numbers, run_body, run_definition
 from onert_core.numerics import STANDARD, Arithmetic
 from onert_core.util.errors import Error
 
@@ -102,7 +102,7 @@ class _BodyErrors:
         def run(node: Node, _: Sequence[Any]) -> Sequence[Array]:
             probe = self._probes[node]
             given = [reals.get(v, x) for v, x in zip(node.inputs, probe.real_inputs, strict=True)]
-            results = list(map(_saturated, node.outputs, probe.real(given)))
+            results = list(map(_saturated, node.outputs, _on_reals(probe, given)))
             reals.update(zip(node.outputs, results, strict=True))
             return results
 
@@ -188,6 +188,17 @@ class _ResultRange:
             return Allowed(low, high, self._unspecified)
         low, high = np.asarray(low, value.dtype), np.asarray(high, value.dtype)
         return Allowed(low, high, self._unspecified)
+
+
+def _on_reals(probe: RealProbe, given: Sequence[Any]) -> Sequence[Array]:
+    """An op's real results. The ops that convert to or from codes have no kernel for that."""
+    node = probe.node
+    if node.op in ("QUANTIZE", "DEQUANTIZE"):
+        return [_wide(given[0])]
+    if node.op == "CAST" and any(value.quantization for value in (*node.inputs, *node.outputs)):
+        codes = _nearest_codes(node.inputs[0], given[0]).astype(node.inputs[0].dtype)
+        return [real_numbers(node.outputs[0], *run_definition(node, [codes]))]
+    return probe.real(given)
 
 
 def _wide(array: Array) -> Array:
