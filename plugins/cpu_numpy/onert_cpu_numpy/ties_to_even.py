@@ -30,7 +30,10 @@ def or_ties_to_even(in_floats: Configure) -> Callable[[Configure], Configure]:
 
 def _between_codes(node: Node, in_floats: Configure) -> Kernel:
     (out,) = node.outputs
-    *inputs, result = (Value.of("float32", value.shape) for value in (*node.inputs, out))
+    *inputs, result = (
+        Value.of("float32", value.shape) if value.quantization else value
+        for value in (*node.inputs, out)
+    )
     compute = in_floats(replace(node, inputs=tuple(inputs), outputs=(result,)))
 
     def run(*operands: Array) -> Array:

@@ -29,7 +29,9 @@ def or_ties_to_even(in_floats: Configure) -> Callable[[Configure], Configure]:
 
 
 def _in_floats(node: Node, configure: Configure) -> TorchKernel:
-    floats = tuple(Value.of("float32", value.shape) for value in (*node.inputs, *node.outputs))
+    floats = tuple(
+        Value.of("float32", v.shape) if v.quantization else v for v in (*node.inputs, *node.outputs)
+    )
     compute, out = (
         configure(replace(node, inputs=floats[:-1], outputs=floats[-1:])),
         node.outputs[0],

@@ -129,7 +129,8 @@ GROUPS = {
     "max pool": ("MAX_POOL_2D", of_one("MaxPool", kernel_shape=[3, 3], pads=[2, 0, 1, 1])),
     "pad": ("PAD", of_one("Pad", [0, 0, 1, 2, 0, 0, 0, 1])),
     "resize": ("RESIZE_NEAREST_NEIGHBOR", of_one("Resize", "", np.float32([1, 1, 2, 2]))),
-    "average": ("AVERAGE_POOL_2D:float32", of_one("AveragePool", kernel_shape=[2, 2])),
+    "mean": ("MEAN", lambda b, t: b.op("GlobalAveragePool", b.activation(t, (4, 33, 2, 1)))),
+    "rescaled average": ("AVERAGE_POOL_2D:float32", of_one("AveragePool", kernel_shape=[2, 2])),
 }
 
 
@@ -143,6 +144,13 @@ def test_a_qdq_group_runs_as_a_quantized_op_and_rounds_ties_to_even(case, backen
             b.op("QuantizeLinear", build(b, dtype), 2.0, dtype(121 if dtype is U8 else 3)), backend
         )
         assert {wanted, f"{wanted}:qint8", f"{wanted}:quint8"} & set(ran)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_average_pool_that_keeps_its_scale_rounds_ties_to_even(backend):
+    b = Builder()
+    pooled = of_one("AveragePool", kernel_shape=[2, 2], pads=[0, 0, 1, 1])(b, I8)
+    assert "AVERAGE_POOL_2D:qint8" in b.check(b.op("QuantizeLinear", pooled, 0.5, I8(-9)), backend)
 
 
 def test_a_group_is_one_node_that_keeps_its_protos_and_has_quantized_ends():

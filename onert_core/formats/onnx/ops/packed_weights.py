@@ -1,4 +1,4 @@
-"""MatMulNBits: a product with weights of a few bits, which have a scale for each block."""
+"""Weights of a few bits that are packed into bytes, with a scale for each block."""
 
 from dataclasses import replace
 from weakref import WeakKeyDictionary
@@ -12,6 +12,7 @@ from onert_core.formats.onnx.source import SourceNode
 from onert_core.formats.onnx.symbol import Symbol
 from onert_core.ir.graph import Value
 from onert_core.ir.quantization import Quantization
+from onert_core.spec.nodes import within_limits
 from onert_core.spec.op import require
 
 _INT8_INPUT = 4
@@ -45,6 +46,18 @@ def matmul_n_bits(
         return result
     sums = x.reshape((*x.shape[:-1], -1, node["block_size"])).reduce("SUM", [-1], keep=False)
     return result + dense(sums, Symbol(node.body, offsets))
+
+
+@converts("DequantizePacked")
+def dequantize_packed(node: OnnxNode, packed: Symbol) -> Symbol:
+    """These are weights, so they are decoded once. ONNX's package holds the formats' tables."""
+    from onnx.reference import ReferenceEvaluator
+
+    proto = node.source.proto
+    within_limits(Value.of(node.kinds[0], node["shape"]))
+    evaluator = ReferenceEvaluator(proto, {"": node.source.opset})
+    (weights,) = evaluator.run(None, {proto.input[0]: packed.known()})
+    return node.body.constant(weights, node.kinds[0])
 
 
 def _weights(

@@ -27,7 +27,7 @@ from onert_core.util.errors import Unsupported
 def max_pool(node: OnnxNode, x: Symbol) -> list[Symbol | None]:
     window, image = Window.of(node, x, node["kernel_shape"]), channels_last(x)
     if _fits_our_pools(image, window):
-        maxima = _pool_2d("MAX_POOL_2D", image, window, _lowest(x))
+        maxima = pool_2d("MAX_POOL_2D", image, window, _lowest(x))
     else:
         maxima = _reduce_windows("MAXIMUM", image, window, _lowest(x))
     indices = channels_first(_places_of_maxima(node, x, window), x.rank) if node.wants(1) else None
@@ -47,7 +47,7 @@ def average_pool(node: OnnxNode, x: Symbol) -> Symbol:
         )
     wanted = _cells(window, with_padding=bool(node["count_include_pad"]))
     if _fits_our_pools(image, window):
-        result = _pool_2d("AVERAGE_POOL_2D", image, window)
+        result = pool_2d("AVERAGE_POOL_2D", image, window)
         used = _cells(window, False) if window.padding else math.prod(node["kernel_shape"])
     else:
         result, used = _reduce_windows("ADD", image, window, 0), 1
@@ -107,7 +107,7 @@ def _fits_our_pools(image: Symbol, window: Window) -> bool:
     return is_dense and image.rank == 4 and image.kind in ("float32", "qint8", "quint8")
 
 
-def _pool_2d(op: str, image: Symbol, window: Window, fill: Any = None) -> Symbol:
+def pool_2d(op: str, image: Symbol, window: Window, fill: Any = None) -> Symbol:
     (rows, columns), (image, options) = window.axes, window.padded(image, fill)
     return image.apply(op, filter_height=rows.taps, filter_width=columns.taps, **options)
 

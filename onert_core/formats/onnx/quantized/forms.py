@@ -7,6 +7,8 @@ import numpy as np
 
 from onert_core.dtypes import code_range
 from onert_core.formats.onnx.converters import OnnxNode, converters
+from onert_core.formats.onnx.ops.pooling import pool_2d
+from onert_core.formats.onnx.ops.windows import Window, channels_first, channels_last
 from onert_core.formats.onnx.quantized import weighted
 from onert_core.formats.onnx.quantized.codes import (
     as_kind,
@@ -113,8 +115,32 @@ def _pad(node: OnnxNode, like: Value, x: Symbol, *operands: Symbol | None) -> Sy
     return recoded(found, like.quantization)
 
 
+def _average_pool(node: OnnxNode, like: Value, x: Symbol) -> Symbol | None:
+    """Our op keeps its input's scale, and never counts padding."""
+    window = Window.of(node, x, node["kernel_shape"])
+    counts_padding = node["count_include_pad"] and any(a.before or a.after for a in window.axes)
+    if not is_bytes(x.value) or x.rank > 4 or not window.padding or counts_padding:
+        return None
+    if with_sign(x.value, like.kind).encoding != like.encoding:
+        return None
+    if any(axis.dilation > 1 for axis in window.axes):
+        return None
+    image = channels_last(as_kind(x, like.kind))
+    return channels_first(pool_2d("AVERAGE_POOL_2D", image, window), x.rank)
+
+
+def _global_average_pool(node: OnnxNode, like: Value, x: Symbol) -> Symbol | None:
+    if not is_bytes(x.value) or x.rank < 3:
+        return None
+    image, axes = as_kind(x, like.kind).moveaxis(1, -1), [*range(1, x.rank - 1)]
+    mean = x.body.op("MEAN", image, axes, keep_dims=True, quantization=like.quantization)
+    return mean.moveaxis(-1, 1)
+
+
 _FORMS: dict[str, Callable[..., Symbol | None]] = {
     **dict.fromkeys(_ELEMENTWISE, _elementwise),
+    "AveragePool": _average_pool,
+    "GlobalAveragePool": _global_average_pool,
     "Concat": _concat,
     "Pad": _pad,
     "Conv": weighted.conv,

@@ -61,6 +61,8 @@ class _PoolRoutine(Routine):
     down: _Axis
     across: _Axis
     limits: tuple[float, float]
+    even_from: int | None
+    """If a mean rounds ties to even, the zero point from which its steps are counted."""
 
     @property
     def work(self) -> int:
@@ -109,9 +111,12 @@ class _PoolRoutine(Routine):
         return intrinsic("sqrt", mean) if self.op == "L2_POOL_2D" else mean
 
     def _rounded_mean(self, total: Expr, cells: Expr) -> Expr:
-        """Divide with ties away from zero. Float division is exact enough if the sum fits."""
+        """Divide and round. Float division is exact enough if the sum fits."""
         largest = self.down.most * self.across.most << 8 * self.source.itemsize
         real = F32 if largest < 2**23 else F64
+        if self.even_from is not None:
+            steps = (total - cells * self.even_from).to(real) / cells.to(real)
+            return intrinsic("rint", steps).to(I32) + self.even_from
         size = ((absolute(total) + (cells >> 1)).to(real) / cells.to(real)).to(I32)
         return select(total < 0, -size, size)
 
@@ -131,7 +136,8 @@ class Pool(Lowering):
     def lower(self, site: Site) -> None:
         (x,), (out,), limits = self.node.inputs, self.node.outputs, result_limits(self.node)
         source, result = site.read(x, slack=False), site.write(out)
+        even_from = out.zero_point if out.quantization and out.quantization.ties_to_even else None
         routine = _PoolRoutine(
-            self.node.op, source.buffer, result.buffer, self._down, self._across, limits
+            self.node.op, source.buffer, result.buffer, self._down, self._across, limits, even_from
         )
         site.call(routine, source, result)

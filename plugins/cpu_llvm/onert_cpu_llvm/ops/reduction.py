@@ -8,8 +8,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from onert_core import Decline, Node
-from onert_cpu_llvm.emit import F32, I32, I64, Expr, Pointer, Type, clamp, maximum, minimum
+from onert_cpu_llvm.emit import (
+    F32,
+    I32,
+    I64,
+    Expr,
+    Pointer,
+    Type,
+    clamp,
+    maximum,
+    minimum,
+    round_to_int,
+)
 from onert_cpu_llvm.kinds import CODES, INTEGERS
+from onert_cpu_llvm.loops.chain import apply_formula
 from onert_cpu_llvm.loops.fold import Combine
 from onert_cpu_llvm.loops.formula import Formula
 from onert_cpu_llvm.loops.reduce import Fold, reduce_axes, unchanged
@@ -17,6 +29,7 @@ from onert_cpu_llvm.lowering import Lowering, Site, lowers
 from onert_cpu_llvm.numerics.activations import code_limits
 from onert_cpu_llvm.numerics.codes import scaler
 from onert_cpu_llvm.numerics.fixed_point import split_multiplier
+from onert_cpu_llvm.views import axes_of, reshape, strided
 
 
 class _Reduction(Lowering):
@@ -50,6 +63,12 @@ _COMBINERS: dict[str, Combine] = {
     "REDUCE_ANY": maximum,
     "REDUCE_ALL": minimum,
 }
+_WINDOW_COMBINERS: dict[str, Combine] = {
+    "ADD": operator.add,
+    "MUL": operator.mul,
+    **dict.fromkeys(("MAXIMUM", "ANY"), maximum),
+    **dict.fromkeys(("MINIMUM", "ALL"), minimum),
+}
 
 
 @lowers(*_COMBINERS, dtypes=("float32", "float64", "bool", *INTEGERS))
@@ -58,6 +77,32 @@ class SimpleReduction(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
         element = Type.of(self.node.inputs[0].dtype)
         return Fold(_COMBINERS[self.node.op], element), Formula(unchanged)
+
+
+@lowers("REDUCE_WINDOW", dtypes=("float32", "float64", "bool", "uint8", *INTEGERS[:4]))
+class ReduceWindow(Lowering):
+    """Reduces one axis after another, through a view that has the window as one more axis."""
+
+    def lower(self, site: Site) -> None:
+        (x, initial, *window), (out,) = self.node.inputs, self.node.outputs
+        combine = _WINDOW_COMBINERS[self.node.options.reduce_function]
+        if x.kind == "bool":
+            combine = maximum if combine in (operator.add, maximum) else minimum
+        source, fold = site.read(x, slack=False), Fold(combine, Type.of(x.dtype))
+        sizes = zip(*(part.data.ravel().tolist() for part in window), strict=True)
+        for axis, (taps, stride, dilation) in enumerate(sizes):
+            axes = axes_of(source)
+            step = axes[axis][1]
+            axes[axis] = out.shape[axis], step * stride
+            source = strided(source, *axes)
+            if taps > 1:
+                windows = strided(
+                    source, *axes[: axis + 1], (taps, step * dilation), *axes[axis + 1 :]
+                )
+                source = site.temporary(x.dtype, source.buffer.shape)
+                reduce_axes(site, windows, [axis + 1], source, fold, Formula(unchanged))
+        first = reshape(site.read(initial, slack=False), ())
+        apply_formula(site, Formula(combine), [source, first], site.write(out))
 
 
 @lowers("MEAN", dtypes=("float32", "int32", "int64"))
@@ -77,13 +122,16 @@ class QuantizedSum(_Reduction):
 
     def recipe(self) -> tuple[Fold, Formula]:
         x, (out,), count = self.node.inputs[0], self.node.outputs, self.count
+        low, high = (code - out.zero_point for code in code_limits("NONE", out))
+        points = np.array([count * x.zero_point, low, high, out.zero_point], np.int32)
+        if out.quantization and out.quantization.ties_to_even:
+            scales = np.array([x.scale, count, out.scale, low, high], np.float32)
+            return Fold(operator.add, I32), Formula(_mean_to_even, scales=scales, points=points)
         q, exponent = split_multiplier(x.scale / out.scale)
         if self.node.op == "MEAN":  # fold 1 / count into the multiplier, with as many bits as fit
             bits = min(count.bit_length() - 1, 31 + exponent)
             q, exponent = (q << bits) // count, exponent - bits
         scale, numbers = scaler(q, exponent, self._largest)
-        low, high = (code - out.zero_point for code in code_limits("NONE", out))
-        points = np.array([count * x.zero_point, low, high, out.zero_point], np.int32)
         finish = Formula(_requantized, scale=scale, numbers=numbers, points=points)
         return Fold(operator.add, I32), finish
 
@@ -112,6 +160,12 @@ def _requantized(
     total: Expr, scale: Callable[[Expr, Pointer], Expr], numbers: Pointer, points: Pointer
 ) -> Expr:
     return clamp(scale(total - points[0], numbers), points[1], points[2]) + points[3]
+
+
+def _mean_to_even(total: Expr, scales: Pointer, points: Pointer) -> Expr:
+    """ONNX's mean. The scales are the input's, the count, the result's, and the limits in steps."""
+    steps = (total - points[0]).to(F32) * scales[0] / scales[1] / scales[2]
+    return round_to_int(clamp(steps, scales[3], scales[4])) + points[3]
 
 
 def _rank(x: Expr) -> Expr:

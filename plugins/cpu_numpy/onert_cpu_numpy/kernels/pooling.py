@@ -16,9 +16,12 @@ def average_pool_2d(node: Node) -> Kernel:
     total, cells, finish = _reducer(node, np.add, 0), _cell_counts(node), _finisher(node)
     if node.outputs[0].dtype.kind == "f":
         return lambda x: finish(total(x) / cells.astype(x.dtype))
+    scales = node.outputs[0].quantization
 
     def run(codes: Array) -> Array:
         sums = total(codes.astype(np.int64))
+        if scales and scales.ties_to_even:
+            return finish(np.rint(sums / cells - scales.zero_point) + scales.zero_point)
         return finish(np.sign(sums) * ((np.abs(sums) + cells // 2) // cells))
 
     return run

@@ -18,6 +18,7 @@ from onert_cpu_numpy.fixed_point import (
     rescale_wide,
     round_half_away,
 )
+from onert_cpu_numpy.ties_to_even import or_ties_to_even
 
 _FOLDS: dict[str, np.ufunc] = {
     "SUM": np.add,
@@ -55,6 +56,7 @@ def mean(node: Node) -> Kernel:
 
 
 @backend.kernel("SUM", "MEAN", dtypes=QUANTIZED)
+@or_ties_to_even(mean)
 def quantized_sum(node: Node) -> Kernel:
     x, (out,), count, finish = node.inputs[0], node.outputs, _count(node), finisher(node)
     if not count:

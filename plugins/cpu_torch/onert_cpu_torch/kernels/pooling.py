@@ -19,6 +19,9 @@ def average_pool_2d(node: Node) -> TorchKernel:
     mean = _averager(node)
     if node.dtype == "float32":
         return _pool(node, mean)
+    if (scales := node.outputs[0].quantization) and scales.ties_to_even:
+        zero = scales.zero_point
+        return _pool(node, lambda codes: (mean(codes) - zero).round() + zero)
     return _pool(node, lambda codes: round_half_away(mean(codes)))
 
 

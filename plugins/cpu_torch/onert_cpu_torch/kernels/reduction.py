@@ -17,6 +17,7 @@ from onert_cpu_torch.fixed_point import (
     rescale_wide,
 )
 from onert_cpu_torch.tables import Curve
+from onert_cpu_torch.ties_to_even import or_ties_to_even
 
 _IN_TORCH: dict[str, TorchKernel] = {
     "SUM": torch.sum,
@@ -46,6 +47,7 @@ def integer_mean(node: Node) -> TorchKernel:
 
 
 @kernel("SUM", "MEAN", dtypes=QUANTIZED)
+@or_ties_to_even(fold)
 def quantized_sum(node: Node) -> TorchKernel:
     q, e = quantize_multiplier(node.inputs[0].scale / node.outputs[0].scale)
     if node.op == "MEAN" and (length := _length(node)):
