@@ -20,5 +20,6 @@ def describe_stack(addresses: Sequence[int], symbols: Path | None) -> str:
         with suppress(OSError, subprocess.SubprocessError):
             command = [tool, "-Cfips", "-e", str(symbols), *lines]
             found = subprocess.run(command, capture_output=True, timeout=_SECONDS, check=True)
-            lines = [text_of(line.strip()) for line in found.stdout.splitlines()]
+            named = [text_of(line.strip()) for line in found.stdout.splitlines()]
+            lines = [line for line in named if not line.startswith("??")] or lines
     return "\nThe C stack:" + "".join(f"\n  {line}" for line in lines) if lines else ""

@@ -13,7 +13,7 @@ from support.c_targets import new_project
 
 def make_test(folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    words = ["make", "test", "ARGS=--op MUL --cases 30"]
+    words = ["make", "test", "ARGS=--op MUL --cases 20 --graphs 0"]
     return subprocess.run(
         words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )

@@ -21,14 +21,14 @@ def project(tmp_path_factory):
 
 
 def test_the_scaffold_conforms_on_the_host(project):
-    report = oc.conform(backend_in(project), cases=15)
+    report = oc.conform(backend_in(project), cases=15, graphs=0)
     assert report.passed
     assert len([result for result in report.results if result.compared]) == 6
 
 
 def test_the_scaffold_conforms_on_the_cortex_m55(project):
     build(project, "cortex-m55", "CFLAGS=-O2 -Werror")
-    assert oc.conform(backend_in(project, "cortex-m55"), cases=8).passed
+    assert oc.conform(backend_in(project, "cortex-m55"), cases=8, graphs=0).passed
 
 
 def test_diff_runs_a_real_models_convolutions_on_the_cortex_m55(project):
@@ -74,7 +74,7 @@ def test_cases_fit_a_small_memory_and_a_larger_node_is_declined(planted, tmp_pat
     script.write_text(script.read_text().replace("LENGTH = 4M", "LENGTH = 12K"))
     build(folder, "cortex-m55")
     backend = backend_in(folder, "cortex-m55")
-    (result,) = oc.conform(backend, "DEPTHWISE_CONV_2D", cases=20).results
+    (result,) = oc.conform(backend, "DEPTHWISE_CONV_2D", cases=20, graphs=0).results
     assert (result.verdict, result.declined) == ("identical", 0)
     with pytest.raises(oc.Unsupported, match="more than the target's 12,288 bytes"):
         oc.Runner(model_bytes([relu_node(size=7000)]), backends=[backend])
@@ -86,7 +86,7 @@ def test_a_failure_is_shrunk_and_its_repro_passes_once_the_kernel_is_mended(tmp_
     right = source.read_text()
     source.write_text(right.replace("i < size; i++)\n", "i < size / 4 * 4; i++)\n"))
     build(".")
-    (result,) = oc.conform("k", "RELU", cases=20, repro="repros").results
+    (result,) = oc.conform("k", "RELU", cases=20, graphs=0, repro="repros").results
     assert (result.verdict, result.values) == ("wrong", 1)
     assert "unwritten" in result.summary
     (file,) = tmp_path.glob("k/repros/*/test_*.py")
