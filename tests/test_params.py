@@ -61,7 +61,8 @@ def test_the_parameters_reproduce_litert(op):
     compared = 0
     for case in seeded_cases(find_spec(op), "qint8", 12):
         p, (out,) = params_of(case.node), case.node.outputs
-        if out.size and (expected := litert_results(case)):
+        may_wrap = max(p.shift, p.negative_shift) > 15  # LiteRT's left shift does not saturate.
+        if out.size and not may_wrap and (expected := litert_results(case)):
             codes = KERNELS[op](p, out, *case.arrays) + p.output_offset
             assert np.array_equal(np.clip(codes, p.activation_min, p.activation_max), expected[0])
             compared += 1
