@@ -43,7 +43,7 @@ class PackedValue(Value):
         return made
 
     @cached_property
-    def data(self) -> Array | None:  # type: ignore[override]
+    def data(self) -> Array | None:
         return self.packed.unpacked if self.packed else None
 
     @property
