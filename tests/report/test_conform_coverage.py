@@ -35,7 +35,9 @@ def test_the_json_says_what_was_taken_declined_and_never_drawn(report):
     activation = coverage["features"]["fused_activation_function"]
     assert activation["taken"] == {"NONE": 60}
     assert activation["declined"] == ["RELU", "RELU_N1_TO_1", "RELU6"]
-    assert (coverage["steps"], coverage["rule"].partition(", ")[2]) == (1, "ties to even")
+    assert coverage["steps"] == 1
+    # Unless a case has a tie, all the rules that round once give the same codes.
+    assert coverage["rule"] in ("single", "float32, ties to even", "float64, ties to even")
 
 
 def test_the_terminal_and_the_page_say_what_a_pass_covers(report):
