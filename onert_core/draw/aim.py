@@ -46,6 +46,8 @@ class Bounds:
     """The same in values. It keeps a case cheap."""
     float_format: str | None = None
     """A narrow float kind in which the backend computes. Most floats are drawn in its range."""
+    winograd: bool = False
+    """Whether it declares Winograd's algorithm. Half of the windows are then dense 3x3 ones."""
 
     def allow(self, values: int, size: int) -> bool:
         """Whether there is room for so many values, of `size` bytes in all."""

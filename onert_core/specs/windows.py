@@ -76,6 +76,8 @@ class Sliding:
         if draw.choice((False, True), usual=(False,)) and max(height, strides[0]) <= 16:
             # Backends often have special kernels for square windows.
             window, strides = window[:1] * axes, strides[:1] * axes
+        if draw.bounds.winograd and draw.boolean():
+            window, strides, dilations = [3] * axes, [1] * axes, [1] * axes
 
         extents = _draw_image(draw, form) if axes == 2 else [draw.extent(n) for n in (4, 4, 5)]
         for axis, (taps, stride) in enumerate(zip(window, strides, strict=True)):

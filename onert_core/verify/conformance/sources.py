@@ -6,6 +6,7 @@ from functools import partial
 from onert_core.draw import Draw
 from onert_core.draw.aim import Bounds
 from onert_core.ir.graph import Node
+from onert_core.numerics import STANDARD
 from onert_core.plugin import registry
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.checker import Checker, RecordedCase
@@ -22,13 +23,15 @@ class CaseSource:
     def __init__(self, checker: Checker, cell: Cell, seed: int, layers: Sequence[Case]) -> None:
         self._checker, self._cell = checker, cell
         self._draw_node: Callable[[Draw], Node] | None = None
-        backend, float_format = checker.backend, None
+        backend, declared = checker.backend, STANDARD
         if cell.op != GRAPHS:
             spec = registry.find_spec(cell.op)
             self._draw_node = partial(draw_node, spec, cell.dtype)
-            if backend.declarations.for_op(spec, cell.dtype).precision == "float16":
-                float_format = "float16"  # the other formats have float32's range
-        bounds = Bounds(backend.max_case_bytes, float_format=float_format)
+            declared = backend.declarations.for_op(spec, cell.dtype)
+        # The other formats have float32's range.
+        float_format = "float16" if declared.precision == "float16" else None
+        winograd = declared.algorithm == "winograd"
+        bounds = Bounds(backend.max_case_bytes, float_format=float_format, winograd=winograd)
         if layers:
             self._draw_node = Neighbours(layers, bounds).draw_node
         self.layers = [layer for layer in layers if fits(layer.node, bounds)]

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import onert_core as oc
+from onert_core.judge import Verdict
+from support import designs
+
+TINY = Path(__file__).parents[3] / "shared" / "models" / "mlperf-tiny"
+PROFILES = [
+    ("litert", "cpu_numpy:xnnpack", "ai_edge_litert"),
+    ("tflite_micro", "cpu_numpy:tflite_micro", "tflite_micro"),
+]
+
+
+def emulating(key, **keywords):
+    npu = oc.Backend("npu")
+    npu.declare(key, **keywords)
+    return oc.emulate(npu)
+
+
+def test_an_emulated_rule_gives_the_bits_of_a_kernel_that_follows_it():
+    emulation = emulating("*:qint8", rule="single, 16-bit multiplier")
+    report = oc.conform(designs.short_multiplier(), cases=10, reference=emulation, exact=True)
+    assert report.passed, report.summary
+
+
+def test_an_emulated_precision_gives_the_bits_of_a_float16_kernel():
+    emulation = emulating("*", precision="float16")
+    report = oc.conform(designs.float16_sums(), cases=10, reference=emulation, exact=True)
+    assert report.passed, report.summary
+
+
+@pytest.mark.parametrize(("accumulate", "total"), [("float32", 2056), ("float16", 2048)])
+def test_an_emulated_accumulator_rounds_after_each_term(accumulate, total):
+    x, ones = np.float32([2048] + [1] * 8), np.ones(9, np.float32)
+    image, window = x.reshape(1, 3, 3, 1), ones.reshape(1, 3, 3, 1)
+    with oc.use([emulating("*", precision="float16", accumulate=accumulate)]):
+        results = [
+            oc.ops.fully_connected(x[None], ones[None]),
+            oc.ops.conv_2d(image, window, padding="VALID"),
+            oc.ops.depthwise_conv_2d(image, window, padding="VALID"),
+        ]
+    assert [np.asarray(result).item() for result in results] == [total] * 3
+
+
+def test_a_backend_that_declares_nothing_cannot_be_emulated():
+    with pytest.raises(oc.ConfigError, match="declares nothing"):
+        oc.emulate(oc.Backend("npu"))
+
+
+def test_an_emulation_can_be_named():
+    with oc.use(["emulate:cpu_numpy:xnnpack"]):  # 5 * 0.5 is a tie, which XNNPACK rounds to even.
+        a, b = oc.Tensor(np.int8([5]), 0.5), oc.Tensor(np.int8([1]), 1.0)
+        assert np.asarray(oc.ops.mul(a, b, out_scale=1.0)).tolist() == [2]
+
+
+@pytest.mark.parametrize(("runtime", "profile", "module"), PROFILES)
+def test_a_profile_equals_its_runtime_on_generated_cases(runtime, profile, module):
+    pytest.importorskip(module)
+    ops = [f"{op}:qint8" for op in ("FULLY_CONNECTED", "ADD", "MUL")]
+    report = oc.conform(runtime, ops, cases=15, reference=profile, exact=True)
+    assert report.passed, report.summary
+
+
+@pytest.mark.parametrize(("runtime", "profile", "module"), PROFILES)
+@pytest.mark.skipif(not TINY.is_dir(), reason="../shared/models is absent")
+def test_a_profile_equals_its_runtime_on_a_real_model(runtime, profile, module):
+    pytest.importorskip(module)
+    model = TINY / "pretrainedResnet_quant.tflite"
+    report = oc.diff(model, [runtime], reference=profile, exact=True)
+    assert report.passed, report.summary
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_pytorchs_narrow_kernels_keep_their_declaration(name):
+    pytest.importorskip("torch")
+    ops = [f"{op}:float32" for op in ("FULLY_CONNECTED", "SOFTMAX", "TRANSPOSE")]
+    report = oc.conform(f"cpu_torch:{name}", ops, cases=10)
+    assert report.passed, report.summary
+    assert report.verdict is not Verdict.IDENTICAL
