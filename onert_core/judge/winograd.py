@@ -68,7 +68,9 @@ class Winograd(Contract):
         spoilt = over_channels(d_overflows, np.ones_like(g)) > 0
         spoilt |= (over_channels(np.ones_like(d), g_overflows) > 0) | ~(total < accumulator.max)
         allowed = widened(probe.node, out, direct, probe.reference[0], error)
-        return [replace(allowed, unspecified=spoilt | direct.unspecified)]
+        if direct.unspecified is not None:
+            spoilt = spoilt | direct.unspecified
+        return [replace(allowed, unspecified=spoilt)]
 
 
 def _tile_maxima(magnitudes: Array, axes: Sequence[int], tile: int) -> Array:

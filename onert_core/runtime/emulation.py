@@ -71,6 +71,7 @@ def _by_rule(node: Node, arithmetic: Arithmetic) -> Kernel:
         if isinstance(usual, tuple):  # A rule is for ops with one result.
             return usual
         (allowed,) = contract.allowed(RealProbe(node, inputs, [usual]))
+        assert allowed.low is not None and allowed.high is not None
         # Two codes are legal only where an activation's bound lies on a tie.
         codes = np.clip(usual, allowed.low, allowed.high)
         if arithmetic.rule in _RULES_WITH_EVEN_BOUNDS:
