@@ -10,6 +10,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
+from onert_core.judge.fault import describe_fault
 from onert_core.judge.judgement import Judge
 from onert_core.plugin.backend import Backend, Hints, Kernel
 from onert_core.runtime.judges import Judges
@@ -129,6 +130,7 @@ class BackendRun:
         if judgement.verdict.failed:
             if all(map(identical, results, first)):
                 raise Misbehaved(second_call.STALE)
+            self.collector.finding(second.node).fault = describe_fault(judge.probe, judgement)
             where = second_call.ON_OTHER_DATA
             raise Misbehaved(f"{where}: {judgement.summary}", symptom=f"it is wrong {where}")
 

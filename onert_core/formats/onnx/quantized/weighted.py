@@ -46,7 +46,7 @@ class _Layer:
                 return None
         unit = x.value.scale * weights.value.scale
         offsets = _integer_bias(x, bias, np.resize(unit, weights.shape[axis]), like.scale)
-        if offsets is None:
+        if offsets is None or _may_overflow(weights, axis, offsets):
             return None
         offsets = Symbol(x.body, replace(offsets.value, quantization=Quantization.of(unit, 0, 0)))
         result = {"quantization": with_sign(like, weights.kind).quantization}
@@ -85,9 +85,19 @@ def _integer_bias(x: Symbol, bias: Symbol | None, units: Any, step: float) -> Sy
         counts = np.rint(real / units)
         if not np.abs(counts * units - real).max() <= _MOST_BIAS_ERROR * step:
             return None
-    # Half of the range is left for the products.
-    fits = np.abs(counts).max() <= code_range("int32")[1] // 2
+    fits = np.abs(counts).max() <= code_range("int32")[1]
     return x.body.constant(counts, "int32") if fits else None
+
+
+def _may_overflow(weights: Symbol, axis: int, bias: Symbol) -> bool:
+    """Whether a huge bias, as quantizers give to dead channels, leaves the sum no room."""
+    most, offsets = code_range("int32")[1], np.abs(bias.known().astype(np.int64))
+    if offsets.max() <= most // 2:
+        return False
+    if weights.data is None:
+        return True
+    steps = np.abs(np.moveaxis(weights.data, axis, -1).astype(np.int64) - weights.value.zero_point)
+    return bool((offsets + 255 * steps.reshape(-1, offsets.size).sum(axis=0)).max() > most)
 
 
 def conv(

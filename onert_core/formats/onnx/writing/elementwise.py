@@ -1,7 +1,5 @@
 """Arithmetic, activations, comparisons and conversions, as ONNX nodes."""
 
-import numpy as np
-
 from onert_core.formats.onnx.writing.builder import GraphBuilder, element_type
 from onert_core.formats.onnx.writing.table import (
     ANY,
@@ -94,12 +92,9 @@ def square(out: GraphBuilder, node: Node, a: Value, b: Value | None = None) -> N
     finish(out, node, out.op("Mul", base, base))
 
 
-@writes("QUANTIZE", "DEQUANTIZE", dtypes=(*REAL, "qint16", "float16"))
+@writes("QUANTIZE", "DEQUANTIZE", dtypes=(*REAL, "float16"))
 def convert(out: GraphBuilder, node: Node, x: Value) -> None:
-    result = real(out, x)
-    if x.dtype == np.float16:
-        result = out.op("Cast", result, to=element_type("float32"))
-    finish(out, node, result)
+    finish(out, node, real(out, x))
 
 
 @writes("CAST", dtypes=ANY)

@@ -95,6 +95,9 @@ def resize(out: GraphBuilder, node: Node, x: Value, _: Value) -> None:
     corners, centers = node.options.align_corners, node.options.half_pixel_centers
     expect(not (corners and centers), "align_corners together with half_pixel_centers")
     expect(x.encoding == node.outputs[0].encoding, "resizing that changes the scale")
+    if node.op == "RESIZE_NEAREST_NEIGHBOR":  # Otherwise ONNX's float positions pick other pixels.
+        is_whole = not np.remainder(node.outputs[0].shape, x.shape).any()
+        expect(is_whole and not corners, "nearest resizing by a factor that is not whole")
     transform = "align_corners" if corners else "half_pixel" if centers else "asymmetric"
     result = out.op(
         "Resize",
@@ -102,7 +105,7 @@ def resize(out: GraphBuilder, node: Node, x: Value, _: Value) -> None:
         out.constant([node.outputs[0].shape[axis] for axis in _CHANNELS_FIRST]),
         mode="linear" if node.op == "RESIZE_BILINEAR" else "nearest",
         coordinate_transformation_mode=transform,
-        nearest_mode="round_prefer_ceil" if corners or centers else "floor",
+        nearest_mode="round_prefer_ceil" if centers else "floor",
     )
     finish(out, node, result, _CHANNELS_LAST)
 
@@ -148,7 +151,7 @@ def _bias(out: GraphBuilder, x: Value, weights: Value, bias: Value | None) -> li
     if bias is None:
         return []
     if not x.quantization:
-        return [reshaped(out, out.name(bias), [-1]) if bias.rank != 1 else out.name(bias)]
+        return [real(out, bias) if bias.rank == 1 else reshaped(out, real(out, bias), [-1])]
     expect(bias.dtype == np.int32 and bias.rank == 1, f"a bias of {bias!r}")
     # Our ops add the bias to the sum of products, whatever scale the file gives it.
     scaled = replace(bias, quantization=Quantization.of(x.scale * weights.scale, 0, axis=0))

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from onert_core.formats.onnx.writing.builder import GraphBuilder
+from onert_core.formats.onnx.writing.builder import GraphBuilder, element_type
 from onert_core.formats.onnx.writing.table import (
     ANY,
+    NUMBERS,
     constant_of,
     expect,
     finish,
@@ -38,6 +39,7 @@ def concatenation(out: GraphBuilder, node: Node, *parts: Value) -> None:
     if options.fused_activation_function == "NONE" and all(x.encoding == y.encoding for x in parts):
         out.bind(y, out.op("Concat", *map(out.name, parts), axis=options.axis))
     else:
+        expect(y.kind in NUMBERS, f"activating or rescaling {y.kind}")
         finish(out, node, out.op("Concat", *(real(out, x) for x in parts), axis=options.axis))
 
 
@@ -87,8 +89,8 @@ def pad(out: GraphBuilder, node: Node, x: Value, paddings: Value, fill: Any = No
 @writes("GATHER", dtypes=ANY)
 def gather(out: GraphBuilder, node: Node, x: Value, indices: Value) -> None:
     expect(not node.options.batch_dims, "batch_dims")
-    found = out.op("Gather", out.name(x), out.name(indices), axis=node.options.axis)
-    out.bind(node.outputs[0], found)
+    positions = out.op("Cast", out.name(indices), to=element_type("int64"))
+    out.bind(node.outputs[0], out.op("Gather", out.name(x), positions, axis=node.options.axis))
 
 
 @writes("TILE", dtypes=ANY)

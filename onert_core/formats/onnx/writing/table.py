@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from onert_core.formats.onnx.writing.builder import GraphBuilder
+from onert_core.formats.onnx.writing.builder import GraphBuilder, element_type
 from onert_core.ir.graph import Node, Value
 from onert_core.spec.nodes import specialise
 from onert_core.spec.op import NeedsData
 from onert_core.util.errors import Unsupported
 
-OPSET = 21
+OPSET = 20
+"""From 21 on, ONNX Runtime's own rewriting of some int8 groups gives graphs that it refuses."""
 
 Writer: TypeAlias = Callable[..., None]
 """Takes a `GraphBuilder`, the node and each of its inputs. It binds the node's outputs."""
@@ -77,6 +78,8 @@ def real(out: GraphBuilder, value: Value, order: Sequence[int] | None = None) ->
 def dequantized(
     out: GraphBuilder, name: str, like: Value, order: Sequence[int] | None = None
 ) -> str:
+    if like.dtype == np.float16:
+        return out.op("Cast", name, to=element_type("float32"))
     if not like.quantization:
         return name
     return _converted(out, "DequantizeLinear", name, like, order)
@@ -114,6 +117,7 @@ def _converted(
     quantization = like.quantization
     assert quantization is not None
     expect(quantization.block_size is None and not like.bits, "blockwise or packed quantization")
+    expect(like.dtype in (np.int8, np.uint8, np.int32), f"arithmetic on {like.kind}")
     along = {}
     if quantization.axis is not None:
         along["axis"] = order.index(quantization.axis) if order else quantization.axis
