@@ -35,9 +35,17 @@ def test_one_run_may_hold_nodes_of_an_old_opset_and_our_own_ops():
     assert {"ai.onnx.Neg", "ABS"} <= {p.op for p in runner.placement if p.backend == "onnxruntime"}
 
 
-def test_openvino_is_loaded_without_its_telemetry():
+def test_openvino_is_loaded_without_its_telemetry(tmp_path):
     needs("openvino")
-    run_python(
+    script = (
         "import sys; from onert_onnx.open_vino import _core; _core(); "
-        "assert not [n for n, m in sys.modules.items() if m and n.startswith('openvino_telemetry')]"
+        "print([n for n, m in sys.modules.items() if m and n.startswith('openvino_telemetry')])"
     )
+    assert run_python(tmp_path, "-c", script) == (0, "[]\n")
+
+
+def test_onnx_runtime_conforms_on_our_ops():
+    ops = ["CONV_2D:qint8", "TRANSPOSE_CONV:float32", "STRIDED_SLICE:float32"]
+    report = oc.conform("onnxruntime:x64quantprecision", ops=ops, cases=6, graphs=0)
+    assert report.passed, report.summary
+    assert not any(cell.verdict == "declined" for cell in report.cells)
