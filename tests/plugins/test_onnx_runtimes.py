@@ -48,4 +48,4 @@ def test_onnx_runtime_conforms_on_our_ops():
     ops = ["CONV_2D:qint8", "TRANSPOSE_CONV:float32", "STRIDED_SLICE:float32"]
     report = oc.conform("onnxruntime:x64quantprecision", ops=ops, cases=6, graphs=0)
     assert report.passed, report.summary
-    assert not any(cell.verdict == "declined" for cell in report.cells)
+    assert not any(cell.verdict == "declined" for cell in report.results)
