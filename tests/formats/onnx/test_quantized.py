@@ -271,6 +271,18 @@ def test_a_dynamically_quantized_product_agrees():
     )
 
 
+@pytest.mark.parametrize("shape", [(2,), (2, 16)])
+def test_a_dynamically_quantized_lstm_agrees(shape):
+    b = Builder()
+    x, bias = (b.random.normal(size=size).astype(np.float32) for size in ((5, 2, 6), (2, 32)))
+    weights = b.codes(I8, (2, 6, 16), 60), b.codes(I8, (2, 4, 16), 60)
+    parameters = b.random.uniform(0.01, 0.02, shape).astype(np.float32), np.zeros(shape, I8)
+    operands = b.input(x), *weights, bias, *[""] * 4, *parameters, *parameters
+    sizes = {"hidden_size": 4, "direction": "bidirectional"}
+    ran = b.check(b.op("DynamicQuantizeLSTM", *operands, domain=MICROSOFT, **sizes))
+    assert "BATCH_MATMUL:int8" in ran
+
+
 @pytest.mark.parametrize("has_zero_points", [False, True])
 @pytest.mark.parametrize(("level", "dtype", "error"), [(0, "float32", 1e-4), (4, "hybrid", 0.25)])
 def test_matmul_n_bits_quantizes_its_input_if_allowed(level, dtype, error, has_zero_points):

@@ -1,12 +1,15 @@
 """Products of integers whose zero points and scales may be known only at run time."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from onert_core.formats.onnx.converters import MICROSOFT, OnnxNode, converts, kind_like
 from onert_core.formats.onnx.ops.convolution import check_groups
+from onert_core.formats.onnx.ops.recurrent import Product, recurrent
 from onert_core.formats.onnx.ops.windows import Window, channels_first, channels_last
 from onert_core.formats.onnx.symbol import Symbol
 from onert_core.spec.op import require
@@ -64,6 +67,32 @@ def dynamic_matmul(
 ) -> Symbol:
     a, a_scale, a_zero = quantize_dynamically(node, x)
     return matmul_to_float(node, a, b, a_scale, b_scale, a_zero, b_zero, bias)
+
+
+@converts("DynamicQuantizeLSTM", domain=MICROSOFT, kinds=lambda *_: ["float32"] * 3)
+def dynamic_lstm(node: OnnxNode, *operands: Any) -> list[Symbol]:
+    """The whole input is quantized once, and the hidden state at each step."""
+    fits = len(operands) == 12 and all((*operands[:3], *operands[8:]))
+    require(fits, "it needs an input, two weights, and their scales and zero points")
+    x, w, r, *more = operands[:8]
+
+    def product(scale: Symbol, zero_point: Symbol) -> Product:
+        def multiply(rows: Symbol, weights: Symbol, bias: Symbol) -> Symbol:
+            parameters = (rows.body.constant(each.known()) for each in (scale, zero_point))
+            return dynamic_matmul(node, rows, weights.moveaxis(0, 1), *parameters) + bias
+
+        return multiply
+
+    def products(side: int) -> tuple[Product, Product]:
+        w_scale, w_zero, r_scale, r_zero = (each[side] for each in operands[8:])
+        return product(w_scale, w_zero), product(r_scale, r_zero)
+
+    attributes = {"direction": "forward", "input_forget": 0, **node.source.attributes}
+    source = replace(
+        node.source, op_id=node.source.op_id._replace(name="LSTM"), attributes=attributes
+    )
+    weights = w.moveaxis(1, 2), r.moveaxis(1, 2)
+    return recurrent(replace(node, source=source), x, *weights, *more, products=products)
 
 
 @converts("ConvInteger")

@@ -68,18 +68,18 @@ def _bias(bias: Symbol | None, x: Symbol, weights: Symbol, factor: float = 1) ->
 @converts("QLinearConv", on_codes=True)
 def conv(node: OnnxNode, *operands: Symbol | None) -> Symbol:
     given = _padded(operands, "xxxxxxxx?")
-    x, weights = scaled(*given[:3]), scaled(*given[3:6], axis=0)
+    x, weights = scaled(*given[:3]), scaled(given[3], given[4], given[5], axis=0)
     like = result_type(node.kinds[0], *given[6:8])
     return _as_float_op(node, "Conv", [x, weights, _bias(given[8], x, weights)], like)
 
 
 @converts("QLinearMatMul", on_codes=True)
 def matmul(node: OnnxNode, *given: Any) -> Symbol:
-    factors = _matrix(*given[:3], axis=-2), _matrix(*given[3:6], axis=-1)
+    factors = _matrix(-2, *given[:3]), _matrix(-1, *given[3:6])
     return _as_float_op(node, "MatMul", factors, result_type(node.kinds[0], *given[6:]))
 
 
-def _matrix(x: Symbol, scale: Symbol, zero_point: Symbol, axis: int) -> Symbol:
+def _matrix(axis: int, x: Symbol, scale: Symbol, zero_point: Symbol) -> Symbol:
     """A factor with scales along `axis`. One that has them for each matrix too becomes floats."""
     if scale.rank < 2 or scale.size == 1:
         return scaled(x, scale, zero_point, max(x.rank + axis, 0))
@@ -93,7 +93,10 @@ def _gemm_kinds(attributes: Mapping[str, Any], operands: Sequence[Value | None])
 @converts("QGemm", domain=MICROSOFT, kinds=_gemm_kinds, on_codes=True)
 def gemm(node: OnnxNode, *operands: Symbol | None) -> Symbol:
     given = _padded(operands, "xxxxxx???")
-    a, b = scaled(*given[:3]), scaled(*given[3:6], axis=int(not node.get("transB")))
+    a, b = (
+        scaled(*given[:3]),
+        scaled(given[3], given[4], given[5], axis=int(not node.get("transB"))),
+    )
     like = given[7] and result_type(node.kinds[0], *given[7:])
     return _as_float_op(node, "Gemm", [a, b, _bias(given[6], a, b, node.get("alpha", 1))], like)
 

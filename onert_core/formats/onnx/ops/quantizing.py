@@ -1,4 +1,4 @@
-"""QuantizeLinear and DequantizeLinear. DynamicQuantizeLinear is made of these by ONNX itself."""
+"""QuantizeLinear and DequantizeLinear."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

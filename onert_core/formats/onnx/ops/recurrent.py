@@ -16,6 +16,8 @@ from onert_core.spec.op import require
 from onert_core.util.wording import printable
 
 Activation: TypeAlias = Callable[[Symbol], Symbol]
+Product: TypeAlias = Callable[[Symbol, Symbol, Symbol], Symbol]
+"""Takes rows, weights and a bias, as `dense` does."""
 
 _ACTIVATIONS: dict[str, tuple[Callable[..., Symbol], tuple[float, ...]]] = {
     "relu": (lambda x: x.maximum(0), ()),
@@ -43,6 +45,8 @@ class _Cell:
 
     node: OnnxNode
     functions: Sequence[Activation]
+    of_input: Product
+    of_state: Product
 
     def gate(self, which: int, x: Symbol) -> Symbol:
         limit = self.node.get("clip")
@@ -69,7 +73,7 @@ class _Cell:
     def lstm(
         self, x: Symbol, h: Symbol, c: Symbol, weights: Symbol, bias: Symbol, *peepholes: Symbol
     ) -> list[Symbol]:
-        parts = _parts(x + dense(h, weights, bias), 4)
+        parts = _parts(x + self.of_state(h, weights, bias), 4)
 
         def opening(which: int, cell: Symbol) -> Symbol:
             return self.gate(
@@ -89,8 +93,14 @@ def _parts(x: Symbol, count: int, axis: int = -1) -> list[Symbol]:
 
 @converts(*_GATES, in_float32=True)
 def recurrent(
-    node: OnnxNode, x: Symbol, w: Symbol, r: Symbol, *more: Symbol | None
+    node: OnnxNode,
+    x: Symbol,
+    w: Symbol,
+    r: Symbol,
+    *more: Symbol | None,
+    products: Callable[[int], tuple[Product, Product]] = lambda side: (dense, dense),
 ) -> list[Symbol]:
+    """`products` gives the functions by which one direction of an LSTM applies `w` and `r`."""
     bias, lengths, *given, peepholes = [*more, None, None, None, None, None][:5]
     directions, batch_first = node.choice("direction", _DIRECTIONS), node.get("layout")
     require(x.rank == r.rank == 3, f"the input {x!r} and the weights {r!r} must have rank 3")
@@ -114,11 +124,13 @@ def recurrent(
         lengths = None
 
     found = []
-    for side, (backwards, cell) in enumerate(zip(directions, _cells(node, sides), strict=True)):
+    for side, (backwards, cell) in enumerate(
+        zip(directions, _cells(node, sides, products), strict=True)
+    ):
         weights = [w[side], r[side], *_parts(bias[side], 2)]
         weights += _parts(peepholes[side], 3) if peepholes else []
         signal, start = _reversed(x, lengths) if backwards else x, [s[side] for s in states]
-        if _fits_our_lstm(node, x) and not lengths and not peepholes:
+        if _fits_our_lstm(node, x) and w.is_float and not lengths and not peepholes:
             outputs, *last = _our_lstm(signal, start, *weights)
         else:
             outputs, *last = _step_by_step(cell, signal, start, lengths, *weights)
@@ -127,7 +139,9 @@ def recurrent(
     return [each.moveaxis(-2, 0) if batch_first else each for each in (outputs, *last)]
 
 
-def _cells(node: OnnxNode, sides: int) -> list[_Cell]:
+def _cells(
+    node: OnnxNode, sides: int, products: Callable[[int], tuple[Product, Product]]
+) -> list[_Cell]:
     usual = _USUAL[node.op_type]
     names = [name.lower() for name in node.get("activations") or usual * sides]
     require(len(names) >= len(usual) * sides, f"it needs {len(usual) * sides} activations")
@@ -141,7 +155,7 @@ def _cells(node: OnnxNode, sides: int) -> list[_Cell]:
         return lambda x: function(x, *numbers)
 
     functions = list(map(bound, names))
-    return [_Cell(node, functions[side * len(usual) :]) for side in range(sides)]
+    return [_Cell(node, functions[side * len(usual) :], *products(side)) for side in range(sides)]
 
 
 def _reversed(x: Symbol, lengths: Symbol | None) -> Symbol:
@@ -156,7 +170,7 @@ def _step_by_step(
     """Returns all hidden states, and then the last states."""
     w, r, input_bias, *others = weights
     held, advance = len(states), getattr(cell, cell.node.op_type.lower())
-    sequences = [dense(x, w, input_bias)]
+    sequences = [cell.of_input(x, w, input_bias)]
     if lengths:
         sequences.append(lengths.unsqueeze(1) > np.arange(x.shape[0]).reshape(-1, 1, 1))
 

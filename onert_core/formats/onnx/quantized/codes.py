@@ -37,9 +37,8 @@ def fitting_quantization(
         return None
     axis = attributes.get("axis", 1)
     try:
-        found = quantization_of(
-            scale.data, zero_point and zero_point.data, axis + codes.rank * (axis < 0)
-        )
+        zeros = zero_point.data if zero_point else None
+        found = quantization_of(scale.data, zeros, axis + codes.rank * (axis < 0))
         found.validate(codes.shape, plain_kind(codes.kind))
     except ModelError:
         return None
