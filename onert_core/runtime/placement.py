@@ -60,7 +60,7 @@ class Placer:
             part = pending.popleft()
             yield part
             for node in part.nodes:
-                is_listed = in_regions and not node.is_composite
+                is_listed = in_regions and node.options.run_by_core and not node.is_composite
                 bodies = self._built.get(node.key, node.bodies)
                 if bodies and (is_listed or self._latest(node).backend == CORE):
                     pending.extend(body for body in dict.fromkeys(bodies) if body not in seen)

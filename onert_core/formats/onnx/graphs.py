@@ -209,6 +209,8 @@ class GraphReader:
         if schema:
             schemas.check_attributes(schema, proto)
             op_id = op_id._replace(version=schema.since_version)
+        else:
+            schemas.check_without_schema(converters()[op_id.full_name].convert, proto)
 
         def read_subgraph(graph: onnx.GraphProto) -> Subgraph:
             reader = GraphReader(context, self._opsets, self)

@@ -1,7 +1,9 @@
 """Check a node against ONNX's own definition of its op, and find the types of its results."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 import onnx
@@ -21,6 +23,13 @@ OLDEST_OPSET, NEWEST_OPSET = 7, 29
 _OPTIONAL = OpSchema.FormalParameterOption.Optional
 _VARIADIC = OpSchema.FormalParameterOption.Variadic
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype", "stash_type")
+_USUAL_TYPES = {
+    "INT": "K N bits block_size accuracy_level axis opset channels_last transA transB hidden_size",
+    "FLOAT": "alpha clip",
+    "FLOATS": "activation_alpha activation_beta",
+    "STRINGS": "activations",
+}
+"""The types of the attributes that we read from the ops of other domains."""
 
 
 @lru_cache(maxsize=1024)
@@ -46,6 +55,21 @@ def check_attributes(schema: OpSchema, node: onnx.NodeProto, only_shared: bool =
         require(attribute.type == int(wanted), f'its attribute "{name}" must be {wanted.name}')
     for name, attribute in declared.items():
         require(name in given or not attribute.required, f'it lacks the attribute "{name}"')
+
+
+def check_without_schema(convert: Callable[..., object], node: onnx.NodeProto) -> None:
+    """Check a node of another domain against its converter's parameters."""
+    for attribute in node.attribute:
+        for wanted, names in _USUAL_TYPES.items():
+            fits = attribute.type == onnx.AttributeProto.AttributeType.Value(wanted)
+            if attribute.name in names.split():
+                require(fits, f'its attribute "{attribute.name}" must be {wanted}')
+    _, *parameters = inspect.signature(convert).parameters.values()
+    if parameters[-1].kind is not inspect.Parameter.VAR_POSITIONAL:
+        count, most = len(node.input), len(parameters)
+        require(count <= most, f"it has {count} inputs, but may have at most {most}")
+        for parameter, name in zip_longest(parameters, node.input):
+            require(name or parameter.default is None, f'its input "{parameter.name}" is missing')
 
 
 def default_attributes(schema: OpSchema) -> list[onnx.AttributeProto]:

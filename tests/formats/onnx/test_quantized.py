@@ -302,6 +302,33 @@ def test_a_qlinear_op_without_its_scales_is_refused_by_name():
         runner(model, "cpu_numpy").run(b.arrays)
 
 
+@pytest.mark.parametrize(
+    ("count", "depth", "problem"),
+    [(2, 16, '"scales" is missing'), (7, 16, "at most 6"), (3, "16", '"K" must be INT')],
+)
+def test_a_malformed_microsoft_op_is_refused_with_the_cause(count, depth, problem):
+    b = Builder()
+    x = b.input(np.ones(16, np.float32))
+    model = b.model(b.op("MatMulNBits", *[x] * count, K=depth, domain=MICROSOFT))
+    with pytest.raises(oc.ModelError, match=problem):
+        runner(model, "cpu_numpy")
+
+
+def test_diff_finds_a_bug_in_an_int8_kernel_and_names_the_onnx_node():
+    buggy = oc.Backend("buggy")
+
+    @buggy.kernel("CONV_2D", dtypes=["qint8"])
+    def without_bias(node):
+        run = oc.kernel_for(node)
+        return lambda x, weights, bias: run(x, weights, bias * 0)
+
+    b = Builder()
+    model = b.model(b.op("QuantizeLinear", conv(b, U8), 2.0, U8(128))).SerializeToString()
+    report = oc.diff(model, [buggy], inputs=[b.arrays])
+    (wrong,) = (op for op in report.backends["buggy"].ops if op.verdict.failed)
+    assert (wrong.op, wrong.origin) == ("CONV_2D", 'op 4 (ai.onnx.Conv "Conv4")')
+
+
 def three_layers(quantize, coarsened=None):
     b = Builder()
     x = b.input(b.random.uniform(-1, 1, (1, 8, 6, 6)).astype(np.float32))

@@ -117,7 +117,8 @@ class _Finder:
 
     def _converts(self, node: Node | None, op: str) -> bool:
         """Whether it is a QuantizeLinear or DequantizeLinear whose parameters are constants."""
-        return bool(node and _op(node) == op and all(map(self._is_constant, node.inputs[1:])))
+        is_op = node and node.outputs and _op(node) == op
+        return bool(node and is_op and all(map(self._is_constant, node.inputs[1:])))
 
     def _only_reader(self, value: Value) -> Node | None:
         readers = self._readers[value]
