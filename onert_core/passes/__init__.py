@@ -8,24 +8,19 @@
 Nodes are placed on backends only after the passes. Test a pass by running both graphs.
 """
 
-from collections.abc import Callable
-
 from onert_core.ir.graph import Graph
-from onert_core.passes.conversions import merge_conversions
 from onert_core.passes.origins import mark_origins
 from onert_core.passes.tracing import inline_and_fold
-from onert_core.passes.transposes import cancel_transposes
 
 __all__ = ["inline_and_fold", "mark_origins", "optimise"]
 
-OPTIMISATIONS: tuple[Callable[[Graph], Graph], ...] = (merge_conversions, cancel_transposes)
-"""Each takes a graph whose shapes are known, and keeps its inputs and the order of its outputs.
-
-They change only ops that came from a composite's body. The user's own ops run as written.
-"""
-
 
 def optimise(graph: Graph) -> Graph:
+    """A model without composites has nothing to optimise, and does not even import the passes."""
+    if not any(node.origin for node in graph.nodes):
+        return graph
+    from onert_core.passes.optimisations import OPTIMISATIONS
+
     for optimisation in OPTIMISATIONS:
         graph = optimisation(graph)
     return graph
