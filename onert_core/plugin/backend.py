@@ -109,6 +109,7 @@ class Compiler(BasicCompiler, Protocol):
 
     def preview(self, nodes: Sequence[Node]) -> None:
         """Optional. See the nodes that `accept` will get, to ask a device about all at once."""
+        return
 
     def build_id(self) -> str | None:
         """Optional. Identifies code outside the plugin, such as firmware, for campaigns."""

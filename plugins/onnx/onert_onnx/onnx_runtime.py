@@ -12,13 +12,13 @@ def load(settings: Mapping[str, str], model: bytes, hints: Hints) -> Compiled:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read when the library starts.
     import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = hints.threads
-    options.log_severity_level = _LOG_ONLY_FATAL_ERRORS
+    config = onnxruntime.SessionOptions()
+    config.intra_op_num_threads = hints.threads
+    config.log_severity_level = _LOG_ONLY_FATAL_ERRORS
     for key, value in settings.items():
-        options.add_session_config_entry(key, value)
+        config.add_session_config_entry(key, value)
     session = onnxruntime.InferenceSession(
-        model, options, ["CPUExecutionProvider"], enable_fallback=False
+        model, config, ["CPUExecutionProvider"], enable_fallback=False
     )
     names = [tensor.name for tensor in session.get_inputs()]
     return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))

@@ -186,6 +186,18 @@ def test_a_float_bias_gives_the_codes_of_the_definition(bias):
     b.check(b.op("QuantizeLinear", real, 1.0, I8(0)))
 
 
+@pytest.mark.parametrize(("room", "dtype"), [(2 * 100 * 255, "qint8"), (1000, "float32")])
+def test_a_huge_bias_stays_in_integers_if_the_sum_cannot_overflow(room, dtype):
+    b = Builder()
+    x = b.op("DequantizeLinear", b.input(np.full((1, 2, 1, 1), 127, I8)), 1.0, ZERO)
+    weights = b.op("DequantizeLinear", np.full((1, 2, 1, 1), 100, I8), 1.0, ZERO)
+    bias = b.op("DequantizeLinear", np.int32([2**31 - 1 - room]), 1.0)
+    result = b.op("QuantizeLinear", b.op("Conv", x, weights, bias), 2.0**25, ZERO)
+    opened = runner(b.model(result), "cpu_numpy")
+    assert opened.run(b.arrays)[0].item() == 64  # about 2^31 / 2^25
+    assert [placed.dtype for placed in opened.placement if placed.op == "CONV_2D"] == [dtype]
+
+
 def qlinear_operand(b, shape, scale=0.5):
     return b.input(b.codes(U8, shape)), scale, U8(120)
 
