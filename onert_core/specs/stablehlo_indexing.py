@@ -180,8 +180,15 @@ class StablehloScatter(Op):
     @classmethod
     def example(cls, draw: Draw, x: str, indices: str, updates: str) -> Example:
         reducer: Any = draw_reducer(draw, x) if draw.integer(0, 3) else "REPLACE"
-        tensor = draw_terms(draw, x, draw.shape(1, 4, empty=False, most=256), reducer)
-        layout, sizes, starts = _draw_layout(draw, tensor.shape, indices)
+        by_row = draw.boolean()  # Whole rows of a matrix are what an ONNX model updates.
+        ranks = (2, 2) if by_row else (1, 4)
+        tensor = draw_terms(draw, x, draw.shape(*ranks, empty=False, most=256), reducer)
+        if by_row:
+            layout, sizes = _IndexAxes((1,), (0,), (0,), 1), [1, tensor.shape[1]]
+            rows = draw.rng().integers(-1, tensor.shape[0] + 1, (draw.integer(1, 9), 1))
+            starts = draw.given(indices, rows)
+        else:
+            layout, sizes, starts = _draw_layout(draw, tensor.shape, indices)
         window = [sizes[axis] for axis in layout.kept_axes(tensor.rank)]
         stack = draw_terms(draw, updates, layout.stack_shape(tensor, starts, window), reducer)
         options = cls(
