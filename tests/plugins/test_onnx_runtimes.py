@@ -49,3 +49,10 @@ def test_onnx_runtime_conforms_on_our_ops():
     report = oc.conform("onnxruntime:x64quantprecision", ops=ops, cases=6, graphs=0)
     assert report.passed, report.summary
     assert not any(cell.verdict == "declined" for cell in report.results)
+
+
+def test_onnx_runtimes_approximate_sigmoid_is_no_fault():
+    model = onnx_text.parse("g(float[N] x) => (float[N] y) { y = Sigmoid(x) }").SerializeToString()
+    x = np.linspace(-20, 20, 100_001, dtype=np.float32)
+    report = oc.diff(model, ["onnxruntime"], inputs=[[x]])
+    assert report.backends["onnxruntime"].verdict == "rounding", report.summary

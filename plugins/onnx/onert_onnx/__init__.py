@@ -32,6 +32,8 @@ def register_kernels(backend: oc.Backend) -> None:
 
         load = partial(onnx_runtime.load, _ONNX_RUNTIME[backend])
         backend.compiler = compiler.OnnxCompiler("ONNX Runtime", load, check=load)
+        # Its sigmoid is a rational function, which errs by up to 1.7e-7 even near zero.
+        backend.declare("LOGISTIC:float32", max_error=2e-7)
     elif backend is _OPENVINO:
         _require("OpenVINO", "openvino", extra="openvino")
         from onert_onnx import compiler, open_vino
