@@ -43,6 +43,9 @@ class BodyContract(Contract):
             replays = list(body.moved_replays(body.inexact[start::count]))
             for position, found in enumerate(ranges):
                 found.add([replay[position] for replay in replays])
+        options: Any = probe.node.options
+        if (error := options.folding_error(probe.inputs)) is not None:
+            ranges[0].add([_wide(body.reference[0]) + sign * error for sign in (-1, 1)])
         # With one inexact op, the replays reach the ends of its own contract, and need no margin.
         several = len(body.inexact) > 1
         if several and (reals := body.unrounded()):

@@ -123,6 +123,13 @@ class Composite(_Calling):
         """
         return node
 
+    def folding_error(self, inputs: Sequence[Any]) -> Any:
+        """How far its first result may move if constants that the body folds are rounded otherwise.
+
+        It is None if the body folds no inexact op, or else an array for these input arrays.
+        """
+        return None
+
 
 @lru_cache(maxsize=256)
 def _composite_id(name: str, version: int) -> OpId:

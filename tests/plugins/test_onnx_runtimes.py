@@ -56,3 +56,22 @@ def test_onnx_runtimes_approximate_sigmoid_is_no_fault():
     x = np.linspace(-20, 20, 100_001, dtype=np.float32)
     report = oc.diff(model, ["onnxruntime"], inputs=[[x]])
     assert report.backends["onnxruntime"].verdict == "rounding", report.summary
+
+
+def test_a_batch_norm_that_rounds_its_factor_otherwise_is_no_fault():
+    random = np.random.default_rng(0)
+    stored = ", ".join(
+        f"float[64] {name} = {{{', '.join(map(str, random.uniform(0.1, 2, 64)))}}}"
+        for name in "sbmv"
+    )
+    ends = "(float[1, 64, 99] x) => (float[1, 64, 99] y)"
+    text = f"g{ends} <{stored}> {{ y = BatchNormalization(x, s, b, m, v) }}"
+    model = onnx_text.parse(text).SerializeToString()
+    assert oc.diff(model, ["onnxruntime"]).backends["onnxruntime"].verdict == "rounding"
+    off = oc.Backend("off")
+    off.kernel("ONNX")(
+        lambda node: (
+            lambda *arrays: np.reshape(oc.kernel_for(node)(*arrays), (1, 64, 99)) + np.float32(1e-5)
+        )
+    )
+    assert oc.diff(model, [off]).backends["off"].verdict == "wrong"

@@ -7,6 +7,7 @@ from typing import Any
 from onert_core.formats.onnx import schemas
 from onert_core.formats.onnx.body import Body
 from onert_core.formats.onnx.converters import OnnxNode, converters
+from onert_core.formats.onnx.folding_errors import batch_norm_error
 from onert_core.formats.onnx.graphs import FileContext, read_function
 from onert_core.formats.onnx.names import EVERY_OP
 from onert_core.formats.onnx.quantized.codes import plain, recoded
@@ -53,6 +54,12 @@ class OnnxComposite(Composite):
 
     def validate(self, node: Node) -> None:
         """The reader has checked the types, and the converter checks the shapes."""
+
+    def folding_error(self, inputs: Sequence[Any]) -> Any:
+        is_batch_norm = self.op_id.full_name == "ai.onnx.BatchNormalization"
+        if not is_batch_norm or self.group or self.attributes.get("training_mode"):
+            return None
+        return batch_norm_error(self.attributes["epsilon"], *inputs)
 
     def with_body(self, node: Node, inputs: Sequence[Value]) -> Node:
         body = Body(self.source.body_number)
