@@ -25,6 +25,10 @@ class OnnxCompiler(Compiler):
         return {"*": ["*"], "ONNX": ["*"]}  # The runtimes list no ops, so `accept` tries each node.
 
     def accept(self, node: Node, hints: Hints) -> None:
+        # Its condition is a constant here, even where the model computes it from an input. So it
+        # is not the node as written, and ONNX Runtime can crash while folding it.
+        if node.op == "ai.onnx.If":
+            raise Decline("its branch is known, so only that branch is run")
         self._prepared(self._check, Graph.cut([node]), hints)
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
