@@ -29,6 +29,7 @@ from onert_core.util.errors import (
     ModelError,
     Unsupported,
 )
+from onert_core.util.locks import import_lock
 
 if TYPE_CHECKING:
     from onert_core.runtime.emulation import emulate
@@ -73,6 +74,7 @@ __all__ = [
     "diff",
     "emulate",
     "hookimpl",
+    "import_lock",
     "kernel_for",
     "load_delegate",
     "ops",

@@ -26,8 +26,8 @@ def read_tables(value: Any, source: str) -> list[NumericsTable]:
     tables = []
     for name, table in value.items():
         with located(f"{source}, [numerics.{name}]"):
-            if not isinstance(table, Mapping) or not any(
-                isinstance(keywords, Mapping) for keywords in table.values() or [{}]
+            if not isinstance(table, Mapping) or (
+                table and not any(isinstance(keywords, Mapping) for keywords in table.values())
             ):
                 raise ConfigError(f"it needs a backend's name, and then a key. {_EXAMPLE}")
             parsed = [Declaration.parse(key, keywords, source) for key, keywords in table.items()]

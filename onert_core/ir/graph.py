@@ -60,6 +60,11 @@ class Value:
         return self.data is not None
 
     @property
+    def packed_data(self) -> Array | None:
+        """The file's bytes of a 2-bit or 4-bit constant, low bits first, if they are at hand."""
+        return None
+
+    @property
     def rank(self) -> int:
         return len(self.shape)
 

@@ -47,6 +47,10 @@ class PackedValue(Value):
         return self.packed.unpacked if self.packed else None
 
     @property
+    def packed_data(self) -> Array | None:
+        return self.packed.raw if self.packed else None
+
+    @property
     def is_constant(self) -> bool:
         return self.packed is not None or super().is_constant
 

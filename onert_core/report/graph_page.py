@@ -87,7 +87,7 @@ def _arrange(boxes: Sequence[Box], edges: Sequence[Edge]) -> None:
     """The library orders each connected part in rows. Here the parts go side by side."""
     # These options spare the passes that take over ten seconds on an LLM.
     layouts = from_edges(edges, dummy_vertices=False, transpose=False, check_layout=False)
-    parts = [dict(part[0]) for part in layouts]
+    parts = [{int(position): place for position, place in part[0]} for part in layouts]
     placed = {position for part in parts for position in part}
     parts += [{position: (0, 0)} for position in range(len(boxes)) if position not in placed]
     left = 0

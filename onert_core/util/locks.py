@@ -32,6 +32,9 @@ def import_lock() -> "threading.RLock":
     A child cannot finish an import that another thread has begun. That import may need a lock
     which the forking thread holds, so the wait has a time limit. `logging` is imported above so
     that a fork takes its lock only after this wait.
+
+    >>> with import_lock():
+    ...     import decimal
     """
     lock = fork_safe(threading.RLock())
 

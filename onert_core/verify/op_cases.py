@@ -107,7 +107,7 @@ def _room(node: Node) -> tuple[int, int]:
 
 
 def _mostly_first(options: Sequence[Any]) -> Sequence[Any]:
-    return [*options[:1] * (3 * len(options) - 3), *options]
+    return [*list(options[:1]) * (3 * len(options) - 3), *options]
 
 
 def _with_repeat(draw: Draw, inputs: Sequence[Value | None]) -> Sequence[Value | None]:

@@ -83,7 +83,8 @@ def test_diff_starts_each_file_from_fresh_state_unless_streamed(stream, totals):
     @spy.kernel("ADD", dtypes=["float32"])
     def add(node):
         def run(total, x):
-            seen.add(total[0])
+            if (x == 1).all():  # The other calls are on data that diff makes up.
+                seen.add(total[0])
             return total + x
 
         return run

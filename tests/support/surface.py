@@ -23,7 +23,7 @@ NAMES = {
         "read_model",
         "write_model",
     ],
-    "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require"],
+    "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require", "source_folders"],
     "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
     "onert_core.params": [
         "Params",

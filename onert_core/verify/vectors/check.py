@@ -133,7 +133,7 @@ def _apply_reviews(
         if review.golden_fault:
             found.notes.append(f"{':'.join(cell)}: {review.golden_fault}.")
         if declaration := review.explanation():
-            found.notes += f"{':'.join(cell)}: {advice(declaration, backend)}".splitlines()
+            found.advice += advice([declaration], backend)
 
 
 def _read_results(folder: Path, paths: Sequence[Path], expected: Sequence[Array]) -> list[Array]:

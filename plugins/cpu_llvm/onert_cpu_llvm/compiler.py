@@ -7,8 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node
-from onert_core.util.locks import import_lock
+from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node, import_lock
 from onert_cpu_llvm.fingerprint import fingerprint
 from onert_cpu_llvm.native import cache, stored
 from onert_cpu_llvm.native.cores import usable_cores

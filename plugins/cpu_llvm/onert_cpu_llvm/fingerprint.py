@@ -7,7 +7,6 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from onert_core import Array, Graph, Quantization, Value
-from onert_core.ir.packed import PackedValue
 
 
 class Fingerprint(NamedTuple):
@@ -44,14 +43,14 @@ class _Describer:
         self.values: list[object] = []
         self.constants: dict[str, Array] = {}
         self._numbers: dict[Value | None, int] = {None: -1}
-        self._options: dict[int, str] = {}
+        self._texts: dict[int, str] = {}
 
     def nodes(self, graph: Graph) -> object:
         number = self._number
         return [
             (
-                self._options.get(id(node.options))
-                or self._options.setdefault(id(node.options), repr(node.options)),
+                self._texts.get(id(node.options))
+                or self._texts.setdefault(id(node.options), repr(node.options)),
                 node.version,
                 [*map(number, node.inputs)],
                 [*map(number, node.outputs)],
@@ -74,9 +73,9 @@ class _Describer:
         return number
 
     def _contents(self, value: Value) -> str | None:
-        if isinstance(value, PackedValue) and value.packed:
+        if value.packed_data is not None:
             if value not in _digests:
-                _digests[value] = f"packed {digest_of(value.packed.raw)}"
+                _digests[value] = f"packed {digest_of(value.packed_data)}"
             return _digests[value]
         if value.data is None:
             return None

@@ -16,7 +16,7 @@ import llvmlite
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_digest
 
-import onert_core
+from onert_core.spec import source_folders
 
 FOLDER_VARIABLE = "ONERT_CORE_CACHE_DIR"
 SIZE_VARIABLE = "ONERT_CORE_CACHE_MIB"
@@ -133,8 +133,7 @@ def _create_private(path: str, flags: int) -> int:
 def _generator_digest() -> bytes:
     """A hash of the code that makes programs: this backend, and the graphs and specs it reads."""
     digest = xxh3_128(f"{llvmlite.__version__} {np.__version__}".encode())
-    core = Path(onert_core.__file__).parent
-    for root in (Path(__file__).parent.parent, core / "ir", core / "spec", core / "specs"):
+    for root in (Path(__file__).parent.parent, *source_folders()):
         for parent, folders, names in os.walk(root):
             folders[:] = sorted(set(folders) - {"__pycache__"})
             for name in sorted(name for name in names if name.endswith(".py")):
