@@ -1,8 +1,10 @@
 import os
+from unittest import mock
 
 import pytest
 
 import onert_core as oc
+from onert_core.numerics import rules
 from onert_cpu_llvm.target import runnable_names
 
 
@@ -22,6 +24,13 @@ def _own_settings(tmp_path_factory):
             ):
                 patch.delenv(name)
         patch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_rounding_rules():
+    """A rule that one test registers would be tried on the results of all later tests."""
+    with mock.patch.dict(rules.registered):
         yield
 
 

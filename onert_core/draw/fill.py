@@ -15,6 +15,8 @@ Style: TypeAlias = Literal[
 
 USUAL_STYLES: tuple[Style, ...] = ("ordinary", "ordinary", "ordinary", "bell")
 LONG_STYLES: tuple[Style, ...] = ("ordinary", "ordinary", "high", "high", "low", "sparse", "last")
+LONG_FLOAT_STYLES: tuple[Style, ...] = ("ordinary", "last", "high", "last", "low", "sparse", "last")
+"""The bound of a long float sum is wide, so more of them need data in which one term shows."""
 TAME_STYLES: tuple[Style, ...] = (
     *("small", "small", "ordinary", "ordinary", "ordinary", "halves", "halves"),
     *("bell", "high", "low", "sparse", "last"),

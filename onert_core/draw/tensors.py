@@ -82,7 +82,10 @@ class Draw(Choices):
         if self._only_styles:
             self.styles.append(style := self.choice(self._only_styles))
         else:
-            style = self._style(fill.STYLES if special and within is None else fill.TAME_STYLES)
+            style = self._style(
+                fill.STYLES if special and within is None else fill.TAME_STYLES,
+                fill.LONG_FLOAT_STYLES if is_float(dtype) else fill.LONG_STYLES,
+            )
         narrow = self.bounds.float_format if is_float(dtype) else None
         if narrow and style in ("edges", "wide") and self.rarely(8):
             narrow = None
@@ -141,7 +144,7 @@ class Draw(Choices):
         if not self.bounds.allow(values, size):
             raise TooLarge(f"a case of {size:,} bytes or more is too large for this backend.")
 
-    def _style(self, allowed: Sequence[fill.Style]) -> fill.Style:
+    def _style(self, allowed: Sequence[fill.Style], long: Sequence[fill.Style]) -> fill.Style:
         # Operands are often alike, as many faults need an extreme value in both.
         last, is_long = self.styles[-1] if self.styles else None, self.aim.long_axis is not None
 
@@ -149,7 +152,7 @@ class Draw(Choices):
             if last in allowed and self._source(0, 3) >= (1 if is_long else 2):
                 return allowed.index(last)
             if is_long:
-                return allowed.index(self._any(fill.LONG_STYLES))
+                return allowed.index(self._any(long))
             # Values seldom decide a kernel's path, so half of a real layer's neighbours have any.
             is_usual = self.aim.usual and not (self.aim.changes and self._source(0, 1))
             return allowed.index(self._any(fill.USUAL_STYLES if is_usual else allowed))

@@ -142,9 +142,11 @@ def test_bad_arguments_are_refused(arguments, message):
         ("QUANTIZE", "expected 0: qint8"),
     ],
 )
-def test_onerts_known_faults_are_found_unaided(op, case):
+def test_onerts_known_faults_are_found_unaided(op, case, tmp_path):
     needs("onert")
-    (result,) = oc.conform("onert", f"{op}:float32").results
+    known = tmp_path / "known.txt"
+    known.write_text("SELECT if result.rank > 4  # a second fault, which is met first")
+    (result,) = oc.conform("onert", f"{op}:float32", known_failures=known).results
     assert result.verdict == "wrong"
     assert result.values <= 16
     assert case in result.case
