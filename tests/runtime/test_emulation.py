@@ -59,7 +59,7 @@ def test_an_emulation_can_be_named():
 @pytest.mark.parametrize(("runtime", "profile", "module"), PROFILES)
 def test_a_profile_equals_its_runtime_on_generated_cases(runtime, profile, module, tmp_path):
     pytest.importorskip(module)
-    # With multipliers above 1 the runtimes may abort or wrap around, which the profiles do not copy.
+    # With multipliers above 1 the runtimes may abort or wrap around. The profiles do neither.
     known = tmp_path / "known.txt"
     known.write_text(
         "ADD:qint8 if result.scale * 500000 <= a.scale or result.scale * 500000 <= b.scale\n"
