@@ -227,5 +227,5 @@ class InterpreterWithCustomOps(Interpreter):
         self, custom_op_registerers: Sequence[object] | None = None, **kwargs: Any
     ) -> None:
         if custom_op_registerers:
-            refuse("custom op registerers", "declare the ops in a plugin, see docs/plugins.md")
+            refuse("custom op registerers", "declare the ops in a plugin, see docs/custom-ops.md")
         super().__init__(**kwargs)

@@ -24,7 +24,7 @@ NAMES = {
         "write_model",
     ],
     "onert_core.spec": ["LstmGate", "LstmLayer", "known", "require", "source_folders"],
-    "onert_core.accuracy": ["Accumulated", "Exact", "Rounded"],
+    "onert_core.accuracy": ["Accumulated", "Contract", "Exact", "Rounded"],
     "onert_core.params": [
         "Params",
         "activation_range",

@@ -90,7 +90,7 @@ class _ModelReader:
         if not counts:
             return
         listed = ", ".join(f"{name} ({count}x)" for name, count in counts.items())
-        advice = "A plugin can add an op with the register_ops hook: see docs/plugins.md."
+        advice = "A plugin can add an op with the register_ops hook: see docs/custom-ops.md."
         if any(name.startswith("Flex") for name in counts):
             advice += " Flex ops are TensorFlow's: converting without SELECT_TF_OPS avoids them."
         if any(name.startswith("builtin code") for name in counts):
