@@ -1,7 +1,7 @@
 """Judge the results that a device has put beside the vectors."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from onert_core.judge import Verdict
 from onert_core.judge.declared import GoldenJudge
 from onert_core.judge.judgement import Judge
 from onert_core.judge.real import DEFINITION
-from onert_core.judge.review import DeclarationReview, advice
 from onert_core.runtime.judges import Judges
 from onert_core.util.errors import InputError
 from onert_core.util.wording import counted
@@ -49,7 +48,6 @@ def check_vectors(
             "vectors have no such case. Remove the results of other vectors."
         )
     found = BackendFindings(checker.collector.close())
-    _apply_reviews(checker.reviews, found, name)
     checker.collector.reviews.conclude(found, name, judges.declarations)
     if problems := checker.problems:
         found.notes.append(f"{counted(len(problems), 'case')} could not be judged:")
@@ -66,9 +64,6 @@ class _ResultChecker:
         self.collector = Collector()
         self.problems: list[str] = []
         """Why each case that could not be judged could not."""
-        self.reviews: defaultdict[tuple[str, str], DeclarationReview] = defaultdict(
-            DeclarationReview
-        )
         self._folder, self._judges, self._exact = folder, judges, exact
 
     def add(self, case: CaseEntry, results: Sequence[Path]) -> None:
@@ -97,7 +92,6 @@ class _ResultChecker:
             judge = GoldenJudge(judge, expected, "the expected result")
         else:
             judge = self._judges.adapt(judge)
-            self.reviews[case.op, case.dtype].add(judge, results, judge(results))
         before = finding.verdict
         verdict = self.collector.add_results(call, judge, results)
         if verdict.failed and verdict.severity > before.severity:
@@ -119,21 +113,6 @@ class _ResultChecker:
         if model is None:
             raise InputError(f"{case.folder} is listed without its model")
         return self._folder / case.folder / model
-
-
-def _apply_reviews(
-    reviews: Mapping[tuple[str, str], DeclarationReview], found: BackendFindings, backend: str
-) -> None:
-    """Fail the ops whose declaration is too wide, and suggest a declaration that is missing."""
-    for cell, review in reviews.items():
-        if too_wide := review.too_wide:
-            for op in found.ops:
-                if (op.op, op.dtype) == cell and op.verdict.agreed:
-                    op.verdict, op.summary = Verdict.ERROR, too_wide
-        if review.golden_fault:
-            found.notes.append(f"{':'.join(cell)}: {review.golden_fault}.")
-        if declaration := review.explanation():
-            found.advice += advice([declaration], backend)
 
 
 def _read_results(folder: Path, paths: Sequence[Path], expected: Sequence[Array]) -> list[Array]:
