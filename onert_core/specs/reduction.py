@@ -1,11 +1,21 @@
 """Ops that reduce a tensor over some of its axes."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from onert_core.accuracy import Accumulated, Contract, Exact, Probe, Rounded, second_rounding
+from onert_core.accuracy import (
+    Accumulated,
+    Allowed,
+    Contract,
+    Exact,
+    Probe,
+    Rounded,
+    second_rounding,
+)
 from onert_core.draw import Draw
 from onert_core.dtypes import QUANTIZED_KINDS, Shape, is_float
 from onert_core.ir.graph import Node, Value
@@ -38,6 +48,21 @@ def _mean_steps(probe: Probe) -> Any:
     if x.rank == 4 and node.options.keep_dims and node.options.axes(*node.inputs) == (1, 2):
         steps += abs(math.remainder(offset, 1))  # LiteRT's pooling rounds the offset separately
     return steps
+
+
+class _DividedSum(Accumulated):
+    """A kernel may sum first and divide last, so its sum may overflow though the mean would not."""
+
+    def allowed(self, probe: Probe) -> Sequence[Allowed]:
+        (allowed,), (out,) = super().allowed(probe), probe.node.outputs
+        if not is_float(out.dtype) or not _count(probe.node):
+            return [allowed]
+        x, axes = probe.real_inputs
+        total = probe.real([np.abs(x), axes])[0] * _count(probe.node)
+        return [replace(allowed, unspecified=~(total < probe.accumulator(out.dtype).max))]
+
+    def describe(self) -> str:
+        return "accumulated"
 
 
 def _has_no_extremum(probe: Probe) -> Any:
@@ -117,7 +142,7 @@ class Mean(_Reduction):
     """The mean over the given axes. For integers it is rounded towards zero."""
 
     signatures = each("T i32|i64 -> T", f"f32 i32 i64 {QUANTIZED}")
-    accuracy = Accumulated(lambda probe: _count(probe.node), _mean_steps)
+    accuracy = _DividedSum(lambda probe: _count(probe.node), _mean_steps)
 
 
 @builtin("REDUCE_PROD")

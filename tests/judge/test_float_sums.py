@@ -125,6 +125,12 @@ def test_other_sums_pass_when_every_rounding_goes_one_way(op, arrays, result, op
     assert verdict(op, arrays, result * 1.01, **options) is Verdict.WRONG
 
 
+def test_a_mean_may_overflow_only_where_its_sum_does():
+    x = np.float32([[3e38, 3e38, -3e38, 0]])  # The first two overflow, but the mean is 7.5e37.
+    assert verdict("MEAN", [x, AXIS], np.inf, constants=[1]).agreed
+    assert verdict("MEAN", [x / 4, AXIS], np.inf, constants=[1]) is Verdict.WRONG
+
+
 def test_a_product_passes_when_every_rounding_goes_one_way():
     # Each factor adds 1.25 ULP, which is rounded to 1.
     x = np.float32([[1.25] + [1 + 2.0**-23] * 1000])
