@@ -1,6 +1,6 @@
 """Ops that look rows up in a table by key, or by a sparse tensor of ids."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -68,11 +68,16 @@ class _SparseSumBound(Contract):
         magnitude = on_floats(probe, np.abs)
         if probe.node.options.combiner != "SUM":
             magnitude = magnitude + np.abs(real)
+        underflow = terms * product_underflow(probe, out.dtype)
+        divisor: Any = 1
         if probe.node.options.combiner == "MEAN":
-            relative = np.where(
-                relative, relative * total(np.abs(weights)) / np.abs(total(weights)), 0
-            )
-        error = relative * magnitude + terms * product_underflow(probe, out.dtype)
+            divisor = np.where(terms, np.abs(total(weights)), 1)
+            relative = relative * total(np.abs(weights)) / divisor
+        elif probe.node.options.combiner == "SQRTN":
+            divisor = np.where(terms, np.sqrt(total(weights**2)), 1)
+            relative = relative + underflow / divisor**2  # The squares may underflow too.
+        # What the products lose by underflow is divided along with their sum.
+        error = relative * magnitude + underflow / np.minimum(divisor, 1)
         return [around(probe.node, out, real, error, ~(relative < 0.25))]
 
     def describe(self) -> str:

@@ -50,6 +50,18 @@ def test_a_narrow_accumulator_must_be_declared_apart():
     assert verdict(*call, 2048, precision="float16", accumulate="float16").agreed
 
 
+@pytest.mark.parametrize(("combiner", "weight"), [("MEAN", 2.0**-10), ("SQRTN", 2.0**-7)])
+def test_a_small_divisor_magnifies_the_underflow_of_a_product(combiner, weight):
+    # In float16 the product 10.4 * 2^-24 is a denormal, and becomes 10 * 2^-24.
+    step = 2.0**-24 / weight
+    positions = np.int32([0]), np.int32([[0]]), np.int32([1])
+    arrays = [*positions, np.float32([weight]), np.float32([[10.4 * step]])]
+    values = [oc.Value.of(x.dtype.name, x.shape).holding(x) for x in arrays]
+    call = node_of("EMBEDDING_LOOKUP_SPARSE", *values, combiner=combiner), arrays
+    assert verdict(*call, 10 * step, precision="float16").agreed
+    assert verdict(*call, 13 * step, precision="float16") is Verdict.WRONG
+
+
 def test_a_precision_may_change_a_comparison_only_of_close_operands():
     call = on_floats("LESS", [1, 1], [1.0001, 1.01])
     assert verdict(*call, [False, True], precision="float16").agreed

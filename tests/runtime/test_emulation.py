@@ -86,3 +86,13 @@ def test_pytorchs_narrow_kernels_keep_their_declaration(name):
     report = oc.conform(f"cpu_torch:{name}", ops, cases=10)
     assert report.passed, report.summary
     assert report.verdict is not Verdict.IDENTICAL
+
+
+def test_pytorchs_float16_window_keeps_its_partial_sums_in_float32():
+    pytest.importorskip("torch")
+    x = np.float32([[60000, -60000], [60000, -59968]])  # Each column's sum overflows float16.
+    with oc.use(["cpu_torch:float16"]):
+        total = oc.ops.stablehlo_reduce_window(
+            x, np.float32(0), window_dimensions=(2, 2), reducer="ADD"
+        )
+    assert np.asarray(total).tolist() == [[32]]

@@ -50,7 +50,9 @@ def _fold(
     """Every reducer is associative, so a window can be folded one axis at a time."""
     if not out.size:
         return x.new_empty(out.shape)
-    fold = _FOLDS[reducer]
+    fold, dtype = _FOLDS[reducer], x.dtype
+    if dtype in (torch.float16, torch.bfloat16):  # Partial results must not round or overflow.
+        x, initial = x.float(), initial.float()
     for axis, (size, stride, gap) in enumerate(zip(*window, strict=True)):
         x = fold(x.unfold(axis, (size - 1) * gap + 1, stride)[..., ::gap])
-    return fold(torch.stack([x, initial.reshape(()).expand_as(x)], -1))
+    return fold(torch.stack([x, initial.reshape(()).expand_as(x)], -1)).to(dtype)
