@@ -54,8 +54,9 @@ class DumpJudge:
         self.runs: dict[tuple[tuple[int, ...], ...], RunVerdict] = {}
         self.failed_in: dict[object, Dump] = {}
         """For each key of a failed op or run, the dump that shows the failure."""
-        self.undecided: dict[int, None] = {}
-        """The ops that differed in some run, but depend on a value that is not known."""
+        self.undecided: dict[int, bool] = {}
+        """The ops that differed in some run, but depend on a value that is not known. Each has
+        True if that also leaves earlier ops unjudged, whose results were not captured."""
         self._subgraph, self._reference = subgraph_of(graph), judges.required(reference)
         self._sample, self._positions = 0, count()
         self._uncaptured: dict[int, _DeviceCall] = {}
@@ -152,7 +153,7 @@ class DumpJudge:
         if verdict.failed and len(calls) > 1:
             verdict, summary = self._allow_for_drift(calls, expected, captured, judgement)
         if verdict.failed and device.unknown:
-            self.undecided[node.index] = None
+            self.undecided[node.index] = self.undecided.get(node.index) or len(calls) > 1
             raise Decline(f"it differs, but depends on {device.unknown}, which is not in the dump")
         if len(calls) > 1:
             graph = Graph.cut([call.node for call in calls], captured)

@@ -223,7 +223,7 @@ class DiffSession:
                 "model computes, and were left out."
             )
         if judged.undecided:
-            found.undecided = True
+            found.undecided |= any(judged.undecided.values())
             found.notes.append(
                 f"Not judged in every run: op {', '.join(map(str, judged.undecided))}. The result "
                 "differs, but depends on state or another value that the dump does not hold."
