@@ -96,3 +96,21 @@ def test_pytorchs_float16_window_keeps_its_partial_sums_in_float32():
             x, np.float32(0), window_dimensions=(2, 2), reducer="ADD"
         )
     assert np.asarray(total).tolist() == [[32]]
+
+
+def test_pytorchs_bfloat16_bitcast_keeps_the_bits_of_a_nan():
+    pytest.importorskip("torch")
+    bits = np.full(64, 0x7FC00000, np.int32)
+    with oc.use(["cpu_torch:bfloat16"]):
+        result = oc.ops.bitcast(bits.view(np.float32), type="INT32")
+    assert np.asarray(result).tolist() == bits.tolist()
+
+
+def test_pytorchs_bfloat16_suppression_does_not_round_an_overlap():
+    pytest.importorskip("torch")
+    # The overlap is 1/3. In bfloat16 that rounds up to 171/512, which is the threshold.
+    boxes, scores = np.float32([[0, 0, 1, 3], [0, 0, 1, 1]]), np.float32([1, 0.5])
+    limits = np.int32(2), np.float32(171 / 512), np.float32(0)
+    with oc.use(["cpu_torch:bfloat16"]):
+        chosen, _ = oc.ops.non_max_suppression_v4(boxes, scores, *limits)
+    assert np.asarray(chosen).tolist() == [0, 1]

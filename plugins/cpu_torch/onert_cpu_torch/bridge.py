@@ -15,8 +15,14 @@ TorchKernel: TypeAlias = Callable[..., Any]
 Configure: TypeAlias = Callable[[oc.Node], TorchKernel]
 
 _NOT_IN_TORCH = ("string", "resource")
-_FLOAT32_INSIDE = ("BITCAST", "FAKE_QUANT", "QUANTIZE", "LOCAL_RESPONSE_NORMALIZATION")
-"""Codes and bits do not fit in a narrow float, and torch has no narrow kernel for the last op."""
+_FLOAT32_INSIDE = (
+    # Codes and bits do not fit in a narrow float.
+    *("BITCAST", "FAKE_QUANT", "QUANTIZE"),
+    # Rounded overlaps and scores would select other boxes.
+    *("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "TFLite_Detection_PostProcess"),
+    # torch has no narrow kernel for this op.
+    "LOCAL_RESPONSE_NORMALIZATION",
+)
 
 
 def torch_dtype(value: oc.Value) -> torch.dtype:
@@ -81,7 +87,9 @@ def _in_type(working: str, configure: Configure, node: oc.Node) -> TorchKernel:
     def narrowed(tensor: torch.Tensor | None) -> torch.Tensor | None:
         if tensor is None or tensor.dtype != torch.float32:
             return tensor
-        return tensor.to(narrow).to(getattr(torch, inside))
+        held = tensor.to(narrow).to(getattr(torch, inside))
+        # torch's conversion changes the bits of a NaN, and BITCAST would show them.
+        return torch.where(tensor.isnan(), tensor, held) if node.op == "BITCAST" else held
 
     def widened(tensor: torch.Tensor, value: oc.Value) -> torch.Tensor:
         return tensor.to(narrow).float() if value.kind == "float32" else tensor
