@@ -35,8 +35,8 @@ def _use_config(path: Path | None) -> Path | None:
     return path
 
 
-def _isolated_names(names: list[str] | None) -> list[str] | None:
-    return [*registry.current().backends] if names and "*" in names else names
+def _isolated_names(names: list[str] | None) -> list[str]:
+    return [*registry.current().backends] if names and "*" in names else names or []
 
 
 def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
