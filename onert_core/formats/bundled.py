@@ -8,7 +8,7 @@ from onert_core.formats.tflite import reader, schema
 from onert_core.ir.graph import Model
 from onert_core.plugin.hooks import hookimpl
 from onert_core.plugin.model_format import ModelFile, ModelFormat
-from onert_core.util.errors import Unsupported
+from onert_core.util.errors import ModelError, Unsupported
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _ONNX_SECOND_FIELDS = b"\x12\x1a\x22\x28\x32\x3a\x42"
@@ -57,6 +57,11 @@ def _is_onnx(file: ModelFile) -> bool:
 
 
 def _read_onnx(file: ModelFile) -> Model:
+    # Such a file would run here, and then fail on the device for which it is named.
+    if file.path and (named := file.path.suffix.lower()[1:]) in (d.name for d in schema.DIALECTS):
+        raise ModelError(
+            f"it holds an ONNX model, but is named as a .{named} file. Rename it to end in .onnx."
+        )
     if importlib.util.find_spec("onnx") is None:
         raise Unsupported("reading ONNX needs the onnx package: pip install 'onert-core[onnx]'.")
     from onert_core.formats.onnx.reader import read_onnx

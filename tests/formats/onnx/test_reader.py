@@ -9,6 +9,7 @@ import pytest
 
 import onert_core as oc
 from onert_core.demo import MODEL
+from onert_core.formats import read_model, write_model
 from support import mutations, onnx_mutations
 from support.onnx_text import FUNCTIONS, assert_agrees, parse, runner
 
@@ -162,3 +163,9 @@ def test_damaged_files_run_or_get_a_clear_error():
     models, rng = onnx_mutations.seed_models(), random.Random(0)
     damaged = (onnx_mutations.mutate(rng.choice(models), rng) for _ in range(400))
     assert {mutations.outcome(content, "cpu_numpy") for content in damaged} >= {"ran", "refused"}
+
+
+def test_an_onnx_model_that_is_named_as_tflite_is_refused(tmp_path):
+    (tmp_path / "model.tflite").write_bytes(write_model(read_model(MODEL).main, "onnx"))
+    with pytest.raises(oc.ModelError, match=r"Rename it to end in \.onnx"):
+        oc.Runner(tmp_path / "model.tflite")
