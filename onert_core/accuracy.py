@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from onert_core.dtypes import Array, DType, code_range
+from onert_core.dtypes import Array, DType, code_range, is_float
 from onert_core.ir.float_format import FloatFormat
 from onert_core.ir.graph import Node, Value
 
@@ -146,6 +146,9 @@ class Accumulated(Contract):
             return [around(probe.node, value, real, error)]
         return [around(probe.node, value, real, *self._float_error(probe, value, real))]
 
+    def objection(self, probe: Probe, results: Sequence[Array]) -> str | None:
+        return lost_non_finite(probe, results[0])
+
     def _float_error(self, probe: Probe, value: Value, real: Array) -> tuple[Array, Array]:
         """The bound, and where there is none. Each array is large, so few are held at once."""
         magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
@@ -165,6 +168,37 @@ class Accumulated(Contract):
             error += working.unit * np.fmin(spread, 2 * total)
         # A partial sum may overflow in one order of summing and not in another.
         return error, ~(total < accumulator.max)
+
+
+def lost_non_finite(probe: Probe, result: Array) -> str | None:
+    """Object to an ordinary number as a sum of products that holds a NaN or an infinity.
+
+    The order decides which NaN or infinity comes out, and a kernel may clamp it to the greatest
+    float. A fused activation may clamp it further, and a kernel may skip a product with zero.
+    """
+    activation = getattr(probe.node.options, "fused_activation_function", "NONE")
+    if not is_float(result.dtype) or activation != "NONE":
+        return None
+    if all(np.isfinite(x).all() for x in probe.real_inputs if _is_real(x)):
+        return None
+    working = probe.working(result.dtype)
+
+    def count_terms(non_finite: float) -> Array:
+        counted = [
+            np.where(np.isfinite(x), np.abs(x) >= working.tiny, non_finite) if _is_real(x) else x
+            for x in probe.real_inputs
+        ]
+        return probe.real(counted)[0]
+
+    is_ordinary = np.abs(result.astype(np.float64)) < finite_limit(probe, result.dtype)
+    lost = is_ordinary & (count_terms(1.0) > count_terms(0.0))
+    if not lost.any():
+        return None
+    at = np.unravel_index(np.argmax(lost), lost.shape)
+    return (
+        f"at {list(map(int, at))} it gave {result[at]}, but that sum holds a NaN or an infinity, "
+        "and so is not finite"
+    )
 
 
 def staged_error(probe: Probe, dtype: DType, stages: float) -> float:

@@ -60,3 +60,23 @@ def test_an_infinity_does_not_excuse_any_maximum():
         padding="VALID",
     )
     assert verdict(pool, [np.float32([-np.inf, -1]).reshape(1, 1, 2, 1)], 0) == "wrong"
+
+
+@pytest.mark.parametrize("op", ["SUM", "MEAN"])
+@pytest.mark.parametrize("term", [np.nan, np.inf, -np.inf])
+def test_a_sum_may_not_lose_a_term_that_is_not_finite(op, term):
+    total = node(op, fed("float32", [3]), constant([0], "int32"))
+    inputs = [np.float32([1, term, 2]), np.int32([0])]
+    assert verdict(total, inputs, 3) == "wrong"
+    assert verdict(total, inputs, np.nan).agreed  # as compensated summation gives
+    assert verdict(total, inputs, np.copysign(np.finfo("float32").max, term)).agreed
+
+
+def test_a_nan_may_be_lost_only_in_a_product_with_zero_or_in_a_clamp():
+    x, weights = fed("float32", [1, 2]), constant([[1, 0], [1, 1]], "float32")
+    inputs = [np.float32([[5, np.nan]]), weights.data, None]
+    dense = node("FULLY_CONNECTED", x, weights)
+    assert verdict(dense, inputs, [5, np.nan]).agreed
+    assert verdict(dense, inputs, [5, 5]) == "wrong"
+    clamped = node("FULLY_CONNECTED", x, weights, fused_activation_function="RELU")
+    assert verdict(clamped, inputs, [0, 0]).agreed
