@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from onert_core.accuracy import (
-    Accumulated,
     Allowed,
     Contract,
     Exact,
@@ -24,6 +23,7 @@ from onert_core.ir.graph import Node, Value
 from onert_core.spec.op import Activation, Example, Op, Padding, require
 from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
+from onert_core.specs.reducers import Averaged
 from onert_core.specs.windows import Sliding, require_image, window_counts
 
 
@@ -39,19 +39,6 @@ def _meets_non_finite(probe: Probe) -> Array | None:
     # Kernels may start from -FLT_MAX and clamp to FLT_MAX, so infinite results are open.
     (has_nan,) = before_activation(probe, [np.isnan(x).astype(np.float64)])
     return (has_nan > 0) | ~np.isfinite(before_activation(probe)[0])
-
-
-class _MeanOfSum(Accumulated):
-    """The sum of a window may overflow though its mean would not."""
-
-    def allowed(self, probe: Probe) -> Sequence[Allowed]:
-        (allowed,) = super().allowed(probe)
-        (mean,) = before_activation(probe, [np.abs(probe.real_inputs[0])])
-        limit = finite_limit(probe, probe.node.outputs[0].dtype)
-        return [replace(allowed, unspecified=~(mean * _cells(probe) < limit))]
-
-    def describe(self) -> str:
-        return "accumulated"
 
 
 class _NearestCode(Contract):
@@ -135,7 +122,7 @@ class _Pool(Op):
 class AveragePool2D(_Pool):
     """The mean of each window. Quantized codes are averaged as they are, ties away from zero."""
 
-    accuracy = _MeanOfSum(_cells)
+    accuracy = Averaged(_cells)
 
     def contract(self, node: Node) -> Contract:
         return _NearestCode() if node.outputs[0].quantization else self.accuracy

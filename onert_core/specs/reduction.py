@@ -1,15 +1,12 @@
 """Ops that reduce a tensor over some of its axes."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from onert_core.accuracy import (
     Accumulated,
-    Allowed,
     Contract,
     Exact,
     Probe,
@@ -28,6 +25,7 @@ from onert_core.specs.pointwise import (
     require_result_scale,
     scale_ratio,
 )
+from onert_core.specs.reducers import Averaged
 
 
 def _count(node: Node) -> int:
@@ -48,21 +46,6 @@ def _mean_steps(probe: Probe) -> Any:
     if x.rank == 4 and node.options.keep_dims and node.options.axes(*node.inputs) == (1, 2):
         steps += abs(math.remainder(offset, 1))  # LiteRT's pooling rounds the offset separately
     return steps
-
-
-class _DividedSum(Accumulated):
-    """A kernel may sum first and divide last, so its sum may overflow though the mean would not."""
-
-    def allowed(self, probe: Probe) -> Sequence[Allowed]:
-        (allowed,), (out,) = super().allowed(probe), probe.node.outputs
-        if not is_float(out.dtype) or not _count(probe.node):
-            return [allowed]
-        x, axes = probe.real_inputs
-        total = probe.real([np.abs(x), axes])[0] * _count(probe.node)
-        return [replace(allowed, unspecified=~(total < probe.accumulator(out.dtype).max))]
-
-    def describe(self) -> str:
-        return "accumulated"
 
 
 def _has_no_extremum(probe: Probe) -> Any:
@@ -142,7 +125,7 @@ class Mean(_Reduction):
     """The mean over the given axes. For integers it is rounded towards zero."""
 
     signatures = each("T i32|i64 -> T", f"f32 i32 i64 {QUANTIZED}")
-    accuracy = _DividedSum(lambda probe: _count(probe.node), _mean_steps)
+    accuracy = Averaged(lambda probe: _count(probe.node), _mean_steps)
 
 
 @builtin("REDUCE_PROD")
