@@ -114,3 +114,10 @@ def test_pytorchs_bfloat16_suppression_does_not_round_an_overlap():
     with oc.use(["cpu_torch:bfloat16"]):
         chosen, _ = oc.ops.non_max_suppression_v4(boxes, scores, *limits)
     assert np.asarray(chosen).tolist() == [0, 1]
+
+
+def test_torch_in_float16_averages_a_window_of_more_cells_than_float16_can_count():
+    image = np.full((1, 256, 257, 1), 2, np.float32)
+    with oc.use(["cpu_torch:float16"]):
+        mean = oc.ops.average_pool_2d(image, filter_height=256, filter_width=257)
+    assert mean.item() == 2

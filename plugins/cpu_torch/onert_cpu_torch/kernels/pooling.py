@@ -64,7 +64,13 @@ def _averager(node: Node) -> Callable[[Tensor], Tensor]:
         return functional.avg_pool2d(functional.pad(x, sides), window, strides, divisor_override=1)
 
     inside = sums(torch.ones(1, 1, *node.inputs[0].shape[1:3], dtype=torch.float64))
-    return lambda x: sums(x) / inside.to(x.dtype)
+
+    def mean(x: Tensor) -> Tensor:
+        # A window's sum, or its number of cells, may be too large for a 16-bit float.
+        wide = torch.promote_types(x.dtype, torch.float32)
+        return (sums(x.to(wide)) / inside.to(wide)).to(x.dtype)
+
+    return mean
 
 
 def _geometry(node: Node) -> tuple[tuple[int, int], tuple[int, int], list[int]]:
