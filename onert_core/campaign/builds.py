@@ -82,7 +82,7 @@ def cpu_name() -> str:
 def _offer(campaign: Campaign, backend: str) -> Offer:
     suite = Suite(backend, **vars(campaign.judging))
     cases = campaign.cases if campaign.ops else 0
-    wanted = cases or campaign.graphs
+    wanted = campaign.ops or campaign.graphs
     cells = suite.plan(campaign.op_patterns, cases, campaign.graphs) if wanted else {}
     return Offer(_build(suite.backend, suite.reference), cells)
 

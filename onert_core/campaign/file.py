@@ -14,7 +14,6 @@ from onert_core.judge.real import DEFINITION
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.versions import CAMPAIGN_FILE, check_format
 from onert_core.util.wording import suggestion
-from onert_core.verify.conformance.suite import DEFAULT_CASES
 
 _ALL_OPS = "all"
 _GOES_WITH = {"inputs": "models", "cases": "ops"}
@@ -41,7 +40,8 @@ class Campaign:
     models: tuple[str, ...] = ()
     inputs: int | Path = 1
     ops: tuple[str, ...] = ()
-    cases: int = DEFAULT_CASES
+    cases: int | None = None
+    """None stands for each op's own default, as in `conform`."""
     graphs: int = 0
     seed: int = 0
     task_timeout: float = 1800.0

@@ -13,10 +13,9 @@ from onert_core.inputs import Preparation
 from onert_core.judge import Verdict
 from onert_core.report.campaign_results import TaskResult
 from onert_core.verify.conformance.cells import Cell
-from onert_core.verify.conformance.suite import DEFAULT_CASES
 from onert_core.verify.repro import folder_name
 
-CASES_PER_TASK = DEFAULT_CASES
+CASES_PER_TASK = 200
 FOLDER_PATTERN = r"[a-z0-9_]*-[0-9a-f]{12}"
 
 

@@ -13,7 +13,6 @@ from onert_core.judge.review import DeclarationReview
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.runtime.isolation.proxy import has_compiler
-from onert_core.spec.op import Op
 from onert_core.util.errors import ConfigError
 from onert_core.verify.backends import resolve_backends
 from onert_core.verify.conformance.cells import (
@@ -30,7 +29,6 @@ from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformRep
 from onert_core.verify.op_cases import Case
 from onert_core.verify.repro import folder_name, write_conform_repro
 
-DEFAULT_CASES = Op.default_cases
 DEFAULT_GRAPHS = 100
 
 
