@@ -17,6 +17,8 @@ from onert_core.verify.conformance.checker import CaseOutcome, RecordedCase
 
 _SAME_SIZE = 2
 """Shrinking is not exact, so sizes within this factor count as equal."""
+_USUAL_RANK = 4
+"""Many kernels have another path above this rank, or none."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Traits:
     extents: frozenset[object]
     """The powers of two that each axis of each operand reaches."""
     size: int
+    has_high_rank: bool
 
     @classmethod
     def of(cls, case: RecordedCase, outcome: CaseOutcome) -> "Traits":
@@ -39,15 +42,19 @@ class Traits:
         if case.has_empty_tensor:
             features, extents = {"empty"}, set()
         manner = outcome.verdict, re.sub(r"\d+", "", outcome.symptom)
-        return cls(manner, frozenset(features), frozenset(extents), case.size)
+        values = (value for call in case.calls for value in call.node.inputs + call.node.outputs)
+        has_high_rank = any(value and value.rank > _USUAL_RANK for value in values)
+        return cls(manner, frozenset(features), frozenset(extents), case.size, has_high_rank)
 
     def explains(self, drawn: "Traits") -> bool:
         """Whether a newly drawn failure has all the traits of this shrunk one."""
-        return self._has_features_of(drawn) and self.extents <= drawn.extents
+        reaches = self.extents <= drawn.extents and self.has_high_rank <= drawn.has_high_rank
+        return reaches and self._has_features_of(drawn)
 
     def is_repeated_by(self, other: "Traits") -> bool:
         """Whether another failure may be only this one, with more left in it."""
-        return self._has_features_of(other) and self.size <= _SAME_SIZE * max(other.size, 1)
+        fits = self.size <= _SAME_SIZE * max(other.size, 1)
+        return fits and self.has_high_rank == other.has_high_rank and self._has_features_of(other)
 
     def _has_features_of(self, other: "Traits") -> bool:
         return self.manner == other.manner and self.features <= other.features

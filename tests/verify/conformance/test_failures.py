@@ -6,8 +6,13 @@ import numpy as np
 import pytest
 
 import onert_core as oc
+from onert_core.judge import Verdict
 from onert_core.report.conform_files import conform_page
+from onert_core.verify.calls import RecordedCall
+from onert_core.verify.conformance.checker import CaseOutcome, RecordedCase
 from onert_core.verify.conformance.condition import Condition
+from onert_core.verify.conformance.traits import Traits
+from support import fed, node
 
 
 def adding(change):
@@ -48,6 +53,17 @@ def test_each_distinct_failure_is_shrunk_and_saved(tmp_path):
     assert found == {("wrong", True, False), ("wrong", False, True), ("error", False, False)}
     assert result.cases == 60
     assert len({one.repro for one in result.failures}) == len(list(tmp_path.iterdir())) > 2
+
+
+def test_a_fault_at_high_ranks_does_not_hide_one_at_a_low_rank():
+    def failing_at(rank):
+        add = node("ADD", *[fed("int32", [1] * rank)] * 2)
+        call = RecordedCall(add, [np.ones([1] * rank, np.int32)] * 2, ())
+        return Traits.of(RecordedCase.of([call]), CaseOutcome(Verdict.WRONG))
+
+    low, high = failing_at(2), failing_at(6)
+    assert not high.explains(low) and not high.is_repeated_by(low)
+    assert low.explains(high)
 
 
 def test_one_fault_is_reported_once():
