@@ -34,7 +34,8 @@ def applies(keyword: str, value: object, spec: type[Op], dtype: str, named: bool
     if keyword == "max_error":
         return bool(results & _INEXACT)
     rounds = bool(results.intersection(QUANTIZED_KINDS)) and not spec.on_codes
-    return rounds and _has_rule(value, spec, dtype, named)
+    has_one_result = all(len(one.outputs) == 1 for one in signatures)
+    return rounds and has_one_result and _has_rule(value, spec, dtype, named)
 
 
 def _has_rule(rule: object, spec: type[Op], dtype: str, named: bool) -> bool:

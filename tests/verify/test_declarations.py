@@ -258,3 +258,14 @@ def test_a_campaign_gives_its_declarations_to_each_task(tmp_path):
     result = perform(task).result
     assert result.declared == ('"TANH" = { max_error = 5.0 }',)
     assert "too wide" in result.summary
+
+
+def test_no_rounding_rule_is_tried_on_an_op_with_several_results():
+    backend = oc.Backend("npu")
+
+    @backend.kernel("LSTM", dtypes=["qint8"])
+    def lstm(node):
+        right = oc.kernel_for(node)
+        return lambda *operands: [~result for result in right(*operands)]
+
+    assert oc.conform(backend, cases=2).verdict is Verdict.WRONG
