@@ -106,7 +106,9 @@ class _Pool(Op):
             pixels = draw.length(600, [side**2 for side in usual.SIDES])
             height = math.isqrt(pixels) if pixels > 300 or draw.integer(0, 2) else 1
             image = height, -(-pixels // height)
-            strides = image if draw.boolean() else sliding.strides
+            # A padded window that slid over a large image would take billions of additions.
+            is_costly = sliding.padding == "SAME" and pixels > 300
+            strides = image if draw.boolean() or is_costly else sliding.strides
             sliding = replace(sliding, extents=image, window=image, strides=strides)
         extents, window = sliding.extents, sliding.window
         options = cls(

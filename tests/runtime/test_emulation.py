@@ -117,6 +117,7 @@ def test_pytorchs_bfloat16_suppression_does_not_round_an_overlap():
 
 
 def test_torch_in_float16_averages_a_window_of_more_cells_than_float16_can_count():
+    pytest.importorskip("torch")
     image = np.full((1, 256, 257, 1), 2, np.float32)
     with oc.use(["cpu_torch:float16"]):
         mean = oc.ops.average_pool_2d(image, filter_height=256, filter_width=257)

@@ -111,3 +111,9 @@ def test_graphs_are_on_by_default_only_for_a_compiler():
         return sum(count for cell, count in plan.items() if cell.op == "graphs")
 
     assert (graphs("cpu_llvm"), graphs("cpu_llvm", "ADD"), graphs("cpu_numpy")) == (100, 0, 0)
+
+
+def test_no_pool_takes_more_additions_than_a_board_has_time_for():
+    cases = chosen_cases(registry.find_spec("AVERAGE_POOL_2D"), "qint8", 400)
+    work = (c.node.outputs[0].size * facts(c.node)["terms"] for c in cases)
+    assert max(work) < 10**8
