@@ -9,7 +9,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import llvmlite
@@ -80,25 +80,33 @@ def store(path: Path, content: bytes | memoryview) -> None:
     """Write under another name and then rename, so that processes may share the folder."""
     if len(content) > size_limit():
         return
-    draft = path.with_name(f"{os.urandom(8).hex()}.part")
+    parent = folder()
+    draft = parent / f"{os.urandom(8).hex()}.part"
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _make_room(path.parent, len(content))
+        if not parent.is_dir():
+            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_room(parent, len(content))
         try:
             with open(draft, "xb", opener=_create_private) as file:
                 file.write(content)
-            draft.replace(path)
-        finally:
+            os.replace(draft, path)  # noqa: PTH105  (faster)
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
     except OSError as error:
         warn(
-            f"cannot store compiled code in {path.parent}: {_reason(error)}. "
+            f"cannot store compiled code in {parent}: {_reason(error)}. "
             f"Models will be compiled each time, unless {FOLDER_VARIABLE} names another folder."
         )
 
 
 def folder() -> Path:
-    if not (chosen := os.environ.get(FOLDER_VARIABLE)):
+    return _folder(*map(os.environ.get, (FOLDER_VARIABLE, "XDG_CACHE_HOME", "HOME")))
+
+
+@lru_cache(maxsize=1)
+def _folder(chosen: str | None, *_defaults_depend_on: str | None) -> Path:
+    if not chosen:
         import platformdirs
 
         chosen = platformdirs.user_cache_dir("onert-core")

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
 
 import llvmlite.binding as llvm
@@ -23,6 +23,8 @@ _ROUTINES_PER_OBJECT = 8  # each object costs a few milliseconds and a file
 _SECONDS_BEFORE_PROGRESS = 1.0
 
 _T = TypeVar("_T")
+
+_idle_machines: dict[Target, list[llvm.TargetMachine]] = {}
 
 # llvmlite holds this lock during each call into LLVM. A fork waits for it, so that the child
 # inherits neither a locked lock nor a half-changed LLVM.
@@ -94,7 +96,7 @@ class _Job:
             # A context keeps every type and constant that it has seen, so it is not reused.
             context = resources.enter_context(llvm.create_context())
             self._parsed = resources.enter_context(llvm.parse_assembly(text, context))
-            self._machine = resources.enter_context(target.machine())
+            self._machine = resources.enter_context(_idle_machine(target))
             self._error = resources.enter_context(llvm.ffi.OutputString())
             self._parsed.data_layout = str(self._machine.target_data)
             self._parsed.verify()
@@ -126,6 +128,17 @@ class _Job:
             self._buffer = emit(self._machine, self._parsed, 1, self._error)
         finally:
             self._done.set()
+
+
+@contextmanager
+def _idle_machine(target: Target) -> Iterator[llvm.TargetMachine]:
+    """Borrow a code generator. Setting one up takes as long as compiling a small routine."""
+    idle = _idle_machines.setdefault(target, [])
+    machine = idle.pop() if idle else target.machine()
+    try:
+        yield machine
+    finally:
+        idle.append(machine)
 
 
 def define(module: Module, name: str, routine: Routine, pointer_count: int, *, whole: bool) -> None:
