@@ -1,8 +1,10 @@
 """Catch a backend that changes memory which is not its own."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph
@@ -71,4 +73,10 @@ class _Unchanging:
             raise Misbehaved(problem)
 
     def _checksums(self) -> list[int]:
-        return [zlib.crc32(array.tobytes()) for array in self.arrays]
+        return list(map(_checksum, self.arrays))
+
+
+def _checksum(array: Array) -> int:
+    if array.dtype.hasobject:
+        return xxh3_64_intdigest(array.tobytes())
+    return xxh3_64_intdigest(array.ravel().view(np.uint8).data)
