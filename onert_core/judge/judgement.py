@@ -9,6 +9,7 @@ import numpy as np
 from onert_core.accuracy import Allowed, Contract
 from onert_core.dtypes import Array, is_float, kind_of, read_only
 from onert_core.ir.graph import Node
+from onert_core.judge.blocks import allowed_in_blocks
 from onert_core.judge.compare import Comparison, compare, identical, is_denormal
 from onert_core.judge.composite import BodyContract
 from onert_core.judge.real import DEFINITION, RealProbe, run_definition
@@ -78,8 +79,14 @@ class Judge:
         # On Python 3.11, `cached_property` takes a global lock, which can hang a forked child.
         if self._allowed is None:
             with np.errstate(all="ignore"):
-                self._allowed = self._contract.allowed(self.probe)
+                self._allowed = self._find_allowed()
         return self._allowed
+
+    def _find_allowed(self) -> Sequence[Allowed]:
+        # A declared rule may depend on an element's position, so it needs the whole result.
+        if not self.probe.arithmetic.is_standard:
+            return self._contract.allowed(self.probe)
+        return allowed_in_blocks(self._contract, self.probe)
 
     def _judge(self, results: Sequence[Array], trusted: bool) -> Judgement:
         node = self.probe.node

@@ -123,6 +123,11 @@ class Op:
 
     on_codes: ClassVar[bool] = False
     """True if the op only moves or compares quantized codes, so its results keep their scale."""
+    core_axes: ClassVar[Any] = None
+    """How many last axes the op works on, if it only broadcasts over the others: 0 if elementwise.
+
+    The judge then bounds a large result in blocks. The op must have one result.
+    """
     reads_data: ClassVar[bool] = True
     """False if the results depend only on the shapes of the inputs."""
     random: ClassVar[bool] = False

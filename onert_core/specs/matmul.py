@@ -153,6 +153,7 @@ class BatchMatMul(WeightedSum):
         "f32 qi8 -> f32",
     )
     bias_operand = None
+    core_axes = 2
     default_cases = 400
     may_repeat_operand = True
 

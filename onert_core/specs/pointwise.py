@@ -26,6 +26,8 @@ class PerTensor(Op):
 
 
 class Unary(PerTensor):
+    core_axes = 0
+
     def infer(self, x: Value) -> list[Shape]:
         return [x.shape]
 
@@ -35,6 +37,7 @@ class Unary(PerTensor):
 
 
 class Binary(PerTensor):
+    core_axes = 0
     may_repeat_operand = True
 
     def infer(self, a: Value, b: Value) -> list[Shape]:

@@ -71,6 +71,7 @@ def _log_softmax_steps(probe: Probe) -> Any:
 
 
 class _OverRows(Unary):
+    core_axes = 1
     default_cases = 300
 
     def infer(self, x: Value) -> list[Shape]:

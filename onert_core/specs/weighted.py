@@ -41,10 +41,12 @@ class FloatSum(Accumulated):
         finite = np.isfinite(probe.inputs[options.weights_operand])
         if finite.all():
             return [allowed]
-        others = tuple(
-            axis for axis in range(weights.rank) if axis != options.channel_axis(weights)
-        )
-        return [replace(allowed, unspecified=allowed.unspecified | ~finite.all(others))]
+        batch_axes = weights.rank - (options.core_axes or weights.rank)
+        summed = set(range(batch_axes, weights.rank)) - {options.channel_axis(weights)}
+        channels = ~finite.all(tuple(summed))
+        if batch_axes:  # Each matrix of a batch has its own weights.
+            channels = channels[..., np.newaxis, :]
+        return [replace(allowed, unspecified=allowed.unspecified | channels)]
 
     def describe(self) -> str:
         return "accumulated"
