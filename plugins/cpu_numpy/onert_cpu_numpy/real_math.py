@@ -10,16 +10,22 @@ import numpy as np
 from onert_core import Array
 
 _ERFC_UNDERFLOWS = 26.0
+_BLOCK_VALUES = 2**14
+"""The float64 temporaries of this many values stay in the cache."""
 
 
 def rounded_once(function: Callable[..., Array]) -> Callable[..., Array]:
-    """`function` in float64, rounded to its operands' dtype: the same result on every CPU."""
-    if not isinstance(function, np.ufunc):
-        return lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype)
+    """An elementwise `function` in float64, rounded to its operands' dtype. Every CPU agrees."""
 
-    def in_blocks(*xs: Array) -> Array:  # a ufunc converts a block at a time, in cache
+    def in_blocks(*xs: Array) -> Array:
         result = np.empty(np.broadcast(*xs).shape, xs[0].dtype)
-        return function(*xs, out=result, dtype=np.float64, casting="unsafe")
+        if isinstance(function, np.ufunc):  # It converts one block at a time by itself.
+            return function(*xs, out=result, dtype=np.float64, casting="unsafe")
+        flat = [x.ravel() for x in np.broadcast_arrays(*xs)]
+        for start in range(0, result.size, _BLOCK_VALUES):
+            block = slice(start, start + _BLOCK_VALUES)
+            result.reshape(-1)[block] = function(*(x[block].astype(np.float64) for x in flat))
+        return result
 
     return in_blocks
 
