@@ -17,7 +17,7 @@ from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge.judgement import Judge
 from onert_core.util.errors import InputError
 from onert_core.verify.calls import RecordedCall, RunNode, chain, run_nodes
-from onert_core.verify.diff.drift import distances
+from onert_core.verify.distance import Distance
 
 MakeJudge: TypeAlias = Callable[[Node, Sequence[Any], Sequence[Array]], Judge]
 
@@ -81,12 +81,11 @@ class DriftLimits:
     @classmethod
     def of(cls, expected: Array, replays: Sequence[Array], least: float = 0) -> "DriftLimits":
         """`least` is a distance that is taken to be possible even if no replay shows it."""
-        legal = [distances(one, expected) for one in replays if one.shape == expected.shape]
-        largest = _LARGEST_MARGIN * max([least, *(float(one.max(initial=0)) for one in legal)])
-        size = max(expected.size, 1)
-        mean = _MEAN_MARGIN * max((float(one.sum()) / size for one in legal), default=0.0)
+        legal = [Distance.between(one, expected) for one in replays if one.shape == expected.shape]
+        largest = _LARGEST_MARGIN * max([least, *(one.largest for one in legal)])
+        mean = _MEAN_MARGIN * max((one.mean for one in legal), default=0.0)
         # A replay moves about half of the elements that can move. A few may move the whole way.
-        return cls(expected, largest, mean + _LARGEST_MARGIN * largest / size)
+        return cls(expected, largest, mean + _LARGEST_MARGIN * largest / max(expected.size, 1))
 
     def widened_by(self, replay: Array) -> "DriftLimits":
         other = DriftLimits.of(self.expected, [replay])
@@ -99,20 +98,20 @@ class DriftLimits:
         if got.shape != self.expected.shape:
             return True
         is_number = is_float(got.dtype) or self.largest > 0
-        return is_number and distances(got, self.expected).max(initial=0) > _FAR * self.largest
+        return is_number and Distance.between(got, self.expected).largest > _FAR * self.largest
 
     def exceeded_by(self, got: Array, baseline: str) -> str | None:
         """Say how `got` breaks the limits, if it does. `baseline` names the expected tensor."""
         if got.shape != self.expected.shape:
             return f"the shape is {list(got.shape)}, but {baseline} has {list(self.expected.shape)}"
-        distance = distances(got, self.expected)
+        distance = Distance.between(got, self.expected)
         for words, found, limit in (
-            ("up to", distance.max(initial=0), self.largest),
-            ("on average", distance.sum() / max(distance.size, 1), self.mean),
+            ("up to", distance.largest, self.largest),
+            ("on average", distance.mean, self.mean),
         ):
             if found > limit:
                 return (
-                    f"{np.count_nonzero(distance):,} of {distance.size:,} values differ from "
+                    f"{distance.differing:,} of {got.size:,} values differ from "
                     f"{baseline}, by {words} {found:.3g} where rounding explains {limit:.3g}"
                 )
         return None

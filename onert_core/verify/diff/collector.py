@@ -12,7 +12,7 @@ from onert_core.judge.rules import RuleTally, has_rule
 from onert_core.numerics.rules import rule_name
 from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, blank_finding, op_key
-from onert_core.verify.diff.drift import relative_error
+from onert_core.verify.diff.drift import range_share
 from onert_core.verify.diff.reviews import Reviews
 from onert_core.verify.findings import OpFinding
 
@@ -39,7 +39,7 @@ class Collector:
         finding = self.add_judgement(call, judge, judgement)
         error = 0.0
         if judgement.verdict is not Verdict.IDENTICAL and len(results) == len(call.outputs):
-            error = relative_error(results, call.outputs)
+            error = range_share(results, call.outputs)
         finding.isolated = max(finding.isolated or 0.0, error)
         if finding.verdict is Verdict.ROUNDING and (declared := judge.probe.arithmetic.rule):
             finding.rule = rule_name(declared)
@@ -69,7 +69,7 @@ class Collector:
 
     def add_drift(self, call: RecordedCall, own_results: Sequence[Array]) -> None:
         finding = self.finding(call.node)
-        error = relative_error(own_results, call.outputs)
+        error = range_share(own_results, call.outputs)
         finding.accumulated = max(finding.accumulated or 0.0, error)
 
     def close(self) -> list[OpFinding]:

@@ -6,31 +6,18 @@ import numpy as np
 
 from onert_core.dtypes import Array, is_float
 from onert_core.judge.compare import equal, identical
+from onert_core.verify.distance import Distance, distances
 from onert_core.verify.findings import OutputDrift
 
 
-def distances(got: Array, reference: Array) -> Array:
-    """|got - reference| for each element; infinite where only one of them is NaN."""
-    differs = ~equal(got, reference)
-    if not (is_float(got.dtype) or got.dtype.kind in "iuc"):
-        return differs.astype(np.float64)
-    wide = np.complex128 if got.dtype.kind == "c" else np.float64
-    distance = np.zeros(got.shape, wide)
-    with np.errstate(all="ignore"):
-        np.subtract(got, reference, distance, where=differs, dtype=wide, casting="unsafe")
-    distance = np.asarray(np.abs(distance) if wide is np.complex128 else np.abs(distance, distance))
-    distance[np.isnan(distance)] = np.inf
-    return distance
-
-
-def relative_error(results: Sequence[Array], reference: Sequence[Array]) -> float:
+def range_share(results: Sequence[Array], reference: Sequence[Array]) -> float:
     """The largest distance as a share of the reference's range, and at most 1."""
     shares = [0.0]
     for got, wanted in zip(results, reference, strict=True):
         if got.shape != wanted.shape:
             return 1.0
         if not identical(got, wanted):
-            largest = float(distances(got, wanted).max())
+            largest = Distance.between(got, wanted).largest
             shares.append(1.0 if largest >= (span := _span(wanted)) else largest / span)
     return max(shares)
 
@@ -55,7 +42,9 @@ def add_output(drift: OutputDrift, sample: int, got: Array, reference: Array) ->
 def _span(array: Array) -> float:
     if not (is_float(array.dtype) or array.dtype.kind in "iuc"):
         return 0.0
-    numbers = (np.abs(array) if array.dtype.kind == "c" else array)[np.isfinite(array)]
+    numbers = np.abs(array) if array.dtype.kind == "c" else array
+    if not (finite := np.isfinite(array)).all():
+        numbers = numbers[finite]
     if not numbers.size:
         return 0.0
     low, high = float(numbers.min()), float(numbers.max())
