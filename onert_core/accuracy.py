@@ -179,7 +179,7 @@ def lost_non_finite(probe: Probe, result: Array) -> str | None:
     activation = getattr(probe.node.options, "fused_activation_function", "NONE")
     if not is_float(result.dtype) or activation != "NONE":
         return None
-    if all(np.isfinite(x).all() for x in probe.real_inputs if _is_real(x)):
+    if all(np.isfinite(x).all() for x in probe.inputs if x is not None and is_float(x.dtype)):
         return None
     working = probe.working(result.dtype)
 

@@ -85,5 +85,5 @@ def test_a_nan_may_be_lost_only_in_a_product_with_zero_or_in_a_clamp():
 def test_a_nan_in_one_matrix_of_a_batch_excuses_nothing_in_another():
     one = node_of("BATCH_MATMUL", *(oc.Value.of("float32", [2, 1, 1]) for _ in range(2)))
     inputs = [np.float32([[[2]], [[2]]]), np.float32([[[np.nan]], [[3]]])]
-    assert verdict(one, inputs, [0, 6]) == "unspecified"
+    assert verdict(one, inputs, [np.inf, 6]) == "unspecified"
     assert verdict(one, inputs, [np.nan, 7]) == "wrong"
