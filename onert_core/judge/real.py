@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from onert_core.accuracy import is_exact
 from onert_core.dtypes import Array, DType, is_float, read_only
@@ -112,13 +113,16 @@ def run_body(
     return [arrays[value] if value.data is None else value.data for value in body.outputs]
 
 
-def real_numbers(value: Value, array: Array) -> Array:
-    """Widen floats and dequantize codes, both to float64. Leave other arrays as they are."""
+def real_numbers(value: Value, array: Array, least: DTypeLike = np.float64) -> Array:
+    """Dequantize codes to the float type `least`, and widen narrower floats to it.
+
+    Other arrays, such as integers without a scale, stay as they are.
+    """
     if is_exact(value):
         return array
     if value.quantization and not is_float(array.dtype):
-        return value.quantization.real(array)
-    return array.astype(_wide(array.dtype))
+        return value.quantization.real(array).astype(least, copy=False)
+    return array.astype(np.promote_types(array.dtype, least), copy=False)
 
 
 def integer_bias(node: Node) -> int | None:

@@ -11,6 +11,7 @@ from onert_core.accuracy import is_exact
 from onert_core.config.select import Selector
 from onert_core.dtypes import RESOURCE, Array, canonical, code_range, is_float
 from onert_core.ir.graph import Graph, Model, Node, Value
+from onert_core.judge.real import real_numbers
 from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.runner import entry_point
@@ -21,13 +22,8 @@ Tensors: TypeAlias = dict[Value, Array]
 
 
 def to_real(value: Value, array: Array) -> Array:
-    """The numbers that `array` stands for. Integers without a scale stay as they are."""
-    if is_exact(value) or array.dtype.kind == "c":
-        return array
-    if value.quantization and not is_float(array.dtype):
-        scale, zero_point = value.quantization.broadcast(array.shape)
-        return np.asarray((array.astype(np.float32) - zero_point) * scale, np.float32)
-    return array if array.dtype.itemsize >= 4 else array.astype(np.float32)
+    """The numbers that `array` stands for. Float32 is enough, and a whole run is kept."""
+    return real_numbers(value, array, np.float32)
 
 
 def from_real(value: Value, real: Array) -> Array:
