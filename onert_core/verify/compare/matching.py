@@ -4,7 +4,7 @@ B is walked in order, with A's values in place of each tensor that has been matc
 one layer never keeps the later layers from matching.
 """
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -164,7 +164,7 @@ class Matcher:
 
     def _comes_nearer_later(self, value: Value, theirs: Value, error: float) -> bool:
         """Whether B splits A's op, so that one of its next ops gives the real counterpart."""
-        tensors = dict(self._tensors)
+        tensors = ChainMap({}, self._tensors)
         for _ in range(_MOST_OPS_AHEAD):
             readers = self._b.readers.get(value, [])
             if len(readers) != 1 or len(readers[0].outputs) != 1 or readers[0] in self._b.stateful:

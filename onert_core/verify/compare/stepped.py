@@ -1,5 +1,6 @@
 """Run a model one op at a time, so that any tensor can be read or replaced."""
 
+from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -84,10 +85,11 @@ class SteppedModel:
         self, recorded: Tensors, changed: Tensors, wanted: Sequence[Value]
     ) -> list[Array]:
         """What `wanted` would have been in a recorded run, had some tensors been `changed`."""
-        tensors = recorded | changed
+        tensors = ChainMap({}, changed, recorded)
         for node in self.between(changed, wanted):
             if node not in self.stateful:
-                tensors |= self.run_node(node, tensors) | changed
+                results = self.run_node(node, tensors)
+                tensors |= {value: results[value] for value in results.keys() - changed.keys()}
         return [tensors[value] for value in wanted]
 
     def between(self, starts: Collection[Value], ends: Sequence[Value]) -> list[Node]:
