@@ -10,7 +10,7 @@ from onert_core.ir.metadata import InputMetadata
 from onert_core.ir.op_id import OpId
 from onert_core.ir.origin import Origin
 from onert_core.ir.quantization import Quantization
-from onert_core.util.wording import printable
+from onert_core.util.names import name_tail
 
 if TYPE_CHECKING:
     from onert_core.spec.op import Op
@@ -162,7 +162,7 @@ class Node:
         if self.origin:
             place = f"{self.origin.label} at {place}"
         name = self.name or (self.outputs[0].name if self.outputs else "")
-        label = f' "{printable(name[-60:])}"' if name else ""
+        label = f' "{name_tail(name)}"' if name else ""
         return f"{place}op {self.index} ({self.op}{label})"
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from onert_core.report.style import plain
-from onert_core.util.names import short_names
+from onert_core.util.names import name_tail, short_names
 from onert_core.util.wording import counted
 from onert_core.verify.compare.findings import CompareReport, FloatLayers, OutputFinding
 
@@ -59,7 +59,7 @@ def float_summary(layers: FloatLayers) -> str:
 
 def _output_lines(output: OutputFinding, samples: int, labels: Mapping[int, str]) -> Iterator[str]:
     line = (
-        f'output "{output.name[-40:]}": relative error {output.error:.3g}, '
+        f'output "{name_tail(output.name)}": relative error {output.error:.3g}, '
         f"SQNR {output.sqnr:.1f} dB, cosine {output.cosine:.4f}"
     )
     if output.top_class_agrees is not None:

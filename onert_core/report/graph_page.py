@@ -12,7 +12,7 @@ from onert_core.measure.summary import ModelSummary, OpSummary
 from onert_core.report.graph_colours import Mark
 from onert_core.report.html import render
 from onert_core.report.summary_terminal import described, totals
-from onert_core.util.names import short_names
+from onert_core.util.names import name_tail, short_names
 
 Edge: TypeAlias = tuple[int, int]
 
@@ -71,16 +71,13 @@ def _op_box(op: OpSummary, names: Mapping[str, str], mark: Mark | None) -> Box:
         ]
     details += [f"{op.macs:,} MACs"] * bool(op.macs) + [name] * (name != names.get(name, name))
     label = names.get(name) or (repr(node.outputs[0]) if node.outputs else "")
-    return Box(f"{node.index} {node.op}", _tail(label), details, mark.tone if mark else "declined")
+    tone = mark.tone if mark else "declined"
+    return Box(f"{node.index} {node.op}", name_tail(label, _LONGEST_LABEL), details, tone)
 
 
 def _end_box(noun: str, value: Value, names: Mapping[str, str]) -> Box:
-    label = _tail(names.get(value.name, ""))
+    label = name_tail(names.get(value.name, ""), _LONGEST_LABEL)
     return Box(f"{noun} {list(value.shape)}", label, [value.name, described(value)], "end")
-
-
-def _tail(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else f"…{text[1 - _LONGEST_LABEL :]}"
 
 
 def _arrange(boxes: Sequence[Box], edges: Sequence[Edge]) -> None:

@@ -2,17 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from onert_core.util.wording import printable
 
 _LONGEST = 60
-_PACKAGE = re.compile(r"^(?:\w+\.){2,}(?=[A-Z])")  # as in torch.nn.modules.linear.Linear_q_proj
-_MODULE = re.compile(r"(?:\w+\.)+[A-Za-z_]\w*?[A-Za-z0-9]_(\w+)")
+_MODULE = re.compile(r"(?:[A-Za-z_]\w*\.)+(?P<module>_?[A-Z][^\W_]*(?:_(?P<attribute>\w+))?)")
 """A part of a path from PyTorch, such as `torch.nn.modules.linear.Linear_query`."""
+
+
+def name_tail(name: str, longest: int = _LONGEST) -> str:
+    """The end of a name, for a message. The end is what tells a converter's names apart."""
+    return printable(name if len(name) <= longest else f"…{name[1 - longest :]}")
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
     """A short form of each of one model's names. Names that differ still differ."""
-    paths = {name: _path(name) for name in names}
+    paths = {name: _attribute_path(name) for name in names}
     shared = _shared_start([parts for name, parts in paths.items() if len(name) > _LONGEST])
     short = {
         name: name if len(name) <= _LONGEST else _trimmed("/".join(parts[shared:]))
@@ -27,13 +33,22 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def layer_path(name: str) -> list[str]:
-    """The modules in a name. A converter joins fused ops' names with `;`, and the first is used."""
-    return [_PACKAGE.sub("", part) for part in name.partition(";")[0].split("/") if part]
+    """The modules in a name, each without its package, as in `Linear_query`."""
+    return [module for module, _ in _parts(name)]
 
 
-def _path(name: str) -> list[str]:
-    first = name.partition(";")[0].split("/")
-    parts = [m[1] if (m := _MODULE.fullmatch(part)) else part for part in first]
+def _parts(name: str) -> Iterator[tuple[str, str]]:
+    """Each module in a name: without its package, and also without its class.
+
+    A converter joins the names of fused ops with `;`. Only the first is used.
+    """
+    for part in filter(None, name.partition(";")[0].split("/")):
+        found = _MODULE.fullmatch(part)
+        yield (found["module"], found["attribute"] or found["module"]) if found else (part, part)
+
+
+def _attribute_path(name: str) -> list[str]:
+    parts = [attribute for _, attribute in _parts(name)] or [""]
     if number := re.search(r";(\d+)$", name):
         parts[-1] += number[0]
     return parts

@@ -9,7 +9,7 @@ from onert_core.judge.fault import Fault
 from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst
 from onert_core.util import versions
-from onert_core.util.wording import printable
+from onert_core.util.names import name_tail
 
 
 @dataclass
@@ -47,7 +47,7 @@ class OpFinding:
     @property
     def source(self) -> str:
         """What follows the op in a message: its node's name, and the composite that it lies in."""
-        name = f' "{printable(self.node_name[-60:])}"' if self.node_name else ""
+        name = f' "{name_tail(self.node_name)}"' if self.node_name else ""
         return name + (f" in {self.origin}" if self.origin else "")
 
     @property

@@ -1,4 +1,4 @@
-from onert_core.util.names import short_names
+from onert_core.util.names import layer_path, name_tail, short_names
 
 TOP = "transformers.models.bert.BertModel_inner/transformers.models.bert.BertEncoder_encoder"
 
@@ -15,3 +15,21 @@ def test_long_names_keep_the_part_that_tells_them_apart():
 def test_names_that_differ_still_differ():
     names = [f"model/relu;{'x' * 80}{letter}" for letter in "ab"] + ["relu"]
     assert len(set(short_names(names).values())) == 3
+
+
+def test_a_layers_path_keeps_classes_and_drops_packages():
+    assert layer_path(f"{TOP}/torch.nn.ReLU;other") == [
+        "BertModel_inner",
+        "BertEncoder_encoder",
+        "ReLU",
+    ]
+    assert layer_path("/layers.0.self_attn/tf.nn.relu_1/Add") == [
+        "layers.0.self_attn",
+        "tf.nn.relu_1",
+        "Add",
+    ]
+
+
+def test_a_message_marks_a_name_as_cut_and_escapes_it():
+    assert name_tail("block3/conv", 6) == "…/conv"
+    assert name_tail("a\nb") == "a\\nb"

@@ -23,6 +23,7 @@ from onert_core.ir.op_id import OpId
 from onert_core.spec.op import Op, require
 from onert_core.util import limits
 from onert_core.util.errors import ModelError, Unsupported, located
+from onert_core.util.names import name_tail
 from onert_core.util.wording import printable
 
 _MOST_NODES = 200_000
@@ -158,7 +159,7 @@ class GraphReader:
     def add_nodes(self, protos: Sequence[onnx.NodeProto]) -> None:
         place = f"subgraph {self._number}, " if self._number else ""
         for index, proto in in_running_order(protos):
-            label = f' "{printable(proto.name[-60:])}"' if proto.name else ""
+            label = f' "{name_tail(proto.name)}"' if proto.name else ""
             op = printable(f"{domain_of(proto.domain)}.{proto.op_type}")
             with located(f"{place}op {index} ({op}{label})"):
                 try:

@@ -14,7 +14,7 @@ from onert_core.ir.quantization import Quantization
 from onert_core.spec.nodes import within_limits
 from onert_core.spec.op import require
 from onert_core.util.errors import Error, ModelError, Unsupported
-from onert_core.util.wording import printable
+from onert_core.util.names import name_tail
 
 _LAST_TENSOR_SLOT = 10
 
@@ -22,7 +22,7 @@ Contents: TypeAlias = Array | PackedIntegers | None
 
 
 def describe(index: int, name: str) -> str:
-    return f'tensor {index} ("{printable(name[-60:])}")' if name else f"tensor {index}"
+    return f'tensor {index} ("{name_tail(name)}")' if name else f"tensor {index}"
 
 
 class Constants:

@@ -8,7 +8,8 @@ from onert_core.dtypes import Array, Shape
 from onert_core.ir.graph import Value
 from onert_core.runtime.feeds import label, shape_fits
 from onert_core.util.errors import InputError
-from onert_core.util.wording import counted, printable
+from onert_core.util.names import name_tail
+from onert_core.util.wording import counted
 from onert_core.verify.compare.layouts import Layout, best_layout, channel_moves
 from onert_core.verify.compare.measures import is_numeric
 from onert_core.verify.compare.stepped import SteppedModel, Tensors, from_real, to_real
@@ -102,7 +103,7 @@ def _require_same_count(
     if len(of_a) != len(of_b):
         listed = [
             f"{model.source} has {counted(len(values), noun)} "
-            f"({printable(', '.join(f'{v.name[-40:]} {v!r}' for v in values[:6]))})"
+            f"({', '.join(f'{name_tail(v.name)} {v!r}' for v in values[:6])})"
             for model, values in ((a, of_a), (b, of_b))
         ]
         raise InputError(f"the {noun}s do not correspond: {', but '.join(listed)}. {_ADVICE}")
