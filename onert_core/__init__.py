@@ -13,6 +13,7 @@ from onert_core.litert_api.interpreter import Interpreter, InterpreterWithCustom
 from onert_core.litert_api.signature_runner import SignatureRunner
 from onert_core.numerics.rules import rounding_rule
 from onert_core.plugin.backend import Backend, Compiled, Compiler, Hints, Kernel
+from onert_core.plugin.declining import decline_on_error
 from onert_core.plugin.hooks import hookimpl
 from onert_core.runtime.kernels import kernel_for
 from onert_core.runtime.placement import Placement
@@ -71,6 +72,7 @@ __all__ = [
     "c_backend",
     "compare",
     "conform",
+    "decline_on_error",
     "diff",
     "emulate",
     "hookimpl",

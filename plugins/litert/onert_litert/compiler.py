@@ -1,8 +1,7 @@
 """Write a run of nodes as a model, and hand it to LiteRT's interpreter."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from onert_core import (
     Decline,
     Graph,
     Hints,
-    ModelError,
     Node,
-    Unsupported,
     Value,
+    decline_on_error,
 )
 from onert_core.formats import native_format, write_model
 
@@ -64,7 +62,7 @@ class _LiteRTSession:
             raise Decline("only the Circle format can store this op, and LiteRT reads TFLite")
         if packed := [value for value in (*graph.inputs, *graph.outputs) if value.bits]:
             raise Decline(f"LiteRT's Python interface cannot pass {packed[0].kind} tensors")
-        with _declining_on_error():
+        with decline_on_error("LiteRT"):
             self._interpreter = Interpreter(
                 model_content=write_model(graph, "tflite"),
                 num_threads=threads,
@@ -83,7 +81,7 @@ class _LiteRTSession:
         return any(self._native.NodeName(i) == "DELEGATE" for i in range(self._native.NumNodes()))
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
-        with _declining_on_error():
+        with decline_on_error("LiteRT"):
             for index, array in zip(self._inputs, arrays, strict=True):
                 if array.size or array.dtype == object:  # an empty tensor has no memory to set
                     self._native.SetTensor(index, _settable(array))
@@ -121,11 +119,3 @@ def _settable(array: Array) -> Array:
 
 def _zeros(value: Value) -> Any:
     return np.full(value.shape, b"" if value.kind == "string" else 0, value.dtype)
-
-
-@contextmanager
-def _declining_on_error() -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, ValueError, ModelError, Unsupported) as error:
-        raise Decline(f"LiteRT refuses it: {' '.join(str(error).split())}") from None

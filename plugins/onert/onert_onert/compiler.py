@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +15,16 @@ from onert_core import (
     Decline,
     Graph,
     Hints,
-    ModelError,
     Node,
-    Unsupported,
+    decline_on_error,
 )
 from onert_core.formats import native_format, write_model
 
 _INTERFACE_DTYPES = ("float32", "int32", "int64", "int16", "int8", "uint8", "bool")
 _MAX_RANK = 6
 _DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
-_STDERR = 2
+
+_declining = partial(decline_on_error, "onert", reason_on_stderr=True)
 
 
 class Onert(Compiler):
@@ -64,16 +64,16 @@ class _OnertSession:
         self._output_count = len(graph.outputs)
         with tempfile.TemporaryDirectory(prefix="onert-core-") as folder:
             path = Path(folder, f"model.{native_format(graph)}")
-            with _declining_on_error():
+            with _declining():
                 path.write_bytes(write_model(graph))
                 self._session = native.infer.nnfw_session(str(path), "cpu")
-        with _declining_on_error():
+        with _declining():
             self._session.set_prepare_config(native.prepare_config.ENABLE_INTERNAL_OUTPUT_ALLOC)
             self._session.prepare()
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         buffers = [array.copy() for array in arrays]  # it takes only writable arrays
-        with _declining_on_error():
+        with _declining():
             for position, buffer in enumerate(buffers):
                 self._session.set_input(position, buffer)
             self._session.run()
@@ -86,20 +86,3 @@ def _configure(threads: int) -> None:
         if name == "BACKENDS" or name.startswith("OP_BACKEND_"):
             del os.environ[name]
     os.environ["NUM_THREADS"] = str(threads)
-
-
-@contextmanager
-def _declining_on_error() -> Iterator[None]:
-    """Turn onert's exceptions into declines, with the reason that it gives only on stderr."""
-    start = os.fstat(_STDERR).st_size
-    try:
-        yield
-    except (RuntimeError, ValueError, ModelError, Unsupported) as error:
-        raise Decline(f"onert refuses it: {_printed_since(start) or error}") from None
-
-
-def _printed_since(start: int) -> str:
-    try:
-        return " ".join(os.pread(_STDERR, 1000, start).decode(errors="replace").split())
-    except OSError:  # only a worker's stderr is a file that can be read back
-        return ""

@@ -1,8 +1,7 @@
 """Write a run of nodes as a model, and hand it to TFLite Micro's interpreter."""
 
-import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from tflite_micro import runtime
@@ -14,17 +13,17 @@ from onert_core import (
     Decline,
     Graph,
     Hints,
-    ModelError,
     Node,
-    Unsupported,
+    decline_on_error,
 )
 from onert_core.formats import native_format, write_model
 
 _DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
-_STDERR = 2
 _ARENA_PER_NODE = 1 << 16
 _ARENA_PER_ELEMENT = 16
 """Bytes for an element itself, and for the wider copies that kernels keep as scratch."""
+
+_declining = partial(decline_on_error, "TFLite Micro", reason_on_stderr=True)
 
 
 class Micro(Compiler):
@@ -52,12 +51,12 @@ class _MicroSession:
     def __init__(self, graph: Graph) -> None:
         _check_passable(graph)
         self._output_count = len(graph.outputs)
-        with _declining_on_error():
+        with _declining():
             model = write_model(graph, "tflite")
             self._interpreter = runtime.Interpreter.from_bytes(model, arena_size=_arena_size(graph))
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
-        with _declining_on_error():
+        with _declining():
             for position, array in enumerate(arrays):
                 self._interpreter.set_input(array, position)
             self._interpreter.invoke()
@@ -82,27 +81,3 @@ def _arena_size(graph: Graph) -> int:
     """Enough for all tensors at once. The package's own guess depends only on the file's size."""
     values = {v for node in graph.nodes for v in (*node.inputs, *node.outputs) if v}
     return _ARENA_PER_NODE * len(graph.nodes) + _ARENA_PER_ELEMENT * sum(v.size for v in values)
-
-
-@contextmanager
-def _declining_on_error() -> Iterator[None]:
-    """Turn TFLite Micro's exceptions into declines, with the reason that it gives on stderr."""
-    start = os.fstat(_STDERR).st_size
-    try:
-        yield
-    except (RuntimeError, ValueError, ModelError, Unsupported) as error:
-        raise Decline(f"TFLite Micro refuses it: {_first_line_since(start) or error}") from None
-
-
-def _first_line_since(start: int) -> str:
-    """The kernel's own message. The lines after it only say that the node failed."""
-    try:
-        return (
-            os.pread(_STDERR, 1000, start)
-            .decode(errors="replace")
-            .strip()
-            .partition("\n")[0]
-            .strip()
-        )
-    except OSError:  # Only a worker's stderr is a file that can be read back.
-        return ""
