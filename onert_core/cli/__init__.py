@@ -22,6 +22,7 @@ from onert_core.cli import (
     vectors,
 )
 from onert_core.cli.common import ConfigFile, Exit, complain
+from onert_core.cli.parsing import Command, with_option_groups
 from onert_core.cli.streams import safe_streams
 from onert_core.util.errors import BackendError, Error, Mismatch
 
@@ -52,7 +53,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "tune": bench.tune,
 }
 for _name, _command in COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, cls=Command)(with_option_groups(_command))
 
 
 def _print_version(asked: bool) -> None:
@@ -74,41 +75,12 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    words = _with_a_flag_per_input(sys.argv[1:] if arguments is None else arguments)
-    words = _with_a_name_per_isolate(words)
     with warnings.catch_warnings(), safe_streams():
         warnings.showwarning = lambda message, *_, **__: complain("warning", message)
         try:
-            app(words, prog_name="onert-core")
+            app(arguments, prog_name="onert-core")
         except Error as error:
             complain("error", error)
             sys.exit(Exit.FAILED if isinstance(error, BackendError | Mismatch) else Exit.BAD_INPUT)
         except KeyboardInterrupt:
             sys.exit(Exit.INTERRUPTED)
-
-
-def _with_a_flag_per_input(words: Sequence[str]) -> list[str]:
-    """Rewrite `-i a b`, which a shell makes of `-i *.png`, as `-i a -i b` for the parser.
-
-    This is done only if the model comes first. Otherwise, `b` could be the model.
-    """
-    if any(word.startswith("-") for word in words[: 3 if words[:1] == ["compare"] else 2]):
-        return list(words)
-    spelt: list[str] = []
-    for word in words:
-        if len(spelt) > 2 and spelt[-2] in ("-i", "--input") and not word.startswith("-"):
-            spelt.append("-i")
-        spelt.append(word)
-    return spelt
-
-
-def _with_a_name_per_isolate(words: Sequence[str]) -> list[str]:
-    """Rewrite a bare `--isolate` as `--isolate=*`, since the parser has no optional values.
-
-    In `conform --isolate NAME`, that name is the command's own argument.
-    """
-    name_comes_later = words[:1] == ["conform"] and "".join(words[1:2]).startswith("-")
-    return [
-        "--isolate=*" if word == "--isolate" and (name_comes_later or after[:1] == "-") else word
-        for word, after in zip(words, [*words[1:], "-"], strict=False)
-    ]

@@ -12,7 +12,8 @@ from onert_core.cli import common
 from onert_core.cli.common import duration
 from onert_core.cli.destinations import check_destinations
 from onert_core.cli.explain import tally
-from onert_core.cli.feeding import InputOptions
+from onert_core.cli.feeding import ModelInputs
+from onert_core.cli.input_options import InputOptions
 from onert_core.config.source import SettingsSource, backend_list
 from onert_core.formats import read_model
 from onert_core.inputs import Preparation
@@ -37,32 +38,31 @@ def bench(
         list[str] | None,
         typer.Option("-b", "--backend", metavar="A[,B]", help="A backend or a list. Repeatable."),
     ] = None,
-    inputs: common.Inputs = None,
+    *,
+    chosen: InputOptions,
     select: common.Select = None,
     threads: common.Threads = None,
-    signature: common.SignatureName = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each backend.")] = 1.0,
     profile: Annotated[bool, typer.Option(help="Show where the time goes, op by op.")] = True,
     json: common.JsonFile = None,
-    seed: common.Seed = 0,
-    shape: common.Shapes = None,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Measure latency, spread, start-up and memory per backend, with a per-op profile."""
     opened = read_model(model)
-    options = InputOptions(opened, signature, inputs, shape, seed)
-    check_destinations([(json, "JSON")], [model, *options.files()])
+    inputs = ModelInputs(opened, chosen)
+    check_destinations([(json, "JSON")], [model, *inputs.files()])
     orders = [backend_list(order) for order in backends or ()]
     orders = orders or [config.resolve(package=opened.settings).backends]
-    options.print_signature()
-    arrays = options.load(_FOR_TIMING).runs[0]
+    inputs.print_signature()
+    arrays = inputs.load(_FOR_TIMING).runs[0]
     measured, status = {}, common.Exit.FINE
     for order in orders:
         name = ",".join(map(str, order))
         settings = {"backends": order, "select": select, "threads": threads, "check": False}
         try:
-            with options.advising_on_shapes():
-                measured[name] = measure(Job(model, signature, settings, arrays, seconds, profile))
+            with inputs.advising_on_shapes():
+                job = Job(model, chosen.signature, settings, arrays, seconds, profile)
+                measured[name] = measure(job)
         except (Unsupported, BackendError) as error:
             common.complain("error", f"{name}: {error}")
             failed = isinstance(error, BackendError)
@@ -87,26 +87,24 @@ def tune(
         Path, typer.Option("-o", "--output", metavar="FILE.toml", help="The config file to write.")
     ],
     backends: common.Backends = None,
-    inputs: common.Inputs = None,
+    *,
+    chosen: InputOptions,
     threads: common.Threads = None,
-    signature: common.SignatureName = None,
-    seed: common.Seed = 0,
-    shape: common.Shapes = None,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Time each op on each backend, and write the fastest placement as a config file."""
     opened = read_model(model)
-    options = InputOptions(opened, signature, inputs, shape, seed)
-    check_destinations([(output, "TOML")], [model, *options.files()])
+    inputs = ModelInputs(opened, chosen)
+    check_destinations([(output, "TOML")], [model, *inputs.files()])
     if output.name == "pyproject.toml":
         raise ConfigError(f"{output} is for a whole project. Write to a file such as fast.toml.")
     arguments = SettingsSource.of({"backends": backends, "threads": threads}, "the arguments")
     settings = config.resolve(arguments, opened.settings)
     names = [str(name) for name in settings.backends]
-    options.print_signature()
-    arrays = options.load(_FOR_TIMING).runs[0]
-    with common.progress_bar("Timing ops") as progress, options.advising_on_shapes():
-        plans = search(opened, signature, names, arrays, settings.threads, progress)
+    inputs.print_signature()
+    arrays = inputs.load(_FOR_TIMING).runs[0]
+    with common.progress_bar("Timing ops") as progress, inputs.advising_on_shapes():
+        plans = search(opened, chosen.signature, names, arrays, settings.threads, progress)
     rows = [(plan.title, duration(plan.seconds), len(plan.select)) for plan in plans]
     common.print_table(("placement", "time", "rules"), rows, numeric="time,rules")
     write_atomically(output, plans[0].to_toml(model.name, settings.threads))

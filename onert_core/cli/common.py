@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from onert_core.config import CONFIG_VARIABLE
-from onert_core.inputs.preparation import Pixels, Resize
 from onert_core.plugin import registry
 from onert_core.util.wording import printable
 
@@ -39,7 +38,7 @@ def _isolated_names(names: list[str] | None) -> list[str]:
     return [*registry.current().backends] if names and "*" in names else names or []
 
 
-def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
+def option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
 
 
@@ -48,23 +47,23 @@ ModelPath = Annotated[
 ]
 ConfigFile = Annotated[
     Path | None,
-    _option("--config", metavar="FILE", help="Read this config file.", callback=_use_config),
+    option("--config", metavar="FILE", help="Read this config file.", callback=_use_config),
 ]
 Backends = Annotated[
     list[str] | None,
-    _option("-b", "--backends", "--backend", metavar="A,B", help="Backends, in order."),
+    option("-b", "--backends", "--backend", metavar="A,B", help="Backends, in order."),
 ]
 Select = Annotated[
     list[str] | None,
-    _option("--select", metavar="KEY=NAME", help="Give @12, OP, OP:dtype or *:dtype to a backend."),
+    option("--select", metavar="KEY=NAME", help="Give @12, OP, OP:dtype or *:dtype to a backend."),
 ]
 CheckWith = Annotated[
-    str | None, _option("--check", metavar="NAME", help="Judge each op against this backend.")
+    str | None, option("--check", metavar="NAME", help="Judge each op against this backend.")
 ]
-Threads = Annotated[int | None, _option("--threads", metavar="N", help="Threads for one run.")]
+Threads = Annotated[int | None, option("--threads", metavar="N", help="Threads for one run.")]
 Isolate = Annotated[
     list[str] | None,
-    _option(
+    option(
         "--isolate",
         metavar="[NAME]",
         help="Run this backend in a worker process. Without a name, run each in one.",
@@ -76,50 +75,24 @@ Exact = Annotated[
 ]
 InProcess = Annotated[
     bool,
-    _option("--in-process", help="Run third-party plugins in this process, for a debugger."),
+    option("--in-process", help="Run third-party plugins in this process, for a debugger."),
 ]
 SignatureName = Annotated[
-    str | None, _option("--signature", metavar="NAME", help="Run this signature of the model.")
-]
-Inputs = Annotated[
-    list[str] | None,
-    _option(
-        "-i",
-        "--input",
-        metavar="[NAME=]PATH",
-        help="A .npy, .npz, raw, HDF5, picture or sound file, or a folder of them. "
-        "Without it, inputs are seeded random.",
-    ),
+    str | None, option("--signature", metavar="NAME", help="Run this signature of the model.")
 ]
 Shapes = Annotated[
     list[str] | None,
-    _option("--shape", metavar="[NAME=]N,N", help="The shape of a resizable random input."),
+    option("--shape", metavar="[NAME=]N,N", help="The shape of a resizable random input."),
 ]
 Stream = Annotated[
-    bool, _option("--stream", help="Carry the model's state from one input file to the next.")
+    bool, option("--stream", help="Carry the model's state from one input file to the next.")
 ]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="S", help="Seed for random inputs.")]
-ResizeMode = Annotated[Resize, typer.Option("--resize", help="How a picture is resized.")]
-PixelScaling = Annotated[
-    Pixels | None,
-    _option("--pixels", help="Scale pixels: 0 to 1, -1 to 1, 0 to 255, or as for ImageNet."),
-]
-Mean = Annotated[
-    str | None, _option("--mean", metavar="M[,M,M]", help="Pixels become (pixel - mean) / std.")
-]
-Std = Annotated[str | None, _option("--std", metavar="S[,S,S]", help="See --mean.")]
-Quantize = Annotated[
-    bool, _option("--quantize", help="Quantize float arrays for quantized inputs.")
-]
-SampleRate = Annotated[
-    int | None,
-    _option("--sample-rate", metavar="HZ", min=1, max=10**6, help="Resample sound to this rate."),
-]
-JsonFile = Annotated[Path | None, _option("--json", metavar="FILE", help="Write a JSON report.")]
-HtmlFile = Annotated[Path | None, _option("--html", metavar="FILE", help="Write an HTML page.")]
+JsonFile = Annotated[Path | None, option("--json", metavar="FILE", help="Write a JSON report.")]
+HtmlFile = Annotated[Path | None, option("--html", metavar="FILE", help="Write an HTML page.")]
 ReproFolder = Annotated[
     Path | None,
-    _option("--repro", metavar="DIR", help="Save each failure as a small model and test."),
+    option("--repro", metavar="DIR", help="Save each failure as a small model and test."),
 ]
 
 

@@ -1,13 +1,16 @@
 """`onert-core compare`."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from onert_core.cli import common, feeding
+from onert_core.cli import common
 from onert_core.cli.destinations import check_destinations
+from onert_core.cli.feeding import ModelInputs
+from onert_core.cli.input_options import FileOptions, SampleOptions
 from onert_core.formats import read_model
 from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError
@@ -25,12 +28,8 @@ def compare(
     model_b: Annotated[
         Path, typer.Argument(metavar="MODEL_B", help="Its quantized or converted version.")
     ],
-    inputs: common.Inputs = None,
-    samples: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The number of random inputs.")
-    ] = None,
-    seed: common.Seed = 0,
-    shape: common.Shapes = None,
+    *,
+    chosen: SampleOptions,
     limit: Annotated[
         float | None,
         typer.Option(
@@ -56,13 +55,7 @@ def compare(
     ] = None,
     json: common.JsonFile = None,
     html: common.HtmlFile = None,
-    signature: common.SignatureName = None,
-    resize: common.ResizeMode = "stretch",
-    pixels: common.PixelScaling = None,
-    mean: common.Mean = None,
-    std: common.Std = None,
-    quantize: common.Quantize = False,
-    sample_rate: common.SampleRate = None,
+    files: FileOptions,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Find the layer that a quantizer or a converter spoilt."""
@@ -73,26 +66,27 @@ def compare(
     from onert_core.verify.compare.exclusions import exclusion_file
     from onert_core.verify.compare.samples import RANDOM_NOTE, Inputs
 
-    if inputs and samples:
-        raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
     if keep_float and target is None:
         raise ConfigError("--keep-float needs the error to aim for, as in --target 0.1.")
     a, b = read_model(model_a), read_model(model_b)
-    options = feeding.InputOptions(a, signature_for(a, b, signature), inputs, shape, seed)
+    signature = chosen.signature
+    inputs = ModelInputs(a, replace(chosen, signature=signature_for(a, b, signature)))
     check_destinations(
         [(json, "JSON"), (html, "HTML"), (keep_float, "JSON")],
-        [model_a, model_b, labels, *options.files()],
+        [model_a, model_b, labels, *inputs.files()],
     )
     outputs = entry_point(b, signature_for(b, a, signature))[2]
     names = find_labels(model_b, labels, outputs)
-    how = feeding.preparation(resize, pixels, mean, std, quantize, sample_rate)
-    given: Inputs = options.load(how, samples or 1).runs if shape else inputs or samples
-    with common.progress_bar("Comparing") as progress, options.advising_on_shapes():
+    how = files.preparation()
+    given: Inputs = chosen.inputs or chosen.samples
+    if chosen.shape:
+        given = inputs.load(how, chosen.samples or 1).runs
+    with common.progress_bar("Comparing") as progress, inputs.advising_on_shapes():
         report = compare_models(
-            a, b, given, target, seed, signature, how, lambda done: progress(done, done + 1)
+            a, b, given, target, chosen.seed, signature, how, lambda done: progress(done, done + 1)
         )
     report.limit = limit
-    if shape:
+    if chosen.shape:
         report.notes.insert(0, RANDOM_NOTE)
     print_comparison(report, names, common.console())
     if json:

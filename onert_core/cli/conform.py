@@ -14,7 +14,6 @@ from onert_core.util.files import write_atomically
 
 def conform(
     backend: Annotated[str, typer.Argument(metavar="NAME", help="The backend to test.")],
-    more_models: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
     ops: Annotated[
         list[str] | None,
         typer.Option("--op", metavar="OP[:DTYPE]", help="Test only these; * matches any letters."),
@@ -59,12 +58,7 @@ def conform(
     from onert_core.util.json_file import write_json
     from onert_core.verify.conformance.suite import conform as run_suite
 
-    if more_models and not like:
-        raise ConfigError(
-            f'"{more_models[0]}" is one argument too many. Name one backend, and put --like '
-            "before any models."
-        )
-    models = [*(like or ()), *(more_models or ())]
+    models = like or []
     reports = [(json, "JSON"), (html, "HTML"), (junit, "XML")]
     check_destinations(reports, [known_failures, *models], repro)
     common.trace_crashes()

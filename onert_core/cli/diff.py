@@ -1,17 +1,17 @@
 """`onert-core diff`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from onert_core import config
-from onert_core.cli import common, feeding
+from onert_core.cli import common
 from onert_core.cli.destinations import check_destinations
+from onert_core.cli.feeding import ModelInputs
+from onert_core.cli.input_options import FileOptions, SampleOptions
 from onert_core.formats import read_model
 from onert_core.judge.real import DEFINITION
-from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError
 from onert_core.util.files import write_atomically
 
@@ -26,14 +26,9 @@ def diff(
         str, typer.Option(metavar="NAME", help="The backend that gives each op its inputs.")
     ] = DEFINITION,
     exact: common.Exact = False,
-    inputs: common.Inputs = None,
-    samples: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Random inputs: 1, or 3 for a model with state."),
-    ] = None,
+    *,
+    chosen: SampleOptions,
     stream: common.Stream = False,
-    seed: common.Seed = 0,
-    shape: common.Shapes = None,
     dump: Annotated[
         list[Path] | None,
         typer.Option(
@@ -45,19 +40,13 @@ def diff(
     json: common.JsonFile = None,
     html: common.HtmlFile = None,
     repro: common.ReproFolder = None,
-    signature: common.SignatureName = None,
     isolate: common.Isolate = None,
     in_process: common.InProcess = False,
     timeout: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Isolate every backend, and give each op this long."),
     ] = None,
-    resize: common.ResizeMode = "stretch",
-    pixels: common.PixelScaling = None,
-    mean: common.Mean = None,
-    std: common.Std = None,
-    quantize: common.Quantize = False,
-    sample_rate: common.SampleRate = None,
+    files: FileOptions,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Judge backends op by op, and tell faults from legal rounding."""
@@ -69,31 +58,28 @@ def diff(
     names = common.split_names(backends)
     if not names and not dump:
         raise ConfigError("name what to judge: -b NAME, or --dump PATH.")
-    if inputs and samples:
-        raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
     opened = read_model(model)
-    options = feeding.InputOptions(opened, signature, inputs, shape, seed)
+    inputs = ModelInputs(opened, chosen)
     check_destinations(
-        [(json, "JSON"), (html, "HTML")], [model, *(dump or ()), *options.files()], repro
+        [(json, "JSON"), (html, "HTML")], [model, *(dump or ()), *inputs.files()], repro
     )
     common.trace_crashes()
     isolated = [*(common.split_names(isolate) or config.resolve().isolate)]
     isolated += [name for name in names if common.is_outside(name) and not in_process]
-    given: Any = samples
-    if inputs or shape:
-        how = feeding.preparation(resize, pixels, mean, std, quantize, sample_rate)
-        count = samples or default_samples(entry_point(opened, signature)[0])
-        given = options.load(replace(how, guess_scaling=True), count).runs
+    given: Any = chosen.samples
+    if chosen.inputs or chosen.shape:
+        count = chosen.samples or default_samples(inputs.graph)
+        given = inputs.load(files.preparation(guess_scaling=True), count).runs
 
-    with common.progress_bar("Judging ops") as progress, options.advising_on_shapes():
+    with common.progress_bar("Judging ops") as progress, inputs.advising_on_shapes():
         report = run_diff(
             opened,
             names,
             reference=reference,
             inputs=given,
-            stream=stream or not inputs,
-            seed=seed,
-            signature=signature,
+            stream=stream or not chosen.inputs,
+            seed=chosen.seed,
+            signature=chosen.signature,
             dump=dump or None,
             repro=repro,
             isolate=isolated,

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from onert_core.cli.input_options import InputOptions
 from onert_core.inputs import Loaded, Preparation, load_inputs, random_inputs
-from onert_core.inputs.preparation import PIXEL_SCALINGS, Pixels, Resize
 from onert_core.inputs.sources import list_files, parse_source, position_of, unknown_input
 from onert_core.ir.graph import Model, Value
 from onert_core.runtime.feeds import label, shape_fits
@@ -19,75 +19,47 @@ from onert_core.util.wording import printable
 _MOST_RANDOM_VALUES = 1 << 28
 
 
-def preparation(
-    resize: Resize,
-    pixels: Pixels | None,
-    mean: str | None,
-    std: str | None,
-    quantize: bool,
-    sample_rate: int | None,
-) -> Preparation:
-    """Combine the options that say how files become inputs."""
-    means, stds = _numbers("--mean", mean), _numbers("--std", std)
-    if pixels and (means or stds):
-        raise ConfigError("--pixels stands for a --mean and a --std. Give one or the other.")
-    if pixels:
-        means, stds, _ = PIXEL_SCALINGS[pixels]
-    return Preparation(resize, means, stds, quantize, sample_rate)
+class ModelInputs:
+    """A model's inputs, as the options choose them."""
 
-
-@dataclass(frozen=True)
-class InputOptions:
-    """A model, and the options that choose its inputs."""
-
-    model: Model
-    signature: str | None
-    sources: Sequence[str] | None
-    shapes: Sequence[str] | None
-    seed: int
-
-    def __post_init__(self) -> None:
-        if self.sources and self.shapes:
-            raise ConfigError("--shape is for random inputs, so it cannot go with -i.")
-
-    @property
-    def values(self) -> list[Value]:
-        return entry_point(self.model, self.signature)[1]
+    def __init__(self, model: Model, options: InputOptions) -> None:
+        self.model, self.options = model, options
+        self.graph, self.values, self.outputs = entry_point(model, options.signature)
 
     @property
     def has_folder(self) -> bool:
-        given = (parse_source(self.values, source) for source in self.sources or ())
+        given = (parse_source(self.values, source) for source in self.options.inputs or ())
         return any(item.path.is_dir() for item in given)
 
     def shaped_values(self) -> list[Value]:
         """The inputs, with the shapes that `--shape` gives."""
-        values = self.values
-        for text in self.shapes or ():
+        values = list(self.values)
+        for text in self.options.shape or ():
             position, shape = _parse_shape(values, text)
             values[position] = replace(values[position], shape=shape)
         return values
 
     def files(self) -> list[Path]:
-        return [file.path for file in list_files(self.values, self.sources or ())]
+        return [file.path for file in list_files(self.values, self.options.inputs or ())]
 
     def load(self, how: Preparation, count: int = 1) -> Loaded:
         """Read the files or, if none was given, draw `count` random inputs."""
-        graph, values, _ = entry_point(self.model, self.signature)
-        if self.sources:
-            loaded = load_inputs(values, self.sources, how, self.model.metadata_of(graph.inputs))
+        if self.options.inputs:
+            metadata = self.model.metadata_of(self.graph.inputs)
+            loaded = load_inputs(self.values, self.options.inputs, how, metadata)
             print(*map(printable, loaded.notes), sep="\n")
             return loaded
         values = self.shaped_values()
-        print(f"inputs: seeded random (--seed {self.seed}); give your own with -i FILE")
-        seeds = range(self.seed, self.seed + count)
-        runs = [random_inputs(values, seed, graph) for seed in seeds]
+        print(f"inputs: seeded random (--seed {self.options.seed}); give your own with -i FILE")
+        seeds = range(self.options.seed, self.options.seed + count)
+        runs = [random_inputs(values, seed, self.graph) for seed in seeds]
         return Loaded(runs, [f"seed {seed}" for seed in seeds])
 
     def print_signature(self) -> None:
         """Say which signature runs, if the model has others."""
         signatures = self.model.signatures
         of_main = (name for name, entry in signatures.items() if entry.graph is self.model.main)
-        taken = self.signature or next(of_main, None)
+        taken = self.options.signature or next(of_main, None)
         if others := ", ".join(name for name in signatures if name != taken):
             shown = taken or "none (the main graph)"
             print(printable(f"signature: {shown}; --signature NAME runs another: {others}"))
@@ -103,7 +75,7 @@ class InputOptions:
                 for position, value in enumerate(self.values)
                 if value.shape_signature
             ]
-            if self.sources or not free:
+            if self.options.inputs or not free:
                 raise
             raise InputError(
                 f"{error}\nThe random inputs may have a shape that the model cannot use: "
@@ -134,12 +106,3 @@ def _parse_shape(values: Sequence[Value], text: str) -> tuple[int, tuple[int, ..
     if math.prod(shape) > _MOST_RANDOM_VALUES:
         raise InputError(f"--shape {sizes} has over {_MOST_RANDOM_VALUES:,} values. Use fewer.")
     return position, shape
-
-
-def _numbers(flag: str, text: str | None) -> Sequence[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise ConfigError(
-            f'{flag} takes numbers, as in 127.5 or 124,116,104, not "{text}".'
-        ) from None

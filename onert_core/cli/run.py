@@ -8,22 +8,25 @@ from typing import Annotated
 import typer
 
 from onert_core import config
-from onert_core.cli import common, feeding, outputs
+from onert_core.cli import common, outputs
 from onert_core.cli.destinations import check_destinations
 from onert_core.cli.explain import tally
+from onert_core.cli.feeding import ModelInputs
+from onert_core.cli.input_options import FileOptions, InputOptions
 from onert_core.cli.labels import find_labels
 from onert_core.config.source import SettingsSource
 from onert_core.dtypes import Array
 from onert_core.formats import read_model
 from onert_core.ir.graph import Value
-from onert_core.runtime.runner import Runner, entry_point
+from onert_core.runtime.runner import Runner
 from onert_core.util.files import write_npz
 from onert_core.util.wording import printable
 
 
 def run(
     model: common.ModelPath,
-    inputs: common.Inputs = None,
+    *,
+    chosen: InputOptions,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="OUT.npz", help="Save the outputs.")
     ] = None,
@@ -31,7 +34,6 @@ def run(
     select: common.Select = None,
     check: common.CheckWith = None,
     threads: common.Threads = None,
-    signature: common.SignatureName = None,
     isolate: common.Isolate = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Class names, one per line.")
@@ -41,30 +43,22 @@ def run(
         Path | None, typer.Option(metavar="FILE.npz", help="Save every tensor, for diff --dump.")
     ] = None,
     stream: common.Stream = False,
-    seed: common.Seed = 0,
-    shape: common.Shapes = None,
-    resize: common.ResizeMode = "stretch",
-    pixels: common.PixelScaling = None,
-    mean: common.Mean = None,
-    std: common.Std = None,
-    quantize: common.Quantize = False,
-    sample_rate: common.SampleRate = None,
+    files: FileOptions,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Run a model and summarise its outputs."""
     opened = read_model(model)
-    options = feeding.InputOptions(opened, signature, inputs, shape, seed)
-    check_destinations([(output, "npz"), (dump, "npz")], [model, labels, *options.files()])
+    inputs = ModelInputs(opened, chosen)
+    check_destinations([(output, "npz"), (dump, "npz")], [model, labels, *inputs.files()])
     common.trace_crashes()
-    graph, _, output_values = entry_point(opened, signature)
-    class_names = find_labels(model, labels, output_values)
-    options.print_signature()
-    loaded = options.load(feeding.preparation(resize, pixels, mean, std, quantize, sample_rate))
-    by_name = len(loaded.runs) > 1 or options.has_folder
+    class_names = find_labels(model, labels, inputs.outputs)
+    inputs.print_signature()
+    loaded = inputs.load(files.preparation())
+    by_name = len(loaded.runs) > 1 or inputs.has_folder
 
     saved: dict[str, Array] = {}
-    with options.advising_on_shapes():
-        runner = Runner(opened, backends, select, check, threads, signature, isolate=isolate)
+    with inputs.advising_on_shapes():
+        runner = Runner(opened, backends, select, check, threads, chosen.signature, isolate=isolate)
         for number, (name, arrays) in enumerate(zip(loaded.names, loaded.runs, strict=True)):
             if number and not stream:
                 runner.reset()
@@ -72,9 +66,9 @@ def run(
             results = runner.run(arrays)
             elapsed = common.duration(time.perf_counter() - started)
             print(f"{printable(name)}: ran in {elapsed}" if by_name else f"ran in {elapsed}")
-            for position, (value, array) in enumerate(zip(output_values, results, strict=True)):
+            for position, (value, array) in enumerate(zip(inputs.outputs, results, strict=True)):
                 outputs.print_output(position, value, array, class_names[position], top)
-            for key, array in zip(_keys(output_values), results, strict=True):
+            for key, array in zip(_keys(inputs.outputs), results, strict=True):
                 saved[f"{name}/{key}" if by_name else key] = array
     print(tally(runner.placement))
     if output:
@@ -85,7 +79,7 @@ def run(
 
         arguments = {"backends": backends, "select": select, "isolate": isolate}
         settings = config.resolve(SettingsSource.of(arguments, "the arguments"), opened.settings)
-        write_dump(dump, graph, settings.selector(), loaded.runs[0])
+        write_dump(dump, inputs.graph, settings.selector(), loaded.runs[0])
         print(f"wrote {dump}" + ", with the tensors of the first run" * (len(loaded.runs) > 1))
 
 

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from onert_core.cli import common, feeding
+from onert_core.cli import common
 from onert_core.cli.destinations import check_destinations
+from onert_core.cli.feeding import ModelInputs
+from onert_core.cli.input_options import InputOptions
 from onert_core.formats import read_model
-from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.files import write_atomically
 from onert_core.util.wording import printable
@@ -40,9 +41,9 @@ def show(
     opened = read_model(model)
     check_destinations([(html, "HTML")], [model, colour])
     with located(opened.source):
-        graph, inputs, outputs = entry_point(opened, signature)
-        shaped = feeding.InputOptions(opened, signature, None, shape, 0).shaped_values()
-        summary = summarise(graph, [value.shape for value in shaped])
+        inputs = ModelInputs(opened, InputOptions(signature=signature, shape=shape))
+        graph = inputs.graph
+        summary = summarise(graph, [value.shape for value in inputs.shaped_values()])
     marks = read_marks(colour, graph) if colour else {}
     print(printable(model.name))
     if opened.signatures:
@@ -51,7 +52,8 @@ def show(
             for name, entry in opened.signatures.items()
         )
         print(printable(f"signatures: {', '.join(names)}"))
-    print_summary(summary, [v.name for v in inputs], [v.name for v in outputs], common.console())
+    input_names, output_names = [v.name for v in inputs.values], [v.name for v in inputs.outputs]
+    print_summary(summary, input_names, output_names, common.console())
     if html:
         from onert_core.report.graph_page import graph_page
 

@@ -2,17 +2,18 @@
 
 import shlex
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from onert_core.cli import common, feeding
+from onert_core.cli import common
 from onert_core.cli.destinations import check_destinations, check_not_read
+from onert_core.cli.feeding import ModelInputs
+from onert_core.cli.input_options import FileOptions, SampleOptions
+from onert_core.cli.parsing import option_names
 from onert_core.formats import read_model
 from onert_core.runtime.feeds import bind
-from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.files import write_atomically
 from onert_core.util.wording import counted, printable
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_CASES = 200
 
-_FOR_A_MODEL = {"model", "inputs", "samples", "stream", "shape", "signature", "resize", "pixels"}
-_FOR_A_MODEL |= {"mean", "std", "quantize", "sample_rate"}
+_FOR_A_MODEL = {"model", "stream", *option_names(SampleOptions), *option_names(FileOptions)}
 _FOR_WRITING = {"out", "file_format", "seed"}
 _OPTIONS = {
     "--check": {"check", "exact", "json", "html"},
@@ -67,21 +67,10 @@ def vectors(
     exact: Annotated[bool, typer.Option("--exact", help="Require the expected bits.")] = False,
     json: common.JsonFile = None,
     html: common.HtmlFile = None,
-    inputs: common.Inputs = None,
-    samples: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Random inputs: 1, or 3 for a model with state."),
-    ] = None,
+    *,
+    chosen: SampleOptions,
     stream: common.Stream = False,
-    seed: common.Seed = 0,
-    shape: common.Shapes = None,
-    signature: common.SignatureName = None,
-    resize: common.ResizeMode = "stretch",
-    pixels: common.PixelScaling = None,
-    mean: common.Mean = None,
-    std: common.Std = None,
-    quantize: common.Quantize = False,
-    sample_rate: common.SampleRate = None,
+    files: FileOptions,
     config_file: common.ConfigFile = None,
 ) -> None:
     """Write test vectors for a device or a testbench, and judge the results that come back."""
@@ -102,29 +91,28 @@ def vectors(
         cells = sources.cells_of(ops or ())
         manifest = Manifest(", ".join(ops or ()), file_format, backend or DUMP, 1)
         with writing_vectors(out, manifest, file_format) as writer:
-            sources.add_generated_calls(writer.add, cells, cases, seed)
+            sources.add_generated_calls(writer.add, cells, cases, chosen.seed)
         _print_summary(manifest, out)
         return
 
-    if inputs and samples:
-        raise ConfigError("--samples counts random inputs, so it cannot go with -i.")
     opened = read_model(model)
-    options = feeding.InputOptions(opened, signature, inputs, shape, seed)
-    graph, declared, _ = entry_point(opened, signature)
-    how = feeding.preparation(resize, pixels, mean, std, quantize, sample_rate)
-    options.print_signature()
-    loaded = options.load(replace(how, guess_scaling=True), samples or default_samples(graph))
-    runs = [bind(declared, arrays) for arrays in loaded.runs]
+    inputs = ModelInputs(opened, chosen)
+    inputs.print_signature()
+    count = chosen.samples or default_samples(inputs.graph)
+    loaded = inputs.load(files.preparation(guess_scaling=True), count)
+    runs = [bind(inputs.values, arrays) for arrays in loaded.runs]
     if (out / MANIFEST).exists():
         earlier = [out / path for path in Manifest.read(out).checksums]
-        check_not_read(earlier, [model, *options.files()], "Give -o another folder.")
+        check_not_read(earlier, [model, *inputs.files()], "Give -o another folder.")
     manifest = Manifest(model.name, file_format, backend or DUMP, len(runs))
     with (
         writing_vectors(out, manifest, file_format) as writer,
-        options.advising_on_shapes(),
+        inputs.advising_on_shapes(),
         located(opened.source),
     ):
-        manifest.notes = sources.add_model_calls(writer.add, graph, runs, stream or not inputs)
+        manifest.notes = sources.add_model_calls(
+            writer.add, inputs.graph, runs, stream or not chosen.inputs
+        )
     _print_summary(manifest, out)
 
 

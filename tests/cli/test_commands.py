@@ -44,6 +44,13 @@ def test_one_flag_takes_several_inputs_in_their_order():
     assert command("run", "-i", "x.npy", "m.tflite", "-b", "cpu_numpy").status == 0
 
 
+def test_options_before_the_model_do_not_change_how_later_ones_are_read(folder):
+    (folder / "empty.toml").touch()
+    words = ["--config", "empty.toml", "run", "-b", "cpu_numpy", "m.tflite", "-i", "x.npy", "x.npy"]
+    assert command(*words).out.count("ran in") == 2
+    assert command("run", "-b", "cpu_numpy", "--isolate", "m.tflite").status == 0
+
+
 def test_run_uses_labels_that_are_packed_in_the_model():
     with zipfile.ZipFile("m.tflite", "a") as archive:
         archive.writestr("labels.txt", "ant\nbee\ncat\ndog\n")

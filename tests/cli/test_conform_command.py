@@ -62,6 +62,7 @@ def test_bad_usage_exits_2_and_names_the_cause(arguments, message):
         ("cpu_llvm --isolate --seed 1", True),
         ("cpu_llvm --isolate cpu_llvm", True),
         ("--isolate cpu_llvm", True),
+        ("--isolate cpu_llvm cpu_llvm", True),
     ],
 )
 def test_isolate_takes_a_name_or_none_as_in_other_commands(words, isolated, monkeypatch):
@@ -70,3 +71,11 @@ def test_isolate_takes_a_name_or_none_as_in_other_commands(words, isolated, monk
 
     monkeypatch.setattr("onert_core.verify.conformance.suite.conform", stop)
     assert f"cpu_llvm {isolated}" in command("conform", *words.split()).err
+
+
+def test_one_like_takes_several_models(monkeypatch):
+    def stop(backend, *_, like, **__):
+        raise oc.Error(" ".join([backend, *map(str, like)]))
+
+    monkeypatch.setattr("onert_core.verify.conformance.suite.conform", stop)
+    assert "cpu_llvm a b c" in command("conform", "cpu_llvm", "--like", "a", "b", "c").err
