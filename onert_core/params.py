@@ -83,6 +83,8 @@ class Params:
     """DEPTHWISE_CONV_2D: the output's channels divided by those of the input."""
     per_channel: int = 0
     """1 if the weights have a scale per channel. `multiplier` and `shift` are then 0."""
+    ties_to_even: int = 0
+    """1 in an ONNX model, which rounds ties to even. A kernel may round as LiteRT does anyway."""
     channels: int = 0
     """The length of `multipliers` and `shifts`."""
     multipliers: tuple[int, ...] = ()
@@ -111,6 +113,8 @@ def applicable_params(node: Node) -> _Found:
     if not node.outputs or node.is_composite:
         return {}
     found = _bounds(node) | _offsets(node) | _window(node)
+    if (quantization := node.outputs[0].quantization) and quantization.ties_to_even:
+        found["ties_to_even"] = 1
     if node.op in _RESCALINGS and {"input_offset", "output_offset"} <= found.keys():
         found |= _RESCALINGS[node.op](node)
     return found

@@ -122,6 +122,8 @@ typedef struct {
     int32_t depth_multiplier;
     /* 1 if the weights have a scale per channel. `multiplier` and `shift` are then 0. */
     int32_t per_channel;
+    /* 1 in an ONNX model, which rounds ties to even. A kernel may round as LiteRT does anyway. */
+    int32_t ties_to_even;
     /* The length of `multipliers` and `shifts`. */
     int32_t channels;
     /* Quantized ops with weights: one for each output channel, even if all are equal. */
@@ -221,7 +223,7 @@ typedef struct { int32_t count; float values[32]; } oc_floats;
 
 /* OC_LAYOUT is a checksum of the generated parts. The host refuses a build that has another. */
 /* Generated: options. `make generate` rewrites this part. */
-#define OC_LAYOUT 0xC3BBCB88u
+#define OC_LAYOUT 0x4DDD61FAu
 
 enum {
     OC_ACTIVATION_NONE, OC_ACTIVATION_RELU, OC_ACTIVATION_RELU_N1_TO_1, OC_ACTIVATION_RELU6,
