@@ -26,6 +26,10 @@ from onert_core.verify.vectors.c_header import case_header
 from onert_core.verify.vectors.vector import Vector
 
 _MOST_VALUES_IN_C = 1 << 20
+_OTHER_ROUNDING = (
+    "In the ONNX model, ties round to even. This file cannot say so, and the test misses a fault "
+    "that depends on it."
+)
 
 _TEST = '''\
 """Fails for as long as the backend gets the model in this folder wrong."""
@@ -141,6 +145,12 @@ def folder_name(*parts: object) -> str:
     return re.sub(r"[^a-z0-9]+", "_", "_".join(map(str, parts)).lower()).strip("_")[:100]
 
 
+def loses_its_rounding(graph: Graph) -> bool:
+    """Whether an op rounds ties to even, as in an ONNX model, but its own file cannot say so."""
+    scales = (value.quantization for node in graph.nodes for value in node.outputs)
+    return native_format(graph) != "onnx" and any(one and one.ties_to_even for one in scales)
+
+
 def _declaring(backend: str, declared: Declarations | None, graph: Graph) -> str:
     arguments = declaring_arguments(backend, declared, graph.nodes) if declared else {}
     return "".join(f"\n        {name}={value!r}," for name, value in arguments.items())
@@ -155,6 +165,8 @@ def _write(
     fields: dict[str, Any],
 ) -> Path:
     graph = _with_plain_names(graph)
+    if loses_its_rounding(graph):
+        summary += f"\n{_OTHER_ROUNDING}"
     suffix, name = native_format(graph), folder_name(folder.name)
     write_atomically(folder / f"model.{suffix}", write_model(graph))
     named = zip((*graph.inputs, *graph.outputs), arrays, strict=False)

@@ -1,12 +1,14 @@
 """Turn the failures that a diff found into repros."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from onert_core.dtypes import Array
+from onert_core.formats import read_model, write_model
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.plugin.backend import Backend
@@ -19,7 +21,13 @@ from onert_core.verify.diff.dump_judge import DumpJudge
 from onert_core.verify.diff.onnx_nodes import OnnxNodes, onnx_key
 from onert_core.verify.findings import OpFinding, RunFinding
 from onert_core.verify.fused import RunVerdict
-from onert_core.verify.repro import folder_name, write_c_header, write_dump_repro, write_repro
+from onert_core.verify.repro import (
+    folder_name,
+    loses_its_rounding,
+    write_c_header,
+    write_dump_repro,
+    write_repro,
+)
 from onert_core.verify.shrink_node import shrink
 
 # Each crash costs a new worker process, and each hang the whole timeout.
@@ -54,6 +62,7 @@ def save_ops(
                 smallest = _case(*shrink(outer.node, outer.inputs, body_fails, tries))
                 case = smallest if onnx.fails_as_a_file(backend, *smallest) else case
                 break
+        case = _keeping_ties(case, backend, onnx)
         folder = root / folder_name(backend.name, f"op{finding.label}", finding.op)
         summary = f"Cut from {call.node}: {finding.summary}"
         finding.repro = _save(folder, case, backend, reference, summary, finding.verdict)
@@ -75,8 +84,21 @@ def save_run(
         for calls in onnx.around(run.graph.nodes)
     )
     case = next((one for one in outer_cases if onnx.fails_as_a_file(backend, *one)), own_case)
+    case = _keeping_ties(case, backend, onnx)
     folder = root / folder_name(backend.name, finding.label)
     finding.repro = _save(folder, case, backend, reference, run.summary, run.verdict)
+
+
+def _keeping_ties(case: _Case, backend: Backend, onnx: OnnxNodes) -> _Case:
+    """The case as ONNX's QDQ groups, if it fails only when ties round to even."""
+    graph, feeds = case
+    if not loses_its_rounding(graph) or onnx.fails_as_a_file(backend, graph, feeds):
+        return case
+    with suppress(Error):
+        as_onnx = read_model(write_model(graph, "onnx")).main
+        if onnx.fails_as_a_file(backend, as_onnx, feeds):
+            return as_onnx, feeds
+    return case
 
 
 def _case(node: Node, inputs: Sequence[Any]) -> _Case:

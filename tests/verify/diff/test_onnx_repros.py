@@ -1,6 +1,7 @@
 """Failures in an ONNX model are blamed on its nodes, and saved as `.onnx` files."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,10 @@ import onnx
 import pytest
 
 import onert_core as oc
+from onert_core.formats import Model
+from onert_core.params import params_of
 from support import onnx_text
+from support.faulty import node_of
 
 WEIGHTS = ", ".join(map(str, np.linspace(-1, 1, 4 * 2 * 9).round(3)))
 MODEL = onnx_text.parse(f"""g(float[1, 2, 6, 6] x) => (float[1, 4, 6, 6] y)
@@ -65,3 +69,22 @@ def test_saturated_partial_sums_are_named_only_where_they_explain_the_result(cod
     (wrong,) = report.backends["npu"].ops
     assert wrong.verdict == "wrong"
     assert ("saturated 16-bit partial sums" in " ".join(wrong.fault.patterns)) == is_named
+
+
+@pytest.mark.parametrize(("needs_ties", "file"), [(True, "model.onnx"), (False, "model.tflite")])
+def test_an_op_that_no_onnx_node_holds_keeps_the_rounding_that_it_fails_on(
+    needs_ties, file, tmp_path
+):
+    scales = replace(oc.Quantization.of(0.5), ties_to_even=True)
+    a, b = (oc.Value.of("qint8", [8], scales, name=name) for name in "ab")
+    graph = oc.Graph.cut([node_of("ADD", a, b, quantization=scales)])
+    backend = oc.Backend("npu")
+
+    @backend.kernel("ADD")
+    def add(node):
+        right, is_wrong = oc.kernel_for(node), params_of(node).ties_to_even or not needs_ties
+        return lambda *codes: right(*codes) ^ np.int8(16 * is_wrong)
+
+    (wrong,) = oc.diff(Model(graph), [backend], repro=tmp_path).backends["npu"].ops
+    folder = Path(wrong.repro)
+    assert oc.diff(folder / file, [backend], inputs=folder / "inputs.npz").exit_status == 1
