@@ -107,6 +107,8 @@ def tune(
         plans = search(opened, chosen.signature, names, arrays, settings.threads, progress)
     rows = [(plan.title, duration(plan.seconds), len(plan.select)) for plan in plans]
     common.print_table(("placement", "time", "rules"), rows, numeric="time,rules")
+    for warning in plans[0].warnings:
+        common.complain("warning", warning)
     write_atomically(output, plans[0].to_toml(model.name, settings.threads))
     print(f"wrote {output}; use it with --config {output}")
 

@@ -9,23 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from onert_core import config
 from onert_core.config.select import Selector
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Model, Node, Value
-from onert_core.judge import judge
+from onert_core.judge.judgement import Judge
 from onert_core.judge.real import DEFINITION
 from onert_core.measure import clock
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Hints
 from onert_core.runtime.backends import resolve
+from onert_core.runtime.declared import with_declarations
 from onert_core.runtime.executor import Executor
+from onert_core.runtime.judges import Judges
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.runtime.steps import place, prepare
 from onert_core.spec.nodes import make_node
 from onert_core.spec.pattern import Pattern
 from onert_core.util import versions
 from onert_core.util.errors import Error, Unsupported
-from onert_core.util.wording import printable
+from onert_core.util.wording import counted, printable
 
 _SECONDS_PER_OP = 0.003
 _SECONDS_PER_PLAN = 0.2
@@ -40,6 +43,8 @@ class Cost:
     """Its time when the node before it is on the same backend."""
     crossing: float
     """The extra time to enter and leave the backend, when the node before it is on another."""
+    is_approximate: bool = False
+    """Whether its result is legal only by what the backend declares, such as float16."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,15 @@ class Candidate:
     backends: list[str]
     select: dict[str, str]
     seconds: float
+    approximate: Mapping[str, int]
+    """For each backend, how many of its ops are legal only by its declarations."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{name} gets {counted(count, 'op')} on which it is only as accurate as it declares."
+            for name, count in self.approximate.items()
+        ]
 
     def to_toml(self, model: str, threads: int) -> str:
         import tomli_w
@@ -62,8 +76,8 @@ class Candidate:
         if self.select:
             table["select"] = self.select
         time = f"{self.seconds * 1e6:,.1f} us"
-        comment = f"# The fastest placement found for {printable(model)}: {time}.\n"
-        return comment + tomli_w.dumps(table)
+        comments = [f"The fastest placement found for {model}: {time}.", *self.warnings]
+        return "".join(f"# {printable(line)}\n" for line in comments) + tomli_w.dumps(table)
 
 
 def tune(
@@ -78,10 +92,12 @@ def tune(
 
     One placement comes from the time of each op alone. Those times miss what fusion gains, so for
     each backend there is also a placement that gives it every op that it can run.
-    A backend whose result for an op is wrong does not get that op.
+    A backend does not get an op on which it is wrong, by the op's contract and its declarations.
     """
     graph = entry_point(model, signature)[0]
-    costs = _measure_ops(graph, backends, arrays, threads, progress)
+    settings = config.resolve(package=model.settings)
+    declared = [with_declarations(resolve(name), settings) for name in backends]
+    costs = _measure_ops(graph, declared, arrays, threads, progress)
     pinned = _ops_of_claimed_composites(graph, backends, costs)
     candidates = {
         f"{name} wherever it can": [
@@ -102,7 +118,9 @@ def tune(
         rules = select | {"*": ",".join(order)}
         with Runner(model, order, rules, False, threads, signature) as runner:
             seconds = clock.best(partial(runner.run, list(arrays)), _SECONDS_PER_PLAN)
-        plans.append(Candidate(title, order, select, seconds))
+        rows = zip(chosen, costs.values(), strict=True)
+        approximate = Counter(name for name, row in rows if row[name].is_approximate)
+        plans.append(Candidate(title, order, select, seconds, approximate))
     return sorted(plans, key=lambda plan: plan.seconds)
 
 
@@ -144,50 +162,54 @@ def _ops_of_claimed_composites(
 
 def _measure_ops(
     graph: Graph,
-    backends: Sequence[str],
+    backends: Sequence[Backend],
     arrays: Sequence[Array],
     threads: int,
     progress: Callable[[int, int], None],
 ) -> dict[str, dict[str, Cost]]:
     """For each node, under its `select` key, its cost on each backend that gets it right."""
-    resolved, hints = [resolve(name) for name in backends], Hints(threads=threads)
+    names, hints = [backend.name for backend in backends], Hints(threads=threads)
+    judges = {backend: Judges(backend.declarations) for backend in backends}
     costs: dict[str, dict[str, Cost]] = {}
     count = sum(len(part.nodes) for part in graph.with_bodies())
 
     def observe(node: Node, _: str, inputs: Sequence[Any], results: Sequence[Array]) -> Any:
         key = str(Pattern(node=(node.subgraph, node.index)))
         if key not in costs and node.options.reads_data and Graph.cut([node]).inputs:
-            found = {b.name: _cost(b, node, inputs, results, hints) for b in resolved}
+            standard = Judge(node, inputs, results)
+            found = {b.name: _cost(b, judges[b], standard, hints) for b in backends}
             costs[key] = {name: cost for name, cost in found.items() if cost}
             if not costs[key]:
                 raise Unsupported(
-                    f"{node}: none of {', '.join(backends)} runs it correctly. Add -b {DEFINITION}."
+                    f"{node}: none of {', '.join(names)} runs it correctly. Add -b {DEFINITION}."
                 )
             progress(len(costs), count)
         return results
 
-    Executor(graph, Selector([DEFINITION, *backends]), Hints(), observe).run(arrays)
+    Executor(graph, Selector([DEFINITION, *names]), Hints(), observe).run(arrays)
     return costs
 
 
-def _cost(
-    backend: Backend, node: Node, inputs: Sequence[Any], expected: Sequence[Array], hints: Hints
-) -> Cost | None:
+def _cost(backend: Backend, judges: Judges, standard: Judge, hints: Hints) -> Cost | None:
+    """The cost of the call that `standard` judges, or None if the backend fails on it."""
+    node, inputs, expected = standard.probe.node, standard.probe.inputs, standard.probe.reference
     graph, given = Graph.cut([node]), dict(zip(node.inputs, inputs, strict=True))
     feeds = [given[value] for value in graph.inputs]
     try:
         compiled = prepare(backend, graph, hints)
-        if judge(node, inputs, expected, compiled(*feeds)).verdict.failed:
+        results, judge = compiled(*feeds), judges.adapt(standard)
+        if judge(results).verdict.failed:
             return None
+        is_approximate = judge is not standard and standard(results).verdict.failed
         alone = clock.best(lambda: compiled(*feeds), _SECONDS_PER_OP)
         joins_runs = place(backend, node, hints).kernel is None
     except Error:
         return None
     if not joins_runs:
-        return Cost(alone, 0.0)
+        return Cost(alone, 0.0, is_approximate)
     per_call, per_byte = _crossing_rates(backend)
     crossing = min(alone, per_call + per_byte * sum(a.nbytes for a in (*feeds, *expected)))
-    return Cost(alone - crossing, crossing)
+    return Cost(alone - crossing, crossing, is_approximate)
 
 
 @cache

@@ -1,9 +1,13 @@
+from functools import partial
+
 import numpy as np
+import pytest
 
 import onert_core as oc
 from onert_core.formats import read_model
 from onert_core.measure.tune import Cost, cheapest_path, tune
-from support import add_then_maximum, needs
+from onert_core.plugin import registry
+from support import add_then_maximum, fed, model_bytes, needs, node
 from support.composites import rms_norms
 
 
@@ -31,3 +35,16 @@ def test_a_tuned_placement_does_not_use_a_fused_kernel_that_was_not_judged():
     model, arrays = read_model(rms_norms()), [np.ones((3, 64), np.float32)]
     (best,) = tune(model, None, ["litert"], arrays, 1, lambda done, total: None)
     assert oc.Runner(model, best.backends, best.select).placement[1].backend == "core"
+
+
+def test_a_backend_is_judged_by_its_declarations_and_the_file_says_so(monkeypatch):
+    npu = oc.Backend("npu")
+    npu.kernel("TANH")(lambda node: lambda x: np.tanh(x) + np.float32(0.01))
+    model = read_model(model_bytes([node("TANH", fed("float32", [4]))]))
+    search = partial(tune, model, None, ["npu"], [np.ones(4, np.float32)], 1, lambda *_: None)
+    monkeypatch.setitem(registry.current().backends, "npu", npu)
+    with pytest.raises(oc.Unsupported, match="none of npu runs it correctly"):
+        search()
+    npu.declare("TANH", max_error=0.02)
+    (plan,) = search()
+    assert "# npu gets 1 op on which it is only as accurate as it declares." in plan.to_toml("m", 1)
