@@ -13,6 +13,7 @@ import numpy as np
 
 from onert_core import Array
 from onert_cpu_llvm.emit import (
+    F16,
     F32,
     F64,
     I8,
@@ -20,6 +21,8 @@ from onert_cpu_llvm.emit import (
     I32,
     I64,
     U8,
+    U16,
+    U32,
     Expr,
     Pointer,
     Type,
@@ -29,6 +32,11 @@ from onert_cpu_llvm.emit import (
     fma,
 )
 from onert_cpu_llvm.target import Target
+
+BFLOAT16 = U16
+"""As the stored type of float weights, it holds the upper half of each float32."""
+
+_SAMPLE = 1024
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,15 @@ class Dot:
     def factors(self, weights: Pointer, channels: int) -> Expr:
         """Load the weights of one step, and widen them if they are stored in a narrower type."""
         factors = weights.load(channels * self.depth)
+        if self.weight == BFLOAT16:
+            return (factors.to(U32) << 16).bitcast(F32)
         return factors.to(self.element) if self.widens else factors
+
+    def stored(self, weights: Array) -> Array:
+        """The weights in their stored type, which must hold them exactly."""
+        if self.weight == BFLOAT16:
+            return (_float_bits(weights) >> 16).astype(np.uint16)
+        return weights.astype(self.weight.dtype, copy=False)
 
     @property
     def widens(self) -> bool:
@@ -144,7 +160,19 @@ def fits_bytes(weights: Array) -> bool:
     return bool(weights.min() >= -128 and weights.max() <= 127)
 
 
+def narrowest_float(weights: Array, target: Target) -> Type:
+    """The smallest type that holds all these weights exactly. Most LLMs are trained in bfloat16."""
+    parts = weights.flat[:_SAMPLE], weights  # a sample rules most weights out quickly
+    if not any(np.bitwise_or.reduce(_float_bits(part), axis=None) & 0xFFFF for part in parts):
+        return BFLOAT16
+    return F16 if all(fits_halves(part, target) for part in parts) else F32
+
+
 def fits_halves(weights: Array, target: Target) -> bool:
     """Whether the weights are exact in float16, and the target converts float16 quickly."""
     with np.errstate(over="ignore"):
         return target.family != "portable" and np.array_equal(weights.astype(np.float16), weights)
+
+
+def _float_bits(weights: Array) -> Array:
+    return weights.astype(np.float32, copy=False).view(np.uint32)

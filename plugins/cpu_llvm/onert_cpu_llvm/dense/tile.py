@@ -105,14 +105,14 @@ def pack(weights: Array, terms: Terms, dot: Dot, tile: Tile) -> Array:
         terms.taps.count,
         terms.words(dot) * dot.depth,
     )
-    padded = weights.reshape(matrices, channels, -1, terms.run)
+    padded = dot.stored(weights).reshape(matrices, channels, -1, terms.run)
     if padded.shape != shape:
         padded, given = np.zeros(shape, dot.weight.dtype), padded
         padded[:, :channels, :, : terms.run] = given
     # One step of a channel moves as one word, which is several times faster.
     size = dot.depth * dot.weight.size
     word = np.dtype(f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
-    source = np.ascontiguousarray(padded, dot.weight.dtype).reshape(*shape[:2], -1).view(word)
+    source = np.ascontiguousarray(padded).reshape(*shape[:2], -1).view(word)
     packed, steps = np.empty_like(source), source.shape[2]
     whole = shape[1] - shape[1] % tile.width
     for part, width in ((slice(whole), tile.width), (slice(whole, None), shape[1] - whole)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.buffer import Ref, round_up
-from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, fits_halves
+from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, narrowest_float
 from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
@@ -20,7 +20,7 @@ from onert_cpu_llvm.dense.rules import (
     RoundTwiceFast,
     RoundWide,
 )
-from onert_cpu_llvm.emit import F16, F32, I8, I16, I32, U8, Type
+from onert_cpu_llvm.emit import F32, I8, I16, I32, U8, Type
 from onert_cpu_llvm.lowering import Lowering, Site
 from onert_cpu_llvm.numerics.activations import result_limits
 from onert_cpu_llvm.target import Target
@@ -87,8 +87,7 @@ class WeightedSum(Lowering):
         few_rows = 2 if self.weights.size < _MANY_WEIGHTS else 8 if self.is_float else 16
         narrow = self.is_constant and rows <= few_rows
         if self.is_float:
-            halves = narrow and fits_halves(self.centered_weights(), target)
-            return Dot(weight=F16 if halves else F32)
+            return Dot(weight=narrowest_float(self.centered_weights(), target) if narrow else F32)
         if self.x.dtype == np.int16:
             kind = Pairs if self.sums_fit_32_bits() else LongPairs
             return kind(weight=I8 if narrow and fits_bytes(self.centered_weights()) else I16)

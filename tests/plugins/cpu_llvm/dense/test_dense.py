@@ -11,6 +11,7 @@ from onert_core.judge import judge
 from onert_cpu_llvm import compiler
 from onert_cpu_llvm.target import NAMES, host_target, runnable_names
 from support import constant, fed, model_bytes, node
+from support.compiled import Net
 from support.weighted import random_array, weighted_sum
 
 SETS = [name if name in runnable_names() else f"{name}-emulated" for name in NAMES]
@@ -93,6 +94,18 @@ def test_large_weights_are_read_in_streams_with_some_channels_left_over(each_set
 
 def test_weights_that_fit_float16_lose_nothing(each_set):
     assert_right(weighted_sum(FC, "float16", (1, 45), (35, 45)))
+
+
+@pytest.mark.parametrize("last_bits", [0, 1 << 15])
+def test_weights_that_fit_bfloat16_are_stored_in_half_the_bytes(each_set, last_bits):
+    bits = np.random.default_rng(2).integers(0x0100, 0x7F00, (37, 45), np.uint32) << 16
+    bits[::2] |= 1 << 31
+    bits[-1, -1] |= last_bits
+    net, weights = Net(), bits.view(np.float32)
+    net(FC, fed("float32", (1, 45)), constant(weights))
+    assert (len(net.plan().constants) < weights.nbytes) == (last_bits == 0)
+    (got,) = oc.Runner(net.model(), backends=["cpu_llvm"]).run([np.eye(45, dtype="f4")[-1:]])
+    np.testing.assert_array_equal(got[0], weights[:, -1])
 
 
 @pytest.mark.parametrize(("rows", "units", "block_size"), [(1, 150, 32), (7, 21, 64), (1, 523, 48)])
