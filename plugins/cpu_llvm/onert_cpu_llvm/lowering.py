@@ -128,6 +128,9 @@ class Lowering(ABC):
     joins_inputs: ClassVar[bool] = False
     """Whether to allocate its result early, so that its `parts` are computed directly into it."""
 
+    joined: Sequence[Node] = ()
+    """If it computes several of the graph's nodes at once, those nodes. It then has no bands."""
+
     def __init__(self, node: Node) -> None:
         """Raise `Decline` for an unsupported node. Keep it cheap: it runs on cache hits too."""
         self.node = node

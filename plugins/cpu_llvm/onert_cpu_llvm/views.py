@@ -34,6 +34,12 @@ def permute(ref: Ref, axes: Sequence[int]) -> Ref:
     return ref.viewed(pick_axes(ref.buffer, axes))
 
 
+def transposed(ref: Ref) -> Ref:
+    """Swap the last two axes."""
+    *others, rows, columns = axes_of(ref)
+    return strided(ref, *others, columns, rows)
+
+
 def take(ref: Ref, ranges: Sequence[range]) -> Ref:
     """The elements at these positions along each axis."""
     window = ref.window([each.start for each in ranges], [len(each) for each in ranges])

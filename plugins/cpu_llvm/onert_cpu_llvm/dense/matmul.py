@@ -15,7 +15,7 @@ from onert_cpu_llvm.dense.rules import OutputRule, RoundOnce, RoundTwice, RoundW
 from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
 from onert_cpu_llvm.lowering import Site, lowers
 from onert_cpu_llvm.target import Target
-from onert_cpu_llvm.views import axes_of, reshape, strided
+from onert_cpu_llvm.views import axes_of, reshape, strided, transposed
 
 
 class _RowProduct(WeightedSum):
@@ -88,13 +88,13 @@ class BatchMatMul(_RowProduct):
         is_shared = math.prod(self.weights.shape[:-2]) == 1
         dot = self.choose_dot(site.target, self.out.size // channels if is_shared else rows)
         x = site.read(self.x, slack=not self.is_float)
-        x, results = self.operands(site, dot, _transposed(x) if self.options.adj_x else x)
+        x, results = self.operands(site, dot, transposed(x) if self.options.adj_x else x)
         x = x.viewed(x.buffer.broadcast((*batch, *x.buffer.shape[-2:])))
 
         weights: Array | Ref
         if self.weights.data is None:
             weights = site.find(self.weights)
-            weights = weights if self.options.adj_y else _transposed(weights)
+            weights = weights if self.options.adj_y else transposed(weights)
             weights = strided(weights, *axes_of(weights)[-2 if is_shared else 0 :])
         else:
             weights = self.centered_weights()
@@ -102,8 +102,3 @@ class BatchMatMul(_RowProduct):
             weights = weights.reshape(weights.shape[-2 if is_shared else 0 :])
         results = Results(results.refs, 0 if is_shared else len(batch))
         multiply(site, self, dot, ProductOperands(x, 0, weights, results))
-
-
-def _transposed(ref: Ref) -> Ref:
-    *others, rows, columns = axes_of(ref)
-    return strided(ref, *others, columns, rows)

@@ -19,28 +19,27 @@ _LIBRARY_SIZES = range(512, 32 << 10)  # the byte counts for memcpy; larger copi
 
 def copy(site: Site, source: Ref, destination: Ref) -> None:
     old, new = coalesce([as_bits(source.buffer), as_bits(destination.buffer)])
-    *outer, last = range(len(old.shape))
-    along = [axis for axis in outer if old.strides[axis] == 1]
     size = old.size * old.itemsize
     if old.strides == new.strides == (1,) and size in _LIBRARY_SIZES:
         site.call(_Memcpy(), source, destination, site.constant(np.array(size, np.int64)))
-    elif along and new.strides[last] == 1 and old.strides[last] not in (0, 1):
-        order = [*(axis for axis in outer if axis != along[0]), along[0], last]
-        old, new = pick_axes(old, order), pick_axes(new, order)
-        site.call(
-            (_Interleave if _Interleave.suits(old, new) else _TransposeRoutine)(old, new),
-            source,
-            destination,
-        )
     else:
-        site.call(Sweep((old,), (new,)), source, destination)
+        site.call(_copier(old, new), source, destination)
 
 
 def copy_block(old: Buffer, new: Buffer, source: Pointer, destination: Pointer) -> None:
     """Emit a copy inside another routine."""
-    old, new = coalesce([old, new])
-    sweep = Sweep((old,), (new,))
-    sweep.emit([source, destination], source, 0, sweep.work)
+    routine = _copier(*coalesce([old, new]))
+    routine.emit([source, destination], source, 0, routine.work)
+
+
+def _copier(old: Buffer, new: Buffer) -> Routine:
+    *outer, last = range(len(old.shape))
+    along = [axis for axis in outer if old.strides[axis] == 1]
+    if not along or new.strides[last] != 1 or old.strides[last] in (0, 1):
+        return Sweep((old,), (new,))
+    order = [*(axis for axis in outer if axis != along[0]), along[0], last]
+    old, new = pick_axes(old, order), pick_axes(new, order)
+    return (_Interleave if _Interleave.suits(old, new) else _TransposeRoutine)(old, new)
 
 
 def as_bits(buffer: Buffer) -> Buffer:

@@ -44,9 +44,10 @@ def exp(x: Expr) -> Expr:
     return (rest + 1.0) * _two_to(half) * _two_to(power - half)
 
 
-def exp_of_negative(x: Expr) -> Expr:
-    """exp(x) for x <= 0, with results below 2^-126.5 flushed to 0."""
-    lifted, r = _lifted(maximum(_ZERO_POWER, x), _ROUNDER + 127)  # 2^n's exponent field
+def exp_of_negative(x: Expr, halvings: int = 0) -> Expr:
+    """exp(x) / 2^halvings for x <= 0, with results below 2^-126.5 flushed to 0."""
+    x = maximum(_ZERO_POWER + halvings * math.log(2), x)
+    lifted, r = _lifted(x, _ROUNDER + 127 - halvings)  # 2^n's exponent field
     return _polynomial(r, _exp_coefficients()) * (lifted.bitcast(I32) << 23).bitcast(F32)
 
 

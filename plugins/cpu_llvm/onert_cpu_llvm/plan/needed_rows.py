@@ -42,6 +42,8 @@ def needed_rows(lowering: Lowering, rows: range) -> InputRows | None:
     x, out, axis = node.inputs[0], node.outputs[0], row_axis(node.outputs[0])
     if len(node.outputs) > 1 or axis == out.rank or not all(v.size for v in node.inputs if v):
         return None
+    if lowering.joined:
+        return None
     if isinstance(lowering, Elementwise):
         is_plain = all(shape == value.shape for value, shape in lowering.operands)
         return _broadcast(node, rows) if is_plain and not _has_channel_scales(node) else None

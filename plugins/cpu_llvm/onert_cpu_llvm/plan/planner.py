@@ -14,6 +14,7 @@ from onert_cpu_llvm.loops.chain import ChainEpilogue, lower_chain, lower_epilogu
 from onert_cpu_llvm.loops.copying import copy
 from onert_cpu_llvm.loops.sweep import Sweep
 from onert_cpu_llvm.lowering import Lowering, Routine
+from onert_cpu_llvm.plan.attention import join_attention
 from onert_cpu_llvm.plan.calls import CallPlan, CallRecorder, Label
 from onert_cpu_llvm.plan.choose_bands import in_bands
 from onert_cpu_llvm.plan.destinations import (
@@ -81,7 +82,7 @@ class _CallPlanner:
         self.max_loop_turns = hints.max_loop_turns
         self.epilogue: ChainEpilogue | None = None
         self.epilogue_refs: Sequence[Ref] = ()
-        whole = fuse(graph, [*map(context.lowering_of, graph.nodes)])
+        whole = fuse(graph, join_attention(graph, [*map(context.lowering_of, graph.nodes)]))
         self._origins = dict(in_bands(graph, whole, self.target, self.threads))
         self._groups = fuse(graph, list(self._origins))
         self._places = Places(graph, self._groups, inputs, outputs)
@@ -97,7 +98,8 @@ class _CallPlanner:
         positions = self._context.positions
         for group in self._places.each_group():
             if any(value.size for value in group.results):
-                self._nodes = [positions[self._origins[member]] for member in group.members]
+                nodes = (member.joined or [self._origins[member]] for member in group.members)
+                self._nodes = [positions[node] for each in nodes for node in each]
                 self._lower(group)
         self._nodes = self._outer_nodes
         self._copy_at_once([(self.find(value), ref) for value, ref in self._places.late_outputs])
