@@ -65,11 +65,6 @@ def recorded_inputs(calls: Sequence[RecordedCall]) -> dict[Value, Array]:
     return {v: array for c in calls for v, array in zip(c.node.inputs, c.inputs, strict=True) if v}
 
 
-def op_key(node: Node) -> tuple[int, ...]:
-    """Identify an op of a model, whatever shapes it is specialised for."""
-    return node.key
-
-
 def blank_finding(node: Node) -> OpFinding:
     name = node.outputs[0].name if node.outputs else ""
     quantized = any(value.kind in QUANTIZED_KINDS for value in node.outputs)

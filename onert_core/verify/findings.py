@@ -45,6 +45,11 @@ class OpFinding:
     """If the backend raised an error, that error's symptom. Campaigns group failures by it."""
 
     @property
+    def key(self) -> tuple[int, ...]:
+        """The `Node.key` of its op."""
+        return (self.subgraph, self.index, *self.origin_key)
+
+    @property
     def source(self) -> str:
         """What follows the op in a message: its node's name, and the composite that it lies in."""
         name = f' "{name_tail(self.node_name)}"' if self.node_name else ""
@@ -53,8 +58,7 @@ class OpFinding:
     @property
     def label(self) -> str:
         """`12`, or `1:12` in subgraph 1, or `3/1:12` if that is the body of the composite 3."""
-        key = (self.subgraph, self.index, *self.origin_key)
-        places = reversed(list(zip(key[::2], key[1::2], strict=True)))
+        places = reversed(list(zip(self.key[::2], self.key[1::2], strict=True)))
         return "/".join(f"{part}:{index}" if part else str(index) for part, index in places)
 
 
@@ -129,9 +133,7 @@ class BackendFindings:
         """The index of the first op that is wrong, or that ends a wrong run."""
         ends = [(run.subgraph, run.ops[-1]) for run in self.runs if run.verdict is Verdict.WRONG]
         wrong = [
-            (op.index, *op.origin_key)[-1]
-            for op in self.ops
-            if op.verdict is Verdict.WRONG or (op.subgraph, op.index, *op.origin_key)[-2:] in ends
+            op.key[-1] for op in self.ops if op.verdict is Verdict.WRONG or op.key[-2:] in ends
         ]
         return next(iter([*wrong, *(index for _, index in ends)]), None)
 

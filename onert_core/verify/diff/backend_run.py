@@ -17,7 +17,7 @@ from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import Replayer
 from onert_core.util.errors import Decline, Error, InputError, Misbehaved
 from onert_core.verify import second_call
-from onert_core.verify.calls import RecordedCall, RunNode, op_key
+from onert_core.verify.calls import RecordedCall, RunNode
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.fused import RunJudge, RunVerdict
 from onert_core.verify.uses import Uses
@@ -91,7 +91,7 @@ class BackendRun:
         """A copy of the backend that declines each op on which it gave no result."""
         with_results = (key for key, op in self.collector.ops.items() if op.calls)
         return _RestrictedBackend(
-            self.backend, set(with_results) - set(map(op_key, self._failed_nodes))
+            self.backend, set(with_results) - {node.key for node in self._failed_nodes}
         )
 
     def _run_alone(self, call: RecordedCall) -> Sequence[Array] | None:
@@ -182,7 +182,7 @@ class BackendRun:
     def _close_run(self) -> None:
         nodes, feeds = tuple(self._open_run), self._run_feeds
         self._open_run, self._run_feeds, self._run_results = {}, {}, set()
-        key = tuple(map(op_key, nodes))
+        key = tuple(node.key for node in nodes)
         known = self.runs[key][0].verdict if key in self.runs else None
         # In a loop, only the first iteration is checked as a fused run.
         if len(nodes) < 2 or nodes in self._runs_of_sample or (known and known.failed):
@@ -208,9 +208,9 @@ class _RestrictedBackend(Backend):
         return self._inner.claims(op, dtype)
 
     def claims_whole(self, node: Node) -> bool:
-        return op_key(node) in self._ops
+        return node.key in self._ops
 
     def accept(self, node: Node, hints: Hints) -> Kernel | None:
-        if op_key(node) not in self._ops:
+        if node.key not in self._ops:
             raise Decline("it gave no result for this op alone")
         return self._inner.accept(node, hints)

@@ -11,7 +11,7 @@ from onert_core.judge.judgement import Judge
 from onert_core.judge.rules import RuleTally, has_rule
 from onert_core.numerics.rules import rule_name
 from onert_core.util.errors import Error
-from onert_core.verify.calls import RecordedCall, blank_finding, op_key
+from onert_core.verify.calls import RecordedCall, blank_finding
 from onert_core.verify.diff.drift import range_share
 from onert_core.verify.diff.reviews import Reviews
 from onert_core.verify.findings import OpFinding
@@ -28,9 +28,9 @@ class Collector:
         self._rules: defaultdict[tuple[int, ...], RuleTally] = defaultdict(RuleTally)
 
     def finding(self, node: Node) -> OpFinding:
-        if op_key(node) not in self.ops:
-            self.ops[op_key(node)] = blank_finding(node)
-        return self.ops[op_key(node)]
+        if node.key not in self.ops:
+            self.ops[node.key] = blank_finding(node)
+        return self.ops[node.key]
 
     def add_results(self, call: RecordedCall, judge: Judge, results: Sequence[Array]) -> Verdict:
         """Judge the results of one call, and record the verdict."""
@@ -46,7 +46,7 @@ class Collector:
         elif finding.verdict is Verdict.ROUNDING and has_rule(call.node):
             # A rule must also reproduce the calls on which the backend and the reference agree.
             for found in judgement.comparisons or judge.audit().comparisons:
-                self._rules[op_key(call.node)].add(judge.probe, found)
+                self._rules[call.node.key].add(judge.probe, found)
         return judgement.verdict
 
     def add_judgement(self, call: RecordedCall, judge: Judge, judgement: Judgement) -> OpFinding:
@@ -89,5 +89,5 @@ class Collector:
             return False
         finding.verdict, finding.summary, finding.symptom = verdict, summary, symptom
         if verdict.failed:
-            self.failures[op_key(call.node)] = call
+            self.failures[call.node.key] = call
         return True

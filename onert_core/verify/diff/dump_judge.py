@@ -13,7 +13,7 @@ from onert_core.judge.compare import identical
 from onert_core.runtime.judges import Judges
 from onert_core.util.errors import Decline, InputError
 from onert_core.util.wording import printable
-from onert_core.verify.calls import RecordedCall, RunNode, chain, op_key, recorded_inputs
+from onert_core.verify.calls import RecordedCall, RunNode, chain, recorded_inputs
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.diff.dump import Dump, stored_results, subgraph_of
 from onert_core.verify.fused import RunVerdict
@@ -161,7 +161,7 @@ class DumpJudge:
             return
         self.collector.add_results(RecordedCall(node, inputs, right), judge, results)
         if verdict.failed:
-            self.failed_in.setdefault(op_key(node), self.dumps[self._sample])
+            self.failed_in.setdefault(node.key, self.dumps[self._sample])
 
     def _allow_for_drift(
         self,
@@ -207,7 +207,7 @@ class DumpJudge:
         return any(np.any(allowed.unspecified) for judge in judges for allowed in judge.allowed)
 
     def _add_run(self, calls: Sequence[RecordedCall], run: RunVerdict) -> None:
-        key = tuple(op_key(call.node) for call in calls)
+        key = tuple(call.node.key for call in calls)
         known = self.runs.get(key)
         if known is None or run.verdict.severity > known.verdict.severity:
             # Only a repro needs the tensors.

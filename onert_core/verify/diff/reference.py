@@ -16,7 +16,7 @@ from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import prepare
 from onert_core.util.errors import BackendError, Decline
-from onert_core.verify.calls import RecordedCall, op_key, stream_calls
+from onert_core.verify.calls import RecordedCall, stream_calls
 from onert_core.verify.diff.collector import Collector
 from onert_core.verify.findings import OpFinding
 from onert_core.verify.uses import Uses
@@ -71,7 +71,7 @@ class Reference:
     def replay(self, node: Node, inputs: Sequence[Any]) -> Sequence[Array]:
         """Compute a node's right results on other inputs."""
         try:
-            return (self._definition if op_key(node) in self._replaced else self._own)(node, inputs)
+            return (self._definition if node.key in self._replaced else self._own)(node, inputs)
         except Decline:
             return self._definition(node, inputs)
 
@@ -128,13 +128,13 @@ class Reference:
                 outputs, ran_on = self._own(node, inputs), self.backend.name
             except (Decline, BackendError) as error:
                 self.collector.add_error(RecordedCall(node, inputs, outputs), error)
-                self._replaced.add(op_key(node))
+                self._replaced.add(node.key)
         if ran_on == self.backend.name:
             audit, judge = audit_reference(node, inputs, outputs, ran_on)
             outputs = judge.probe.reference
             self.collector.add_judgement(RecordedCall(node, inputs, outputs), judge, audit)
             if audit.verdict.failed:
-                self._replaced.add(op_key(node))
+                self._replaced.add(node.key)
         else:
             judge = Judge(node, inputs, outputs)
         call = RecordedCall(node, inputs, outputs)

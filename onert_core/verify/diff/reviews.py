@@ -30,7 +30,7 @@ class Reviews:
         found.goldens = sorted({d.plain_keywords.get("equals", "") for d in declarations} - {""})
         for op in found.ops:
             if op.verdict is Verdict.ROUNDING:
-                op.rule = self._rules.get((op.subgraph, op.index, *op.origin_key), op.rule)
+                op.rule = self._rules.get(op.key, op.rule)
         suggested = []
         for (name, dtype), review in self._reviews.items():
             ops = [op for op in found.ops if (op.op, op.dtype) == (name, dtype) and op.calls]

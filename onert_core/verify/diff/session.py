@@ -22,7 +22,7 @@ from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import STRICT
 from onert_core.util.errors import BackendError, Decline, InputError, ModelError
 from onert_core.verify import second_call
-from onert_core.verify.calls import RecordedCall, op_key
+from onert_core.verify.calls import RecordedCall
 from onert_core.verify.diff import repros as diff_repros
 from onert_core.verify.diff.backend_run import BackendRun
 from onert_core.verify.diff.drift import add_output
@@ -59,7 +59,7 @@ class DiffSession:
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
         # The passes may remove or merge the ops of a composite, so it counts as one op.
         counted = (node for node in nodes if node.is_composite or not node.options.run_by_core)
-        self._ops = {op_key(node) for node in counted if not node.origin}
+        self._ops = {node.key for node in counted if not node.origin}
         self._seen: set[tuple[int, ...]] = set()
         self._expected: list[Sequence[Array]] = []
         self._max_loop_turns = max_loop_turns
@@ -126,7 +126,7 @@ class DiffSession:
             backend_run.finish(call, on_other_data)
         if self._dump_judge:
             self._dump_judge.add(call)
-        self._seen |= self._ops & {op_key(call.node)[-2:]}
+        self._seen |= self._ops & {call.node.key[-2:]}
         self._report_progress()
 
     def _passes(self, backend: Backend, graph: Graph, feeds: Sequence[Array]) -> bool:
@@ -268,7 +268,7 @@ class DiffSession:
                 f"{reference.backend.name} declined, the first of them op {declined[0].label}."
             )
         reached = {key[-2:] for key in reference.collector.ops}
-        main = {op_key(node) for node in self._graph.nodes}
+        main = {node.key for node in self._graph.nodes}
         if unreached := len(self._ops - reached - main):
             notes.append(f"{unreached} ops lie in branches that these inputs do not reach.")
         return notes
