@@ -15,9 +15,9 @@ from typing import Any
 
 from onert_core import config
 from onert_core.campaign.file import Campaign
-from onert_core.judge.real import DEFINITION
 from onert_core.plugin import hooks, registry
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.definition import DEFINITION
 from onert_core.util.errors import Error, Unsupported
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.suite import Suite

@@ -10,7 +10,7 @@ from onert_core.config.numerics import Numerics
 from onert_core.config.source import split_list
 from onert_core.inputs import Preparation
 from onert_core.inputs.preparation import PIXEL_SCALINGS, Resize
-from onert_core.judge.real import DEFINITION
+from onert_core.plugin.definition import DEFINITION
 from onert_core.util.errors import ConfigError, located
 from onert_core.util.versions import CAMPAIGN_FILE, check_format
 from onert_core.util.wording import suggestion

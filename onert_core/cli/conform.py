@@ -7,7 +7,7 @@ import typer
 
 from onert_core.cli import common
 from onert_core.cli.destinations import check_destinations
-from onert_core.judge.real import DEFINITION
+from onert_core.plugin.definition import DEFINITION
 from onert_core.util.errors import ConfigError
 from onert_core.util.files import write_atomically
 

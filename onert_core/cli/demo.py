@@ -12,8 +12,8 @@ from onert_core.cli.explain import print_placement
 from onert_core.config.select import DEFAULT_ORDER
 from onert_core.demo import MODEL, faulty
 from onert_core.inputs import random_inputs
-from onert_core.judge.real import DEFINITION
 from onert_core.measure import clock
+from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.runner import Runner
 from onert_core.runtime.scope import use
 from onert_core.util.errors import Mismatch

@@ -11,7 +11,7 @@ from onert_core.cli.destinations import check_destinations
 from onert_core.cli.feeding import ModelInputs
 from onert_core.cli.input_options import FileOptions, SampleOptions
 from onert_core.formats import read_model
-from onert_core.judge.real import DEFINITION
+from onert_core.plugin.definition import DEFINITION
 from onert_core.util.errors import ConfigError
 from onert_core.util.files import write_atomically
 

@@ -12,8 +12,9 @@ from onert_core.ir.graph import Node
 from onert_core.judge.blocks import allowed_in_blocks
 from onert_core.judge.compare import Comparison, compare, identical, is_denormal
 from onert_core.judge.composite import BodyContract
-from onert_core.judge.real import DEFINITION, RealProbe, run_definition
+from onert_core.judge.real import RealProbe, run_definition
 from onert_core.judge.verdict import Verdict
+from onert_core.plugin.definition import DEFINITION
 from onert_core.util.errors import Error, Unsupported
 from onert_core.util.wording import printable
 

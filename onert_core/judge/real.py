@@ -12,8 +12,7 @@ from onert_core.dtypes import Array, DType, is_float, read_only
 from onert_core.ir.float_format import FloatFormat
 from onert_core.ir.graph import Node, Value
 from onert_core.numerics import STANDARD, Arithmetic
-from onert_core.plugin.definition import DEFINITION as DEFINITION
-from onert_core.plugin.definition import definition
+from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.spec.op import operands
 from onert_core.util.errors import Unsupported
 

@@ -14,10 +14,10 @@ from onert_core.config.select import Selector
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Model, Node, Value
 from onert_core.judge.judgement import Judge
-from onert_core.judge.real import DEFINITION
 from onert_core.measure import clock
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Hints
+from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.declared import with_declarations
 from onert_core.runtime.executor import Executor

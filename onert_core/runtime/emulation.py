@@ -13,11 +13,12 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Node
 from onert_core.judge.contracts import declared_contract
 from onert_core.judge.precision import converted
-from onert_core.judge.real import DEFINITION, RealProbe
+from onert_core.judge.real import RealProbe
 from onert_core.numerics import Arithmetic, Declarations
 from onert_core.numerics.rules import SHORT_SUM
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend, Kernel
+from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.backends import resolve
 from onert_core.runtime.declared import with_declarations
 from onert_core.runtime.kernels import kernel_for

@@ -9,9 +9,8 @@ from onert_core.config.select import Selector
 from onert_core.dtypes import Array
 from onert_core.formats import ModelSource, read_model
 from onert_core.ir.graph import Node
-from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend, Hints
-from onert_core.plugin.definition import definition
+from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.feeds import bind
 from onert_core.util.files import read_npz

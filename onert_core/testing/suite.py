@@ -11,8 +11,8 @@ import pytest
 from onert_core.config.numerics import Numerics
 from onert_core.formats import ModelSource
 from onert_core.judge import Verdict
-from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.definition import DEFINITION
 from onert_core.verify.conformance.cells import Cell
 from onert_core.verify.conformance.results import GRAPHS, CellResult
 from onert_core.verify.conformance.suite import Suite

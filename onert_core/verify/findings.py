@@ -6,8 +6,8 @@ from typing import Any
 
 from onert_core.ir.graph import Graph
 from onert_core.judge.fault import Fault
-from onert_core.judge.real import DEFINITION
 from onert_core.judge.verdict import Verdict, worst
+from onert_core.plugin.definition import DEFINITION
 from onert_core.util import versions
 from onert_core.util.names import name_tail
 

@@ -8,10 +8,10 @@ from typing import Any
 from onert_core.config.numerics import Numerics
 from onert_core.formats import ModelSource
 from onert_core.judge import Verdict
-from onert_core.judge.real import DEFINITION
 from onert_core.judge.review import DeclarationReview
 from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.isolation.proxy import has_compiler
 from onert_core.util.errors import ConfigError
 from onert_core.verify.backends import resolve_backends

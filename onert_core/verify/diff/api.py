@@ -12,8 +12,8 @@ from onert_core.formats import ModelSource, read_model
 from onert_core.inputs import Preparation, load_inputs, random_inputs
 from onert_core.ir.graph import Graph, Model, Value
 from onert_core.ir.metadata import InputMetadata
-from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend
+from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.declared import DUMP, exactly, with_declarations
 from onert_core.runtime.feeds import bind
 from onert_core.runtime.runner import entry_point

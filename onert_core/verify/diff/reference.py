@@ -9,9 +9,8 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge, audit_reference
-from onert_core.judge.real import DEFINITION
 from onert_core.plugin.backend import Backend, Configure, Hints, Kernel
-from onert_core.plugin.definition import definition
+from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.replay import Replayer
 from onert_core.runtime.steps import prepare

@@ -11,11 +11,10 @@ from onert_core.dtypes import QUANTIZED_KINDS, Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge
-from onert_core.judge.real import DEFINITION
 from onert_core.numerics import Declarations
 from onert_core.passes import mark_origins
 from onert_core.plugin.backend import Backend
-from onert_core.plugin.definition import definition
+from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.declared import DUMP
 from onert_core.runtime.executor import Executor
 from onert_core.runtime.judges import Judges

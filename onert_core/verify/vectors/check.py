@@ -10,7 +10,7 @@ from onert_core.ir.origin import Origin
 from onert_core.judge import Verdict
 from onert_core.judge.declared import GoldenJudge
 from onert_core.judge.judgement import Judge
-from onert_core.judge.real import DEFINITION
+from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.judges import Judges
 from onert_core.util.errors import InputError
 from onert_core.util.wording import counted
