@@ -1,13 +1,11 @@
 """Repeat every call of the reference on one backend, and judge the results."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 from onert_core.dtypes import Array
-from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
+from onert_core.ir.graph import Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.compare import identical
 from onert_core.judge.fault import describe_fault
@@ -19,14 +17,11 @@ from onert_core.util.errors import Decline, Error, InputError, Misbehaved
 from onert_core.verify import second_call
 from onert_core.verify.calls import RecordedCall, RunNode
 from onert_core.verify.diff.collector import Collector
-from onert_core.verify.fused import RunJudge, RunVerdict
+from onert_core.verify.diff.fused_runs import FusedRuns
 from onert_core.verify.uses import Uses
 
 OtherData: TypeAlias = Callable[[], tuple[RecordedCall, Judge] | None]
 """Gives the reference's call of the same node on other data, with its judge."""
-
-_THOROUGH_SAMPLES = 3
-"""On later samples, a run's windows are judged only if its outputs differ from op by op."""
 
 
 class BackendRun:
@@ -35,22 +30,15 @@ class BackendRun:
     def __init__(self, backend: Backend, uses: Uses, reference: RunNode) -> None:
         self.backend = backend
         self.collector = Collector()
-        self.runs: dict[tuple[tuple[int, ...], ...], list[RunVerdict]] = {}
         self._alone = Replayer(backend)
         self._judges = Judges(backend.declarations)
         self._reference = reference
-        self._judge_run = RunJudge(backend, uses, self._alone, reference)
+        self.fused = FusedRuns(backend, uses, self._alone, reference)
         self._failed_nodes: set[Node] = set()
         self._taken_whole: set[tuple[int, ...]] = set()
         self._drifted: dict[Value, Array] = {}
-        self._uses = uses
-        self._open_run: dict[Node, None] = {}
-        self._run_feeds: dict[Value, Array] = {}
-        self._run_results: set[Value] = set()
-        self._times_judged = Counter[tuple[Node, ...]]()
         self._called: set[Node] = set()
         self._unfinished: dict[Node, tuple[Sequence[Array] | None, Verdict | None]] = {}
-        self._runs_of_sample: set[tuple[Node, ...]] = set()
 
     def add(self, call: RecordedCall, judge: Judge) -> None:
         node = call.node
@@ -75,7 +63,7 @@ class BackendRun:
             self._called.add(call.node)
             verdict = self._call_again(call, results, other) or verdict
         self._follow_drift(call, None if call.node in self._failed_nodes else results)
-        self._extend_run(call, verdict)
+        self.fused.add(call, verdict)
 
     def forget(self, values: Iterable[Value]) -> None:
         """Free the drifted copies of values that have had their last use."""
@@ -83,9 +71,8 @@ class BackendRun:
             self._drifted.pop(value, None)
 
     def end_sample(self) -> None:
-        self._close_run()
+        self.fused.end_sample()
         self._drifted.clear()
-        self._runs_of_sample.clear()
 
     def restricted(self) -> Backend:
         """A copy of the backend that declines each op on which it gave no result."""
@@ -159,44 +146,6 @@ class BackendRun:
                 self._failed_nodes.add(call.node)
                 self.collector.add_error(RecordedCall(call.node, inputs, call.outputs), error)
             return None
-
-    def _extend_run(self, call: RecordedCall, verdict: Verdict | None) -> None:
-        node = call.node
-        if self.backend.compiler is None or not Graph.cut([node]).inputs:
-            return
-        first = next(iter(self._open_run), node)
-        fusable = (
-            verdict in (Verdict.IDENTICAL, Verdict.ROUNDING)
-            and self.backend.kernel_of(node) is None
-            and not any(UNKNOWN in value.shape for value in node.outputs)
-        )
-        if not fusable or node in self._open_run or not self._uses.are_together(node, first):
-            self._close_run()
-        if fusable:
-            self._open_run[node] = None
-            for value, array in zip(node.inputs, call.inputs, strict=True):
-                if value and value not in self._run_results:
-                    self._run_feeds[value] = array
-            self._run_results.update(node.outputs)
-
-    def _close_run(self) -> None:
-        nodes, feeds = tuple(self._open_run), self._run_feeds
-        self._open_run, self._run_feeds, self._run_results = {}, {}, set()
-        key = tuple(node.key for node in nodes)
-        known = self.runs[key][0].verdict if key in self.runs else None
-        # In a loop, only the first iteration is checked as a fused run.
-        if len(nodes) < 2 or nodes in self._runs_of_sample or (known and known.failed):
-            return
-        self._runs_of_sample.add(nodes)
-        self._times_judged[nodes] += 1
-        found = self._judge_run(
-            nodes, feeds, thorough=self._times_judged[nodes] <= _THOROUGH_SAMPLES
-        )
-        if known is None or found[0].verdict.severity > known.severity:
-            # Only a repro needs the inputs.
-            self.runs[key] = [
-                run if run.verdict.failed else replace(run, feeds={}) for run in found
-            ]
 
 
 class _RestrictedBackend(Backend):

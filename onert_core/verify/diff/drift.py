@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onert_core.dtypes import Array, is_float
+from onert_core.dtypes import QUANTIZED_KINDS, Array, is_float
+from onert_core.ir.graph import Value
 from onert_core.judge.compare import equal, identical
 from onert_core.verify.distance import Distance, distances
 from onert_core.verify.findings import OutputDrift
@@ -20,6 +21,10 @@ def range_share(results: Sequence[Array], reference: Sequence[Array]) -> float:
             largest = Distance.between(got, wanted).largest
             shares.append(1.0 if largest >= (span := _span(wanted)) else largest / span)
     return max(shares)
+
+
+def blank_drifts(outputs: Sequence[Value]) -> list[OutputDrift]:
+    return [OutputDrift(v.name, "steps" if v.kind in QUANTIZED_KINDS else "") for v in outputs]
 
 
 def add_output(drift: OutputDrift, sample: int, got: Array, reference: Array) -> None:

@@ -1,13 +1,11 @@
 """One diff in progress: the reference, and everything that is compared with it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
-from itertools import chain
 from pathlib import Path
 
 from onert_core.config.select import Selector
-from onert_core.dtypes import QUANTIZED_KINDS, Array
+from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.judge import Verdict
 from onert_core.judge.judgement import Judge
@@ -17,20 +15,18 @@ from onert_core.plugin.backend import Backend
 from onert_core.plugin.definition import DEFINITION, definition
 from onert_core.runtime.declared import DUMP
 from onert_core.runtime.executor import Executor
-from onert_core.runtime.judges import Judges
 from onert_core.runtime.replay import STRICT
 from onert_core.util.errors import BackendError, Decline, InputError, ModelError
 from onert_core.verify import second_call
 from onert_core.verify.calls import RecordedCall
 from onert_core.verify.diff import repros as diff_repros
 from onert_core.verify.diff.backend_run import BackendRun
-from onert_core.verify.diff.drift import add_output
+from onert_core.verify.diff.drift import add_output, blank_drifts
 from onert_core.verify.diff.dump import Dump
-from onert_core.verify.diff.dump_judge import DumpJudge
-from onert_core.verify.diff.dump_outputs import OutputJudge, has_state
+from onert_core.verify.diff.dump_run import DumpRun
 from onert_core.verify.diff.onnx_nodes import OnnxNodes
 from onert_core.verify.diff.reference import Reference
-from onert_core.verify.findings import BackendFindings, DiffReport, OutputDrift, RunFinding
+from onert_core.verify.findings import BackendFindings, DiffReport, RunFinding
 
 
 class DiffSession:
@@ -52,7 +48,7 @@ class DiffSession:
         stream: bool,
         dumps_declare: Declarations,
     ) -> None:
-        self._stream, self._dumps_judges = stream, Judges(dumps_declare)
+        self._stream = stream
         graph = mark_origins(graph)
         self._graph, self._samples, self._progress = graph, samples, progress
         nodes = (node for part in graph.with_bodies() for node in part.nodes)
@@ -72,8 +68,9 @@ class DiffSession:
             BackendRun(backend, self._reference.uses, self._reference.replay)
             for backend in backends
         ]
-        replay = self._reference.replay
-        self._dump_judge = DumpJudge(dumps, graph, replay, self._dumps_judges) if dumps else None
+        self._dump_run = (
+            DumpRun(dumps, graph, self._reference, dumps_declare, max_loop_turns) if dumps else None
+        )
 
     def run(self, model: str, outputs: Sequence[Value], repro: Path | None) -> DiffReport:
         for sample, arrays in enumerate(self._samples):
@@ -82,16 +79,16 @@ class DiffSession:
             expected = [array.copy() for array in self._reference.run(arrays)]
             for backend_run in self._backend_runs:
                 backend_run.end_sample()
-            if self._dump_judge:
-                self._dump_judge.end_sample()
+            if self._dump_run:
+                self._dump_run.judge.end_sample()
             self._expected.append(expected)
             self._seen.clear()
             self._report_progress()
         found = {
             run.backend.name: self._conclude(run, outputs, repro) for run in self._backend_runs
         }
-        if self._dump_judge:
-            found[DUMP] = self._conclude_dumps(self._dump_judge, outputs, repro)
+        if self._dump_run:
+            found[DUMP] = self._dump_run.conclude(self._samples, self._expected, outputs, repro)
         reference = self._reference
         if repro and reference.backend.name != DEFINITION:
             diff_repros.save_ops(
@@ -123,8 +120,8 @@ class DiffSession:
 
         for backend_run in self._backend_runs:
             backend_run.finish(call, on_other_data)
-        if self._dump_judge:
-            self._dump_judge.add(call)
+        if self._dump_run:
+            self._dump_run.judge.add(call)
         self._seen |= self._ops & {call.node.key[-2:]}
         self._report_progress()
 
@@ -151,7 +148,7 @@ class DiffSession:
     ) -> BackendFindings:
         found = BackendFindings(backend_run.collector.close())
         reference = self._reference
-        for run in chain.from_iterable(backend_run.runs.values()):
+        for run in backend_run.fused.verdicts:
             finding = RunFinding.of(run.graph, run.verdict, run.summary, run.symptom)
             found.runs.append(finding)
             if repro and run.verdict.failed:
@@ -183,7 +180,7 @@ class DiffSession:
         if loops and found.verdict is Verdict.WRONG:
             found.notes.append("It was not run end to end: with a wrong op, a loop may never end.")
             return
-        drifts = _drifts(outputs)
+        drifts = blank_drifts(outputs)
         try:
             selector = Selector([backend_run.restricted(), *self._reference.backends])
             executor = Executor(self._graph, selector, STRICT, max_loop_turns=self._max_loop_turns)
@@ -200,65 +197,6 @@ class DiffSession:
         else:
             found.outputs = drifts
 
-    def _conclude_dumps(
-        self, judged: DumpJudge, outputs: Sequence[Value], repro: Path | None
-    ) -> BackendFindings:
-        found = BackendFindings(judged.collector.close())
-        for key, run in judged.runs.items():
-            finding = RunFinding.of(run.graph, run.verdict, run.summary)
-            found.runs.append(finding)
-            if repro and run.verdict.failed:
-                diff_repros.save_captured_run(repro, judged, key, finding)
-        drifts = _drifts(outputs)
-        for sample, dump in enumerate(judged.dumps):
-            self._judge_outputs(found, dump, sample, bool(judged.undecided))
-            for drift, value, expected in zip(drifts, outputs, self._expected[sample], strict=True):
-                if (captured := dump.get(replace(value, shape=expected.shape))) is not None:
-                    add_output(drift, sample, captured, expected)
-        found.outputs = [drift for drift in drifts if drift.size]
-        if unknown := list(dict.fromkeys(key for dump in judged.dumps for key in dump.unknown)):
-            found.notes.append(
-                f'{len(unknown)} keys, such as "{unknown[0]}", name no tensor that the '
-                "model computes, and were left out."
-            )
-        if judged.undecided:
-            found.undecided |= any(judged.undecided.values())
-            found.notes.append(
-                f"Not judged in every run: op {', '.join(map(str, judged.undecided))}. The result "
-                "differs, but depends on state or another value that the dump does not hold."
-            )
-        if repro:
-            diff_repros.save_captured_ops(repro, judged)
-        judged.collector.reviews.conclude(found, DUMP, judged.judges.declarations)
-        return found
-
-    def _judge_outputs(
-        self, found: BackendFindings, dump: Dump, sample: int, undecided: bool
-    ) -> None:
-        """Judge a dump's outputs from its inputs, where no op's contract has covered them."""
-        graph, expected = self._graph, self._expected[sample]
-        core_ops = [n for n in graph.nodes if n.options.run_by_core and not n.is_composite]
-        unjudged = {value for node in core_ops for value in node.outputs}
-        # Another state can explain any output, so then only those that no op covers count.
-        covers_all = not has_state(graph) and (undecided or core_ops)
-        pairs = enumerate(zip(graph.outputs, expected, strict=True))
-        wanted = {
-            at: replace(v, shape=a.shape) for at, (v, a) in pairs if covers_all or v in unjudged
-        }
-        captured = {at: a for at, value in wanted.items() if (a := dump.get(value)) is not None}
-        if not captured or found.verdict.failed:
-            return
-        judge = OutputJudge(graph, self._reference, self._max_loop_turns, self._dumps_judges)
-        verdict, summary = judge(self._samples[sample], expected, captured)
-        if verdict is Verdict.DECLINED:
-            found.undecided = True
-            found.notes.append(
-                f"Run {sample} was not judged. Its outputs differ, but depend on state or on an "
-                f"unspecified result: {summary}."
-            )
-        else:
-            found.runs.append(RunFinding.of(graph, verdict, summary))
-
     def _notes(self) -> list[str]:
         reference, notes = self._reference, []
         if declined := reference.declined:
@@ -271,7 +209,3 @@ class DiffSession:
         if unreached := len(self._ops - reached - main):
             notes.append(f"{unreached} ops lie in branches that these inputs do not reach.")
         return notes
-
-
-def _drifts(outputs: Sequence[Value]) -> list[OutputDrift]:
-    return [OutputDrift(v.name, "steps" if v.kind in QUANTIZED_KINDS else "") for v in outputs]
