@@ -85,6 +85,22 @@ class Compiler(BasicCompiler, Protocol):
         """Optional. How many multiply-adds of this node dtype one core can do in a second."""
         return None
 
+    def direct_call(
+        self,
+        compiled: Compiled,
+        state: dict[Any, Array],
+        loads: Sequence[Any],
+        stores: Sequence[Any],
+    ) -> Callable[..., list[Array] | None] | None:
+        """Optional. Wrap a result of `compile` in the steps that take a microsecond in Python.
+
+        The function gets the caller's objects unchecked, and adds `state[key]` for each key in
+        `loads`. It returns None unless all are plain arrays just as `compiled` takes them.
+        Otherwise it runs, moves the last results to `state` under the keys in `stores`, and
+        returns a list of the others.
+        """
+        return None
+
     def updates_in_place(self) -> bool | None:
         """Optional. True if `compile` takes graphs with `state`, as `carry` makes them.
 

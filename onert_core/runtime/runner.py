@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn, Self
 
-from numpy import ndarray
-
 from onert_core import config
 from onert_core.config.check import Check
 from onert_core.config.source import SettingsSource
@@ -63,9 +61,8 @@ class Runner:
         self.signatures = tuple(opened.signatures)
         self._lock = fork_safe(threading.Lock())
         plain = all(value.dtype != STRING and not value.bits for value in self.inputs)
-        self._direct = self._session.direct if plain else None
+        self._direct = self._session.checked_direct() if plain else None
         self._names = list(dict.fromkeys(value.name for value in self.inputs))
-        self._layouts = [(value.shape, value.dtype) for value in self.inputs]
 
     @property
     def placement(self) -> list[Placement]:
@@ -79,26 +76,15 @@ class Runner:
         """
         # The smallest models run in microseconds. So arrays that need no conversion go straight
         # to the compiled code, and only the others go through `bind`.
-        direct, layouts = self._direct, self._layouts
-        arrays = inputs if type(inputs) is list else self._listed(inputs)
-        if direct is not None and len(arrays) == len(layouts):
-            position = 0
-            for array in arrays:
-                shape, dtype = layouts[position]
-                if type(array) is not ndarray:
-                    break
-                if array.dtype is not dtype and array.dtype != dtype:  # `is` is the faster test
-                    break
-                flags = array.flags
-                if array.shape != shape or not (flags.c_contiguous and flags.aligned):
-                    break
-                position += 1  # noqa: SIM113  (enumerate is slower)
-            else:
-                try:
-                    with self._lock:
-                        return [*direct(*arrays)]
-                except Exception as error:
-                    raise self._blame(error)  # noqa: B904  (blame sets the cause)
+        if (direct := self._direct) is not None:
+            arrays = inputs if type(inputs) is list else self._listed(inputs)
+            try:
+                with self._lock:
+                    results = direct(*arrays)
+            except Exception as error:
+                raise self._blame(error)  # noqa: B904  (blame sets the cause)
+            if results is not None:
+                return results
         with located(self._source), self._lock:
             try:
                 session, (others, contents) = self._open_session(), self._carry.split(inputs)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import Any
+
+from numpy import ndarray
 
 from onert_core.config import Settings
 from onert_core.dtypes import Array, Shape
@@ -50,6 +53,7 @@ class Session:
         self.step: Step | None = None
         self.direct: Callable[..., Sequence[Array]] | None = None
         """Runs canonical arrays of the declared shapes in one compiled call, made by `step`."""
+        self._first, self._inputs = first, graph.inputs
         self._shapes = [value.shape for value in graph.inputs]
         # Another session that shares the state could give it shapes that were not compiled for.
         shares_state = state is not None and first and (first.loads or first.stores)
@@ -72,6 +76,18 @@ class Session:
                 raise self.step.blame(error)  # noqa: B904  (blame sets the cause)
         return [result.copy() for result in self._next_executor().run(arrays)]
 
+    def checked_direct(self) -> Callable[..., list[Array] | None] | None:
+        """Like `direct`, for any objects. It gives None for those that need converting."""
+        stage, step = self._first, self.step
+        if not (self.direct and stage and step):
+            return None
+        abilities, native = step.backend.abilities, None
+        if abilities and step.is_compiled:
+            native = abilities.direct_call(
+                step.run, self.state.arrays, [*stage.loads], [*stage.stores]
+            )
+        return native or _checking(self.direct, self._inputs)
+
     def result_shapes(self, shapes: Sequence[Shape]) -> dict[Value, Shape]:
         """The outputs' shapes for inputs of these shapes, where those alone decide them."""
         return self._plain.result_shapes(shapes)
@@ -86,6 +102,25 @@ class Session:
         due = self._credit >= 0 and self._sample > 0
         self._credit += self._sample - due
         return self._checked if due else self._plain
+
+
+def _checking(
+    direct: Callable[..., Sequence[Array]], inputs: Sequence[Value]
+) -> Callable[..., list[Array] | None]:
+    layouts = [(value.shape, value.dtype) for value in inputs]
+
+    def run(*arrays: Any) -> list[Array] | None:
+        if len(arrays) != len(layouts):
+            return None
+        for array, layout in zip(arrays, layouts):  # noqa: B905  (strict costs time here)
+            if type(array) is not ndarray or (array.shape, array.dtype) != layout:
+                return None
+            flags = array.flags
+            if not (flags.c_contiguous and flags.aligned):
+                return None
+        return [*direct(*arrays)]
+
+    return run
 
 
 def _direct_call(stage: Stage, state: State, outputs: int) -> Callable[..., Sequence[Array]] | None:

@@ -38,6 +38,8 @@ class Step:
     graph: Graph
     backend: Backend
     blames_itself: bool = False
+    is_compiled: bool = False
+    """Whether `run` is just what the backend's compiler returned."""
 
     def blame(self, error: BaseException) -> Error:
         nodes = self.graph.nodes
@@ -132,7 +134,8 @@ def compile_step(
         # An input that must be copied to be aligned cannot be updated in place.
         can_update = alignment == 1 and backend.abilities and backend.abilities.updates_in_place()
         if not (pairs and can_update):
-            return Step(aligning(backend.compiler.compile(graph, hints), alignment), graph, backend)
+            aligned = aligning(backend.compiler.compile(graph, hints), alignment)
+            return Step(aligned, graph, backend, is_compiled=alignment == 1)
         returned = tuple(value for value in graph.outputs if value not in pairs)
         state = tuple((before, after) for after, before in pairs.items())
         compiled = backend.compiler.compile(replace(graph, outputs=returned, state=state), hints)

@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from onert_core import Array, Compiled, Compiler, Decline, Graph, Hints, Node, i
 from onert_cpu_llvm.fingerprint import fingerprint
 from onert_cpu_llvm.native import cache, stored
 from onert_cpu_llvm.native.cores import usable_cores
-from onert_cpu_llvm.native.executable import load, profile
+from onert_cpu_llvm.native.executable import direct_call, load, profile
 from onert_cpu_llvm.native.linker import link
 from onert_cpu_llvm.native.pool import MAX_THREADS
 from onert_cpu_llvm.native.weights import Keeper
@@ -52,6 +52,15 @@ class LlvmCompiler(Compiler):
         self, compiled: Compiled, inputs: Sequence[Array]
     ) -> list[tuple[tuple[Node, ...], float]]:
         return profile(compiled, inputs)
+
+    def direct_call(
+        self,
+        compiled: Compiled,
+        state: dict[Any, Array],
+        loads: Sequence[Any],
+        stores: Sequence[Any],
+    ) -> Callable[..., list[Array] | None] | None:
+        return direct_call(compiled, state, loads, stores)
 
     def updates_in_place(self) -> bool:
         return True

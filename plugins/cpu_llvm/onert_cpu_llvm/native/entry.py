@@ -30,6 +30,7 @@ from onert_cpu_llvm.emit import (
 )
 from onert_cpu_llvm.native import pool
 from onert_cpu_llvm.native.cache import cached
+from onert_cpu_llvm.native.direct import define_direct
 from onert_cpu_llvm.native.linker import link
 from onert_cpu_llvm.native.numpy_api import DATA_WORD, new_like_array
 from onert_cpu_llvm.native.records import CallRecord, PatchRecord, Record, RunRecord
@@ -43,6 +44,8 @@ _SIGNAL_INTERVAL_NS = 100_000_000  # a check needs the GIL, for which it may wai
 class Runtime(NamedTuple):
     run: Callable[..., Any]
     """Takes a NumPy array that holds a `RunRecord`, followed by the inputs. Returns the outputs."""
+    run_address: int
+    direct: Callable[..., Any]
     pool: int
     new_like: int
 
@@ -59,10 +62,12 @@ class _MethodDef(ctypes.Structure):
 @cache
 def runtime() -> Runtime:
     key = repr(("entry", host_identity("plain"), sys.version, DATA_WORD))
-    address, owner = link([cached(key, _compile)], ["run"])["run"]
+    functions = link([cached(key, _compile)], ["run", "direct"])
+    address, owner = functions["run"]
     # It is never unloaded: workers may be running it while the interpreter exits.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
-    return Runtime(as_builtin("run", address), pool.allocate(), new_like_array())
+    direct = as_builtin("direct", functions["direct"].address)
+    return Runtime(as_builtin("run", address), address, direct, pool.allocate(), new_like_array())
 
 
 def as_builtin(name: str, address: int) -> Callable[..., Any]:
@@ -88,6 +93,7 @@ def _compile() -> bytes:
 def _generate(target: Target) -> Module:
     module = Module(target)
     pool.define_worker(module)
+    define_direct(module)
     with module.function("run", I64, Pointer(I64), I64, returns=I64) as (_, arguments, count):
         run = Record(RunRecord, array_data(arguments[0]))
         with when((count - 1).ne(run["input_count"])):

@@ -2,16 +2,17 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from onert_core import Array, BackendError, Compiled, Graph, InputError, Node
+from onert_core import Array, BackendError, Compiled, Graph, InputError, Node, Value
 from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, round_up
 from onert_cpu_llvm.native.entry import runtime
 from onert_cpu_llvm.native.linker import Functions
-from onert_cpu_llvm.native.records import WORD, CallRecord, PatchRecord, RunRecord
+from onert_cpu_llvm.native.records import WORD, CallRecord, DirectRecord, PatchRecord, RunRecord
 from onert_cpu_llvm.program import FIRST_ARRAY, Program, aligned_bytes, all_nodes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"
@@ -34,11 +35,19 @@ def profile(compiled: Compiled, inputs: Sequence[Array]) -> list[tuple[tuple[Nod
     return compiled.profile(*inputs)
 
 
+def direct_call(
+    compiled: Compiled, state: dict[Any, Array], loads: Sequence[Any], stores: Sequence[Any]
+) -> Callable[..., list[Array] | None] | None:
+    """`Compiler.direct_call` for a function that `load` returned. Guard bytes rule it out."""
+    return compiled.direct_call(state, loads, stores) if isinstance(compiled, _Executable) else None
+
+
 class _LoadedProgram:
     """The tables that the entry function reads, and the memory that they point to."""
 
     def __init__(self, program: Program, functions: Functions, graph: Graph, margin: int) -> None:
         self._schedule = schedule = program.schedule
+        self._inputs = graph.inputs
         self._nodes = nodes = all_nodes(graph)
         self._kept: list[object] = [program.constants, program.weights, functions]
         threads = max((call.parts for call in schedule.calls), default=1)
@@ -48,7 +57,7 @@ class _LoadedProgram:
         self.arena = aligned_bytes(margin + schedule.arena_size + max(margin, SLACK))
         self.scratch = aligned_bytes(threads * scratch_step).reshape(threads, -1)
         faults = np.zeros((len(schedule.faults), 2), np.int64)
-        prototypes = [np.broadcast_to(np.zeros((), v.dtype), v.shape) for v in graph.outputs]
+        prototypes = [*map(_prototype, graph.outputs)]
         on_fault = partial(_raise_fault, faults, [(nodes[n], m) for n, m in schedule.faults])
         self._kept += [prototypes, on_fault]
 
@@ -89,6 +98,26 @@ class _LoadedProgram:
             so_far, most = groups.get(nodes, (0, 0))
             groups[nodes] = so_far + nanoseconds, max(most, count)
         return [(nodes, t / n / 1e9) for nodes, (t, n) in groups.items() for _ in range(n)]
+
+    def direct_handle(
+        self, state: dict[Any, Array], loads: Sequence[Any], stores: Sequence[Any]
+    ) -> Array:
+        """An array that holds a `DirectRecord`. It is valid for as long as this program lives."""
+        prototypes = [*map(_prototype, self._inputs)]
+        self._kept += [prototypes, state, *loads, *stores]
+        record = DirectRecord(
+            entry=runtime().run_address,
+            arguments=self._table([id(self.handle), *[0] * len(prototypes)]),
+            input_count=len(prototypes),
+            prototypes=self._table([*map(id, prototypes)]),
+            state=id(state),
+            load_count=len(loads),
+            loads=self._table([*map(id, loads)]),
+            store_count=len(stores),
+            stores=self._table([*map(id, stores)]),
+            none=id(None),
+        )
+        return np.frombuffer(memoryview(record), np.uint8)
 
     def _link(
         self, functions: Functions, regions: Sequence[int]
@@ -135,6 +164,22 @@ class _Executable(partial[Sequence[Array]]):
         """Run once, and time each group of fused nodes. Nodes that need no call are left out."""
         return self._image.profile(self, inputs)
 
+    def direct_call(
+        self, state: dict[Any, Array], loads: Sequence[Any], stores: Sequence[Any]
+    ) -> Callable[..., list[Array] | None]:
+        return _DirectCall(self._image, self._image.direct_handle(state, loads, stores))
+
+
+class _DirectCall(partial[list[Array] | None]):
+    """Like `_Executable`, it runs no Python code, and keeps its program alive."""
+
+    _image: _LoadedProgram
+
+    def __new__(cls, image: _LoadedProgram, handle: Array) -> "_DirectCall":
+        self = super().__new__(cls, runtime().direct, handle)
+        self._image = image
+        return self
+
 
 class _Guarded:
     """Fills working memory with NaN before each run, and checks the guard bytes afterwards."""
@@ -167,6 +212,11 @@ class _Guarded:
 
     def profile(self, *inputs: Array) -> list[tuple[tuple[Node, ...], float]]:
         return self._image.profile(self, inputs)
+
+
+def _prototype(value: Value) -> Array:
+    """An array of the value's shape and dtype that takes no memory."""
+    return np.broadcast_to(np.zeros((), value.dtype), value.shape)
 
 
 def _raise_fault(words: Array, faults: Sequence[tuple[Node, str]]) -> None:

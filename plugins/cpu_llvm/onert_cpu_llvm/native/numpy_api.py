@@ -6,14 +6,26 @@ import importlib
 import numpy as np
 
 from onert_core import BackendError
-from onert_cpu_llvm.native.records import WORD
+from onert_cpu_llvm.native.records import WORD, words
 
 DATA_WORD = object.__basicsize__ // WORD
 """Where an array object holds the address of its data: in the first word after the header."""
 
+C_ORDER_AND_ALIGNED = 0x101
+"""Bits in an array's flags."""
+
 # These are positions in NumPy's table of C functions, which are fixed for one major ABI version.
 _GET_ABI_VERSION, _ARRAY_TYPE, _NEW_LIKE_ARRAY = 0, 2, 277
 _ABI_MAJOR = 2
+
+
+class ArrayObject(ctypes.Structure):
+    """The start of an array object. `rank` and `flags` are C ints, at the start of their words."""
+
+    _fields_ = (
+        ("header", ctypes.c_int64 * (DATA_WORD - 1)),
+        *words("type data rank shape strides base dtype flags"),
+    )
 
 
 def new_like_array() -> int:
@@ -38,8 +50,11 @@ def _makes_arrays(address: int) -> bool:
     arguments = ctypes.py_object, ctypes.c_int, ctypes.c_void_p, ctypes.c_int
     prototype = np.broadcast_to(np.int16(0), (2, 3))
     array = ctypes.PYFUNCTYPE(ctypes.py_object, *arguments)(address)(prototype, 0, None, 0)
+    fields = ArrayObject.from_address(id(array))
     return (
         isinstance(array, np.ndarray)
+        and (fields.type, fields.dtype) == (id(np.ndarray), id(array.dtype))
+        and (fields.rank % 2**32, fields.flags % 2**32) == (2, array.flags.num)
         and (array.dtype, array.shape, array.strides) == (np.int16, (2, 3), (6, 2))
         and ctypes.c_void_p.from_address(id(array) + DATA_WORD * WORD).value == array.ctypes.data
     )

@@ -44,6 +44,18 @@ class RunRecord(ctypes.Structure):
     )
 
 
+class DirectRecord(ctypes.Structure):
+    """All that a direct call needs. It calls `entry` with `arguments`, whose first is set.
+
+    `prototypes` holds an array like each of the program's inputs. `loads` and `stores` hold keys
+    of the dict `state`. `none` is Python's None.
+    """
+
+    _fields_ = words(
+        "entry arguments input_count prototypes state load_count loads store_count stores none"
+    )
+
+
 class Record:
     """Gives generated code access to one of these structures, or to one in an array of them."""
 

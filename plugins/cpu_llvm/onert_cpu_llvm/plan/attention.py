@@ -52,13 +52,14 @@ class Attention(Lowering):
             chain, operands = lower_epilogue(site, start, self._chain, self._chain[-1].result)
             operands = [self._by_key(site, ref) for ref in operands]
             chain = replace(chain, operands=tuple(ref.buffer for ref in operands))
-        refs = queries, keys, values, site.write(out)
+        result = site.write(out)
         beta = next(node.options.beta for node in self.joined if node.op == "SOFTMAX")
         width = choose_width(site.target, out.shape[-2])
         vectors = width // site.target.lanes
         height = min((site.target.registers - 2) // vectors - 1, _MOST_TILE_ROWS)
-        routine = Attend(*(ref.buffer for ref in refs), chain, float(beta), width, height)
-        site.call(routine, *refs, *operands)
+        layouts = queries.buffer, keys.buffer, values.buffer, result.buffer
+        routine = Attend(*layouts, chain, float(beta), width, height)
+        site.call(routine, queries, keys, values, result, *operands)
 
     def _by_key(self, site: Site, operand: Ref) -> Ref:
         """An operand of the chain, with a row for each key."""
