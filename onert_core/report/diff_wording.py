@@ -19,8 +19,11 @@ def drift(found: BackendFindings, samples: int) -> str:
     if not moved:
         return "identical"
     furthest = max(moved, key=lambda output: output.largest)
-    unit = furthest.unit.removesuffix("s" * (furthest.largest == 1))
+    unit = furthest.unit.removesuffix("s") if furthest.largest == 1 else furthest.unit
     text = f"drift up to {furthest.largest:.3g} {unit}".rstrip()
+    if unmeasured := sum(output.unmeasured for output in moved):
+        unbounded = f"{counted(unmeasured, 'value')} off by a NaN, an infinity or a shape"
+        text = f"{text}; {unbounded}" if furthest.largest else unbounded
     changed = {change["sample"] for output in moved for change in output.top_class_changes}
     if changed:
         return f"{text}; top class changes on {len(changed)} of {samples}"

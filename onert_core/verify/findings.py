@@ -93,12 +93,15 @@ class OutputDrift:
     unit: str
     """`steps` for quantized codes, or empty for the output's own unit."""
     largest: float = 0.0
+    """The largest finite distance."""
     differing: int = 0
     size: int = 0
     top_class_changes: list[dict[str, int]] = field(default_factory=list)
     """The `sample`, with the `reference` class and the class that the backend `got`."""
     classifies: bool = False
     """Whether it looks like a vector of scores, and so has a top class."""
+    unmeasured: int = 0
+    """How many differing values have no finite distance: a NaN, an infinity or another shape."""
 
 
 @dataclass

@@ -2,14 +2,16 @@ import io
 import json
 import re
 
+import numpy as np
 import pytest
 from rich.console import Console
 
 import onert_core as oc
+from onert_core.report import diff_wording
 from onert_core.report.diff_page import diff_page
 from onert_core.report.diff_terminal import print_diff
 from onert_core.util.json_file import write_json
-from support import model_bytes
+from support import fed, model_bytes, node
 from support.browser import shown
 from support.faulty import conv_backend, conv_chain, stuck_channel
 
@@ -65,3 +67,11 @@ def test_the_page_sorts_and_shows_its_picture_in_a_browser(tmp_path):
     page = diff_page(oc.diff(model, [conv_backend(spoil=stuck_channel)]))
     seen = 'data-seen="order 1,0,2 pictures 12 title Diff of the model'
     assert seen in shown(page, CLICK_VERDICT, tmp_path)
+
+
+def test_an_output_that_became_nan_is_not_reported_as_a_drift_of_zero():
+    backend = oc.Backend("npu")
+    backend.kernel("NEG")(lambda _: lambda x: x * np.float32(np.nan))
+    model = model_bytes([node("NEG", fed("float32", [2, 2]))])
+    found = oc.diff(model, [backend]).backends["npu"]
+    assert diff_wording.drift(found, 1) == "4 values off by a NaN, an infinity or a shape"

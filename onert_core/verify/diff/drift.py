@@ -32,9 +32,12 @@ def add_output(drift: OutputDrift, sample: int, got: Array, reference: Array) ->
     drift.size += reference.size
     if got.shape != reference.shape:
         drift.differing += reference.size
+        drift.unmeasured += reference.size
         return
     distance = distances(got, reference)
-    drift.largest = max(drift.largest, float(distance[np.isfinite(distance)].max(initial=0)))
+    finite = distance[np.isfinite(distance)]
+    drift.largest = max(drift.largest, float(finite.max(initial=0)))
+    drift.unmeasured += distance.size - finite.size
     drift.differing += int(np.count_nonzero(~equal(got, reference)))
     scores = is_float(got.dtype) or bool(drift.unit)
     if scores and got.ndim and 1 < got.size == got.shape[-1]:
