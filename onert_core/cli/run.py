@@ -79,7 +79,7 @@ def run(
 
         arguments = {"backends": backends, "select": select, "isolate": isolate}
         settings = config.resolve(SettingsSource.of(arguments, "the arguments"), opened.settings)
-        write_dump(dump, inputs.graph, settings.selector(), loaded.runs[0])
+        write_dump(dump, inputs.graph, settings, loaded.runs[0])
         print(f"wrote {dump}" + ", with the tensors of the first run" * (len(loaded.runs) > 1))
 
 

@@ -97,7 +97,8 @@ def tune(
     graph = entry_point(model, signature)[0]
     settings = config.resolve(package=model.settings)
     declared = [with_declarations(resolve(name), settings) for name in backends]
-    costs = _measure_ops(graph, declared, arrays, threads, progress)
+    hints = Hints(threads=threads, max_loop_turns=settings.max_loop_turns)
+    costs = _measure_ops(graph, declared, arrays, hints, progress)
     pinned = _ops_of_claimed_composites(graph, backends, costs)
     candidates = {
         f"{name} wherever it can": [
@@ -164,11 +165,11 @@ def _measure_ops(
     graph: Graph,
     backends: Sequence[Backend],
     arrays: Sequence[Array],
-    threads: int,
+    hints: Hints,
     progress: Callable[[int, int], None],
 ) -> dict[str, dict[str, Cost]]:
     """For each node, under its `select` key, its cost on each backend that gets it right."""
-    names, hints = [backend.name for backend in backends], Hints(threads=threads)
+    names = [backend.name for backend in backends]
     judges = {backend: Judges(backend.declarations) for backend in backends}
     costs: dict[str, dict[str, Cost]] = {}
     count = sum(len(part.nodes) for part in graph.with_bodies())
@@ -186,7 +187,8 @@ def _measure_ops(
             progress(len(costs), count)
         return results
 
-    Executor(graph, Selector([DEFINITION, *names]), Hints(), observe).run(arrays)
+    selector = Selector([DEFINITION, *names])
+    Executor(graph, selector, Hints(), observe, max_loop_turns=hints.max_loop_turns).run(arrays)
     return costs
 
 

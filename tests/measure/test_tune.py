@@ -7,7 +7,7 @@ import onert_core as oc
 from onert_core.formats import read_model
 from onert_core.measure.tune import Cost, cheapest_path, tune
 from onert_core.plugin import registry
-from support import add_then_maximum, fed, model_bytes, needs, node
+from support import add_then_maximum, control_flow, fed, model_bytes, needs, node
 from support.composites import rms_norms
 
 
@@ -48,3 +48,10 @@ def test_a_backend_is_judged_by_its_declarations_and_the_file_says_so(monkeypatc
     npu.declare("TANH", max_error=0.02)
     (plan,) = search()
     assert "# npu gets 1 op on which it is only as accurate as it declares." in plan.to_toml("m", 1)
+
+
+def test_an_endless_loop_stops_at_the_configured_limit(monkeypatch):
+    monkeypatch.setenv("ONERT_CORE_MAX_LOOP_TURNS", "50")
+    model = read_model(control_flow.count_to(10, step=0))
+    with pytest.raises(oc.InputError, match="50 times"):
+        tune(model, None, ["cpu_numpy"], [np.zeros((), np.int32)], 1, lambda *_: None)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from onert_core.config.select import Selector
+from onert_core.config import Settings
 from onert_core.dtypes import STRING, Array, canonical
 from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.judge.compare import identical
@@ -27,7 +27,7 @@ _SUFFIXES = (*_TENSOR_SUFFIXES, ".npz")
 
 
 def write_dump(
-    path: str | os.PathLike[str], graph: Graph, selector: Selector, arrays: Sequence[Array]
+    path: str | os.PathLike[str], graph: Graph, settings: Settings, arrays: Sequence[Array]
 ) -> None:
     """Run `graph` op by op, and save its inputs and every result outside control-flow bodies."""
     captured = {value.index: array for value, array in zip(graph.inputs, arrays, strict=True)}
@@ -41,7 +41,8 @@ def write_dump(
             captured.update({v.index: a.copy() for v, a in pairs if v.index not in captured})
         return outputs
 
-    outputs = Executor(graph, selector, Hints(), record).run(arrays)
+    selector, turns = settings.selector(), settings.max_loop_turns
+    outputs = Executor(graph, selector, Hints(), record, max_loop_turns=turns).run(arrays)
     captured |= {value.index: array for value, array in zip(graph.outputs, outputs, strict=True)}
     keys: dict[int, str] = {}
     for key, value in _values_by_key(graph).items():

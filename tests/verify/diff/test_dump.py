@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from onert_core.config.select import Selector
+from onert_core.config import Settings
 from onert_core.formats import read_model, write_model
 from onert_core.plugin.registry import get_backend
 from onert_core.util.files import read_npz
 from onert_core.verify.diff.dump import write_dump
-from support import model_bytes
+from support import control_flow, model_bytes
 from support.faulty import conv_backend, conv_chain, node_of, random_operands, stuck_channel
 
 NODES = conv_chain(3, name="../allow_pickle")
@@ -18,8 +18,8 @@ VALUES = [*MODEL.main.inputs, *(node.outputs[0] for node in MODEL.main.nodes)]
 @pytest.fixture
 def captured(tmp_path):
     """Every tensor of a device on which op 1 is wrong."""
-    selector = Selector([conv_backend(spoil=stuck_channel)])
-    write_dump(tmp_path / "dump.npz", MODEL.main, selector, random_operands(NODES[0])[:1])
+    settings = Settings((conv_backend(spoil=stuck_channel),))
+    write_dump(tmp_path / "dump.npz", MODEL.main, settings, random_operands(NODES[0])[:1])
     return read_npz(tmp_path / "dump.npz")
 
 
@@ -39,7 +39,7 @@ def test_tensors_may_go_by_index_and_be_flat(captured):
 
 def dump_of(backend, tmp_path, seed=0, model=MODEL, arrays=None):
     arrays = arrays or random_operands(NODES[0], seed)[:1]
-    write_dump(tmp_path / "one.npz", model.main, Selector([backend]), arrays)
+    write_dump(tmp_path / "one.npz", model.main, Settings((backend,)), arrays)
     return read_npz(tmp_path / "one.npz")
 
 
@@ -178,3 +178,9 @@ def test_a_dump_of_another_model_is_refused():
 def test_a_repro_holds_the_captured_result(captured, tmp_path):
     folder = oc.diff(MODEL, dump=captured, repro=tmp_path).backends["dump"].ops[1].repro
     assert oc.diff(f"{folder}/model.tflite", dump=f"{folder}/inputs.npz").exit_status == 1
+
+
+def test_writing_a_dump_keeps_to_the_configured_limit_of_loops(tmp_path):
+    graph, settings = read_model(control_flow.count_to(10)).main, Settings(max_loop_turns=5)
+    with pytest.raises(oc.InputError, match="5 times"):
+        write_dump(tmp_path / "dump.npz", graph, settings, [np.zeros((), np.int32)])
