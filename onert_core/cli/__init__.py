@@ -21,10 +21,11 @@ from onert_core.cli import (
     show,
     vectors,
 )
-from onert_core.cli.common import ConfigFile, Exit, complain
+from onert_core.cli.common import ConfigFile, complain
 from onert_core.cli.parsing import Command, with_option_groups
 from onert_core.cli.streams import safe_streams
 from onert_core.util.errors import BackendError, Error, Mismatch
+from onert_core.util.exit_status import Exit
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -23,6 +23,7 @@ from onert_core.measure.grouping import Group
 from onert_core.measure.profile import Row
 from onert_core.measure.tune import tune as search
 from onert_core.util.errors import BackendError, ConfigError, Unsupported
+from onert_core.util.exit_status import Exit
 from onert_core.util.files import write_atomically
 from onert_core.util.json_file import write_json
 from onert_core.util.names import layer_path
@@ -55,7 +56,7 @@ def bench(
     orders = orders or [config.resolve(package=opened.settings).backends]
     inputs.print_signature()
     arrays = inputs.load(_FOR_TIMING).runs[0]
-    measured, status = {}, common.Exit.FINE
+    measured, status = {}, Exit.FINE
     for order in orders:
         name = ",".join(map(str, order))
         settings = {"backends": order, "select": select, "threads": threads, "check": False}
@@ -66,7 +67,7 @@ def bench(
         except (Unsupported, BackendError) as error:
             common.complain("error", f"{name}: {error}")
             failed = isinstance(error, BackendError)
-            status = common.Exit.FAILED if failed else status or common.Exit.BAD_INPUT
+            status = Exit.FAILED if failed else status or Exit.BAD_INPUT
     for name, result in measured.items():
         if len(result.profile) > 1:
             print(f"\nprofile of {name}:")

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,14 +16,6 @@ from onert_core.util.wording import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-
-class Exit(IntEnum):
-    FINE = 0
-    FAILED = 1
-    BAD_INPUT = 2
-    NOTHING_COMPARED = 3
-    INTERRUPTED = 130
 
 
 def _use_config(path: Path | None) -> Path | None:

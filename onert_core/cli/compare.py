@@ -14,6 +14,7 @@ from onert_core.cli.input_options import FileOptions, SampleOptions
 from onert_core.formats import read_model
 from onert_core.runtime.runner import entry_point
 from onert_core.util.errors import ConfigError
+from onert_core.util.exit_status import Exit
 from onert_core.util.files import write_atomically
 
 
@@ -97,4 +98,4 @@ def compare(
         write_atomically(html, compare_page(report))
     if keep_float and report.float_layers:
         write_atomically(keep_float, exclusion_file(report.float_layers))
-    raise typer.Exit(common.Exit.FINE if report.passed else common.Exit.FAILED)
+    raise typer.Exit(Exit.FINE if report.passed else Exit.FAILED)

@@ -17,6 +17,7 @@ from onert_core.plugin.definition import DEFINITION
 from onert_core.runtime.runner import Runner
 from onert_core.runtime.scope import use
 from onert_core.util.errors import Mismatch
+from onert_core.util.exit_status import Exit
 
 _OPTIONAL = {"cpu_torch": ("torch", "torch"), "litert": ("ai_edge_litert", "litert")}
 """Backends with the module that each needs and the extra that installs it."""
@@ -38,7 +39,7 @@ def demo(config_file: common.ConfigFile = None) -> None:
     agreed = _print_comparison([name for name in backends if name != DEFINITION])
     _heading("4. A faulty kernel is caught: it reads its first input twice")
     if not (_catch_fault() and agreed):
-        raise typer.Exit(common.Exit.FAILED)
+        raise typer.Exit(Exit.FAILED)
     print("\nNext: onert-core diff MODEL -b NAME, or onert-core new-backend NAME.")
 
 

@@ -26,9 +26,8 @@ from onert_core.measure.whole import compile_whole, whole_runtime
 from onert_core.runtime.placement import Placement
 from onert_core.runtime.runner import Runner, entry_point
 from onert_core.util.errors import Crashed, Error, picklable
+from onert_core.util.exit_status import Exit
 from onert_core.util.processes import describe_exit, start_python
-
-_INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def measure(job: Job) -> Measurement:
         finally:  # on Ctrl-C, subprocess.run would not wait for the child that it kills
             child.kill()
             child.wait()
-        if child.returncode == _INTERRUPTED:
+        if child.returncode == Exit.INTERRUPTED:
             raise KeyboardInterrupt
         if child.returncode:
             raise Crashed(f"the measuring process {describe_exit(child.returncode)}.")
@@ -89,7 +88,7 @@ def main(path: str) -> None:
     except Error as error:
         answer = picklable(error)
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(Exit.INTERRUPTED)
     exchange.write_bytes(pickle.dumps(answer))
 
 

@@ -8,6 +8,7 @@ from onert_core.report.campaign_overview import Overview
 from onert_core.report.campaign_results import TaskResult
 from onert_core.report.html import render
 from onert_core.report.junit import JunitCase, junit_parts
+from onert_core.util.exit_status import Exit
 from onert_core.util.files import replacing, write_atomically
 from onert_core.util.json_file import write_json
 
@@ -25,7 +26,8 @@ def write_campaign_reports(
 
     def cases() -> Iterator[JunitCase]:
         yield from (_junit_case(result, overview.baseline) for result in results())
-        if overview.exit_status == 3:  # CI would show a suite that has only skips as passed
+        # CI would show a suite that has only skips as passed.
+        if overview.exit_status is Exit.NOTHING_COMPARED:
             yield JunitCase("campaign", "compares-something", "failure", overview.headline)
 
     page = render("campaign.html", overview=overview, title=title, builds=builds)

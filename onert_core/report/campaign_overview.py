@@ -8,6 +8,7 @@ from typing import Any
 from onert_core.judge import Verdict, worst
 from onert_core.report.campaign_baseline import Baseline
 from onert_core.report.campaign_results import TaskFailure, TaskResult
+from onert_core.util.exit_status import OUTCOMES, Exit
 
 _MOST_LINKS = 50
 
@@ -114,21 +115,20 @@ class Overview:
         return worst(self.totals)
 
     @property
-    def exit_status(self) -> int:
-        """1 for a failure that is not in the baseline, 3 if nothing was compared, and else 0."""
+    def exit_status(self) -> Exit:
+        """A failure that the baseline has too does not count."""
         if self.newly_wrong if self.baseline else self.verdict.failed:
-            return 1
+            return Exit.FAILED
         compared = (worst(self.counts[backend]) for backend in self.backends)
-        return 3 if worst(compared) is Verdict.DECLINED else 0
+        return Exit.NOTHING_COMPARED if worst(compared) is Verdict.DECLINED else Exit.FINE
 
     @property
     def headline(self) -> str:
-        state = {0: "passed", 1: "failed", 3: "has not passed, as nothing could be compared"}
         totals = self.totals
         tally = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in self.verdicts)
         changes = f"; {len(self.newly_wrong):,} newly wrong, {len(self.newly_fixed):,} newly fixed"
         return (
-            f"The campaign {state[self.exit_status]}: {tally or 'no backend claims any op'}"
+            f"The campaign {OUTCOMES[self.exit_status]}: {tally or 'no backend claims any op'}"
             f"{changes if self.baseline else ''}."
         )
 
@@ -139,6 +139,6 @@ class Overview:
             if backend
         }
         changes = {"newly_wrong": self.newly_wrong, "newly_fixed": self.newly_fixed}
-        head = {"verdict": self.verdict, "passed": self.exit_status == 0, "counts": counts}
+        head = {"verdict": self.verdict, "passed": self.exit_status is Exit.FINE, "counts": counts}
         groups = {"groups": [group.to_json() for group in self.groups]}
         return head | (changes if self.baseline else {}) | groups

@@ -9,6 +9,7 @@ from onert_core.judge.fault import Fault
 from onert_core.judge.verdict import Verdict, worst
 from onert_core.plugin.definition import DEFINITION
 from onert_core.util import versions
+from onert_core.util.exit_status import Exit
 from onert_core.util.names import name_tail
 
 
@@ -168,13 +169,13 @@ class DiffReport:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def exit_status(self) -> int:
-        """1 if any backend, the reference too, failed; 3 if it is not known; else 0."""
+    def exit_status(self) -> Exit:
+        """A failure of the reference counts too."""
         verdict = worst(findings.verdict for findings in self.backends.values())
         if verdict.failed or self._reference_fails():
-            return 1
+            return Exit.FAILED
         undecided = any(findings.undecided for findings in self.backends.values())
-        return 3 if verdict is Verdict.DECLINED or undecided else 0
+        return Exit.NOTHING_COMPARED if verdict is Verdict.DECLINED or undecided else Exit.FINE
 
     def _reference_fails(self) -> bool:
         """Whether the reference's faults fail the diff. `cpu_numpy`'s do if a backend differs."""
@@ -188,7 +189,7 @@ class DiffReport:
 
     @property
     def passed(self) -> bool:
-        return self.exit_status == 0
+        return self.exit_status is Exit.FINE
 
     @property
     def summary(self) -> str:

@@ -10,6 +10,7 @@ from onert_core.judge.review import advice
 from onert_core.numerics import Declaration
 from onert_core.spec.pattern import Pattern
 from onert_core.util import versions
+from onert_core.util.exit_status import OUTCOMES, Exit
 from onert_core.util.wording import counted
 
 GRAPHS = "graphs"
@@ -191,13 +192,15 @@ class ConformReport:
         return [result for result in self.results if result.unexpected]
 
     @property
-    def exit_status(self) -> int:
-        """1 after a failure that is not a known one; 3 if nothing could be compared; else 0."""
-        return 1 if self.failures else 3 if self.verdict is Verdict.DECLINED else 0
+    def exit_status(self) -> Exit:
+        """A known failure does not count."""
+        if self.failures:
+            return Exit.FAILED
+        return Exit.NOTHING_COMPARED if self.verdict is Verdict.DECLINED else Exit.FINE
 
     @property
     def passed(self) -> bool:
-        return self.exit_status == 0
+        return self.exit_status is Exit.FINE
 
     @property
     def headline(self) -> str:
@@ -206,10 +209,9 @@ class ConformReport:
             for r in sorted(self.results, key=lambda result: -result.verdict.severity)
         )
         tally = ", ".join(f"{count} {words}" for words, count in counts.items())
-        state = {0: "passed", 1: "failed", 3: "has not passed, as nothing could be compared"}
         compared = sum(result.compared for result in self.results)
         return (
-            f"{self.backend} {state[self.exit_status]}: {tally or 'it claims no op'} "
+            f"{self.backend} {OUTCOMES[self.exit_status]}: {tally or 'it claims no op'} "
             f"({counted(compared, 'case')} compared with {self.reference}, seed {self.seed})"
         )
 
