@@ -1,6 +1,6 @@
 """Read and check a campaign file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +12,7 @@ from onert_core.inputs import Preparation
 from onert_core.inputs.preparation import PIXEL_SCALINGS, Resize
 from onert_core.plugin.definition import DEFINITION
 from onert_core.util.errors import ConfigError, located
+from onert_core.util.tables import Readers, plain_key, read_flag, read_table
 from onert_core.util.versions import CAMPAIGN_FILE, check_format
 from onert_core.util.wording import suggestion
 
@@ -70,7 +71,7 @@ def read_campaign(file: Path) -> Campaign:
         raise ConfigError(f'{file} names no work. Add models = ["zoo/*.tflite"] or ops = "all".')
     inputs = values.get("inputs")
     if isinstance(inputs, str) and inputs.isdecimal() and not (file.parent / inputs).is_dir():
-        with located(f"{file}, inputs"):
+        with located(file), located("inputs"):
             values["inputs"] = _whole(1)(inputs)
     for key in ("out", "inputs"):
         if isinstance(values.get(key), str):
@@ -86,20 +87,13 @@ def read_campaign(file: Path) -> Campaign:
 def _read_values(file: Path) -> dict[str, Any]:
     table = read_toml(file)
     check_format(table.pop("format", CAMPAIGN_FILE), CAMPAIGN_FILE, file)
-    values: dict[str, Any] = {}
-    for typed, value in table.items():
-        key = typed.strip().lower().replace("-", "_")
-        if isinstance(value, dict) and key != "numerics":
-            raise ConfigError(
-                f"{file}: a campaign's only tables are [numerics.NAME]. Remove the line [{typed}]."
-            )
-        if key not in _READERS:
-            raise ConfigError(f'{file}: no key is called "{typed}". {suggestion(typed, _READERS)}')
-        if key in values:
-            raise ConfigError(f'{file}: "{key}" is set twice. Remove one.')
-        with located(f"{file}, {typed}"):
-            values[key] = _READERS[key](value)
-    return values
+    with located(file):
+        for typed, value in table.items():
+            if isinstance(value, dict) and plain_key(typed) != "numerics":
+                raise ConfigError(
+                    f"a campaign's only tables are [numerics.NAME]. Remove the line [{typed}]."
+                )
+        return read_table(table, _READERS)
 
 
 def _take(kind: type[Any], values: dict[str, Any]) -> Any:
@@ -169,12 +163,6 @@ def _numbers(value: Any) -> tuple[float, ...]:
     return tuple(map(_number, value if isinstance(value, list) else [value]))
 
 
-def _flag(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ConfigError(f"expected true or false, not {value!r}.")
-    return value
-
-
 def _inputs(value: Any) -> int | str:
     return _one(_paths)(value) if isinstance(value, str | list) else _whole(1)(value)
 
@@ -188,7 +176,7 @@ def _choice(modes: tuple[str, ...]) -> Callable[[Any], str]:
     return read_choice
 
 
-_READERS: Mapping[str, Callable[[Any], Any]] = {
+_READERS: Readers = {
     "backends": _backends,
     "out": _one(_paths),
     "models": _paths,
@@ -198,15 +186,15 @@ _READERS: Mapping[str, Callable[[Any], Any]] = {
     "graphs": _whole(0),
     "seed": _whole(0),
     "reference": _one(_backends),
-    "exact": _flag,
+    "exact": read_flag,
     "numerics": lambda tables: tables,  # The workers check them, since they have the plugins.
-    "isolate": _flag,
+    "isolate": read_flag,
     "timeout": _seconds,
     "task_timeout": _seconds,
     "resize": _choice(get_args(Resize)),
     "pixels": _choice(tuple(PIXEL_SCALINGS)),
     "mean": _numbers,
     "std": _numbers,
-    "quantize": _flag,
+    "quantize": read_flag,
     "sample_rate": _whole(1, 10**6),
 }

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from onert_core.config.source import SettingsSource
 from onert_core.util import versions
 from onert_core.util.errors import ConfigError
 from onert_core.util.files import UNDECODABLE, decode_text, syntax_problem
@@ -29,10 +28,6 @@ def find(start: Path) -> Path | None:
         except OSError:
             continue
     return None
-
-
-def read(path: Path) -> SettingsSource:
-    return SettingsSource.of(split(path)[0], str(path))
 
 
 def split(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The settings that one source gives, checked and in their final form."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from onert_core.plugin import registry
 from onert_core.plugin.backend import Backend
 from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, located
+from onert_core.util.tables import Readers, plain_key
 from onert_core.util.wording import suggestion
 
 MAX_THREADS = 256
@@ -37,7 +38,7 @@ class SettingsSource:
         return found
 
     def set(self, key: str, value: Any, source: str) -> None:
-        name = key.strip().lower().replace("-", "_")
+        name = plain_key(key)
         if name not in KEYS:
             raise ConfigError(f'{source}: no setting is called "{key}". {suggestion(key, KEYS)}')
         if name in self.values:
@@ -117,7 +118,7 @@ def _check(value: Any) -> Check | None:
     if isinstance(value, Check):
         fields = vars(value).copy()
     elif isinstance(value, Mapping):
-        fields = {str(key).lower().replace("-", "_"): item for key, item in value.items()}
+        fields = {plain_key(str(key)): item for key, item in value.items()}
     else:
         fields = {"backend": "cpu_numpy" if value is True else value}
     for key in fields.keys() - vars(Check()).keys():
@@ -133,7 +134,7 @@ def _isolated(value: Any) -> tuple[str, ...]:
     return tuple(item if isinstance(item, str) else item.name for item in _backends(value))
 
 
-_READERS: Mapping[str, Callable[[Any], Any]] = {
+_READERS: Readers = {
     "backends": backend_list,
     "threads": lambda value: _count(value, MAX_THREADS),
     "check": _check,

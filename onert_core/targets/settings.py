@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onert_core.util.errors import ConfigError, located
-from onert_core.util.wording import suggestion
+from onert_core.util.errors import ConfigError
+from onert_core.util.tables import Readers, read_flag, read_table
 
 _WAYS = ("library", "command", "serial")
 _ONLY_FOR_SERIAL = ("baud", "reset")
@@ -31,16 +31,10 @@ class TargetSettings:
 
     @classmethod
     def of(cls, table: Mapping[str, Any], folder: Path) -> "TargetSettings":
-        values: dict[str, Any] = {}
-        for typed, value in table.items():
-            key = typed.strip().lower().replace("-", "_")
-            if key not in _READERS:
-                raise ConfigError(f'no key is called "{typed}". {suggestion(typed, _READERS)}')
-            if key in values:
-                raise ConfigError(f'"{key}" is set twice. Remove one.')
-            with located(typed):
-                read = _READERS[key](value)
-            values[key] = folder / read if isinstance(read, Path) else read
+        values = {
+            key: folder / value if isinstance(value, Path) else value
+            for key, value in read_table(table, _READERS).items()
+        }
         if sum(way in values for way in _WAYS) != 1:
             raise ConfigError('give exactly one of "library", "command" and "serial".')
         for key in _ONLY_FOR_SERIAL:
@@ -93,13 +87,7 @@ def _number(most: float, kind: type = float) -> Callable[[Any], Any]:
     return read
 
 
-def _flag(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ConfigError(f"expected true or false, not {value!r}.")
-    return value
-
-
-_READERS: Mapping[str, Callable[[Any], Any]] = {
+_READERS: Readers = {
     "library": _path,
     "command": _command,
     "serial": _path,
@@ -107,6 +95,6 @@ _READERS: Mapping[str, Callable[[Any], Any]] = {
     "reset": _command,
     "symbols": _path,
     "timeout": _number(10**6),
-    "memory_checks": _flag,
-    "echo": _flag,
+    "memory_checks": read_flag,
+    "echo": read_flag,
 }
