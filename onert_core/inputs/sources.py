@@ -10,6 +10,7 @@ from pathlib import Path
 from onert_core.inputs.kinds import BUNDLES, kind_by_suffix
 from onert_core.ir.graph import Value
 from onert_core.util.errors import InputError
+from onert_core.util.names import natural_order
 from onert_core.util.wording import printable, suggestion
 
 
@@ -77,7 +78,7 @@ def _in_folder(values: Sequence[Value], folder: InputPath) -> list[InputPath]:
     names = [name for name in found if kind_by_suffix(name) and not (folder.path / name).is_dir()]
     if not names:
         raise InputError(f"{folder.path} holds no arrays, pictures or sound. Check the path.")
-    names.sort(key=_natural_order)
+    names.sort(key=natural_order)
     positions = [folder.position] * len(names)
     if folder.position is None and len(values) > 1:
         by_stem = [position_of(values, name.stem) for name in names]
@@ -87,11 +88,6 @@ def _in_folder(values: Sequence[Value], folder: InputPath) -> list[InputPath]:
         InputPath(folder.path / name, position, name.as_posix())
         for name, position in zip(names, positions, strict=True)
     ]
-
-
-def _natural_order(name: Path) -> list[str | int]:
-    parts = re.split(r"([0-9]+)", name.as_posix())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _says_its_input(file: InputPath) -> bool:

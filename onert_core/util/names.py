@@ -1,8 +1,9 @@
-"""Shorten tensor names to the part that tells them apart."""
+"""Shorten and split the names of tensors, and sort those of files."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 from onert_core.util.wording import printable
 
@@ -30,6 +31,12 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
             numbers[text] += 1
             short[name] = f"{text} #{numbers[text]}"
     return short
+
+
+def natural_order(path: PurePath) -> list[str | int]:
+    """A key for sorting files, by which `run2` comes before `run10`."""
+    parts = re.split(r"([0-9]+)", path.as_posix())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def layer_path(name: str) -> list[str]:

@@ -17,6 +17,7 @@ from onert_core.plugin.backend import Hints
 from onert_core.runtime.executor import Executor
 from onert_core.util.errors import InputError, located
 from onert_core.util.files import read_array, read_npz, reading, write_npz
+from onert_core.util.names import natural_order
 from onert_core.util.wording import printable, suggestion
 
 DumpSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
@@ -160,7 +161,7 @@ def _entries(folder: Path) -> list[Path]:
     """The tensor files, archives and folders in a folder, with `run2` before `run10`."""
     with reading(folder, "a folder"):
         found = [path for path in folder.glob("[!.]*") if path.is_dir() or path.suffix in _SUFFIXES]
-    return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
+    return sorted(found, key=natural_order)
 
 
 def _read_folder(folder: Path) -> dict[str, Array | bytes]:
