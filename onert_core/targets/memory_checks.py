@@ -23,6 +23,10 @@ _DEPENDENCES = {
 }
 
 
+class _FailedStatus(BackendError):
+    """A kernel's run function returned a status other than 0."""
+
+
 class CheckedCall:
     """One node on one set of inputs. `run` makes a single call on the target."""
 
@@ -42,7 +46,7 @@ class CheckedCall:
             if reply.buffers[position].checksum != zlib.crc32(content):
                 raise Misbehaved(f"it wrote into {self._name(position)}.")
         if reply.status:
-            raise BackendError(f"its run function returned the status {reply.status}.")
+            raise _FailedStatus(f"its run function returned the status {reply.status}.")
         return reply
 
     def thoroughly(self, seed: int, has_pages: bool) -> RunReply:
@@ -55,9 +59,7 @@ class CheckedCall:
         except (Crashed, Misbehaved) as failure:
             self.once(misaligned._replace(placing=Placing.ALIGNED))  # raises if junk is the cause
             raise _needs_alignment(failure) from None
-        except BackendError as failure:
-            if "status" not in failure.symptom:
-                raise
+        except _FailedStatus as failure:
             raise _needs_alignment(failure) from None
         for placing in (Placing.END_AT_PAGE, Placing.START_AT_PAGE) if has_pages else ():
             self.once(misaligned._replace(placing=placing))
