@@ -89,7 +89,7 @@ class Body:
         results = [Symbol(self, value) for value in self._add(node)]
         return [result.cast(narrowed.get(result.kind, result.kind)) for result in results]
 
-    def unplanned(
+    def unchecked(
         self, op: Op, operands: Sequence[Any], like: Sequence[Value], bodies: Sequence[Graph] = ()
     ) -> list[Symbol]:
         """Add an op without checking it or working out its shapes. Its results are `like` these."""
@@ -98,7 +98,7 @@ class Body:
         self._append(Node(op, pad_operands(type(op), values), outputs, bodies=tuple(bodies)))
         return [Symbol(self, value) for value in outputs]
 
-    def later(
+    def with_open_shape(
         self,
         name: str,
         *operands: Any,
@@ -111,7 +111,7 @@ class Body:
         Unless its `shape` is given, the result can go only into more such ops, or out of the body.
         """
         like = unshaped(kind) if UNKNOWN in shape else Value.of(kind, shape)
-        return self.unplanned(registry.find_spec(name)(**options), operands, [like])[0]
+        return self.unchecked(registry.find_spec(name)(**options), operands, [like])[0]
 
     def inline(self, graph: Graph, arguments: Sequence[Symbol]) -> list[Symbol]:
         """Add the nodes of an ONNX subgraph, which stay composites under their own numbers."""

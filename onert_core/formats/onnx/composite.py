@@ -81,13 +81,16 @@ class OnnxComposite(Composite):
         source, found = self.source, None
         if self.group:
             found = _convert_group(source, self.group, body, arguments)
-        elif outputs and outputs[0].quantization and moves_codes(source):
-            given = iter(arguments)
-            operands = [next(given) if name else None for name in source.proto.input]
-            if len(outputs) == len(source.proto.output):
-                found = on_codes(OnnxNode(source, body, {}), operands, outputs)
+        elif _moves_quantized(source, outputs):
+            found = on_codes(OnnxNode(source, body, {}), source.operands(arguments), outputs)
         results = found or _convert(source, body, arguments)
         return [recoded(x, like.quantization) for x, like in zip(results, outputs, strict=True)]
+
+
+def _moves_quantized(source: SourceNode, outputs: Sequence[Value]) -> bool:
+    """Whether the node only moves quantized codes, and omits none of its results."""
+    is_quantized = bool(outputs and outputs[0].quantization)
+    return is_quantized and moves_codes(source) and len(outputs) == len(source.proto.output)
 
 
 def _convert_group(
@@ -110,13 +113,13 @@ def _convert(source: SourceNode, body: Body, arguments: Sequence[Symbol]) -> lis
         arguments = [*map(plain, arguments)]
     if source.function:
         return body.inline(source.function.graph, arguments)
-    given = iter(arguments)
-    operands = [next(given) if name else None for name in source.proto.input]
+    operands = source.operands(arguments)
     if converter is None:
         return _expand(source, body, operands)
     if converter.in_float32:
         operands = [x.cast("float32") if x and x.kind in _HALVES else x for x in operands]
-    node = OnnxNode(source, body, dict(zip(source.captured, given, strict=True)))
+    captured = arguments[len(arguments) - len(source.captured) :]
+    node = OnnxNode(source, body, dict(zip(source.captured, captured, strict=True)))
     found = converter.convert(node, *operands)
     results = [found] if isinstance(found, Symbol) else found
     named = [position for position, name in enumerate(source.proto.output) if name]

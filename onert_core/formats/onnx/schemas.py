@@ -86,7 +86,7 @@ def bind_types(schema: OpSchema, inputs: Sequence[Value | None], results: int) -
         require(count >= least, f"it has {count} {side}, but needs at least {least}")
         require(count <= most, f"it has {count} {side}, but may have at most {most}")
     bound: dict[str, str] = {}
-    for formal, value in zip(_stretched(schema.inputs, len(inputs)), inputs, strict=True):
+    for formal, value in zip(_one_per_operand(schema.inputs, len(inputs)), inputs, strict=True):
         if value is None:
             require(formal.option == _OPTIONAL, f'its input "{formal.name}" is missing')
         elif formal.option != _VARIADIC or formal.is_homogeneous:
@@ -118,7 +118,7 @@ def result_kinds(
         require(kind in allowed, f'its output "{formal.name}" cannot be {kind}')
         return kind
 
-    return [kind_of(formal) for formal in _stretched(schema.outputs, count)]
+    return [kind_of(formal) for formal in _one_per_operand(schema.outputs, count)]
 
 
 def has_function(schema: OpSchema) -> bool:
@@ -161,6 +161,6 @@ def _allowed_kinds(formal: OpSchema.FormalParameter) -> list[str]:
     return [kind for kind in KINDS if kind in names]
 
 
-def _stretched(formals: Sequence[Any], count: int) -> list[Any]:
+def _one_per_operand(formals: Sequence[Any], count: int) -> list[Any]:
     """One parameter for each operand. The last one repeats."""
     return [formals[min(position, len(formals) - 1)] for position in range(count)]

@@ -1,13 +1,15 @@
 """One ONNX node as the file has it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import onnx
 
 from onert_core.ir.graph import Graph
 from onert_core.ir.op_id import OpId
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +42,7 @@ class SourceNode:
     """The subgraph number of the ops in its body."""
     function: Subgraph | None = None
     """The nodes that it calls, if its op is a function that the model defines."""
-    captured: tuple[str, ...] = field(default=())
+    captured: tuple[str, ...] = ()
     """The names of the outer values that its subgraphs read."""
     signed_codes: bool = False
     """Whether to compute on int8 in place of uint8, because the model has int8 weights."""
@@ -48,6 +50,11 @@ class SourceNode:
     @property
     def opset(self) -> int:
         return self.opsets[self.op_id.domain]
+
+    def operands(self, inputs: Iterable[_T]) -> list[_T | None]:
+        """The composite's inputs as ONNX lists them: None where omitted, and none captured."""
+        given = iter(inputs)
+        return [next(given) if name else None for name in self.proto.input]
 
     def __repr__(self) -> str:
         return self.op_id.full_name

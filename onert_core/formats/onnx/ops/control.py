@@ -62,7 +62,9 @@ def loop(
         number = values[0]
         goes_on, *results = inner.inline(graph, [*values[:held], *shared[1:]])
         # Without an initial condition, ONNX says that the body's condition is ignored.
-        goes_on = inner.later("RESHAPE", goes_on, [], kind="bool") if condition else values[1]
+        goes_on = (
+            inner.with_open_shape("RESHAPE", goes_on, [], kind="bool") if condition else values[1]
+        )
         pairs = zip(values[held::2], results[len(initial) :], strict=True)
         stacks = [part for flat, entry in pairs for part in _pushed(flat, entry, number)]
         return [number + 1, goes_on, *results[: len(initial)], *stacks]
@@ -82,29 +84,32 @@ def _empty_stack(body: Body, entry: Value) -> list[Symbol]:
 def _pushed(flat: Symbol, entry: Symbol, position: Symbol) -> list[Symbol]:
     """The room doubles when it is full, because each new shape must be planned again."""
     body, kind = flat.body, flat.kind
-    values = body.later("RESHAPE", entry, [-1], kind=kind)
+    values = body.with_open_shape("RESHAPE", entry, [-1], kind=kind)
     size, room = (_shape_of(x, rank=1) for x in (values, flat))
     start = size * position
 
     def doubled(inner: Body, old: Symbol, new: Symbol) -> list[Symbol]:
-        return [inner.later("CONCATENATION", old, old, new, kind=kind)]
+        return [inner.with_open_shape("CONCATENATION", old, old, new, kind=kind)]
 
     types = [unshaped(kind)] * 2
     branches = [body.subgraph(types, doubled), body.subgraph(types, lambda _, old, new: [old])]
-    (flat,) = body.unplanned(If(), [start + size > room, flat, values], types[:1], branches)
-    return [body.later("DYNAMIC_UPDATE_SLICE", flat, values, start, kind=kind), _shape_of(entry)]
+    (flat,) = body.unchecked(If(), [start + size > room, flat, values], types[:1], branches)
+    return [
+        body.with_open_shape("DYNAMIC_UPDATE_SLICE", flat, values, start, kind=kind),
+        _shape_of(entry),
+    ]
 
 
 def _shape_of(x: Symbol, rank: int = UNKNOWN) -> Symbol:
-    return x.body.later("SHAPE", x, kind="int64", shape=[rank], out_type="INT64")
+    return x.body.with_open_shape("SHAPE", x, kind="int64", shape=[rank], out_type="INT64")
 
 
 def _stacked(flat: Symbol, entry_shape: Symbol, count: Symbol) -> Symbol:
     body = flat.body
-    shape = body.later("CONCATENATION", count.reshape([1]), entry_shape, kind="int64")
-    size = body.later("REDUCE_PROD", shape, [0], kind="int64", keep_dims=True)
-    used = body.later("SLICE", flat, body.constant([0], "int64"), size, kind=flat.kind)
-    return body.later("RESHAPE", used, shape, kind=flat.kind)
+    shape = body.with_open_shape("CONCATENATION", count.reshape([1]), entry_shape, kind="int64")
+    size = body.with_open_shape("REDUCE_PROD", shape, [0], kind="int64", keep_dims=True)
+    used = body.with_open_shape("SLICE", flat, body.constant([0], "int64"), size, kind=flat.kind)
+    return body.with_open_shape("RESHAPE", used, shape, kind=flat.kind)
 
 
 def _scan_kinds(attributes: Mapping[str, Any], _: Sequence[Value | None]) -> list[str]:

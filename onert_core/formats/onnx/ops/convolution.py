@@ -113,7 +113,10 @@ def transposed_axes(node: OnnxNode, x: Symbol, weights: Symbol) -> list[Axis]:
         if wanted or auto.startswith("SAME"):
             full = (extent - 1) * stride + Axis(*sizes).span + extra[i]
             total = full - (wanted[i] if wanted else extent * stride)
-            before, after = split_padding(total, auto) if total >= 0 else (0, total * bool(wanted))
+            if total >= 0:
+                before, after = split_padding(total, auto)
+            else:  # Only an output_shape may extend the result.
+                before, after = 0, total if wanted else 0
         axes.append(Axis(*sizes, before, after - extra[i]))
         full = (extent - 1) * stride + axes[-1].span + extra[i]
         require(before + after < full, f"its pads leave nothing of the result for {x!r}")

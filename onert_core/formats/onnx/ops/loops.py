@@ -41,7 +41,7 @@ def while_loop(
     step = body.subgraph(
         types, lambda inner, *inputs: [*call(turn, inner, inputs), *inputs[len(initial) :]]
     )
-    return body.unplanned(While(), [*initial, *fed], types, [condition, step])[: len(initial)]
+    return body.unchecked(While(), [*initial, *fed], types, [condition, step])[: len(initial)]
 
 
 def scan(

@@ -54,10 +54,10 @@ def quantize(node: OnnxNode, x: Symbol, scale: Symbol, zero_point: Symbol | None
         if found := fitting_quantization(codes, node.source.attributes, *parameters):
             return quantized(x, Value.of(kind, (), found))
     working = "float32" if "int" in working else working
-    ratio = x.cast(working) / _spread(node, x, scale).cast(working)
+    ratio = x.cast(working) / _broadcastable(node, x, scale).cast(working)
     steps = ratio.cast("float32").apply("ROUND")
     if zero_point:
-        steps = steps + _spread(node, x, zero_point).cast("float32")
+        steps = steps + _broadcastable(node, x, zero_point).cast("float32")
     low, high = code_range(kind)
     return steps.maximum(low).minimum(high)
 
@@ -73,11 +73,11 @@ def dequantize(
         return dequantized(recoded(x, found))
     steps = plain(x).cast("float32")
     if zero_point:
-        steps = steps - _spread(node, x, plain(zero_point).cast("float32"))
-    return steps * _spread(node, x, scale).cast("float32")
+        steps = steps - _broadcastable(node, x, plain(zero_point).cast("float32"))
+    return steps * _broadcastable(node, x, scale).cast("float32")
 
 
-def _spread(node: OnnxNode, x: Symbol, parameter: Symbol) -> Symbol:
+def _broadcastable(node: OnnxNode, x: Symbol, parameter: Symbol) -> Symbol:
     """A scale or a zero point, per tensor, axis or block, in a shape that broadcasts to `x`."""
     block = node.get("block_size", 0)
     if parameter.value.bits:

@@ -48,12 +48,12 @@ class _Cell:
     of_input: Product
     of_state: Product
 
-    def gate(self, which: int, x: Symbol) -> Symbol:
+    def activate(self, which: int, x: Symbol) -> Symbol:
         limit = self.node.get("clip")
         return self.functions[which](x if limit is None else x.maximum(-limit).minimum(limit))
 
     def rnn(self, x: Symbol, h: Symbol, weights: Symbol, bias: Symbol) -> list[Symbol]:
-        return [self.gate(0, x + dense(h, weights, bias))]
+        return [self.activate(0, x + dense(h, weights, bias))]
 
     def gru(self, x: Symbol, h: Symbol, weights: Symbol, bias: Symbol) -> list[Symbol]:
         def split(both: Symbol, axis: int) -> tuple[Symbol, Symbol]:
@@ -62,12 +62,12 @@ class _Cell:
         (x_gates, x_new), (w_gates, w_new) = split(x, 1), split(weights, 0)
         if self.node.get("linear_before_reset"):
             h_gates, h_new = split(dense(h, weights, bias), 1)
-            update, reset = _parts(self.gate(0, x_gates + h_gates), 2)
-            new = self.gate(1, x_new + reset * h_new)
+            update, reset = _parts(self.activate(0, x_gates + h_gates), 2)
+            new = self.activate(1, x_new + reset * h_new)
         else:
             b_gates, b_new = split(bias, 0)
-            update, reset = _parts(self.gate(0, x_gates + dense(h, w_gates, b_gates)), 2)
-            new = self.gate(1, x_new + dense(reset * h, w_new, b_new))
+            update, reset = _parts(self.activate(0, x_gates + dense(h, w_gates, b_gates)), 2)
+            new = self.activate(1, x_new + dense(reset * h, w_new, b_new))
         return [(1 - update) * new + update * h]
 
     def lstm(
@@ -75,15 +75,14 @@ class _Cell:
     ) -> list[Symbol]:
         parts = _parts(x + self.of_state(h, weights, bias), 4)
 
-        def opening(which: int, cell: Symbol) -> Symbol:
-            return self.gate(
-                0, parts[which] + peepholes[which] * cell if peepholes else parts[which]
-            )
+        def gate(which: int, cell: Symbol) -> Symbol:
+            total = parts[which] + peepholes[which] * cell if peepholes else parts[which]
+            return self.activate(0, total)
 
-        let_in = opening(0, c)
-        kept = 1 - let_in if self.node["input_forget"] else opening(2, c)
-        c = kept * c + let_in * self.gate(1, parts[3])
-        return [opening(1, c) * self.functions[2](c), c]
+        input_gate = gate(0, c)
+        forget_gate = 1 - input_gate if self.node["input_forget"] else gate(2, c)
+        c = forget_gate * c + input_gate * self.activate(1, parts[3])
+        return [gate(1, c) * self.functions[2](c), c]
 
 
 def _parts(x: Symbol, count: int, axis: int = -1) -> list[Symbol]:
@@ -110,7 +109,7 @@ def recurrent(
     rows = _GATES[node.op_type] * units
     bias = bias or node.body.full((sides, 2 * rows), 0, x.kind)
     zeros = node.body.full((sides, batch, units), 0, x.kind)
-    states = [state or zeros for state in given[: 1 + (node.op_type == "LSTM")]]
+    states = [state or zeros for state in given[: 2 if node.op_type == "LSTM" else 1]]
     for name, operand, shape in (
         ("W", w, (sides, rows, depth)),
         ("R", r, (sides, rows, node.get("hidden_size", units))),
@@ -169,7 +168,13 @@ def _step_by_step(
 ) -> list[Symbol]:
     """Returns all hidden states, and then the last states."""
     w, r, input_bias, *others = weights
-    held, advance = len(states), getattr(cell, cell.node.op_type.lower())
+    held = len(states)
+    steps: dict[str, Callable[..., list[Symbol]]] = {
+        "RNN": cell.rnn,
+        "GRU": cell.gru,
+        "LSTM": cell.lstm,
+    }
+    advance = steps[cell.node.op_type]
     sequences = [cell.of_input(x, w, input_bias)]
     if lengths:
         sequences.append(lengths.unsqueeze(1) > np.arange(x.shape[0]).reshape(-1, 1, 1))
@@ -199,8 +204,8 @@ def _our_lstm(x: Symbol, states: list[Symbol], *weights: Symbol) -> list[Symbol]
     w, r, input_bias, hidden_bias = weights
 
     def gates(joined: Symbol) -> list[Symbol]:
-        let_in, let_out, forget, cell = _parts(joined, 4, axis=0)
-        return [let_in, forget, cell, let_out]
+        input_gate, output_gate, forget_gate, cell_gate = _parts(joined, 4, axis=0)
+        return [input_gate, forget_gate, cell_gate, output_gate]
 
     operands = [x, *gates(w), *gates(r), *[None] * 3, *gates(input_bias + hidden_bias), None, None]
     options: dict[str, Any] = {"time_major": True, "fused_activation_function": "TANH"}

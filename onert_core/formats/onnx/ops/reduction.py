@@ -75,7 +75,7 @@ def running(node: OnnxNode, x: Symbol, axis: Symbol) -> Symbol:
         )
 
     def shifted(terms: Symbol, by: int) -> Symbol:
-        edges = [(by * (position == along), 0) for position in range(x.rank)]
+        edges = [(by if position == along else 0, 0) for position in range(x.rank)]
         return terms.pad(edges, 0 if is_sum else 1).part(along, 0, x.shape[along])
 
     direction = -1 if node["reverse"] else 1

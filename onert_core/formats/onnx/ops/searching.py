@@ -36,8 +36,8 @@ def top_k(node: OnnxNode, x: Symbol, k: Symbol | None = None) -> list[Symbol]:
 @converts("NonZero")
 def non_zero(node: OnnxNode, x: Symbol) -> Symbol:
     mask = x.cast("bool").reshape(x.shape or (1,))
-    places = node.body.later("WHERE", mask, kind="int64")
-    return node.body.later("TRANSPOSE", places, [1, 0], kind="int64")
+    places = node.body.with_open_shape("WHERE", mask, kind="int64")
+    return node.body.with_open_shape("TRANSPOSE", places, [1, 0], kind="int64")
 
 
 @converts("Compress")
@@ -52,8 +52,10 @@ def _chosen(x: Symbol, mask: Symbol, axis: int = 0) -> Symbol:
     """The slices along `axis` at which the vector `mask` is true."""
     if mask.data is not None:
         return x.take(np.flatnonzero(mask.data), axis)
-    places = x.body.later("RESHAPE", x.body.later("WHERE", mask, kind="int64"), [-1], kind="int64")
-    return x.body.later("GATHER", x, places, kind=x.kind, axis=axis)
+    places = x.body.with_open_shape(
+        "RESHAPE", x.body.with_open_shape("WHERE", mask, kind="int64"), [-1], kind="int64"
+    )
+    return x.body.with_open_shape("GATHER", x, places, kind=x.kind, axis=axis)
 
 
 @converts("Unique")
@@ -78,14 +80,11 @@ def unique(node: OnnxNode, x: Symbol) -> list[Symbol]:
     runs = body.op("CUMSUM", starts, 0)
 
     def by_run(values: Symbol, initial: int, reducer: str) -> Symbol:
-        return scatter_rows(body.full((count, 1), initial, "int64"), runs, values, reducer).squeeze(
-            1
-        )
+        blank = body.full((count, 1), initial, "int64")
+        return scatter_rows(blank, runs, values, reducer).squeeze(1)
 
-    firsts, sizes = (
-        by_run(order, count, "MINIMUM"),
-        by_run(body.full([count], 1, "int64"), 0, "ADD"),
-    )
+    firsts = by_run(order, count, "MINIMUM")
+    sizes = by_run(body.full([count], 1, "int64"), 0, "ADD")
     inverse = runs.take(_sorting_order(order), 0)
     if not node["sorted"]:
         by_place = _sorting_order(firsts)

@@ -61,7 +61,7 @@ def tanh(x: Symbol) -> Symbol:
 
 
 @converts("Sigmoid", "Tanh")
-def s_curve(node: OnnxNode, x: Symbol) -> Symbol:
+def sigmoid_or_tanh(node: OnnxNode, x: Symbol) -> Symbol:
     return tanh(x) if node.op_type == "Tanh" else sigmoid(x)
 
 

@@ -38,7 +38,7 @@ def fitting_quantization(
     axis = attributes.get("axis", 1)
     try:
         zeros = zero_point.data if zero_point else None
-        found = quantization_of(scale.data, zeros, axis + codes.rank * (axis < 0))
+        found = quantization_of(scale.data, zeros, axis + codes.rank if axis < 0 else axis)
         found.validate(codes.shape, plain_kind(codes.kind))
     except ModelError:
         return None

@@ -14,7 +14,8 @@ from onert_core.ir.graph import Graph, Node, Value
 
 QUANTIZE, DEQUANTIZE = "QuantizeLinear", "DequantizeLinear"
 
-_CLAMPED = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Add", "Sub", "Mul")
+_PRODUCTS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+_CLAMPED = (*_PRODUCTS, "Add", "Sub", "Mul")
 """A Relu or a Clip after these belongs to their group."""
 _QLINEAR_PRODUCTS = ("QLinearConv", "QLinearMatMul", "QGemm")
 _RESULT_SCALES = {
@@ -35,8 +36,7 @@ def fold_groups(graph: Graph) -> tuple[Graph, Mapping[Value, Value]]:
     typed: dict[Value, Value] = {}
     for node in graph.nodes:
         typed.update(_typed_results(node, typed))
-    groups = _Finder(graph)
-    nodes = [_joined(parts, main, typed) for main, parts in groups.all()]
+    nodes = [_joined(parts, main, typed) for main, parts in _GroupFinder(graph).groups()]
     if any(map(_has_mixed_signs, nodes)):
         nodes = [_with_signed_codes(node) for node in nodes]
     outputs = tuple(typed.get(value, value) for value in graph.outputs)
@@ -48,16 +48,16 @@ def _op(node: Node) -> str:
     return "" if node.options.source.function else str(node.options.source.op_id.name)
 
 
-def _operands(node: Node) -> list[Value | None]:
-    given = iter(node.inputs)
-    return [next(given) if name else None for name in node.options.source.proto.input]
+def _operands(node: Node, start: int, count: int) -> list[Value | None]:
+    """`count` of the node's operands from position `start` on. An omitted one is None."""
+    return [*node.options.source.operands(node.inputs)[start:], *[None] * count][:count]
 
 
 def _typed_results(node: Node, typed: Mapping[Value, Value]) -> Iterator[tuple[Value, Value]]:
     source: SourceNode = node.options.source
     found = None
     if (position := _RESULT_SCALES.get(_op(node))) is not None:
-        scale, zero_point = (*_operands(node)[position:], None, None)[:2]
+        scale, zero_point = _operands(node, position, 2)
         if scale and scale.size == 1 and node.outputs:
             found = fitting_quantization(node.outputs[0], source.attributes, scale, zero_point)
     elif _op(node) and moves_codes(source) and node.inputs[0] in typed:
@@ -74,14 +74,14 @@ def _typed_constant(node: Node) -> dict[Value, Value]:
         attributes = {"axis": 0 if op == "QLinearConv" or attributes.get("transB") else -1}
     elif op != DEQUANTIZE:
         return {}
-    codes, scale, zero_point = (*_operands(node)[0 if op == DEQUANTIZE else 3 :], *[None] * 3)[:3]
+    codes, scale, zero_point = _operands(node, 0 if op == DEQUANTIZE else 3, 3)
     if not codes or not scale or codes.data is None or is_float(codes.dtype):
         return {}
     found = fitting_quantization(codes, attributes, scale, zero_point)
     return {codes: replace(codes, quantization=found)} if found else {}
 
 
-class _Finder:
+class _GroupFinder:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._producers = {value: node for node in graph.nodes for value in node.outputs}
@@ -95,7 +95,7 @@ class _Finder:
             if node.inputs and not node.bodies and all(map(self._is_constant, node.inputs)):
                 self._constant.add(node)
 
-    def all(self) -> list[tuple[Node, Sequence[Node]]]:
+    def groups(self) -> list[tuple[Node, Sequence[Node]]]:
         """Each node that remains, with the nodes of its group, in an order in which they run."""
         groups: dict[Node, Sequence[Node]] = {}
         taken: set[Node] = set()
@@ -167,7 +167,7 @@ def _joined(parts: Sequence[Node], main: Node, typed: Mapping[Value, Value]) -> 
 
 def _has_mixed_signs(node: Node) -> bool:
     """Whether it multiplies uint8 activations by weights that our uint8 ops do not take."""
-    if _op(node) not in (*_CLAMPED[:4], *_QLINEAR_PRODUCTS) or node.inputs[0].kind != "quint8":
+    if _op(node) not in (*_PRODUCTS, *_QLINEAR_PRODUCTS) or node.inputs[0].kind != "quint8":
         return False
     weights = next((v for v in node.inputs[1:] if v.rank > 1 and v.data is not None), None)
     return bool(weights and not (is_bytes(weights) and weights.dtype == np.uint8))
