@@ -171,7 +171,7 @@ class WorkerPool:
     def _most_common_offer(self, backend: str) -> Offer:
         offers = sorted(self._offers_of(backend).values(), key=repr)
         if not offers:
-            raise Unsupported(f"{self._campaign.file}: {self._why_none(backend)}")
+            raise Unsupported(f"{self._campaign.file}: {self._why_no_worker(backend)}")
         chosen = max(offers, key=offers.count)
         if others := len(offers) - offers.count(chosen):
             warnings.warn(
@@ -181,7 +181,7 @@ class WorkerPool:
             )
         return chosen
 
-    def _why_none(self, backend: str) -> str:
+    def _why_no_worker(self, backend: str) -> str:
         reasons = Counter(str(offers[backend]) for offers in self._answers().values())
         if len(reasons) == 1:
             return f"no worker can test {backend}: {next(iter(reasons))}"

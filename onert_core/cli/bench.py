@@ -154,8 +154,7 @@ def _print_profile(result: Measurement) -> None:
     layers = [
         (
             "-".join(map(str, dict.fromkeys(row.indices[:1] + row.indices[-1:]))),
-            (" + ".join(row.ops[:3]) + f" + {len(row.ops) - 3} more" * (len(row.ops) > 3) or "copy")
-            + ("" if one_backend else f" on {row.backend}"),
+            _fused_ops(row) if one_backend else f"{_fused_ops(row)} on {row.backend}",
             _short(row.name, 2),
             row.shapes.replace(", ", ","),
             *_figures(row, total),
@@ -165,6 +164,12 @@ def _print_profile(result: Measurement) -> None:
     header = ("#", "ops", "layer", "shapes", *_FIGURES)
     common.print_table(header, layers, ",".join(("#", *_FIGURES)))
     _print_rest(slowest[len(layers) :])
+
+
+def _fused_ops(row: Row) -> str:
+    """A row without ops only copies results."""
+    more = [f"{len(row.ops) - 3} more"] if len(row.ops) > 3 else []
+    return " + ".join([*row.ops[:3], *more]) or "copy"
 
 
 def _figures(item: Row | Group, total: float) -> tuple[str, ...]:

@@ -142,7 +142,7 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us"
 
 
-def is_outside(backend: str) -> bool:
+def is_third_party(backend: str) -> bool:
     """Whether the backend comes from another package. `diff` and `conform` isolate those."""
     plugins = registry.current()
     plugin = plugins.providers.get(plugins.find(backend).name.casefold())
@@ -151,6 +151,6 @@ def is_outside(backend: str) -> bool:
 
 def trace_crashes() -> None:
     """Print a Python traceback if a third-party plugin crashes the process."""
-    outside = any(not plugin.is_bundled for plugin in registry.current().providers.values())
-    if outside and sys.__stderr__ and not faulthandler.is_enabled():
+    third_party = any(not plugin.is_bundled for plugin in registry.current().providers.values())
+    if third_party and sys.__stderr__ and not faulthandler.is_enabled():
         faulthandler.enable(sys.__stderr__, all_threads=False)

@@ -74,7 +74,8 @@ def conform(
             reference=reference,
             known_failures=known_failures,
             repro=repro,
-            isolate=_is_named(backend, isolate) or (common.is_outside(backend) and not in_process),
+            isolate=_is_named(backend, isolate)
+            or (common.is_third_party(backend) and not in_process),
             timeout=timeout,
             exact=exact,
             progress=progress,

@@ -57,7 +57,7 @@ def _print_times(backends: list[str]) -> None:
             name,
             common.duration(seconds),
             f"{seconds / min(times.values()):.1f}x",
-            "with the round trip to its worker process" * (name == "litert"),
+            "with the round trip to its worker process" if name == "litert" else "",
         )
         for name, seconds in times.items()
     ]

@@ -65,7 +65,7 @@ def diff(
     )
     common.trace_crashes()
     isolated = [*(common.split_names(isolate) or config.resolve().isolate)]
-    isolated += [name for name in names if common.is_outside(name) and not in_process]
+    isolated += [name for name in names if common.is_third_party(name) and not in_process]
     given: Any = chosen.samples
     if chosen.inputs or chosen.shape:
         count = chosen.samples or default_samples(inputs.graph)

@@ -92,7 +92,7 @@ def _origin(plugin: registry.Plugin) -> str:
 def _status(backend: Backend) -> str:
     usable = resolve(backend.name)
     count = sum(bool(_claimed(spec, usable)) for spec in registry.all_specs().values())
-    return counted(count, "op") + ", isolated" * backend.isolated
+    return counted(count, "op") + (", isolated" if backend.isolated else "")
 
 
 def _claimed(spec: type[Op], backend: Backend) -> list[str]:

@@ -19,7 +19,7 @@ def print_output(
     if array.size <= _SHOWN_WHOLE or array.dtype.kind in "Oc":
         items = real.ravel()[:_SHOWN_WHOLE].tolist()
         shown = ", ".join(f"{x:.5g}" if isinstance(x, float) else repr(x)[:40] for x in items)
-        print(f" = {shown}{', ...' * (array.size > _SHOWN_WHOLE)}")
+        print(f" = {shown}{', ...' if array.size > _SHOWN_WHOLE else ''}")
     else:
         print(f", {_statistics(real.astype(np.float64))}")
     if labels:
@@ -32,7 +32,7 @@ def _statistics(real: Array) -> str:
     finite = real[np.isfinite(real)]
     if not finite.size:
         return "no value is finite"
-    others = f", {real.size - finite.size:,} not finite" * (finite.size < real.size)
+    others = f", {real.size - finite.size:,} not finite" if finite.size < real.size else ""
     return (
         f"from {finite.min():.5g} to {finite.max():.5g}, mean {finite.mean():.5g}, "
         f"largest at {np.nanargmax(real)}{others}"

@@ -80,7 +80,8 @@ def run(
         arguments = {"backends": backends, "select": select, "isolate": isolate}
         settings = config.resolve(SettingsSource.of(arguments, "the arguments"), opened.settings)
         write_dump(dump, inputs.graph, settings, loaded.runs[0])
-        print(f"wrote {dump}" + ", with the tensors of the first run" * (len(loaded.runs) > 1))
+        which = ", with the tensors of the first run" if len(loaded.runs) > 1 else ""
+        print(f"wrote {dump}{which}")
 
 
 def _keys(values: Sequence[Value]) -> list[str]:

@@ -29,7 +29,8 @@ def load_raw(path: Path, value: Value, notes: list[str]) -> Array:
         shape = value.shape_signature or ()
         unit = -math.prod(shape) * value.dtype.itemsize
         if shape.count(-1) != 1 or not unit or len(content) % unit or value.dtype == STRING:
-            as_floats = " That would fit float32 values." * (len(content) == 4 * value.size)
+            fits_floats = len(content) == 4 * value.size
+            as_floats = " That would fit float32 values." if fits_floats else ""
             raise InputError(
                 f"expected {needed:,} raw bytes for {value!r}, but got {len(content):,}."
                 f"{as_floats} Other formats are .npy, .npz, HDF5, pictures and WAV."

@@ -58,7 +58,9 @@ def _kept_inputs(node: Node, makers: dict[Value, Node]) -> Sequence[Value]:
         # Converters write an index that may be negative as `select(i < 0, i + rows, i)`.
         adder = makers.get(wrapped)
         return [plain] if adder and adder.op == "ADD" and plain in adder.inputs else node.inputs[1:]
-    return node.inputs[:1] if node.op in _KEEPS_FIRST else node.inputs * (node.op in _KEEPS_ALL)
+    if node.op in _KEEPS_ALL:
+        return node.inputs
+    return node.inputs[:1] if node.op in _KEEPS_FIRST else ()
 
 
 def _lookups(node: Node) -> Iterator[tuple[Value, int]]:

@@ -69,7 +69,7 @@ def _probe_of(block: Block, whole: RealProbe) -> RealProbe:
 def _part(block: Block, array: Array) -> Array:
     """The part of an operand that broadcasts to this block of the result."""
     axes = zip(block[len(block) - array.ndim :], array.shape, strict=True)
-    return array[(*(slice(None) if extent == 1 else part for part, extent in axes), ...)]
+    return np.asarray(array[tuple(slice(None) if extent == 1 else part for part, extent in axes)])
 
 
 def _describing(value: Value, array: Array) -> Value:

@@ -42,7 +42,7 @@ def _counts(overview: Overview) -> Table:
 def _group(group: FailureGroup, out: Path) -> Iterator[Text]:
     failure, (first, *others) = group.smallest, group.subjects
     where = f"{group.count:,} in {first}" + (f" and {len(others)} more" if others else "")
-    title = plain(group.title + " (new)" * group.new, "bold")
+    title = plain(f"{group.title} (new)" if group.new else group.title, "bold")
     yield Text("  ").join([styled(failure.verdict), title, plain(where, "dim")])
     yield plain("  " + failure.summary.partition("\n")[0])
     if failure.repro:

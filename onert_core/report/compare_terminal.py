@@ -97,4 +97,5 @@ def _print_layers(report: CompareReport, console: Console) -> None:
 def _indices(indices: Sequence[int]) -> str:
     more = len(indices) - _SHOWN_INDICES
     listed = ", ".join(map(str, indices[:_SHOWN_INDICES]))
-    return f"op{'s' * (len(indices) > 1)} {listed}" + (f" and {more:,} more" if more > 0 else "")
+    noun = "ops" if len(indices) > 1 else "op"
+    return f"{noun} {listed}" + (f" and {more:,} more" if more > 0 else "")

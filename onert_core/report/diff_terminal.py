@@ -16,6 +16,7 @@ from onert_core.util.wording import counted
 from onert_core.verify.findings import BackendFindings, DiffReport, OpFinding, RunFinding
 
 _BRIEF_FAILURES = 3
+_MOST_LABELS = 20
 _MESSAGE_LENGTH, _INPUTS_LENGTH = 400, 140
 
 
@@ -92,10 +93,13 @@ def _failures(
                 first = op.fault.elements[0]
                 inputs = textwrap.shorten(first.inputs, _INPUTS_LENGTH, placeholder=" ...")
                 lines.append(f"inputs at {first.at}: {inputs}")
-        for line in [*lines, *[f"repro: {op.repro}"] * bool(op.repro)]:
-            yield _indented(plain(line))
+        if op.repro:
+            lines.append(f"repro: {op.repro}")
+        yield from (_indented(plain(line)) for line in lines)
     if rest := ops[1 + _BRIEF_FAILURES :]:
-        labels = ", ".join(op.label for op in rest[:20]) + ", ..." * (len(rest) > 20)
+        labels = ", ".join(op.label for op in rest[:_MOST_LABELS])
+        if len(rest) > _MOST_LABELS:
+            labels += ", ..."
         yield plain(f"and {len(rest)} more ({labels}); --html and --json show them all")
 
 

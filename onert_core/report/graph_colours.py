@@ -56,7 +56,5 @@ def _from_compare(report: Mapping[str, Any]) -> Iterator[tuple[Mapping[str, Any]
 def _from_diff(report: Mapping[str, Any]) -> Iterator[tuple[Mapping[str, Any], Mark]]:
     """The most severe verdicts come last, so that they decide an op's colour."""
     found = [(name, op) for name, backend in report["backends"].items() for op in backend["ops"]]
-    for name, op in sorted(
-        found, key=lambda pair: list(Verdict).index(Verdict(pair[1]["verdict"]))
-    ):
+    for name, op in sorted(found, key=lambda pair: Verdict(pair[1]["verdict"]).severity):
         yield op, Mark(op["verdict"], f"{name}: {op['verdict']}. {op['summary']}")

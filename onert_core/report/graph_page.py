@@ -65,11 +65,14 @@ def _op_box(op: OpSummary, names: Mapping[str, str], mark: Mark | None) -> Box:
     details += [names.get(name, name), str(node.options)[:500]]
     for noun, values in (("input", node.inputs), ("result", node.outputs)):
         details += [
-            f"{noun} {position}: {described(value)}{', constant' * (value.data is not None)}"
+            f"{noun} {position}: {described(value)}{', constant' if value.is_constant else ''}"
             for position, value in enumerate(values)
             if value
         ]
-    details += [f"{op.macs:,} MACs"] * bool(op.macs) + [name] * (name != names.get(name, name))
+    if op.macs:
+        details.append(f"{op.macs:,} MACs")
+    if name != names.get(name, name):
+        details.append(name)
     label = names.get(name) or (repr(node.outputs[0]) if node.outputs else "")
     tone = mark.tone if mark else "declined"
     return Box(f"{node.index} {node.op}", name_tail(label, _LONGEST_LABEL), details, tone)

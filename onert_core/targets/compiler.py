@@ -36,11 +36,11 @@ class TargetCompiler(Compiler):
         self.target.accept(node, self.alignment_of(node), self.backend.timeout)
 
     def compile(self, graph: Graph, hints: Hints) -> Compiled:
-        return _Sequence(graph, [_NodeCall(self, node, hints) for node in graph.nodes])
+        return _GraphCall(graph, [_NodeCall(self, node, hints) for node in graph.nodes])
 
     def profile(self, compiled: Compiled, inputs: Sequence[Array]) -> Timings | None:
         rate = self.target.hello(self.backend.timeout).cycles_per_second
-        if not rate or not isinstance(compiled, _Sequence):
+        if not rate or not isinstance(compiled, _GraphCall):
             return None
         compiled(*inputs)
         return [([call.node], call.cycles / rate) for call in compiled.calls]
@@ -86,7 +86,7 @@ class _NodeCall:
         return arrays_of(reply, self.node)
 
 
-class _Sequence:
+class _GraphCall:
     """The nodes of a graph, one request after another. Tensors are kept on the host."""
 
     def __init__(self, graph: Graph, calls: Sequence[_NodeCall]) -> None:

@@ -64,7 +64,7 @@ class Connection:
                     raise Unsupported(error.reason).locate(
                         f"{self.settings} cannot be used"
                     ) from None
-                # A cause that lasts must cost a search as much as a hang does, so that it ends.
+                # Report a crash or a hang, of which `conform` allows only a few before it stops.
                 kind = TimedOut if isinstance(error, TimedOut) else Crashed
                 symptom = "it did not start again"
                 raise kind(f"{symptom}: {error.reason}", symptom=symptom) from None
@@ -96,7 +96,7 @@ class Connection:
     def _reply(self, kind: Kind, size: int, deadline: float, timeout: float) -> bytes:
         frame = self._next_frame(max(size, _SMALL_FRAME_BYTES), deadline)
         if frame is None:
-            raise self._silence(timeout)
+            raise self._timed_out(timeout)
         if frame.kind == Kind.BOOT:
             symptom = "the target was reset"
             raise Crashed(f"{symptom} before it answered.{self.printed(0)}", symptom=symptom)
@@ -117,7 +117,7 @@ class Connection:
         deadline = time.monotonic() + timeout
         frame = self._greet_board(deadline) if self.settings.serial else self._greet_once(deadline)
         if frame is None:
-            raise self._silence(timeout, "Check that it runs oc_serve.")
+            raise self._timed_out(timeout, "Check that it runs oc_serve.")
         if frame.version != VERSION:
             raise Unsupported(
                 f"it speaks version {frame.version} of the protocol, and this release speaks "
@@ -170,7 +170,7 @@ class Connection:
                 self._reader.feed(self._link.receive(seconds))
             except EOFError:
                 symptom = self._link.describe_end()
-                cut = " in the middle of a frame" * bool(self._reader.unfinished)
+                cut = " in the middle of a frame" if self._reader.unfinished else ""
                 raise Crashed(f"{symptom}{cut}.{self.printed(0)}", symptom=symptom) from None
         return frame
 
@@ -187,7 +187,7 @@ class Connection:
             fault.report, fault.evidence = report, evidence
             raise fault
 
-    def _silence(
+    def _timed_out(
         self, timeout: float, advice: str = "If it is only slow, raise `timeout`."
     ) -> Error:
         if self._reader.unfinished:

@@ -75,7 +75,7 @@ class CheckedCall:
             for position, state in enumerate(reply.buffers):
                 distance, is_lower_bound = getattr(state, side)
                 if distance:
-                    size = "at least " * is_lower_bound + counted(distance, "byte")
+                    size = ("at least " if is_lower_bound else "") + counted(distance, "byte")
                     place = f"{words} {self._name(position)}"
                     problem = f"it wrote {size} {place}, which has {self._size(position)}."
                     raise Misbehaved(problem, symptom=f"it wrote {place}")

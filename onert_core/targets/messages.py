@@ -45,7 +45,7 @@ class Hello:
         return cls(layout, build, memory, page, rate, claims)
 
 
-class Answer(NamedTuple):
+class PrepareReply(NamedTuple):
     """What a kernel's `prepare` said of a node."""
 
     needed_bytes: int
@@ -55,7 +55,7 @@ class Answer(NamedTuple):
     """Why it declined. Empty if it did not."""
 
     @classmethod
-    def decode(cls, payload: bytes) -> "Answer":
+    def decode(cls, payload: bytes) -> "PrepareReply":
         needed, scratch, alignment, reason = _unpack("<3I116s", payload)
         return cls(needed, scratch, alignment, text_of(reason.partition(b"\0")[0]))
 
@@ -83,20 +83,20 @@ class Setup(NamedTuple):
         return cls(placing, seed % 256, (seed + 85) % 256, (seed + 170) % 256)
 
 
-class Reach(NamedTuple):
+class Overrun(NamedTuple):
     """How far from a buffer its guard bytes were changed."""
 
     distance: int
     is_lower_bound: bool
 
     @classmethod
-    def decode(cls, word: int) -> "Reach":
+    def decode(cls, word: int) -> "Overrun":
         return cls(word & ~_REACHES_END, word >= _REACHES_END)
 
 
 class BufferState(NamedTuple):
-    before: Reach
-    past: Reach
+    before: Overrun
+    past: Overrun
     checksum: int
 
 
@@ -120,7 +120,7 @@ class RunReply:
         status, cycles = _unpack("<iI", payload)
         start = len(payload) - sum(map(bytes_of, node.outputs))
         buffers = [
-            BufferState(Reach.decode(before), Reach.decode(past), checksum)
+            BufferState(Overrun.decode(before), Overrun.decode(past), checksum)
             for before, past, checksum in struct.iter_unpack("<3I", payload[8:start])
         ]
         outputs = []

@@ -31,7 +31,7 @@ class TargetSettings:
 
     @classmethod
     def of(cls, table: Mapping[str, Any], folder: Path) -> "TargetSettings":
-        values = {
+        values: dict[str, Any] = {
             key: folder / value if isinstance(value, Path) else value
             for key, value in read_table(table, _READERS).items()
         }
@@ -80,7 +80,7 @@ def _command(value: Any) -> tuple[str, ...]:
 def _number(most: float, kind: type = float) -> Callable[[Any], Any]:
     def read(value: Any) -> Any:
         if type(value) not in (int, kind) or not 0 < value < most:
-            whole = "whole " * (kind is int)
+            whole = "whole " if kind is int else ""
             raise ConfigError(f"expected a {whole}number above 0, below {most:,}, not {value!r}.")
         return kind(value)
 

@@ -10,8 +10,8 @@ from onert_core.targets.connection import Connection
 from onert_core.targets.frames import Kind
 from onert_core.targets.messages import (
     MAX_ALIGNMENT,
-    Answer,
     Hello,
+    PrepareReply,
     RunReply,
     Setup,
     describe,
@@ -33,7 +33,7 @@ class Target:
         self._connection = Connection(settings)
         self.lock = self._connection.lock
         self._hello: Hello | None = None
-        self._answers: dict[bytes, Answer] = {}
+        self._answers: dict[bytes, PrepareReply] = {}
         self._descriptions: WeakKeyDictionary[Node, dict[tuple[int, int], bytes]]
         self._descriptions = WeakKeyDictionary()
 
@@ -50,13 +50,13 @@ class Target:
                 self._hello if self._hello and self._connection.has_failed else self.hello(timeout)
             )
 
-    def accept(self, node: Node, alignment: int, timeout: float) -> tuple[bytes, Answer]:
+    def accept(self, node: Node, alignment: int, timeout: float) -> tuple[bytes, PrepareReply]:
         """The description and the answer of the first kernel that takes it. Raises `Decline`."""
         with self.lock:
             memory, reasons = self.hello(timeout).memory_bytes, []
             for description in self._offers(node, alignment):
                 if len(description) + 8 > memory:
-                    answer = Answer(len(description) + 8, 0, 0, "")
+                    answer = PrepareReply(len(description) + 8, 0, 0, "")
                 else:
                     answer = self._answers.get(description) or self._prepare([description], timeout)
                 if answer.alignment > MAX_ALIGNMENT or answer.alignment.bit_count() > 1:
@@ -89,10 +89,9 @@ class Target:
             raise BackendError("the target's build changed in the middle of a call.")
         if not connection.prepared or connection.prepared[0] != description:
             earlier = self._answers.get(description)
-            if (
-                self._prepare([description], timeout)[1:]
-                != (earlier or self._answers[description])[1:]
-            ):
+            answer = self._prepare([description], timeout)
+            # The bytes that it needs are left out, since they depend on the rest of the request.
+            if earlier and answer._replace(needed_bytes=earlier.needed_bytes) != earlier:
                 raise BackendError("its prepare function gave two different answers for one node.")
         assert connection.prepared is not None
         request = run_request(connection.prepared[1], setup, inputs)
@@ -115,7 +114,7 @@ class Target:
                     known[kernel, alignment] = describe(node, kernel, alignment)
                 yield known[kernel, alignment]
 
-    def _prepare(self, batch: Sequence[bytes], timeout: float) -> Answer:
+    def _prepare(self, batch: Sequence[bytes], timeout: float) -> PrepareReply:
         """Send these descriptions in one request, and return the last one's answer."""
         assert self._hello is not None
         connection = self._connection
@@ -123,7 +122,7 @@ class Target:
         connection.prepared = (batch[0], connection.sequence) if len(batch) == 1 else None
         if len(self._answers) > _KEPT_ANSWERS:
             self._answers.clear()
-        for description, answer in zip(batch, map(Answer.decode, replies), strict=True):
+        for description, answer in zip(batch, map(PrepareReply.decode, replies), strict=True):
             # The rest of a batch takes memory too, so a node that does not fit is asked for alone.
             if len(batch) == 1 or answer.needed_bytes <= self._hello.memory_bytes:
                 self._answers[description] = answer

@@ -105,7 +105,8 @@ def write_repro(
     `feeds` has one array for each of the graph's inputs. A backend that may crash or hang must be
     run with `isolate`.
     """
-    more = "\n        isolate=True," * isolate + _declaring(backend, declared, graph)
+    more = "\n        isolate=True," if isolate else ""
+    more += _declaring(backend, declared, graph)
     fields = {"backend": backend, "reference": reference, "more": more}
     return _write(folder, graph, feeds, summary, _TEST, fields)
 

@@ -108,7 +108,7 @@ def compare_models(
             f"Effects were measured for the {MOST_MEASURED_LAYERS} layers that err most."
         )
     if target is not None:
-        nodes, error = find_float_layers(pair, collector.hardest, target)
+        nodes, error = find_float_layers(pair, collector.worst_samples, target)
         names = dict.fromkeys(quantizer_name(n) for node in nodes for n in pair.counterparts(node))
         indices = [node.index for node in nodes]
         report.float_layers = FloatLayers(target, error, indices, quantizer_of(a), list(names))

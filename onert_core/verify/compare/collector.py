@@ -36,13 +36,13 @@ class ErrorCollector:
         self._outputs = [ErrorSums() for _ in pair.outputs]
         self._agreements: list[int | None] = [0] * len(pair.outputs)
         self._changes: list[list[tuple[str, int, int]]] = [[] for _ in pair.outputs]
-        self._hardest: list[tuple[float, PairInputs]] = []
+        self._worst_samples: list[tuple[float, PairInputs]] = []
 
     @property
-    def hardest(self) -> list[PairInputs]:
+    def worst_samples(self) -> list[PairInputs]:
         """The samples with the greatest error in the outputs. A large model keeps only one."""
         kept = 2 * MOST_MEASURED_LAYERS // max(len(self._local), 1)
-        return [sample for _, sample in self._hardest[: max(kept, 1)]]
+        return [sample for _, sample in self._worst_samples[: max(kept, 1)]]
 
     def add(self, name: str, sample: PairInputs) -> None:
         self.count += 1
@@ -55,15 +55,15 @@ class ErrorCollector:
             self._outputs[position].add(got, expected)
             self._add_top_class(position, name, got, expected)
         error = max((relative_error(*both) for both in outputs), default=0.0)
-        ranked = sorted([*self._hardest, (error, sample)], key=lambda item: -item[0])
-        self._hardest = ranked[:_MOST_KEPT_SAMPLES]
+        ranked = sorted([*self._worst_samples, (error, sample)], key=lambda item: -item[0])
+        self._worst_samples = ranked[:_MOST_KEPT_SAMPLES]
 
     def layers(self) -> list[LayerFinding]:
         """One finding for each matched op, with the effect and the causes of the likely worst."""
         results = dict(self._worst_results())
         findings = {value: self._finding(node, value) for node, value in results.items()}
-        suspects = sorted(findings, key=self._suspicion, reverse=True)[:MOST_MEASURED_LAYERS]
-        samples = self.hardest
+        suspects = sorted(findings, key=self._likely_harm, reverse=True)[:MOST_MEASURED_LAYERS]
+        samples = self.worst_samples
         for sample in samples:
             for layer in self._pair.layers(sample):
                 if layer.value in suspects:
@@ -106,7 +106,7 @@ class ErrorCollector:
             if matched := [value for value in node.outputs if value in self._local]:
                 yield node, max(matched, key=lambda value: self._local[value].relative)
 
-    def _suspicion(self, value: Value) -> float:
+    def _likely_harm(self, value: Value) -> float:
         return max(self._local[value].relative, self._typical[value] / self.count / 4)
 
     def _finding(self, node: Node, value: Value) -> LayerFinding:

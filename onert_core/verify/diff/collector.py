@@ -52,7 +52,7 @@ class Collector:
     def add_judgement(self, call: RecordedCall, judge: Judge, judgement: Judgement) -> OpFinding:
         finding = self.finding(call.node)
         finding.calls += 1
-        if self._worsen(call, judgement.verdict, judgement.summary):
+        if self._keep_worst(call, judgement.verdict, judgement.summary):
             finding.fault = describe_fault(judge.probe, judgement)
         return finding
 
@@ -60,12 +60,12 @@ class Collector:
         """Record the verdict of an op that was judged together with others."""
         finding = self.finding(call.node)
         finding.calls += 1
-        self._worsen(call, verdict, summary)
+        self._keep_worst(call, verdict, summary)
 
     def add_error(self, call: RecordedCall, error: Error) -> None:
         # The finding names the op and the backend. Without them, equal reasons can be counted.
         reason = error.without(error.backend or "")
-        self._worsen(call, Verdict.of_error(error), reason, error.symptom)
+        self._keep_worst(call, Verdict.of_error(error), reason, error.symptom)
 
     def add_drift(self, call: RecordedCall, own_results: Sequence[Array]) -> None:
         finding = self.finding(call.node)
@@ -80,7 +80,7 @@ class Collector:
             self.ops[key].rule = tally.name(votes)
         return list(self.ops.values())
 
-    def _worsen(
+    def _keep_worst(
         self, call: RecordedCall, verdict: Verdict, summary: str, symptom: str = ""
     ) -> bool:
         """Give the op this verdict unless it already has one that is at least as severe."""

@@ -96,7 +96,7 @@ class _ResultChecker:
         verdict = self.collector.add_results(call, judge, results)
         if verdict.failed and verdict.severity > before.severity:
             is_older = any(path.stat().st_mtime < model.stat().st_mtime for path in paths)
-            age = ", whose result is older than the vectors and may be stale" * is_older
+            age = ", whose result is older than the vectors and may be stale" if is_older else ""
             finding.summary = f"in {case.folder}{age}: {finding.summary}"
 
     def _unchanged_model(self, case: CaseEntry) -> Path:

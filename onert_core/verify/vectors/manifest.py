@@ -85,13 +85,13 @@ class Manifest:
         numbers, names = [self.samples], [*self.files.keys()]
         for case in self.cases:
             texts += [case.op, case.dtype, case.name, case.origin, case.skipped]
-            numbers += [case.key[0], case.key[1], *case.key[2:]]
+            numbers += case.key
         for case in self.written:
             names += [case.folder, *case.files.keys()]
         if {*map(type, texts)} != {str} or {*map(type, numbers)} != {int}:
             raise ValueError("a field has the wrong type")
-        if any(len(case.key) % 2 for case in self.cases):
-            raise ValueError("a key has an odd length")
+        if any(not case.key or len(case.key) % 2 for case in self.cases):
+            raise ValueError("a key is not pairs of a subgraph and an index")
         for name in names:  # These files may be removed, so none may lie outside the folder.
             if not _PLAIN_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} is not a plain file name")
