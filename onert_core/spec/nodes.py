@@ -47,10 +47,10 @@ def make_node(
 def specialise(node: Node, inputs: Sequence[Value | None]) -> Node:
     """Copy `node` with other inputs, and work out its results' shapes. May raise `NeedsData`."""
     shapes = node.options.result_shapes(node, inputs)
-    require(
-        len(shapes) == len(node.outputs),
-        f"it has {len(node.outputs)} outputs, but its operands and options give {len(shapes)}",
-    )
+    if len(shapes) != len(node.outputs):
+        raise ModelError(
+            f"it has {len(node.outputs)} outputs, but its operands and options give {len(shapes)}."
+        )
     outputs = tuple(map(_with_shape, node.outputs, shapes))
     specialised = replace(node, inputs=tuple(inputs), outputs=outputs)
     node.options.validate(specialised)
@@ -67,14 +67,16 @@ def _with_shape(result: Value, shape: Shape) -> Value:
 
 def check_types(node: Node) -> None:
     """Raise `ModelError` unless the node fits one of its op's signatures."""
-    states = sum(node.inputs[position] is not None for position in node.options.state_operands)
-    results = node.outputs[: len(node.outputs) - states]
-    _find_signature(type(node.options), node.inputs, tuple(value.kind for value in results))
+    states = [position for position in node.options.state_operands if node.inputs[position]]
+    results = node.outputs[: len(node.outputs) - len(states)]
+    _find_signature(type(node.options), node.inputs, tuple([value.kind for value in results]))
 
 
 def pad_operands(spec: type[Op], inputs: Sequence[Value | None]) -> tuple[Value | None, ...]:
     """Return `inputs`, with None added for each operand that is omitted at the end."""
     parameters = operands(spec)
+    if len(inputs) == len(parameters):
+        return tuple(inputs)
     if any(p.kind is inspect.Parameter.VAR_POSITIONAL for p in parameters):
         return (*inputs, *[None] * (len(parameters) - 1 - len(inputs)))
     names = ", ".join(p.name for p in parameters)
@@ -88,7 +90,7 @@ def pad_operands(spec: type[Op], inputs: Sequence[Value | None]) -> tuple[Value 
 def _find_signature(
     spec: Any, inputs: Sequence[Value | None], outputs: tuple[str, ...] | None
 ) -> Signature:
-    return _signature_for(spec, tuple(value and value.kind for value in inputs), outputs)
+    return _signature_for(spec, tuple([value and value.kind for value in inputs]), outputs)
 
 
 @lru_cache(maxsize=4096)
@@ -119,10 +121,10 @@ def within_limits(value: Value) -> Value:
     shape = value.shape
     if len(shape) > limits.MAX_RANK:
         raise ModelError(f"rank {len(shape)} is above the limit of {limits.MAX_RANK}.")
-    if min(shape, default=0) < UNKNOWN:
+    if shape and min(shape) < UNKNOWN:
         raise ModelError(f"the shape {list(shape)} has a negative extent.")
     # Empty axes are left out: NumPy cannot make an empty array whose other axes are huge.
-    size = math.prod(extent for extent in shape if extent > 0) * value.dtype.itemsize
+    size = abs(math.prod(filter(None, shape))) * value.dtype.itemsize
     if size > limits.MAX_TENSOR_BYTES:
         raise ModelError(
             f"a tensor of {value!r} needs {size / 2**30:,.0f} GiB, "

@@ -19,10 +19,11 @@ class PerTensor(Op):
 
     def validate(self, node: Node) -> None:
         for value in (*node.inputs, *node.outputs):
-            require(
-                value.kind not in QUANTIZED_KINDS or np.ndim(value.scale) == 0,
-                f"{value!r} has {np.size(value.scale)} scales, but {self.name} takes only one",
-            )
+            if value.kind in QUANTIZED_KINDS:
+                require(
+                    np.ndim(value.scale) == 0,
+                    f"{value!r} has {np.size(value.scale)} scales, but {self.name} takes only one",
+                )
 
 
 class Unary(PerTensor):

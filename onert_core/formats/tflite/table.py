@@ -17,7 +17,8 @@ DAMAGE = (struct.error, ValueError, TypeError, LookupError, OverflowError, Attri
 _MOST_FIELDS = 32
 _ABSENT = (0,) * _MOST_FIELDS
 
-_int32, _uint32, _uint16 = (struct.Struct(f"<{code}").unpack_from for code in "iIH")
+_UNPACK = {code: struct.Struct(f"<{code}").unpack_from for code in "bBhHiIqQfd?"}
+_int32, _uint32, _uint16 = _UNPACK["i"], _UNPACK["I"], _UNPACK["H"]
 
 
 class Table:
@@ -39,13 +40,14 @@ class Table:
 
     def number(self, field: int, code: str, default: int = 0) -> int:
         if offset := self.offsets[field]:
-            return struct.unpack_from(f"<{code}", self.buffer, self.position + offset)[0]
+            return _UNPACK[code](self.buffer, self.position + offset)[0]
         return default
 
     def table(self, field: int) -> "Table | None":
-        if not self.offsets[field]:
+        if not (offset := self.offsets[field]):
             return None
-        return Table(self.buffer, self._target(field), self._layouts)
+        place = self.position + offset
+        return Table(self.buffer, place + _uint32(self.buffer, place)[0], self._layouts)
 
     def tables(self, field: int) -> "Tables":
         return Tables(self, *self._vector(field, 4))
@@ -68,18 +70,16 @@ class Table:
         return slice(start, start + count)
 
     def text(self, field: int) -> str:
-        return str(self.buffer[self.span(field)], "utf-8", "replace")
-
-    def _target(self, field: int) -> int:
-        place = self.position + self.offsets[field]
-        return place + _uint32(self.buffer, place)[0]
+        start, count = self._vector(field, 1)
+        return str(self.buffer[start : start + count], "utf-8", "replace")
 
     def _vector(self, field: int, item_size: int) -> tuple[int, int]:
-        if not self.offsets[field]:
+        if not (offset := self.offsets[field]):
             return 0, 0
-        place = self._target(field)
-        (count,) = _uint32(self.buffer, place)
-        if place + 4 + count * item_size > len(self.buffer):
+        buffer, place = self.buffer, self.position + offset
+        place += _uint32(buffer, place)[0]
+        (count,) = _uint32(buffer, place)
+        if place + 4 + count * item_size > len(buffer):
             raise ValueError("a vector ends outside the buffer")
         return place + 4, count
 

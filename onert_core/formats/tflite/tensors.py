@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TypeAlias
 
 from onert_core.dtypes import KINDS, STRING, Array, DType, Shape, kind_of, read_only, storage
@@ -45,8 +46,7 @@ class Constants:
         return self._content[buffer.span(fields.Buffer.DATA)]
 
     def decoded(self, index: int, dtype: DType, bits: int | None, shape: Shape) -> Contents:
-        raw = self.raw(index)
-        if not raw.size:
+        if not index or not (raw := self.raw(index)).size:
             return None
         key = index, dtype, bits, shape
         if key not in self._decoded and bits:
@@ -95,13 +95,11 @@ class TensorReader:
         return Value((), STRING, name=self._tensors[index].text(fields.Tensor.NAME), index=index)
 
     def _type(self, tensor: Table) -> tuple[DType, int | None]:
-        kind = self._dialect.type_name(tensor.number(fields.Tensor.TYPE, "b"))
-        if kind.lower() not in KINDS:
-            raise Unsupported(f"its type is {kind}, which onert-core cannot read.")
+        stored = _storage(self._dialect, tensor.number(fields.Tensor.TYPE, "b"))
         if tensor.number(_LAST_TENSOR_SLOT, self._dialect.last_tensor_field_type):
             field = self._dialect.last_tensor_field
             raise Unsupported(f"it sets {field}, which onert-core cannot read.")
-        return storage(kind.lower())
+        return stored
 
     def _data(self, tensor: Table, value: Value) -> Contents:
         index, layout = (
@@ -160,6 +158,14 @@ class TensorReader:
         if key not in known:
             known[key] = scales, Quantization.of(scales.reshape(blocks), 0, value.rank - 1, size)
         return known[key][1]
+
+
+@cache
+def _storage(dialect: schema.Dialect, code: int) -> tuple[DType, int | None]:
+    kind = dialect.type_name(code)
+    if kind.lower() not in KINDS:
+        raise Unsupported(f"its type is {kind}, which onert-core cannot read.")
+    return storage(kind.lower())
 
 
 def _shapes(tensor: Table) -> tuple[Shape, Shape | None]:
