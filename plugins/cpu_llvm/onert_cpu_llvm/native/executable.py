@@ -19,6 +19,7 @@ GUARD_VARIABLE = "ONERT_CORE_GUARD"
 
 _CYCLES_TO_RELEASE_GIL = 20_000  # taking it back from a busy thread can take far longer
 _LEAST_CYCLES = 100  # for a call that gives no estimate, so that any loop checks for signals
+_LARGEST_COUNTED_BLOCK = 31 << 20  # glibc takes no notice of blocks from 32 MiB on
 _GUARD_BYTES = 4096
 _GUARD, _POISON = 0xA5, 0xFF  # floats that consist of 0xFF bytes are NaN
 
@@ -63,6 +64,7 @@ class _LoadedProgram:
 
         blocks = program.constants, self.arena[margin:], faults, *reversed(program.weights.values())
         regions = [block.ctypes.data for block in blocks]
+        _keep_result_pages(sum(array.nbytes for array in prototypes))
         calls, patches = self._link(functions, regions)
         self.record = RunRecord(
             input_count=len(graph.inputs),
@@ -217,6 +219,16 @@ class _Guarded:
 def _prototype(value: Value) -> Array:
     """An array of the value's shape and dtype that takes no memory."""
     return np.broadcast_to(np.zeros((), value.dtype), value.shape)
+
+
+def _keep_result_pages(size: int) -> None:
+    """Make the C library keep the memory of one run's results for the next run.
+
+    glibc returns free memory to the system once it exceeds twice the largest block that was ever
+    freed. With many results, such as a decoder's caches, page faults would then take longer than
+    the run. Freeing one block of their total size prevents that, and touches no memory.
+    """
+    np.empty(min(size, _LARGEST_COUNTED_BLOCK), np.uint8)
 
 
 def _raise_fault(words: Array, faults: Sequence[tuple[Node, str]]) -> None:
