@@ -1,4 +1,4 @@
-"""Rewrite the files that follow from the op specs: `ops.pyi`, `docs/ops.md` and the C header."""
+"""Rewrite the files that follow from the op specs: they are listed in `GENERATED`."""
 
 import inspect
 import typing
@@ -27,6 +27,11 @@ from typing import Any, Literal
 def __getattr__(name: str) -> Callable[..., Any]: ...
 """
 
+FAMILIES_HEAD = """\
+\"""The module that declares each op. Generated from the op specs by scripts/generate.py.\"""
+
+"""
+
 TABLE_HEAD = """\
 # Supported ops
 
@@ -50,6 +55,12 @@ Generated from the registry by `scripts/generate.py`; a test keeps it current.
 def stub() -> str:
     specs = [spec for spec in builtin_specs().values() if not spec.run_by_core]
     return STUB_HEAD + "".join(map(_stub_function, specs))
+
+
+def families() -> str:
+    modules = {name: spec.__module__.rpartition(".")[2] for name, spec in builtin_specs().items()}
+    lines = "".join(f'    "{name}": "{module}",\n' for name, module in modules.items())
+    return f"{FAMILIES_HEAD}FAMILIES = {{\n{lines}}}\n"
 
 
 def support_table() -> str:
@@ -94,7 +105,12 @@ def _table_row(spec: type[Op], backends: list[Backend]) -> str:
     return f"| {' | '.join([name, *cells, spec.oracle])} |\n"
 
 
-GENERATED = {ROOT / "onert_core/ops.pyi": stub, ROOT / "docs/ops.md": support_table, HEADER: header}
+GENERATED = {
+    ROOT / "onert_core/ops.pyi": stub,
+    ROOT / "onert_core/specs/families.py": families,
+    ROOT / "docs/ops.md": support_table,
+    HEADER: header,
+}
 
 if __name__ == "__main__":
     for path, content in GENERATED.items():

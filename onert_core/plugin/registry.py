@@ -14,9 +14,11 @@ from onert_core.dtypes import KINDS
 from onert_core.ir.op_id import OpId
 from onert_core.plugin import hooks
 from onert_core.plugin.backend import ANY_DTYPE, Backend
+from onert_core.plugin.entry_points import entry_points
 from onert_core.plugin.model_format import ModelFormat
 from onert_core.spec.op import Op, signatures_by_dtype
-from onert_core.specs import builtin_specs
+from onert_core.specs import builtin_spec, builtin_specs
+from onert_core.specs.families import FAMILIES
 from onert_core.util.errors import ConfigError, Error, Unsupported, reason_of
 from onert_core.util.locks import import_lock
 from onert_core.util.wording import suggestion
@@ -62,22 +64,32 @@ class Registry:
         """A copy of each loaded backend's kernels, from before other plugins could change them."""
         self.formats: dict[str, ModelFormat] = {}
         self.broken: list[Broken] = []
-        self.specs: dict[str, type[Op]] = dict(builtin_specs())
-        self.aliases = {alias: spec for spec in self.specs.values() for alias in spec.aliases}
+        self._specs: dict[str, type[Op]] = {}
         self._manager = pluggy.PluginManager(hooks.GROUP)
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[str, Plugin] = {}
         self._loaded: dict[Backend, str | None] = {}
 
-    def discover(self) -> None:
-        from importlib.metadata import entry_points
+    @property
+    def specs(self) -> dict[str, type[Op]]:
+        """All ops, by name. Asking for them imports every family of built-in ops."""
+        with _lock:
+            if not self._specs:
+                self._specs = dict(builtin_specs())
+            return self._specs
 
+    @property
+    def aliases(self) -> dict[str, type[Op]]:
+        """If two ops have the same alias, the one that was registered first gets it."""
+        return {alias: spec for spec in reversed(self.specs.values()) for alias in spec.aliases}
+
+    def discover(self) -> None:
         formats = Plugin("formats", _OUR_DISTRIBUTION, "bundled")
         self.add(formats, importlib.import_module(_BUNDLED_FORMATS))
-        found = []
-        for entry in entry_points(group=hooks.GROUP):
-            metadata = entry.dist.metadata if entry.dist else {"Name": "?", "Version": "?"}
-            found.append((Plugin(entry.name, metadata["Name"], metadata["Version"]), entry))
+        found = [
+            (Plugin(entry.name, entry.distribution, entry.version), entry)
+            for entry in entry_points(hooks.GROUP)
+        ]
         # Ours come first, so that another plugin cannot take a bundled backend's name.
         found.sort(key=lambda pair: (not pair[0].is_bundled, str(pair[0])))
         for plugin, entry in found:
@@ -142,8 +154,8 @@ class Registry:
 
     def warn_of_unknown_ops(self, backend: Backend) -> None:
         """Warn of kernels for unknown ops. The plugin that declares the op may be missing."""
-        for op in sorted(backend.kernels.keys() - self.specs.keys()):
-            if OpId.parse(op).domain:  # A composite needs no declaration.
+        for op in sorted(backend.kernels.keys() - FAMILIES.keys()):
+            if op in self.specs or OpId.parse(op).domain:  # A composite needs no declaration.
                 continue
             problem = f'{backend.name} has a kernel for "{op}", which is not a known op.'
             warnings.warn(f"{problem} {suggestion(op, self.specs)}", stacklevel=1)
@@ -193,7 +205,6 @@ class Registry:
             raise Error(f'the op name "{spec.name}" is taken.')
         signatures_by_dtype(spec)
         self.specs[spec.name] = spec
-        self.aliases |= {alias: spec for alias in spec.aliases if alias not in self.aliases}
 
     def _call(self, hook: str, key: str, **arguments: object) -> None:
         """Call the hook of one plugin only, so that a failure is blamed on the right plugin."""
@@ -238,7 +249,7 @@ def all_specs() -> Mapping[str, type[Op]]:
 
 
 def has_spec(name: str) -> bool:
-    return name in current().specs or name in current().aliases
+    return name in FAMILIES or name in current().specs or name in current().aliases
 
 
 def find_spec(name: str) -> type[Op]:
@@ -247,6 +258,9 @@ def find_spec(name: str) -> type[Op]:
     An exact match comes first, and then a match in another letter case. The domain is part of the
     full name, so `add` finds `ADD` and never `ai.onnx.Add`.
     """
+    if name in FAMILIES:
+        with _lock:
+            return builtin_spec(name)
     registry = current()
     if spec := registry.specs.get(name) or registry.aliases.get(name):
         return spec
