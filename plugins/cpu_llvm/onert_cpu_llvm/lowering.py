@@ -79,6 +79,10 @@ class Site(Protocol):
     def epilogue_refs(self) -> Sequence[Ref]:
         """Where the epilogue's operands are."""
 
+    @property
+    def reads_rectified(self) -> bool:
+        """Whether an input of this node comes from a ReLU, and so may be mostly zeros."""
+
     def read(
         self, value: Value, *, halo: Halo | None = None, packed: bool = False, slack: bool = True
     ) -> Ref:

@@ -75,32 +75,33 @@ class MatrixProduct(Routine):
         return self._staged_bytes + self._partial_bytes + self.row_sums * self.panels.longest * 4
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        with loop(begin, end) as unit:
+            self.emit_unit(pointers, scratch, unit)
+
+    def emit_unit(self, pointers: Sequence[Pointer], scratch: Pointer, unit: Index) -> None:
         dot, units = self.dot, (self.x.matrices.count, self.panels.parts, self.slices.parts)
         lanes = choose_lanes(current_target(), self.output.channels)
         partial = scratch + self._staged_bytes
-        with loop(begin, end) as unit:
-            matrix, panel, part = unravel(unit, units)
-            x = pointers[0].cast(self.source) + self.x.matrices.offset(matrix)
-            weights = pointers[1].cast(dot.weight) + self.weights.offset(matrix)
-            writer = self.output.at(pointers[2:], matrix, lanes, self.tile.height)
-            excess = (partial + self._partial_bytes).cast(I32) + (0 - self.panels.start(panel))
-            if self._is_staged:
-                x = self._stage(x, panel, scratch.cast(dot.element))
-            if self.row_sums:
-                self._sum_rows(x, weights, panel, excess)
+        matrix, panel, part = unravel(unit, units)
+        x = pointers[0].cast(self.source) + self.x.matrices.offset(matrix)
+        weights = pointers[1].cast(dot.weight) + self.weights.offset(matrix)
+        writer = self.output.at(pointers[2:], matrix, lanes, self.tile.height)
+        excess = (partial + self._partial_bytes).cast(I32) + (0 - self.panels.start(panel))
+        if self._is_staged:
+            x = self._stage(x, panel, scratch.cast(dot.element))
+        if self.row_sums:
+            self._sum_rows(x, weights, panel, excess)
 
-            for firsts, width in self.slices.tiles(part):
-                streams = [
-                    n * self.slices.distance * self._channel_size for n in range(len(firsts))
-                ]
-                block = _Block(weights + firsts[0] * self._channel_size, width, panel, streams)
-                channels = [writer.channels(first, width) for first in firsts]
-                for row, totals in self._sums(x, block, [*chain(*channels)], partial):
-                    if self.row_sums:
-                        totals = [[t - excess[row + n] for t in ts] for n, ts in enumerate(totals)]
-                    for n, (first, own) in enumerate(zip(firsts, channels, strict=True)):
-                        sums = [each[n * len(own) : (n + 1) * len(own)] for each in totals]
-                        writer.store(sums, writer.rows(row, len(sums), first), own, width)
+        for firsts, width in self.slices.tiles(part):
+            streams = [n * self.slices.distance * self._channel_size for n in range(len(firsts))]
+            block = _Block(weights + firsts[0] * self._channel_size, width, panel, streams)
+            channels = [writer.channels(first, width) for first in firsts]
+            for row, totals in self._sums(x, block, [*chain(*channels)], partial):
+                if self.row_sums:
+                    totals = [[t - excess[row + n] for t in ts] for n, ts in enumerate(totals)]
+                for n, (first, own) in enumerate(zip(firsts, channels, strict=True)):
+                    sums = [each[n * len(own) : (n + 1) * len(own)] for each in totals]
+                    writer.store(sums, writer.rows(row, len(sums), first), own, width)
 
     def _sums(
         self, x: Pointer, block: _Block, channels: Sequence[Channels], partial: Pointer

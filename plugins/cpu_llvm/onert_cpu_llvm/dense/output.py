@@ -7,7 +7,19 @@ import numpy as np
 
 from onert_cpu_llvm.dense.indexing import Grid, StridedAxes
 from onert_cpu_llvm.dense.rules import Channels, OutputRule
-from onert_cpu_llvm.emit import F32, U8, Expr, Index, Pointer, Type, clamp, concat, saturate
+from onert_cpu_llvm.dense.streams import CACHE_LINE
+from onert_cpu_llvm.emit import (
+    F32,
+    U8,
+    Expr,
+    Index,
+    Pointer,
+    Type,
+    clamp,
+    concat,
+    current_target,
+    saturate,
+)
 from onert_cpu_llvm.lowering import Epilogue
 
 
@@ -79,6 +91,15 @@ class OutputWriter:
             for base, grid in zip(self._bases, self._output.grids, strict=True)
         ]
         return [list(row) for row in zip(*by_grid, strict=True)]
+
+    def prefetch(self, row: Index, channel: Index, width: int) -> None:
+        """Prefetch a row's part of the result and the epilogue's operands, if those are large."""
+        grids, cache = self._output.grids[: 1 + self._operand_count], current_target().cache_bytes
+        for base, grid in zip(self._bases, grids, strict=False):
+            if grid.step and grid.rows.last * base.element.size > cache // 2:
+                first = base + channel + grid.rows.offset(row)
+                for start in range(0, width, CACHE_LINE // base.element.size):
+                    (first + start).prefetch()
 
     def store(
         self,

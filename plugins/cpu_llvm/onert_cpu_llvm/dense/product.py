@@ -12,13 +12,14 @@ from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.packing import PackWeights
+from onert_cpu_llvm.dense.sparse import skipping_zeros
 from onert_cpu_llvm.dense.streams import MANY_WEIGHTS, Streams
 from onert_cpu_llvm.dense.tile import Terms, Tile, pack
 from onert_cpu_llvm.dense.tiling import Tiling, fastest
 from onert_cpu_llvm.dense.unpacked import Operand, UnpackedProduct, unpacked_slices, unpacked_tile
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
-from onert_cpu_llvm.lowering import Site
+from onert_cpu_llvm.lowering import Routine, Site
 
 _BYTES_PER_CYCLE = 24  # the rate at which weights load from the second-level cache
 
@@ -93,7 +94,10 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
         streams,
         estimate=max(count * tiling.cycles(tile), weight_bytes / _BYTES_PER_CYCLE),
     )
-    site.call(routine, product.x, packed, *pointers)
+    chosen: Routine = routine
+    if known is not None and site.reads_rectified:
+        chosen = skipping_zeros(routine, terms, known, site.target)
+    site.call(chosen, product.x, packed, *pointers)
 
 
 def _shape(weights: Array | Ref) -> tuple[int, ...]:

@@ -26,6 +26,7 @@ from onert_cpu_llvm.plan.destinations import (
 )
 from onert_cpu_llvm.plan.fusion import FusedGroup, fuse
 from onert_cpu_llvm.plan.places import Places
+from onert_cpu_llvm.plan.rectified import rectified_values
 from onert_cpu_llvm.plan.storage import new_tensor
 from onert_cpu_llvm.program import FIRST_ARRAY, KeepWeights, all_nodes
 from onert_cpu_llvm.target import Target
@@ -82,6 +83,7 @@ class _CallPlanner:
         self.max_loop_turns = hints.max_loop_turns
         self.epilogue: ChainEpilogue | None = None
         self.epilogue_refs: Sequence[Ref] = ()
+        self.reads_rectified, self._rectified = False, rectified_values(graph)
         whole = fuse(graph, join_attention(graph, [*map(context.lowering_of, graph.nodes)]))
         self._origins = dict(in_bands(graph, whole, self.target, self.threads))
         self._groups = fuse(graph, list(self._origins))
@@ -116,6 +118,7 @@ class _CallPlanner:
             (start,), (result,) = group.head.node.outputs, group.results
             self._fused_results[start] = result
             self.epilogue, self.epilogue_refs = lower_epilogue(self, start, group.chain, result)
+        self.reads_rectified = not self._rectified.isdisjoint(self._origins[group.head].inputs)
         group.head.lower(self)
         while self._late_copies:
             self.copy(*self._late_copies.pop())
