@@ -34,7 +34,7 @@ def applies(keyword: str, value: object, spec: type[Op], dtype: str, named: bool
     if keyword == "max_error":
         return bool(results & _INEXACT)
     rounds = bool(results.intersection(QUANTIZED_KINDS)) and not spec.on_codes
-    has_one_result = all(len(one.outputs) == 1 for one in signatures)
+    has_one_result = not spec.state_operands and all(len(one.outputs) == 1 for one in signatures)
     return rounds and has_one_result and _has_rule(value, spec, dtype, named)
 
 
