@@ -11,7 +11,7 @@ from onert_cpu_llvm.loops.chain import Elementwise
 from onert_cpu_llvm.lowering import Lowering
 from onert_cpu_llvm.plan.fusion import FusedGroup
 from onert_cpu_llvm.plan.needed_rows import RESHAPES, row_count
-from onert_cpu_llvm.plan.split_bands import Band, cut_bands, repeated
+from onert_cpu_llvm.plan.split_bands import Band, cut_bands, repeated, sample_bands
 from onert_cpu_llvm.target import Target
 
 _LONGEST_RUN = 6
@@ -71,14 +71,18 @@ def _best_cut(
     cuts = list(_cuts(members, rows, range(fewest, fewest * 3 // 2 + 1)))
     # A reshape may permit only taller bands, which still fit in the next level of cache.
     cuts = cuts or list(islice(_cuts(members, rows, range(fewest - 1, fewest // 8, -1)), 1))
-    gains = [(_gain(run, bands, target, cache), bands) for bands in cuts]
-    return max([(0, None), *gains], key=lambda pair: pair[0])
+    gains = {height: _gain(run, sample, target, cache) for height, sample in cuts}
+    for height in sorted(gains, key=lambda height: -gains[height]):
+        if gains[height] > 0 and (bands := cut_bands(members, height)):
+            return gains[height], bands
+    return 0, None
 
 
-def _cuts(members: Sequence[Lowering], rows: int, counts: range) -> Iterator[list[Band]]:
+def _cuts(members: Sequence[Lowering], rows: int, counts: range) -> Iterator[tuple[int, list[Band]]]:
+    """The heights that give these numbers of bands, each with a sample of its bands."""
     for height in dict.fromkeys(math.ceil(rows / count) for count in counts):
-        if height < rows and (bands := cut_bands(members, height)):
-            yield bands
+        if height < rows and (sample := sample_bands(members, height)):
+            yield height, sample
 
 
 def _gain(run: Sequence[FusedGroup], bands: Sequence[Band], target: Target, cache: int) -> float:

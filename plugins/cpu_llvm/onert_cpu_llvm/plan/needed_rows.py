@@ -29,7 +29,10 @@ InputRows: TypeAlias = dict[int, NeededRows]
 
 
 def row_axis(value: Value) -> int:
-    return next((axis for axis, extent in enumerate(value.shape) if extent > 1), value.rank)
+    for axis, extent in enumerate(value.shape):
+        if extent > 1:
+            return axis
+    return value.rank
 
 
 def row_count(value: Value) -> int:

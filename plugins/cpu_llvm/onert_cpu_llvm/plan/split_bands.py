@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from onert_core import Node, Value
-from onert_cpu_llvm.buffer import Halo, Ref
+from onert_cpu_llvm.buffer import Halo, Ref, ceil_div
 from onert_cpu_llvm.lowering import Lowering, Site
 from onert_cpu_llvm.plan.needed_rows import InputRows, NeededRows, needed_rows, row_axis, row_count
 from onert_cpu_llvm.views import along
@@ -23,14 +23,28 @@ class Band(NamedTuple):
 
 def cut_bands(run: Sequence[Lowering], height: int) -> list[Band] | None:
     """Cut the last node's result into bands of equal height. The last two may overlap."""
-    result, bands = run[-1].node.outputs[0], []
-    for stop in range(height, row_count(result) + height, height):
-        stop = min(stop, row_count(result))
-        band = Band({result: range(stop - height, stop)}, {})
-        if not _trace_back(run, band):
+    bands = []
+    for number in range(ceil_div(row_count(run[-1].node.outputs[0]), height)):
+        if not (band := _band(run, height, number)):
             return None
         bands.append(band)
     return bands
+
+
+def sample_bands(run: Sequence[Lowering], height: int) -> list[Band] | None:
+    """A quick estimate of `cut_bands`, in which the second band stands for all the inner ones."""
+    count = ceil_div(row_count(run[-1].node.outputs[0]), height)
+    last = _band(run, height, count - 1)
+    first = last and _band(run, height, 0)
+    inner = first and _band(run, height, 1)
+    return [first, *[inner] * (count - 2), last] if first and inner and last else None
+
+
+def _band(run: Sequence[Lowering], height: int, number: int) -> Band | None:
+    result = run[-1].node.outputs[0]
+    stop = min((number + 1) * height, row_count(result))
+    band = Band({result: range(stop - height, stop)}, {})
+    return band if _trace_back(run, band) else None
 
 
 def _trace_back(run: Sequence[Lowering], band: Band) -> bool:
