@@ -34,6 +34,7 @@ def plain_kind(kind: str) -> str:
     return kind.removeprefix("q")
 
 
+@cache
 def is_float(dtype: DType) -> bool:
     """Whether this is a floating-point type. Unlike NumPy's own test, it knows bfloat16.
 

@@ -26,8 +26,11 @@ def accept(node: Node, hints: Hints) -> None:
 
 def build(graph: Graph, target: Target, hints: Hints, keeper: Keeper | None = None) -> Program:
     planned = plan_graph(graph, target, hints, keeper)
-    objects = compile_routines(planned.routines, planned.schedule.calls, target)
-    return Program(planned.schedule, planned.constants, planned.weights, objects)
+    symbols, objects = compile_routines(planned.routines, planned.schedule.calls, target)
+    calls = [call._replace(function=symbols[call.function]) for call in planned.schedule.calls]
+    return Program(
+        planned.schedule._replace(calls=calls), planned.constants, planned.weights, objects
+    )
 
 
 def load_eager(graph: Graph, target: Target, hints: Hints) -> Compiled:

@@ -7,7 +7,7 @@ weights and multipliers, belong in constants and not in the routine.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from onert_core import Array, Node, Value
@@ -38,7 +38,8 @@ class Routine(ABC):
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         """Emit code for the work units in the non-empty range from `begin` to `end`.
 
-        On one thread, both are Python ints. `pointers` are byte pointers, one for each `Ref` of the
+        For a few units on one thread, both are Python ints.
+        `pointers` are byte pointers, one for each `Ref` of the
         call. No result overlaps an input.
         """
 
@@ -115,6 +116,9 @@ class Site(Protocol):
 
     def constant(self, data: Array) -> Ref:
         """A packed copy of `data`."""
+
+    def derived(self, make: Callable[..., Array], source: Array, *settings: Hashable) -> Ref:
+        """`constant(make(source, *settings))`. Other shapes of an open model reuse the result."""
 
     def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
         """A packed tensor that lives from the first call that uses it to the last."""

@@ -181,7 +181,7 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     tile = Tile(height, min(2, ceil_div(channels, target.lanes)), target.lanes)
     is_streamed = rows.count <= 2 and weights.size >= MANY_WEIGHTS
     streams = Streams.of(channels, tile.width, _STREAMS if is_streamed else 1, channels)
-    packed = scales = site.constant(_pack(weights, tile))
+    packed = scales = site.derived(_pack, weights, tile.one_row)
     if size := block_size(op.weights):
         real = op.weights.scale
         sums = (

@@ -70,7 +70,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
         matrices = weights.reshape(-1, *weights.shape[-2:])
         row_sums = dot.weight == I8 and not fits_bytes(weights)
         zero_point = op.weight_zero_point - 128 * (op.weights.dtype == np.uint8) if row_sums else 0
-        packed = site.constant(_pack_now(matrices, zero_point, terms, dot, tile))
+        packed = site.derived(_pack_now, matrices, zero_point, terms, dot, tile.one_row)
 
     count, weight_bytes = grid.matrices.count, packed.buffer.size * packed.buffer.itemsize
     panels, slices = tiling.splits(

@@ -77,6 +77,11 @@ class Tile:
     def width(self) -> int:
         return self.vectors * self.lanes
 
+    @property
+    def one_row(self) -> "Tile":
+        """The part of it that decides how weights are packed."""
+        return Tile(1, self.vectors, self.lanes)
+
 
 class Prefetcher:
     """Prefetches the next block of weights, evenly over all the tiles that use this one."""

@@ -42,6 +42,17 @@ class Module:
         lines = [header, "entry:", *out.allocations, *out.lines, last, "}"]
         self._definitions[symbol] = "\n".join(lines)
 
+    @property
+    def symbols(self) -> list[str]:
+        """The functions that it defines."""
+        return list(self._definitions)
+
+    def include(self, other: "Module", symbol: str, new_symbol: str) -> None:
+        """Copy another module's function, which calls none of that module's own."""
+        self._declarations |= other._declarations
+        text = other._definitions[symbol]
+        self._definitions[new_symbol] = text.replace(f"@{symbol}(", f"@{new_symbol}(", 1)
+
     def __str__(self) -> str:
         bits = self.target.vector_bytes * 8
         widths = f'"min-legal-vector-width"="{bits}" "prefer-vector-width"="{bits}"'

@@ -1,12 +1,13 @@
 """Compile routines to object files, on all cores."""
 
 import ctypes
+import hashlib
 import os
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
 
@@ -19,11 +20,15 @@ from onert_cpu_llvm.native.cores import usable_cores
 from onert_cpu_llvm.program import RoutineCall
 from onert_cpu_llvm.target import Target
 
-_ROUTINES_PER_OBJECT = 8  # each object costs a few milliseconds and a file
+_ROUTINES_PER_OBJECT = 8  # each object costs over a millisecond, and a file
+_LONGEST_FIXED_RANGE = 4  # a longer range of work is an argument, so that other lengths share code
+_MOST_RECENT = 1024
 _SECONDS_BEFORE_PROGRESS = 1.0
 
 _T = TypeVar("_T")
 
+_recent: dict[str, bytes] = {}
+"""The object file of each function that was compiled lately, by its symbol."""
 _idle_machines: dict[Target, list[llvm.TargetMachine]] = {}
 
 # llvmlite holds this lock during each call into LLVM. A fork waits for it, so that the child
@@ -37,46 +42,72 @@ if os.name == "posix":
 
 def compile_routines(
     routines: Mapping[Routine, str], calls: Sequence[RoutineCall], target: Target
-) -> list[bytes]:
-    """Compile each routine to a function `(pointers, scratch, begin, end)`, in object files.
+) -> tuple[dict[str, str], list[bytes]]:
+    """Compile each routine to a function `(pointers, scratch, begin, end)`.
 
-    Objects are cached by their IR, so a model with other weights finds them again.
+    Return the symbol for each routine's name, and the object files. A symbol is a hash of the IR,
+    so other shapes, signatures and weights find the functions that they have in common.
     """
     call_of = {call.function: call for call in calls}
-    named = list(routines.items())
-    batches = [
-        named[n : n + _ROUTINES_PER_OBJECT] for n in range(0, len(named), _ROUTINES_PER_OBJECT)
-    ]
-    objects = [b""] * len(batches)
-    running: deque[tuple[int, str, _Job]] = deque()
+    symbols: dict[str, str] = {}
+    objects: dict[str, bytes] = {}
 
-    def finish_oldest() -> None:
-        position, key, job = running[0]
-        objects[position] = job.result()
-        running.popleft()
-        cache.write(key, objects[position])
+    def modules() -> Iterator[Module]:
+        batch = Module(target)
+        for routine, name in _with_progress(list(routines.items())):
+            alone, call = Module(target), call_of[name]
+            whole = call.parts == 1 and call.work <= _LONGEST_FIXED_RANGE
+            define(alone, "routine", routine, len(call.pointers), whole=whole)
+            digest = hashlib.sha256(f"{target}{alone}".encode()).hexdigest()
+            symbols[name] = symbol = f"{name.rpartition('_')[0]}_{digest[:32]}"
+            if symbol in objects:
+                continue
+            objects[symbol] = _recent.get(symbol, b"")
+            if not objects[symbol]:
+                batch.include(alone, "routine", symbol)
+            if len(batch.symbols) == _ROUTINES_PER_OBJECT:
+                yield batch
+                batch = Module(target)
+        if batch.symbols:
+            yield batch
 
     with _LOCK:
-        try:
-            for position, batch in enumerate(_with_progress(batches)):
-                module = Module(target)
-                for routine, name in batch:
-                    call = call_of[name]
-                    define(module, name, routine, len(call.pointers), whole=call.parts == 1)
-                text = str(module)
-                key = f"{target}{text}"
-                if code := cache.read(key):
-                    objects[position] = code
-                    continue
-                if len(running) >= usable_cores():
-                    finish_oldest()
-                running.append((position, key, _Job(text, target, aside=len(batches) > 1)))
-            while running:
+        for module, code in _compile_all(modules(), aside=len(routines) > _ROUTINES_PER_OBJECT):
+            found = dict.fromkeys(module.symbols, code)
+            objects.update(found)
+            _recent.update(found)
+        while len(_recent) > _MOST_RECENT:
+            del _recent[next(iter(_recent))]
+    return symbols, list(dict.fromkeys(objects.values()))
+
+
+def _compile_all(modules: Iterable[Module], *, aside: bool) -> list[tuple[Module, bytes]]:
+    """Find each module's object file in the cache, or compile it while the next ones are made."""
+    done: list[tuple[Module, bytes]] = []
+    running: deque[tuple[Module, str, _Job]] = deque()
+
+    def finish_oldest() -> None:
+        module, key, job = running[0]
+        done.append((module, code := job.result()))
+        running.popleft()
+        cache.write(key, code)
+
+    try:
+        for module in modules:
+            text = str(module)
+            key = f"{module.target}{text}"
+            if code := cache.read(key):
+                done.append((module, code))
+                continue
+            if running and len(running) >= usable_cores():
                 finish_oldest()
-        finally:
-            for *_, job in running:
-                job.abandon()
-    return objects
+            running.append((module, key, _Job(text, module.target, aside=aside)))
+        while running:
+            finish_oldest()
+    finally:
+        for *_, job in running:
+            job.abandon()
+    return done
 
 
 def compile_module(module: Module) -> bytes:

@@ -1,7 +1,9 @@
 """Record the calls, jumps and constants of a program, and then give them their addresses."""
 
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,9 @@ from onert_cpu_llvm.program import (
 )
 
 _CYCLES_PER_THREAD = 3000  # about the cost of a barrier and of moving cache lines between cores
+
+_derived: dict[Hashable, tuple[str, Buffer, weakref.ref[Array]]] = {}
+"""The digest, layout and bytes of the packed weights in memory, by what they were made from."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,28 @@ class CallRecorder:
     def constant(self, data: Array) -> Ref:
         """Equal constants are stored once. Bands and unrolled loops repeat many."""
         content = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
-        digest = digest_of(content)
+        return Ref(
+            Buffer.packed(data.dtype, data.shape), self._storage(digest_of(content), content)
+        )
+
+    def derived(self, make: Callable[..., Array], source: Array, *settings: Hashable) -> Ref:
+        if source.nbytes < WEIGHTS_BYTES:
+            return self.constant(make(source, *settings))
+        key = make, digest_of(source), source.dtype, source.shape, settings
+        if (known := _derived.get(key)) and (content := known[2]()) is not None:
+            return Ref(known[1], self._storage(known[0], content))
+        data = np.ascontiguousarray(make(source, *settings))
+        digest, buffer = digest_of(data), Buffer.packed(data.dtype, data.shape)
+        storage = self._storage(digest, data.reshape(-1).view(np.uint8))
+        assert storage.data is not None
+        _derived[key] = digest, buffer, weakref.ref(storage.data, partial(_derived.pop, key))
+        return Ref(buffer, storage)
+
+    def _storage(self, digest: str, content: Array) -> Storage:
         if digest not in self._constants:
             kept = self._keep(digest, content) if content.size >= WEIGHTS_BYTES else content
             self._constants[digest] = Storage(CONSTANTS, content.size, kept)
-        return Ref(Buffer.packed(data.dtype, data.shape), self._constants[digest])
+        return self._constants[digest]
 
     def fault(self, node: int, message: str) -> Ref:
         ref = new_tensor(np.int64, (2,), FAULTS)

@@ -78,7 +78,9 @@ def _best_cut(
     return 0, None
 
 
-def _cuts(members: Sequence[Lowering], rows: int, counts: range) -> Iterator[tuple[int, list[Band]]]:
+def _cuts(
+    members: Sequence[Lowering], rows: int, counts: range
+) -> Iterator[tuple[int, list[Band]]]:
     """The heights that give these numbers of bands, each with a sample of its bands."""
     for height in dict.fromkeys(math.ceil(rows / count) for count in counts):
         if height < rows and (sample := sample_bands(members, height)):

@@ -1,6 +1,6 @@
 """Lower a graph's nodes to calls, one fused group at a time, and assign their memory."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -172,6 +172,9 @@ class _CallPlanner:
 
     def constant(self, data: Array) -> Ref:
         return self.recorder.constant(data)
+
+    def derived(self, make: Callable[..., Array], source: Array, *settings: Hashable) -> Ref:
+        return self.recorder.derived(make, source, *settings)
 
     def temporary(self, dtype: Any, shape: Sequence[int]) -> Ref:
         return self._places.own(new_tensor(dtype, shape))

@@ -16,6 +16,7 @@ from onert_cpu_llvm.native import cache, codegen
 from onert_cpu_llvm.native.cache import CacheWarning
 from onert_cpu_llvm.native.entry import runtime
 from support import constant, fed, model_bytes, node
+from support.compiled import Net, tensor
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,6 +37,7 @@ def folder(tmp_path, monkeypatch):
     runtime()  # these two, so that only models' files land here
     registry.get_backend("cpu_llvm").claims("ADD", "float32")
     monkeypatch.setenv("ONERT_CORE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(codegen, "_recent", {})
     return tmp_path / "cpu_llvm"
 
 
@@ -48,10 +50,23 @@ def builds(monkeypatch):
 
 def test_a_model_is_planned_once_and_other_weights_reuse_its_code(folder, builds, monkeypatch):
     assert_adds(1)
+    codegen._recent.clear()
     monkeypatch.delattr(codegen, "_Job")
     for number in (2, 1, 2):
         assert_adds(number)
     assert len(builds) == 2
+
+
+def test_another_number_of_rows_reuses_the_code_for_one_row(folder, monkeypatch):
+    def assert_sums(rows):
+        net, x = Net(), np.arange(rows * 48, dtype=np.float32).reshape(rows, 48)
+        net("SUM", tensor("float32", rows, 48), constant([1], "int32"))
+        (sums,) = oc.Runner(net.model(), backends=["cpu_llvm"]).run([x])
+        np.testing.assert_array_equal(sums, x.sum(axis=1))
+
+    assert_sums(20)
+    monkeypatch.delattr(codegen, "_Job")
+    assert_sums(33)
 
 
 def test_a_file_replaced_with_the_same_size_and_time_gives_the_new_results(folder, tmp_path):

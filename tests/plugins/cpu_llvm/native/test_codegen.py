@@ -37,9 +37,8 @@ def test_linked_code_finds_its_tables_and_the_c_library(linker):
             ret(call("labs", I64, table(np.int64(numbers))[index]))
         return compile_module(module)
 
-    loaded = linker(
-        [looking_up("first", [1, -2]), looking_up("second", [3, -4])], ["first", "second"]
-    )
+    first, second = looking_up("first", [1, -2]), looking_up("second", [3, -4])
+    loaded = linker([first, second, first], ["first", "second"])  # objects may repeat a function
     signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
     assert [signature(each.address)(1) for each in loaded.values()] == [2, 4]
 

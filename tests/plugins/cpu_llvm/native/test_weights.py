@@ -7,6 +7,7 @@ import pytest
 
 import onert_core as oc
 from onert_cpu_llvm import building
+from onert_cpu_llvm.dense import product
 from onert_cpu_llvm.native import codegen, weights
 from onert_cpu_llvm.native.cache import CacheWarning
 from support import constant
@@ -48,6 +49,18 @@ def test_models_of_any_shape_share_their_packed_weights(folder):
     for runner in runners:
         assert_right(runner)
     assert len(weights._held) == len(list(folder.glob("*.weights"))) == len(MATRICES)
+
+
+def test_a_new_shape_packs_only_weights_that_are_not_in_memory(monkeypatch):
+    calls, pack = [], product.pack
+    monkeypatch.setattr(product, "pack", lambda *given: calls.append(None) or pack(*given))
+    runners = [open_model(rows) for rows in (20, 31)]
+    assert len(calls) == len(MATRICES)
+    assert_right(runners[1])
+    runners.clear()
+    gc.collect()
+    assert_right(open_model(32))
+    assert len(calls) == 2 * len(MATRICES)
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-1] + b"\x7f"])
