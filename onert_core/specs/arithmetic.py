@@ -193,12 +193,18 @@ class SquaredDifference(Binary):
     accuracy = Rounded(1.5, steps=_squared_difference_steps)
 
 
+def _power_magnitude(probe: Probe) -> Any:
+    """A rounding error of the base grows with the exponent. An infinite one gives exact powers."""
+    exponent = probe.inputs[1]
+    return np.abs(probe.real()[0] * np.where(np.isfinite(exponent), exponent, 0)) / 4
+
+
 @builtin("POW")
 class Pow(Binary):
     """a to the power b, broadcast. An integer's exponent may not be negative."""
 
     signatures = each("T T -> T", "f32 i32")
-    accuracy = Rounded(4, magnitude=lambda probe: np.abs(probe.real()[0] * probe.inputs[1]) / 4)
+    accuracy = Rounded(4, magnitude=_power_magnitude)
 
     @classmethod
     def example(cls, draw: Draw, a: str, b: str) -> Example:

@@ -5,6 +5,7 @@ import pytest
 
 import onert_core as oc
 from onert_core.judge import judge
+from onert_core.judge.judgement import Judge
 from support import constant, fed, node
 from support.faulty import node_of, reference_results
 
@@ -87,3 +88,13 @@ def test_a_nan_in_one_matrix_of_a_batch_excuses_nothing_in_another():
     inputs = [np.float32([[[2]], [[2]]]), np.float32([[[np.nan]], [[3]]])]
     assert verdict(one, inputs, [np.inf, 6]) == "unspecified"
     assert verdict(one, inputs, [np.nan, 7]) == "wrong"
+
+
+@pytest.mark.parametrize(("base", "exponent", "power"), [(2, -np.inf, 0), (1, np.nan, 1)])
+def test_a_power_whose_exponent_is_not_finite_has_its_ieee_value_and_no_other(
+    base, exponent, power
+):
+    raised = node("POW", fed("float32", [1]), fed("float32", [1]))
+    inputs = [np.float32([base]), np.float32([exponent])]
+    assert Judge(raised, inputs, [np.float32([power])]).audit().verdict.agreed
+    assert verdict(raised, inputs, 7) == verdict(raised, inputs, np.nan) == "wrong"
