@@ -122,3 +122,12 @@ def test_torch_in_float16_averages_a_window_of_more_cells_than_float16_can_count
     with oc.use(["cpu_torch:float16"]):
         mean = oc.ops.average_pool_2d(image, filter_height=256, filter_width=257)
     assert mean.item() == 2
+
+
+def test_pytorchs_convolutions_avoid_its_faults_with_channels_last():
+    pytest.importorskip("torch")
+    image, taps = np.ones((1, 1, 5, 4, 1), np.float32), np.ones((1, 4, 4, 1, 1), np.float32)
+    image[0, 0, 4] = 2
+    with oc.use(["cpu_torch"]):
+        sums = oc.ops.conv_3d(image, taps, stride_w=3, padding="VALID")
+    assert np.ravel(sums).tolist() == [16, 20]

@@ -1,5 +1,6 @@
 """Convolutions."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -41,7 +42,7 @@ def transposed_convolution(node: Node) -> TorchKernel:
     weight_axes = (3, 0, 1, 2) if x.rank == 4 else (4, 3, 0, 1, 2)
 
     def convolve(image: Tensor, weights: Tensor) -> Tensor:
-        image, weights = image.movedim(-1, 1), weights.permute(weight_axes).contiguous()
+        image, weights = map(_channels_first, (image.movedim(-1, 1), weights.permute(weight_axes)))
         full = spread(image, weights, stride=options.strides, dilation=options.dilations)
         return functional.pad(full, crop).movedim(1, -1)
 
@@ -57,11 +58,18 @@ def _convolution(node: Node, weight_axes: tuple[int, ...], groups: int) -> Multi
     slide = functional.conv2d if x.rank == 4 else functional.conv3d
 
     def convolve(image: Tensor, weights: Tensor) -> Tensor:
-        padded, weights = functional.pad(image.movedim(-1, 1), sides), weights.permute(weight_axes)
+        padded = _channels_first(functional.pad(image.movedim(-1, 1), sides))
+        weights = _channels_first(weights.permute(weight_axes))
         sums = slide(padded, weights, None, options.strides, 0, options.dilations, groups)
         return sums.movedim(1, -1)
 
     return convolve
+
+
+def _channels_first(tensor: Tensor) -> Tensor:
+    """Avoid torch's kernels for channels last, which have faults. See `docs/known-faults.md`."""
+    # `contiguous` would keep the strides of an axis of length 1, and torch chooses by those.
+    return tensor.clone(memory_format=torch.contiguous_format)
 
 
 def _margins(node: Node, image: Value, places: Value) -> list[int]:
