@@ -52,6 +52,11 @@ class Target:
     def is_arm(self) -> bool:
         return self.triple.startswith(("aarch64", "arm64"))
 
+    @property
+    def has_rounding_modes(self) -> bool:
+        """Whether each float instruction can choose how it rounds, as in AVX-512."""
+        return self.family == "x86" and self.vector_bytes == 64
+
     def has(self, feature: str) -> bool:
         """Whether code may use this LLVM feature, which may be an optional one."""
         return f"+{feature}" in self.features.split(",")

@@ -191,7 +191,7 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
         narrow = real.astype(np.float16 if fits_halves(real, target) else np.float32)
         scales = site.constant(_by_tile(narrow, tile, 1).swapaxes(1, 2))
     else:
-        finishing = op.finishing(dot, weights)
+        finishing = op.finishing(site.target, dot, weights)
     output, pointers = op.output(site, results, finishing)
     # Streams take turns block by block, so weights with one scale are cut into blocks too.
     terms = round_up(depth, _STEP_TERMS)

@@ -110,6 +110,7 @@ class OutputWriter:
     ) -> None:
         """Store the first `count` channels of each row of totals."""
         # Narrowing is cheapest when it fills a register, so take several rows if needed.
+        channels = [vector.fresh() for vector in channels]
         per_register = 32 // self._output.element.bits
         height = max(per_register // len(channels), 1)
         for top in range(0, len(rows), height):

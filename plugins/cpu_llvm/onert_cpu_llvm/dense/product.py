@@ -46,7 +46,9 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     first_channels = NO_AXES
     if product.grouped or known is not None:
         first_channels = _starts(_shape(weights)[:-2], results.shape[-1], results)
-    output, pointers = op.output(site, results, op.finishing(dot, known), first_channels)
+    output, pointers = op.output(
+        site, results, op.finishing(site.target, dot, known), first_channels
+    )
     if isinstance(weights, Ref) and terms.taps.count == 1:
         shape = (*results.shape[: results.matrix_axes], *weights.buffer.shape[-2:])
         layout = Grid.of(weights.buffer.broadcast(shape), results.matrix_axes)

@@ -31,7 +31,9 @@ def call_depthwise(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Resul
     _, (height, row_stride), (width, pixel_stride), rows, columns, (channels, _) = axes_of(x)
     window = DepthwiseWindow(rows[0], columns[0], rows[1], columns[1])
     by_channel = None if weights is None else weights.reshape(-1, channels).T
-    output, pointers = op.output(site, Results(results.refs, 2), op.finishing(dot, by_channel))
+    output, pointers = op.output(
+        site, Results(results.refs, 2), op.finishing(site.target, dot, by_channel)
+    )
 
     stride, rest = divmod(row_stride, window.down or 1)
     spare_rows = window.lines(dot) * dot.depth - window.height

@@ -18,6 +18,7 @@ from onert_cpu_llvm.dense.rules import (
     RoundToEven,
     RoundTwice,
     RoundTwiceFast,
+    RoundTwiceInFloat,
     RoundWide,
 )
 from onert_cpu_llvm.emit import F32, I8, I16, I32, U8, Type
@@ -128,14 +129,14 @@ class WeightedSum(Lowering):
         site.call(routine, x, codes, scales)
         return codes, scales
 
-    def finishing(self, dot: Dot, weights: Array | None) -> Finishing:
+    def finishing(self, target: Target, dot: Dot, weights: Array | None) -> Finishing:
         """Choose the output rule. `weights` is [channels, terms]; channels may be repeated."""
         count = self.out.shape[-1] if weights is None else len(weights)
         bias = np.resize(self.constant_bias(), count)
         if self.is_float:
             return Finishing(OutputRule(), bias)
         if not self.is_hybrid:
-            return self._integer_finishing(dot, weights, bias)
+            return self._integer_finishing(target, dot, weights, bias)
         sums = np.zeros(count) if weights is None else weights.sum(axis=1, dtype=np.int32)
         rule = DequantizeSums(self.scale_twice, centered=dot.element == I16)
         return Finishing(rule, bias, (np.resize(self.weights.scale, count), sums))
@@ -189,7 +190,9 @@ class WeightedSum(Lowering):
     def _zero_point(self) -> int:
         return self.x.zero_point if self.out.quantization else 0
 
-    def _integer_finishing(self, dot: Dot, weights: Array | None, bias: Array) -> Finishing:
+    def _integer_finishing(
+        self, target: Target, dot: Dot, weights: Array | None, bias: Array
+    ) -> Finishing:
         if self.out.quantization and self.out.quantization.ties_to_even:
             return self._finishing_to_even(dot, weights, bias)
         if not self.out.quantization:
@@ -209,7 +212,10 @@ class WeightedSum(Lowering):
             least = bias + gains * low + (sums - gains) * high
             most = bias + gains * high + (sums - gains) * low
             signed = result_limits(self.node)[0] < rule.zero_point
-            if fit := RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
+            fit = None
+            if self.out.dtype.itemsize == 1 and target.has_rounding_modes:
+                fit = RoundTwiceInFloat.fit(multipliers, least, most, self.out, signed)
+            if fit := fit or RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
                 return fit._replace(bias=(start + fit.bias).astype(np.int32))
         return Finishing(rule, start.astype(bias.dtype), rule.table(multipliers))
 

@@ -42,6 +42,7 @@ from onert_cpu_llvm.emit.simd import (
     dot_nibbles,
     dot_pairs,
     dot_quads,
+    floor_of_fma,
     interleave,
     multiply_high,
     reduce_each,

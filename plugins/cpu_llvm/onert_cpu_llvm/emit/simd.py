@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from onert_cpu_llvm.emit.expr import Expr, concat, const, instruction
+from onert_cpu_llvm.emit.expr import Expr, concat, const, instruction, widen
 from onert_cpu_llvm.emit.functions import absolute, call, clamp, intrinsic, select
 from onert_cpu_llvm.emit.types import F32, I8, I16, I32, U8, U32, U64, Type
 from onert_cpu_llvm.emit.writer import current_target
@@ -121,6 +121,16 @@ def round_to_int(x: Expr) -> Expr:
         lift = intrinsic("copysign", 2.0**23, x)
         return select(absolute(x) < 2.0**23, x + lift - lift, x).to(I32)
     return intrinsic("roundeven", x).to(I32)
+
+
+def floor_of_fma(a: Expr, b: Expr, c: Expr) -> Expr:
+    """The floor of the exact a * b + c, up to 2^24, as I32. It needs `has_rounding_modes`."""
+    downward, lanes = const(9, I32), current_target().lanes  # 8 + 1: no exceptions, round down
+    wide = (widen(each, lanes) for each in (a, b, c))
+    real = call("llvm.x86.avx512.vfmadd.ps.512", F32.vector(lanes), *wide, downward)
+    whole, everywhere = I32.vector(lanes), const(-1, I16)
+    name = "llvm.x86.avx512.mask.cvtps2dq.512"
+    return call(name, whole, real, const(0, whole), everywhere, downward)[: a.lanes]
 
 
 def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
