@@ -92,6 +92,7 @@ def test_a_declared_design_still_fails_with_a_bug(name):
         ("float16", "pretrainedResnet"),
         ("winograd", "pretrainedResnet"),
         ("multiplier", "kws_ref_model"),
+        ("chords", "../dtln/model_1"),  # No MLPerf Tiny model has a LOGISTIC.
     ],
 )
 @pytest.mark.skipif(not TINY.is_dir(), reason="../shared/models is absent")

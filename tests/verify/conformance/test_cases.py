@@ -1,6 +1,7 @@
 """What is drawn. Most of these tests look at the cases, and run no kernel."""
 
 from functools import cache
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import onert_core as oc
 from onert_core.draw import Draw
 from onert_core.draw.aim import Aim, Bounds
 from onert_core.plugin import registry
+from onert_core.verify.conformance.features import REMAINDERS, features
 from onert_core.verify.conformance.find_failure import FailureSearch
 from onert_core.verify.conformance.sampler import chosen_cases
 from onert_core.verify.conformance.suite import Suite
@@ -32,6 +34,13 @@ def test_real_layers_are_a_large_share_of_convolutions():
 def test_each_length_crosses_8_and_16_bits(length):
     bits = {one[length].bit_length() for one in drawn("FULLY_CONNECTED", "qint8", 300)}
     assert {8, 9, 16, 17} <= bits
+
+
+def test_every_pair_of_remainders_is_drawn_for_a_dense_layer():
+    cases = chosen_cases(registry.find_spec("FULLY_CONNECTED"), "qint8", 500)
+    found = [features(case.node) for case in cases]
+    for a, b in combinations(("rows mod 16", "depth mod 16", "out_channels mod 16"), 2):
+        assert {(one[a], one[b]) for one in found} == set(product(REMAINDERS, REMAINDERS))
 
 
 def test_int8_weights_have_zero_points_where_that_is_legal():
