@@ -67,6 +67,11 @@ def classes_of(node: Node, feature: str) -> Sequence[str]:
     return list(map(str, option_values(spec).get(feature, ())))
 
 
+def is_edge(feature: str) -> bool:
+    """Whether a feature decides how a kernel's loops begin and end: a remainder, or the pads."""
+    return feature.endswith(" mod 16") or feature.startswith("pads_")
+
+
 def option_values(spec: type[Op]) -> Mapping[str, Sequence[Any]]:
     """The values of each option that is a boolean or an enum."""
     found: dict[str, Sequence[Any]] = {}

@@ -20,7 +20,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Node
 from onert_core.spec.op import Op
 from onert_core.util.errors import Error
-from onert_core.verify.conformance.features import features
+from onert_core.verify.conformance.features import features, is_edge
 from onert_core.verify.op_cases import Case, draw_node, finish_case
 
 _TURNS = (
@@ -159,10 +159,17 @@ def chosen_cases(
 
 
 def _slots(found: Mapping[str, str], is_usual: bool) -> tuple[Array, ...]:
-    """Real layers have slots of their own, so that they too are covered in every combination."""
-    keys = np.array([_key(is_usual, *item) for item in found.items()], np.intp)
-    groups = (_combinations(len(keys), size) for size in (2, 3))
-    return tuple(keys.take(group).sum(0) & _TABLE_MASK for group in groups)
+    """Real layers have slots of their own, so that they too are covered in every combination.
+
+    The few features of the edges count once more by themselves, as much as all others together.
+    """
+    every = np.array([_key(is_usual, *item) for item in found.items()], np.intp)
+    edges = np.array([_key(*item) for item in found.items() if is_edge(item[0])], np.intp)
+    return tuple(
+        keys.take(_combinations(len(keys), size)).sum(0) & _TABLE_MASK
+        for keys in (every, edges)
+        for size in (2, 3)
+    )
 
 
 @cache
