@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onert_cpu_llvm.emit.types import BOOL, I32, I64, Type
-from onert_cpu_llvm.emit.writer import writer
+from onert_cpu_llvm.emit.writer import ACTIVE
 
 Operand: TypeAlias = "Expr | int | float"
 Index: TypeAlias = "Expr | int"
@@ -52,7 +52,7 @@ class Expr:
         self.name = name
 
     def __str__(self) -> str:
-        return f"{self.type} {self.name}"
+        return f"{self.type.name} {self.name}"
 
     def __bool__(self) -> bool:
         raise TypeError("a generated value is only known at run time: use `when` or `select`")
@@ -147,7 +147,7 @@ class Expr:
     def bitcast(self, element: Type) -> "Expr":
         """Reinterpret the bits as a vector of `element`."""
         result = element.vector(self.type.bits * self.lanes // element.bits)
-        if str(result) == str(self.type):
+        if result.name == self.type.name:
             return Expr(result, self.name)
         return instruction(result, f"bitcast {self} to {result}")
 
@@ -192,7 +192,7 @@ class Expr:
 
 def instruction(type: Type, text: str) -> Expr:
     """Append an instruction in LLVM's own syntax. `f"{expr}"` is an operand with its type."""
-    return Expr(type, writer().assign(text))
+    return Expr(type, ACTIVE.get().assign(text))
 
 
 def const(value: Any, type: Type) -> Expr:
@@ -221,12 +221,14 @@ def unify(*operands: Operand) -> list[Expr]:
     """Give all operands one type, by making constants and broadcasting scalars."""
     if len(operands) == 2 and isinstance(first := operands[0], Expr):  # the usual case, quickly
         second = as_expr(operands[1], first.type)
-        if second.type == first.type:
+        if second.type is first.type:
             return [first, second]
     types = [operand.type for operand in operands if isinstance(operand, Expr)] or [I64]
-    type = max(types, key=lambda each: each.lanes)
-    if any(each not in (type, type.element) for each in types):
-        raise TypeError(f"the operands' types differ: {types}")
+    type = types[0]
+    if types.count(type) < len(types):
+        type = max(types, key=lambda each: each.lanes)
+        if any(each not in (type, type.element) for each in types):
+            raise TypeError(f"the operands' types differ: {types}")
     return [as_expr(operand, type).splat(type.lanes) for operand in operands]
 
 

@@ -26,7 +26,7 @@ class Pointer:
     def __add__(self, offset: Index) -> "Pointer":
         if not isinstance(offset, Expr) and offset == 0:
             return self
-        text = f"getelementptr {self.element}, {self}, {as_expr(offset)}"
+        text = f"getelementptr {self.element.name}, ptr {self.name}, {as_expr(offset)}"
         return Pointer(self.element, writer().assign(text))
 
     def __getitem__(self, offset: Index) -> Expr:
@@ -50,7 +50,7 @@ class Pointer:
         """Load `lanes` elements. With `count`, read only that many and set the rest to 0."""
         type = self.element.vector(lanes)
         if count is None or count == lanes or lanes == 1:
-            return instruction(type, f"load {type}, {self}, align 1")
+            return instruction(type, f"load {type.name}, ptr {self.name}, align 1")
         zeros = const(0, type)
         if isinstance(count, Expr) or _has_masks():
             symbol = f"llvm.masked.load.{type.suffix}.p0"

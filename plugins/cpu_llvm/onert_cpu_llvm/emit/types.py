@@ -1,19 +1,41 @@
 """The types of generated values."""
 
-from functools import cache
-from typing import NamedTuple
-
 import numpy as np
 import numpy.typing as npt
 
 
-class Type(NamedTuple):
-    """A scalar or vector type. Unlike in LLVM, an integer type is signed or unsigned."""
+class Type:
+    """A scalar or vector type. Unlike in LLVM, an integer type is signed or unsigned.
+
+    Every instruction needs several types and their names. So each type is made once, and equal
+    types are the same object.
+    """
 
     kind: str
     """NumPy's letter for the kind: `f`, `i`, `u` or `b`."""
     bits: int
-    lanes: int = 1
+    lanes: int
+    size: int
+    """The size in bytes."""
+    is_float: bool
+    element: "Type"
+    name: str
+    """Its name in LLVM's syntax, such as `<8 x float>`."""
+    suffix: str
+    """Its suffix in the name of an overloaded intrinsic, such as `v8f32`."""
+
+    def __new__(cls, kind: str, bits: int, lanes: int = 1) -> "Type":
+        if known := _types.get((kind, bits, lanes)):
+            return known
+        self = super().__new__(cls)
+        self.kind, self.bits, self.lanes = kind, int(bits), int(lanes)
+        self.size, self.is_float = self.bits * self.lanes // 8, kind == "f"
+        self.element = self if lanes == 1 else Type(kind, bits)
+        self.name = _FLOAT_NAMES[bits] if self.is_float else f"i{bits}"
+        self.suffix = f"{'f' if self.is_float else 'i'}{bits}"
+        if lanes != 1:
+            self.name, self.suffix = f"<{lanes} x {self.name}>", f"v{lanes}{self.suffix}"
+        return _types.setdefault((kind, bits, lanes), self)
 
     @classmethod
     def of(cls, dtype: npt.DTypeLike) -> "Type":
@@ -22,48 +44,21 @@ class Type(NamedTuple):
         return cls("u" if dtype.kind == "b" else dtype.kind, dtype.itemsize * 8)
 
     def vector(self, lanes: int) -> "Type":
-        return _vector(self, lanes)
-
-    @property
-    def element(self) -> "Type":
-        return _vector(self, 1)
+        return _types.get((self.kind, self.bits, lanes)) or Type(self.kind, self.bits, lanes)
 
     @property
     def dtype(self) -> np.dtype[np.generic]:
         """NumPy's type for one lane."""
         return np.dtype(bool if self.kind == "b" else f"{self.kind}{self.bits // 8}")
 
-    @property
-    def size(self) -> int:
-        """The size in bytes."""
-        return self.bits * self.lanes // 8
-
-    @property
-    def is_float(self) -> bool:
-        return self.kind == "f"
-
-    @property
-    def suffix(self) -> str:
-        """The type's suffix in the name of an overloaded intrinsic, such as `v8f32`."""
-        element = f"{'f' if self.is_float else 'i'}{self.bits}"
-        return element if self.lanes == 1 else f"v{self.lanes}{element}"
-
     def __str__(self) -> str:
-        return _name(self)
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"Type({self.kind!r}, {self.bits}, {self.lanes})"
 
 
-# These two are cached because every instruction needs them several times.
-@cache
-def _vector(type: Type, lanes: int) -> Type:
-    return Type(type.kind, type.bits, int(lanes))
-
-
-@cache
-def _name(type: Type) -> str:
-    element = _FLOAT_NAMES[type.bits] if type.kind == "f" else f"i{type.bits}"
-    return element if type.lanes == 1 else f"<{type.lanes} x {element}>"
-
-
+_types: dict[tuple[str, int, int], Type] = {}
 _FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
 
 BOOL = Type("b", 1)
