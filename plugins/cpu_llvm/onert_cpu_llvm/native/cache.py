@@ -25,6 +25,8 @@ _DEFAULT_MIB = 4096
 _MAGIC = b"onert-core llvm2"
 _CHECKSUM_BYTES = 16
 _SUFFIXES = (".code", ".program", ".weights", ".part")
+_COUNTER_SUFFIX = ".written"
+_BLOCK_BYTES = 4096  # even the smallest file takes this much of the disk
 
 
 class CacheWarning(UserWarning):
@@ -150,29 +152,42 @@ def _generator_digest() -> bytes:
     return digest.digest()
 
 
-_room: dict[tuple[Path, int], int] = {}
-"""For each folder and size limit, the bytes that we may write before we scan the folder again."""
-
-
 def _make_room(folder: Path, size: int) -> None:
+    """Scan the folder only after a sixteenth of the limit was written. It may hold many files.
+
+    To count that for all processes, each appends one byte to a file for each block that it writes.
+    """
+    limit, blocks = size_limit(), _blocks(size)
+    name = f"{limit}{_COUNTER_SUFFIX}"
+    with open(f"{folder}/{name}", "ab", buffering=0, opener=_create_private) as counter:
+        counter.write(bytes(blocks))
+        is_new = counter.tell() <= blocks
+        if is_new or counter.tell() * _BLOCK_BYTES > limit // 16:
+            _evict(folder, limit - max(size, limit // 16), name)
+            counter.truncate(blocks)
+
+
+def _evict(folder: Path, kept_bytes: int, own_counter: str) -> None:
     """Delete the least recently used files, among them the partial files of killed processes."""
-    limit = size_limit()
-    if _room.get((folder, limit), 0) < size:
-        allowance = max(size, limit // 16)
-        entries = []
-        for entry in os.scandir(folder):
+    entries = []
+    for entry in os.scandir(folder):
+        with contextlib.suppress(FileNotFoundError):  # another process deleted it
             if entry.name.endswith(_SUFFIXES):
-                with contextlib.suppress(FileNotFoundError):  # another process deleted it
-                    status = entry.stat()
-                    entries.append((status.st_mtime_ns, status.st_size, entry.name))
-        excess = sum(size for _, size, _ in entries) + allowance - limit
-        for _, freed, name in sorted(entries):
-            if excess <= 0:
-                break
-            (folder / name).unlink(missing_ok=True)
-            excess -= freed
-        _room[folder, limit] = allowance
-    _room[folder, limit] -= size
+                status = entry.stat()
+                size = _blocks(status.st_size) * _BLOCK_BYTES
+                entries.append((status.st_mtime_ns, size, entry.name))
+            elif entry.name.endswith(_COUNTER_SUFFIX) and entry.name != own_counter:
+                (folder / entry.name).unlink()  # it is for another limit, and misses our writes
+    excess = sum(size for _, size, _ in entries) - kept_bytes
+    for _, freed, name in sorted(entries):
+        if excess <= 0:
+            break
+        (folder / name).unlink(missing_ok=True)
+        excess -= freed
+
+
+def _blocks(size: int) -> int:
+    return max(-(-size // _BLOCK_BYTES), 1)
 
 
 def capacity() -> int:

@@ -179,7 +179,7 @@ def test_a_write_that_fails_midway_leaves_nothing_behind(folder):
             assert_adds(1)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not list(folder.iterdir())
+    assert {path.suffix for path in folder.iterdir()} == {".written"}
 
 
 def test_the_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago(
@@ -193,6 +193,24 @@ def test_the_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago(
         assert_adds(1, size=7000)
         assert sum(path.stat().st_size for path in folder.iterdir()) <= 120_000
     assert len(builds) == 6
+
+
+def test_small_files_count_as_whole_blocks_and_the_folder_is_seldom_scanned(folder, monkeypatch):
+    scans, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: scans.append(path) or scandir(path))
+    monkeypatch.setenv("ONERT_CORE_CACHE_MIB", "1")
+    for number in range(320):
+        cache.write(str(number), b"small")
+    assert len(scans) == 320 // 16
+    assert 240 <= len(list(folder.glob("*.code"))) <= 256
+
+
+def test_a_lower_limit_holds_at_once_also_after_a_higher_one(folder, monkeypatch):
+    for mib, files in ((1, 1), (64, 20), (1, 1)):
+        monkeypatch.setenv("ONERT_CORE_CACHE_MIB", str(mib))
+        for number in range(files):
+            cache.write(f"{mib} {number}", bytes(100_000 if mib > 1 else 1))
+    assert sum(path.stat().st_size for path in folder.iterdir()) <= 1 << 20
 
 
 def test_a_size_that_is_no_number_costs_a_warning(folder, monkeypatch):
@@ -233,4 +251,4 @@ def test_eight_processes_fill_the_cache_at_once(folder, builds):
     for number in range(3):
         assert_adds(number)
     assert not builds
-    assert {path.suffix for path in folder.iterdir()} == {".program", ".code"}
+    assert {path.suffix for path in folder.iterdir()} == {".program", ".code", ".written"}
