@@ -1,7 +1,6 @@
 """The contract that follows for a node from what its backend declares."""
 
 from onert_core.accuracy import Contract
-from onert_core.dtypes import QUANTIZED_KINDS
 from onert_core.ir.graph import Node
 from onert_core.judge.precision import Narrowed
 from onert_core.judge.rule_results import FollowsRule
@@ -13,9 +12,9 @@ _LARGEST_TILE = 4
 
 
 def declared_contract(node: Node, arithmetic: Arithmetic) -> Contract:
-    """The contract of an op that is no composite. Its probe must have the same `arithmetic`."""
+    """The contract of an op, but not of a composite. Its probe must have the same `arithmetic`."""
     contract = node.options.contract(node)
-    if arithmetic.rule is not None and node.outputs[0].kind in QUANTIZED_KINDS:
+    if arithmetic.rule is not None:
         return FollowsRule(contract, arithmetic.rule)
     if arithmetic.algorithm == "winograd" and has_tiles(node):
         contract = Winograd(contract, arithmetic.tile or _LARGEST_TILE)

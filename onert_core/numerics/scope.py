@@ -1,6 +1,7 @@
 """Which ops each keyword of a declaration has a meaning for."""
 
 from onert_core.dtypes import QUANTIZED_KINDS
+from onert_core.ir.graph import Node
 from onert_core.numerics.rules import NEAREST_RULES, RECIPROCAL, SCALING_RULES, SHORT_SUM
 from onert_core.spec.op import Op, signatures_by_dtype
 from onert_core.specs.weighted import WeightedSum
@@ -34,8 +35,17 @@ def applies(keyword: str, value: object, spec: type[Op], dtype: str, named: bool
     if keyword == "max_error":
         return bool(results & _INEXACT)
     rounds = bool(results.intersection(QUANTIZED_KINDS)) and not spec.on_codes
-    has_one_result = not spec.state_operands and all(len(one.outputs) == 1 for one in signatures)
+    has_one_result = not spec.state_operands and any(len(one.outputs) == 1 for one in signatures)
     return rounds and has_one_result and _has_rule(value, spec, dtype, named)
+
+
+def applies_to_node(keyword: str, node: Node) -> bool:
+    """Whether a keyword that `applies` to a node's op and dtype also suits its own tensors."""
+    if keyword in ("precision", "accumulate"):
+        return any(value and value.kind == "float32" for value in (*node.inputs, *node.outputs))
+    if keyword == "rule" and not node.is_composite:
+        return len(node.outputs) == 1 and node.outputs[0].kind in QUANTIZED_KINDS
+    return True
 
 
 def _has_rule(rule: object, spec: type[Op], dtype: str, named: bool) -> bool:

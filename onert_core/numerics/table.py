@@ -8,12 +8,10 @@ from onert_core.ir.graph import Node
 from onert_core.numerics.arithmetic import STANDARD, Arithmetic
 from onert_core.numerics.declaration import Declaration
 from onert_core.numerics.keywords import checked_keywords, contradict
-from onert_core.numerics.scope import applies
+from onert_core.numerics.scope import applies, applies_to_node
 from onert_core.spec.op import Op
 from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import ConfigError, located
-
-_NARROWING = ("precision", "accumulate")
 
 
 class Declarations:
@@ -43,9 +41,7 @@ class Declarations:
         if not self._groups:
             return STANDARD
         found = self._keywords(list(Pattern.matching(node)), type(node.options), node.dtype)
-        if not any(value and value.kind == "float32" for value in (*node.inputs, *node.outputs)):
-            found = {keyword: found[keyword] for keyword in found if keyword not in _NARROWING}
-        return Arithmetic(**found)
+        return Arithmetic(**{key: found[key] for key in found if applies_to_node(key, node)})
 
     def for_op(self, spec: type[Op], dtype: str) -> Arithmetic:
         """What holds for every node of this op and dtype, such as a generated one."""
