@@ -248,6 +248,8 @@ def around(node: Node, value: Value, real: Array, error: Any, unspecified: Any =
         return Allowed(real - error * (1 + 1j), real + error * (1 + 1j), unspecified)
     low, high = real - error, real + error
     activation = getattr(node.options, "fused_activation_function", "NONE")
+    if node.options.state_operands:  # A recurrent op applies it inside the cell, and not last.
+        activation = "NONE"
     if activation in _ACTIVATION_RANGES:
         low, high = (np.clip(end, *_ACTIVATION_RANGES[activation]) for end in (low, high))
     if activation in _ACTIVATION_RANGES or value.quantization:

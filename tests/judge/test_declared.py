@@ -6,6 +6,7 @@ import pytest
 import onert_core as oc
 from onert_core.judge import Verdict
 from onert_core.runtime.judges import Judges
+from onert_core.spec.nodes import make_node
 from support.faulty import node_of, reference_results
 
 
@@ -135,3 +136,26 @@ def test_nothing_passes_where_the_golden_model_gives_no_result():
     call, golden = on_floats("NEG", [1]), oc.Backend("golden")
     assert verdict(*call, -1, equals=golden) is Verdict.DECLINED
     assert verdict(*call, 1, equals=golden) is Verdict.WRONG
+
+
+def test_a_stated_error_does_not_clamp_the_state_of_a_recurrent_op():
+    # The state holds the features before the RELU, here -1.
+    node, arrays = on_floats(
+        "SVDF", [[-1]], [[1]], [[1]], None, [[0]], fused_activation_function="RELU"
+    )
+    npu = oc.Backend("npu")
+    npu.declare("SVDF", max_error=0.01)
+    judge = Judges(npu.declarations)(node, arrays, reference_results(node, arrays))
+    assert judge([np.float32([[0]]), np.float32([[-1.005]])]).verdict is Verdict.ROUNDING
+    assert judge([np.float32([[0]]), np.float32([[0]])]).verdict is Verdict.WRONG
+
+
+def test_a_rule_holds_only_for_the_nodes_with_one_quantized_result():
+    npu = oc.Backend("npu")
+    npu.declare("FULLY_CONNECTED:quint8", rule="single")
+    x, weights = (oc.Value.of("quint8", (n, 16), oc.Quantization.of(0.5, 128)) for n in (1, 4))
+    operands = x, weights, oc.Value.of("int32", [4])
+    plain = node_of("FULLY_CONNECTED", *operands)
+    options = plain.options.replace(weights_format="SHUFFLED4x16INT8")
+    shuffled = make_node(options, operands, ["qint16", "uint8"], oc.Quantization.of(1))
+    assert [npu.declarations.for_node(node).rule for node in (plain, shuffled)] == ["single", None]
