@@ -21,7 +21,7 @@ def find_patterns(probe: RealProbe, found: Comparison) -> list[str]:
     """Sentences on where the wrong elements lie, and on what they hold."""
     with np.errstate(all="ignore"):
         causes = (saturated_sums(probe, found), _places(found), _multipliers(probe, found))
-        findings = (*causes, _values(found), _origins(probe, found))
+        findings = (*causes, _values(found), _sources(probe, found))
         return [text for group in findings for text in group]
 
 
@@ -50,7 +50,7 @@ def _places(found: Comparison) -> Iterator[str]:
         return
     first = int(np.argmax(wrong))
     if first and count == wrong.size - first:
-        yield f"only the last {count:,} elements are wrong, as if a loop's tail were"
+        yield f"only the last {count:,} elements are wrong: look at the loop's tail"
     if wrong.ndim == 4 and min(wrong.shape[1:3]) > 2 and not wrong[:, 1:-1, 1:-1].any():
         yield "only pixels on the edges are wrong: look at the padding"
     for axis, extent in enumerate(wrong.shape):
@@ -60,7 +60,7 @@ def _places(found: Comparison) -> Iterator[str]:
         # A list of nearly all positions, with a few scattered gaps, is no pattern either.
         is_scattered = 2 * len(positions) > extent and np.count_nonzero(np.diff(positions) > 1) > 2
         if wrong.ndim > 1 and len(positions) < extent and is_many and not is_scattered:
-            plural = "s" * (len(positions) > 1)
+            plural = "s" if len(positions) > 1 else ""
             noun = "channel" if axis == wrong.ndim - 1 else f"axis {axis}, position"
             yield f"only on {noun}{plural} {ranges(positions)} (of {extent})"
 
@@ -94,10 +94,10 @@ def _multipliers(probe: RealProbe, found: Comparison) -> Iterator[str]:
 def _values(found: Comparison) -> Iterator[str]:
     got, wanted = found.got[found.wrong], found.reference[found.wrong]
     if got.size > 1 and equal(got, got[:1]).all():
-        instead = f", where the reference has {show(wanted[0])}" * bool(
-            equal(wanted, wanted[:1]).all()
-        )
-        yield f"every wrong value is {show(got[0])}{_meaning(found, got[0])}{instead}"
+        text = f"every wrong value is {show(got[0])}{_meaning(found, got[0])}"
+        if equal(wanted, wanted[:1]).all():
+            text += f", where the reference has {show(wanted[0])}"
+        yield text
     elif got.size >= _FEWEST_FOR_A_PATTERN and (is_float(got.dtype) or got.dtype.kind in "iu"):
         yield from _relation(found, got.astype(np.float64), wanted.astype(np.float64))
 
@@ -116,9 +116,11 @@ def _relation(found: Comparison, got: Array, wanted: Array) -> Iterator[str]:
     per_tensor = found.value.kind in QUANTIZED_KINDS and np.ndim(found.value.zero_point) == 0
     zero = found.value.zero_point if per_tensor else 0
     errors, ratios = got - wanted, (got - zero) / (wanted - zero)
+    if not errors.any():  # These are 64-bit integers that float64 cannot tell apart.
+        return
     if _constant(errors):
         yield f"every wrong value is {abs(errors[0]):.6g} too {'high' if errors[0] > 0 else 'low'}"
-    elif _constant(ratios):
+    elif _constant(ratios) and _constant(ratios - 1):  # Any tiny errors give ratios near 1.
         yield f"every wrong value is {ratios[0]:.6g} times the right one"
     elif (errors > 0).all() or (errors < 0).all():
         yield f"every wrong value is too {'high' if errors[0] > 0 else 'low'}"
@@ -132,7 +134,7 @@ def _constant(numbers: Array) -> bool:
     return bool(np.isfinite(numbers).all() and np.allclose(numbers, numbers[0], 1e-3, 0))
 
 
-def _origins(probe: RealProbe, found: Comparison) -> Iterator[str]:
+def _sources(probe: RealProbe, found: Comparison) -> Iterator[str]:
     """Say if the wrong values are copies of an input, misplaced, or missing a last step."""
     got, wrong = found.got, found.wrong
     if np.count_nonzero(wrong) < _FEWEST_FOR_A_PATTERN or equal(got[wrong], got[wrong][:1]).all():

@@ -86,3 +86,14 @@ def test_long_lists_of_positions_are_cut_short():
 def test_two_wrong_values_make_no_pattern_of_places():
     patterns = fault_of_sum(spoiled(np.s_[0, 1, 1:3, 4])).patterns
     assert not [pattern for pattern in patterns if "only" in pattern]
+
+
+def test_small_errors_of_both_signs_are_not_called_a_factor():
+    patterns = fault_of_sum(RIGHT.astype(np.float16).astype(np.float32)).patterns
+    assert not [pattern for pattern in patterns if "times" in pattern]
+
+
+def test_an_error_that_float64_cannot_hold_is_not_called_zero():
+    x = np.arange(8) * 2**20 + 2**60
+    fault = fault_of(node_of("NEG", oc.Value.of("int64", x.shape)), [x], [1 - x])
+    assert fault.patterns == ["every element is wrong"]
