@@ -33,3 +33,13 @@ def test_a_kernel_that_declares_its_alignment_gets_it_in_tests_and_in_calls():
 def test_a_copy_starts_where_it_is_asked_to(offset):
     copy = copy_at(np.int16([[1, 2], [3, 4]]).T, offset)
     assert (copy.ctypes.data % 64, copy.tolist()) == (offset, [[1, 3], [2, 4]])
+
+
+@pytest.mark.parametrize(
+    "setting", [{"exact": True}, {"numerics": {"npu": {"*": {"max_error": 1e-3}}}}]
+)
+def test_a_failure_is_reported_when_a_setting_overrides_a_declaration(setting):
+    backend = needs_16_bytes()
+    backend.declare("*", max_error=1e-4)
+    (result,) = oc.conform(backend, cases=10, **setting).results
+    assert "declare `alignment`" in result.summary

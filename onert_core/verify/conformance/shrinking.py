@@ -1,13 +1,15 @@
 """Shrink one failing case to the smallest one that still fails in the same way."""
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from onert_core.ir.graph import Node
 from onert_core.judge import Verdict
+from onert_core.numerics import Declaration
 from onert_core.runtime.alignment import declared_alignment
+from onert_core.runtime.declared import redeclared
 from onert_core.runtime.isolation.proxy import renew_workers
+from onert_core.spec.pattern import Pattern
 from onert_core.util.errors import Error
 from onert_core.verify.conformance.checker import CaseOutcome, Checker, RecordedCase
 from onert_core.verify.conformance.hypothesis_driver import HypothesisDriver, StopShrinking
@@ -19,6 +21,7 @@ _TRIES_SPENT = {Verdict.CRASHED: 12, Verdict.TIMEOUT: 200}
 _SLICING_TRIES = 150
 _VALUES_PER_TRY = 10_000
 """A large case costs more tries to redraw. Slicing makes it small sooner."""
+_ALIGNED = Declaration(Pattern(), (("alignment", 64),))
 
 
 class Shrinker:
@@ -36,6 +39,7 @@ class Shrinker:
         self.repeats = True
         """Whether the smallest case failed once more in a new worker."""
         self.needs_alignment = False
+        """Whether that case passes when its buffers are aligned."""
         self._checker, self._may_become = checker, may_become
         self._tries = self._tries_per_phase = tries
 
@@ -70,8 +74,7 @@ class Shrinker:
         backend = self._checker.backend
         if declared_alignment(backend, self.case.graph.nodes) > 1:
             return False
-        aligned = copy.copy(backend)
-        aligned.declare("*", alignment=64)
+        aligned = redeclared(backend, backend.declarations.overridden_by([[_ALIGNED]]))
         verdict = Checker(aligned, self._checker.reference)(self.case).verdict
         renew_workers()
         return verdict.agreed
