@@ -48,3 +48,10 @@ def test_the_terminal_and_the_page_say_what_a_pass_covers(report):
         assert "fused_activation_function RELU, RELU_N1_TO_1, RELU6" in shown
     assert "no <b>clamp</b>" in text.getvalue()
     assert "<b>clamp" not in page
+
+
+def test_a_declared_rule_is_the_rule_that_the_report_names():
+    designed = oc.Backend("npu")
+    designed.declare("MUL:qint8", rule="single, 16-bit multiplier")
+    (result,) = oc.conform(oc.emulate(designed), "MUL:qint8", cases=20).results
+    assert result.coverage["rule"] == "single, 16-bit multiplier"

@@ -8,8 +8,10 @@ import numpy as np
 from onert_core.dtypes import QUANTIZED_KINDS
 from onert_core.ir.graph import Node
 from onert_core.judge import Judgement, Verdict
+from onert_core.judge.declared import GoldenJudge
 from onert_core.judge.judgement import Judge
 from onert_core.judge.rules import RuleTally, has_rule
+from onert_core.numerics.rules import rule_name
 from onert_core.verify.conformance.checker import CaseOutcome
 from onert_core.verify.conformance.features import classes_of, features
 from onert_core.verify.conformance.results import Coverage, FeatureCoverage
@@ -26,7 +28,8 @@ class CoverageTally:
         self._sizes: dict[str, list[int]] = {}
         self._reasons: dict[str, list[str]] = defaultdict(list)
         self._steps: int | None = None
-        self._rules, self._rounds = RuleTally(), False
+        self._rules = RuleTally()
+        self._declared_rule: str | None = None
         self._node: Node | None = None
 
     def add(self, node: Node, outcome: CaseOutcome) -> None:
@@ -62,7 +65,7 @@ class CoverageTally:
             "sizes": self._sizes,
             "declines": {alike[0]: len(alike) for alike in reasons},
             "steps": self._steps,
-            "rule": next(iter(self._rules.fitting), None) if self._rounds else None,
+            "rule": self._declared_rule or next(iter(self._rules.fitting), None),
         }
 
     def _add_declined(self, node: Node, reason: str) -> None:
@@ -71,12 +74,23 @@ class CoverageTally:
             self._declined[name].add(found)
 
     def _add_codes(self, judge: Judge, judgement: Judgement) -> None:
+        if isinstance(judge, GoldenJudge):  # It has not compared the codes with the reference's.
+            return
         self._steps = self._steps or 0
         for found in judgement.comparisons:
             if found.value.quantization:
                 specified = found.wrong | ~found.outside
                 distance = np.abs(found.got.astype(np.int64) - found.reference)[specified]
                 self._steps = max(self._steps, int(distance.max(initial=0)))
-        if judgement.verdict is Verdict.ROUNDING and has_rule(judge.probe.node):
-            self._rounds = True
+        if has_rule(judge.probe.node):
+            self._add_rounding(judge, judgement)
+
+    def _add_rounding(self, judge: Judge, judgement: Judgement) -> None:
+        if (declared := judge.probe.arithmetic.rule) is not None:
+            self._declared_rule = rule_name(declared)
+        elif judgement.verdict is Verdict.ROUNDING:
             self._rules.add(judge.probe, judgement.comparisons[0])
+        elif judgement.verdict is Verdict.IDENTICAL and self._rules.fitting:
+            # A rule must also reproduce the cases on which the backend and the reference agree.
+            for found in judge.audit().comparisons:
+                self._rules.add(judge.probe, found)
