@@ -3,7 +3,8 @@
 They compute on small whole numbers, so every right backend gives exactly the same results.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,11 +33,12 @@ def random_control_case(rng: np.random.Generator, kind: str) -> ControlCase:
     """`kind` is the type of the tensors, such as `float32` or `int32`."""
     side = int(rng.choice([2, 3, 8, 17]))
     like = Value.of(kind, (side, side))
-    setup = _Body(rng, like, [], _MOST_NESTING)
+    indices = itertools.count(1)
+    setup = _Body(rng, like, [], _MOST_NESTING, indices)
     for name in "ab":
         setup.core("ASSIGN_VARIABLE", [setup.handle(name), setup.constant()])
     inputs = [replace(like, name=f"x{n}") for n in range(3)]
-    main = _Body(rng, like, inputs, 0)
+    main = _Body(rng, like, inputs, 0, indices)
     main.core("CALL_ONCE", [], bodies=[Graph(tuple(setup.nodes), (), ())])
     main.grow()
     main.control_flow()
@@ -45,19 +47,29 @@ def random_control_case(rng: np.random.Generator, kind: str) -> ControlCase:
         main.named(main.tensors[-1], "y0"),
         *(main.named(main.pick(), y) for y in ("y1", "y2")),
     ]
-    carry = {f"y{n}": f"x{m}" for n, m in zip((1, 2), rng.permutation(3)) if rng.random() < 0.6}  # noqa: B905
+    pairs = zip((1, 2), rng.permutation(3)[:2], strict=True)
+    carry = {f"y{n}": f"x{m}" for n, m in pairs if rng.random() < 0.6}
     fed = [value.name for value in inputs if value.name not in carry.values()]
     runs = [{name: main.numbers() for name in fed} for _ in range(_RUNS)]
     return ControlCase(Graph(tuple(main.nodes), tuple(inputs), tuple(results)), carry, runs)
 
 
 class _Body:
-    """Collects the nodes of one graph. All of its tensors are square matrices like `like`."""
+    """Collects the nodes of one graph. All of its tensors are square matrices like `like`.
+
+    Each op that the core may run gets the next of `indices`, so that it has a placement of its own.
+    """
 
     def __init__(
-        self, rng: np.random.Generator, like: Value, inputs: Sequence[Value], depth: int
+        self,
+        rng: np.random.Generator,
+        like: Value,
+        inputs: Sequence[Value],
+        depth: int,
+        indices: Iterator[int],
     ) -> None:
         self._rng, self._like, self._depth, self._side = rng, like, depth, like.shape[0]
+        self._indices = indices
         self.nodes: list[Node] = []
         self.tensors = list(inputs)
 
@@ -89,12 +101,16 @@ class _Body:
         **options: Any,
     ) -> tuple[Value, ...]:
         spec, outputs = registry.find_spec(op), tuple(map(_fresh, like))
-        self.nodes.append(Node(spec(**options), tuple(inputs), outputs, bodies=tuple(bodies)))
+        node = Node(
+            spec(**options), tuple(inputs), outputs, next(self._indices), bodies=tuple(bodies)
+        )
+        self.nodes.append(node)
         return outputs
 
     def grow(self) -> None:
         steps = [self._sum, self._view, self._update, self._shift, self._read, self._assign]
-        steps += [self._update, self.control_flow] * (self._depth < _MOST_NESTING)
+        if self._depth < _MOST_NESTING:
+            steps += [self._update, self.control_flow]
         for position in self._rng.integers(len(steps), size=self._rng.integers(4)):
             steps[position]()
 
@@ -132,7 +148,7 @@ class _Body:
         return Graph(tuple(body.nodes), inputs, results)
 
     def _inner(self, inputs: Sequence[Value]) -> "_Body":
-        return _Body(self._rng, self._like, inputs, self._depth + 1)
+        return _Body(self._rng, self._like, inputs, self._depth + 1, self._indices)
 
     def _index(self) -> Value:
         """An int32 from 0 to 3."""
@@ -174,7 +190,7 @@ class _Body:
         return self.nodes[-1].outputs[0]
 
     def _op_node(self, op: str, *operands: Any, **options: Any) -> Node:
-        """An operand that is no `Value` becomes an int32 constant."""
+        """An operand that is not a `Value` becomes an int32 constant."""
         inputs = [
             x if isinstance(x, Value) else Value.of("int32", np.shape(x), data=np.array(x))
             for x in operands

@@ -141,8 +141,7 @@ class Suite:
             from onert_core.verify.conformance.control_flow import check_control_flow
 
             folder = None if repro is None else Path(repro, folder_name(self.backend.name, *cell))
-            known = self.known.of(cell)
-            return check_control_flow(self.backend, self.reference, cases, seed, known, folder)
+            return check_control_flow(self.backend, cases, seed, self.known.of(cell), folder)
         # This is imported late because it imports Hypothesis, which is slow.
         from onert_core.verify.conformance.find_failure import FailureSearch
 

@@ -23,3 +23,15 @@ def test_a_compiler_that_swaps_branches_is_wrong_and_its_model_is_saved(tmp_path
     (result,) = oc.conform(backend, "graphs:int32", cases=8, repro=tmp_path).results
     assert result.verdict == "wrong"
     assert "IF" in {entry.op for entry in oc.Runner(f"{result.repro}/model.tflite").placement}
+
+
+class DeclinesControlFlow(LlvmCompiler):
+    def accept(self, node, hints):
+        raise oc.Decline("not yet")
+
+
+def test_a_compiler_that_declines_every_loop_and_branch_has_not_passed():
+    backend = oc.Backend("unfinished")
+    backend.compiler = DeclinesControlFlow()
+    report = oc.conform(backend, "graphs:int32", cases=4)
+    assert (report.verdict, report.passed) == ("declined", False)
