@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node
 from onert_core.numerics import Declaration, Declarations
-from onert_core.util.errors import Decline, located
+from onert_core.util.errors import ConfigError, Decline, located
 from onert_core.util.limits import MAX_LOOP_TURNS
 
 Kernel: TypeAlias = Callable[..., Any]
@@ -156,7 +156,16 @@ class Backend:
         An op may be a composite's name, such as `odml.rms_norm`.
         Without `dtypes` it serves all of the ops' dtypes that have no kernel of their own.
         """
-        names = [dtypes] if isinstance(dtypes, str) else list(dtypes or [ANY_DTYPE])
+        names = [ANY_DTYPE]
+        if dtypes:
+            is_many = isinstance(dtypes, Iterable) and not isinstance(dtypes, str)
+            names = list(dtypes) if is_many else [cast(str, dtypes)]
+        for name in (*ops, *names):
+            if not isinstance(name, str):
+                raise ConfigError(
+                    f"a kernel of {self.name} names its ops and dtypes as text, not as {name!r}. "
+                    'Write @backend.kernel("ADD", "SUB", dtypes=["float32"]).'
+                )
 
         def register(configure: _C) -> _C:
             for op in ops:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pluggy
 
+from onert_core.accuracy import Contract
 from onert_core.dtypes import KINDS
 from onert_core.ir.op_id import OpId
 from onert_core.plugin import hooks
@@ -201,6 +202,11 @@ class Registry:
         for required in ("name", "signatures", "infer"):
             if not hasattr(spec, required):
                 raise Error(f"its op {spec.__name__} has no `{required}`.")
+        for listed in ("signatures", "aliases"):
+            if isinstance(text := getattr(spec, listed), str):
+                raise Error(f'the `{listed}` of its op {spec.name} must be a tuple: ("{text}",).')
+        if not isinstance(spec.accuracy, Contract):
+            raise Error(f"the `accuracy` of its op {spec.name} must be an instance of a contract.")
         if spec.name in self.specs or spec.name in self.aliases:
             raise Error(f'the op name "{spec.name}" is taken.')
         signatures_by_dtype(spec)

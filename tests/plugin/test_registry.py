@@ -3,9 +3,11 @@ import subprocess
 import sys
 from types import ModuleType
 
+import numpy as np
 import pytest
 
 import onert_core as oc
+from onert_core.accuracy import Rounded
 from onert_core.plugin.registry import Plugin, Registry
 
 GOOD = """
@@ -101,3 +103,31 @@ def test_a_module_that_two_distributions_name_is_registered_once():
 def test_a_kernel_for_a_misspelt_op_is_pointed_out_though_its_backend_is_isolated(installed):
     finished = installed("-m", "onert_core", "conform", "typo")
     assert (finished.returncode, 'Did you mean "MAXIMUM"' in finished.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("ops", "dtypes"),
+    [
+        ([np.negative], None),
+        ([["ADD", "SUB"]], None),
+        (["ADD"], [np.float32]),
+        (["ADD"], np.float32),
+    ],
+    ids=["no parentheses", "list of ops", "list of NumPy types", "NumPy type"],
+)
+def test_a_kernel_whose_ops_or_dtypes_are_not_text_is_refused(ops, dtypes):
+    with pytest.raises(oc.ConfigError, match="as text"):
+        oc.Backend("npu").kernel(*ops, dtypes=dtypes)
+
+
+@pytest.mark.parametrize(
+    ("part", "value"), [("signatures", "f32 -> f32"), ("aliases", "Cap"), ("accuracy", Rounded)]
+)
+def test_an_op_with_a_part_of_the_wrong_type_is_refused_by_that_part(part, value):
+    parts = {"name": "CAP", "signatures": ("f32 -> f32",), "infer": lambda self, x: [x.shape]}
+    spec, plugins, module = type("Cap", (oc.Op,), parts), Registry(), ModuleType("cap")
+    module.register_ops = oc.hookimpl(lambda register: register(spec))
+    with pytest.MonkeyPatch.context() as patch:  # Declarations look at every subclass of Op.
+        patch.setattr(spec, part, value, raising=False)
+        plugins.add(Plugin("cap", "cap", "1"), module)
+    assert f"`{part}`" in plugins.broken[0].reason
