@@ -53,6 +53,7 @@ class FailureSearch:
         self._coverage = CoverageTally()
         self._shrinks_left = dict(_MOST_GRAPHS_SHRUNK if cell.op == GRAPHS else _MOST_SHRUNK)
         self._confirmed: set[KnownFailure] = set()
+        self._verdicts = Counter[Verdict]()
         self._manners = Counter[tuple[Verdict, str]]()
 
     def run(self, cases: int, seed: int, layers: Sequence[Case] = ()) -> None:
@@ -97,12 +98,11 @@ class FailureSearch:
         return self.result.compared < cases and self.result.cases < most
 
     def _gives_up(self) -> bool:
-        verdicts = Counter(verdict for verdict, _ in self._manners.elements())
         return (
             self._declines_everything()
             or (self._cell.op == GRAPHS and self.result.failed >= _MOST_FAILED_GRAPHS)
             or any(entry.condition is None for entry in self._confirmed)
-            or any(verdicts[verdict] >= most for verdict, most in _MOST_OF_VERDICT.items())
+            or any(self._verdicts[verdict] >= most for verdict, most in _MOST_OF_VERDICT.items())
             or (self._never_runs() and self.result.compared >= _SAME_ERRORS_BEFORE_GIVING_UP)
         )
 
@@ -169,6 +169,7 @@ class FailureSearch:
         if entries:
             self._confirmed.update(entries)
             return True
+        self._verdicts[traits.manner[0]] += 1
         self._manners[traits.manner] += 1
         self.result.failed += 1
         earlier = [found.traits for found in self._unexpected()]
