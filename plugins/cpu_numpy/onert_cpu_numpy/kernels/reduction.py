@@ -56,7 +56,7 @@ def mean(node: Node) -> Kernel:
 
 
 @backend.kernel("SUM", "MEAN", dtypes=QUANTIZED)
-@or_ties_to_even(mean)
+@or_ties_to_even(lambda node: mean(node) if node.op == "MEAN" else fold(node))
 def quantized_sum(node: Node) -> Kernel:
     x, (out,), count, finish = node.inputs[0], node.outputs, _count(node), finisher(node)
     if not count:
