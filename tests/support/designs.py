@@ -50,7 +50,8 @@ def float16_sums(buggy=False):
         reference = on_any_weights(node)
 
         def run(x, weights, bias):
-            weights = half(weights)
+            # Weights that are float16 already stay so, since their type decides the order of a sum.
+            weights = half(weights).astype(weights.dtype)
             if buggy and weights.size:  # The last term of each sum is dropped.
                 terms = weights.reshape(-1, weights.shape[-1]).T
                 if node.op != "DEPTHWISE_CONV_2D":
