@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Literal
 
-from onert_cpu_llvm.dense.indexing import Partition
+from onert_cpu_llvm.buffer import ceil_div
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -16,6 +17,7 @@ from onert_cpu_llvm.emit import (
     Pointer,
     Type,
     Var,
+    as_expr,
     chunks,
     clamp,
     const,
@@ -26,8 +28,10 @@ from onert_cpu_llvm.emit import (
     minimum,
     reduce_each,
     reduce_lanes,
+    round_to_int,
     saturate,
     select,
+    stack,
 )
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.numerics.convert import round_half_away
@@ -46,42 +50,53 @@ class QuantizeRows(Routine):
 
     rows: int
     length: int
-    asymmetric: bool
     element: Type
+    reference: Literal["symmetric", "asymmetric"] | None = None
+    """If set, it rounds just as LiteRT's reference does. The default is asymmetric, and faster."""
 
     @property
     def work(self) -> int:
-        return self._parts.parts
+        return ceil_div(self.rows, self._group)
 
     @property
     def cycles(self) -> float:
         return self.rows * (20 + self.length / 3)
 
     @property
-    def _parts(self) -> Partition:
-        """Short rows are taken four at a time, so that one vector computes their scales."""
-        height = _VECTORS if self.length <= _SHORT_ROW else 1
-        return Partition(self.rows, height, max(self.rows // height, 1))
+    def _group(self) -> int:
+        """Short rows are taken in groups, so that one vector computes their scales."""
+        is_short = self.length <= _SHORT_ROW
+        return next(size for size in (16, _VECTORS, 1) if size <= (self.rows if is_short else 1))
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        with loop(begin, end) as part:
-            for first, height in self._parts.tiles(part):
-                x = [pointers[0].cast(F32) + (first + n) * self.length for n in range(height)]
-                low, high = self._extremes(x)
-                numbers = (_asymmetric if self.asymmetric else _symmetric)(low, high)
-                for n in range(height):
-                    row = first + n
-                    scale, inverse, zero_point = (v[n] if height > 1 else v for v in numbers)
-                    pointers[2].cast(F32)[2 * row] = scale
-                    pointers[2].cast(I32)[2 * row + 1] = zero_point + 128 * (self.element == U8)
-                    codes = pointers[1].cast(self.element) + row * self.length
-                    self._quantize(x[n], inverse, zero_point, codes)
+        group, together = self._group, min(self._group, _VECTORS)
+        lows, highs, inverses = (stack(F32, group) for _ in range(3))
+        points, lift = stack(I32, group), 128 * (self.element == U8)
+        with loop(begin, end) as unit:
+            first = minimum(as_expr(unit * group), self.rows - group)  # the last group may overlap
+            x = pointers[0].cast(F32) + first * self.length
+            with loop(0, group, together) as row:
+                low, high = self._extremes([x + (row + n) * self.length for n in range(together)])
+                (lows + row).store(low)
+                (highs + row).store(high)
+            scale, inverse, point = _METHODS[self.reference](lows.load(group), highs.load(group))
+            inverses.store(inverse)
+            points.store(point)
+            pairs = [lane + half * group for lane in range(group) for half in range(2)]
+            numbers = scale.bitcast(I32).shuffle(pairs, point + lift)
+            (pointers[2].cast(I32) + first * 2).store(numbers)
+            with loop(group) as row:
+                codes = pointers[1].cast(self.element) + (first + row) * self.length
+                self._quantize(x + row * self.length, inverses[row], points[row], codes)
 
     def _quantize(self, x: Pointer, inverse: Expr, zero_point: Expr, codes: Pointer) -> None:
         lanes = current_target().lanes
         for start, count in chunks(self.length, _VECTORS * lanes):
             steps = [(x + start + n).load(lanes) * inverse for n in range(0, count, lanes)]
-            rounded = [(step + intrinsic("copysign", 0.5, step)).to(I32) for step in steps]
+            if self.reference:
+                rounded = [(step + intrinsic("copysign", 0.5, step)).to(I32) for step in steps]
+            else:
+                rounded = [round_to_int(step) for step in steps]
             (codes + start).store(self._codes(rounded, zero_point), count)
 
     def _extremes(self, rows: Sequence[Pointer]) -> tuple[Expr, Expr]:
@@ -122,3 +137,12 @@ def _asymmetric(low: Expr, high: Expr) -> tuple[Expr, Expr, Expr]:
     real = select(128 - below < 127 + above, -128 - below, 127 - above)
     zero_point = round_half_away(minimum(maximum(real, -128), 127))
     return scale.to(F32), 1 / scale.to(F32), zero_point
+
+
+def _in_float32(low: Expr, high: Expr) -> tuple[Expr, Expr, Expr]:
+    scale = select(low.eq(high), 1, high * (1 / 255) - low * (1 / 255))
+    inverse = 1 / scale
+    return scale, inverse, -128 - round_to_int(maximum(low * inverse, -255))
+
+
+_METHODS = {"symmetric": _symmetric, "asymmetric": _asymmetric, None: _in_float32}

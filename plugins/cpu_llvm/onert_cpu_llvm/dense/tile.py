@@ -18,6 +18,7 @@ from onert_cpu_llvm.dense.indexing import NO_AXES, StridedAxes
 from onert_cpu_llvm.dense.streams import CACHE_LINE, read_ahead
 from onert_cpu_llvm.emit import (
     Expr,
+    Index,
     Pointer,
     Var,
     add_neighbours,
@@ -135,10 +136,12 @@ def accumulate(
     unroll: int = 1,
     prefetcher: Prefetcher | None = None,
     streams: Sequence[int] = (0,),
+    pitch: int | None = None,
 ) -> list[list[Expr]]:
     """Multiply each input row by blocks of packed weights, and add that to its `starts`.
 
     `streams` holds the offset of each block. A row's `starts` are in the order of the blocks.
+    `pitch` is the distance between evenly spaced rows, which then share an address register.
     """
     vectors, type = len(starts[0]) // len(streams), starts[0][0].type
     vector_size = type.lanes // dot.spread * dot.depth
@@ -149,9 +152,9 @@ def accumulate(
         for way in range(ways)
     ]
     cursor = Var(weights)
-    with _each_tap(terms.taps, rows) as runs:
+    with _each_tap(terms.taps) as tap:
         for first, count in chunks(terms.run, unroll * dot.depth):
-            inputs, offsets = [run + first for run in runs], range(0, count, dot.depth)
+            inputs, offsets = _moved(rows, tap + first, pitch), range(0, count, dot.depth)
             for stream in streams if len(streams) > 1 else ():
                 read_ahead(cursor.value + stream, len(offsets) * vectors * vector_size)
             for step, offset in enumerate(offsets):
@@ -205,7 +208,13 @@ def _step(
 
 
 @contextmanager
-def _each_tap(taps: StridedAxes, rows: Sequence[Pointer]) -> Iterator[list[Pointer]]:
+def _each_tap(taps: StridedAxes) -> Iterator[Index]:
     with ExitStack() as loops:
-        offset = sum(loops.enter_context(loop(extent)) * stride for extent, stride in taps.axes)
-        yield [row + offset for row in rows]
+        yield sum(loops.enter_context(loop(extent)) * stride for extent, stride in taps.axes)
+
+
+def _moved(rows: Sequence[Pointer], offset: Index, pitch: int | None) -> list[Pointer]:
+    if pitch is None:
+        return [row + offset for row in rows]
+    first = rows[0] + offset
+    return [first + n * pitch for n in range(len(rows))]

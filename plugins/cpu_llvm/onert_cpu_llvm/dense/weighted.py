@@ -125,7 +125,7 @@ class WeightedSum(Lowering):
         """
         codes = site.temporary(dot.element.dtype, x.buffer.shape)
         scales = site.temporary(np.float32, (rows, 2))
-        routine = QuantizeRows(rows, x.buffer.size // rows, True, dot.element)
+        routine = QuantizeRows(rows, x.buffer.size // rows, dot.element)
         site.call(routine, x, codes, scales)
         return codes, scales
 

@@ -12,6 +12,7 @@ from onert_cpu_llvm.emit.types import F32, I8, I16, I32, U8, U32, U64, Type
 from onert_cpu_llvm.emit.writer import current_target
 
 _BLOCK_LANES = 4  # x86 packs and shuffles 32-bit lanes within blocks of 128 bits
+_TO_NEAREST, _DOWNWARD = 8, 9  # rounding modes of AVX-512
 
 
 def dot_pairs(total: Expr, a: Expr, b: Expr) -> Expr:
@@ -117,6 +118,8 @@ def round_to_int(x: Expr) -> Expr:
     if _is_x86_register(x) and x.type.element == F32 and x.type.size < 64:
         name = "sse2.cvtps2dq" if x.type.size == 16 else "avx.cvt.ps2dq.256"
         return call(f"llvm.x86.{name}", I32.vector(x.lanes), x)
+    if _is_x86_register(x) and x.type.element == F32:
+        return _converted(x, _TO_NEAREST)
     if current_target().family == "portable":  # here `roundeven` would call the C library
         lift = intrinsic("copysign", 2.0**23, x)
         return select(absolute(x) < 2.0**23, x + lift - lift, x).to(I32)
@@ -125,12 +128,10 @@ def round_to_int(x: Expr) -> Expr:
 
 def floor_of_fma(a: Expr, b: Expr, c: Expr) -> Expr:
     """The floor of the exact a * b + c, up to 2^24, as I32. It needs `has_rounding_modes`."""
-    downward, lanes = const(9, I32), current_target().lanes  # 8 + 1: no exceptions, round down
+    downward, lanes = const(_DOWNWARD, I32), current_target().lanes
     wide = (widen(each, lanes) for each in (a, b, c))
     real = call("llvm.x86.avx512.vfmadd.ps.512", F32.vector(lanes), *wide, downward)
-    whole, everywhere = I32.vector(lanes), const(-1, I16)
-    name = "llvm.x86.avx512.mask.cvtps2dq.512"
-    return call(name, whole, real, const(0, whole), everywhere, downward)[: a.lanes]
+    return _converted(real, _DOWNWARD)[: a.lanes]
 
 
 def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
@@ -157,6 +158,13 @@ def saturate(parts: Expr | Sequence[Expr], element: Type) -> Expr:
     blocks = range(lanes // _BLOCK_LANES)
     picks = [block * ratio + part for part in range(len(parts)) for block in blocks]
     return units.shuffle(picks).bitcast(element)
+
+
+def _converted(x: Expr, mode: int) -> Expr:
+    """Round an AVX-512 register of F32 to I32."""
+    whole, all_lanes = I32.vector(x.lanes), const(-1, I16)
+    name = "llvm.x86.avx512.mask.cvtps2dq.512"
+    return call(name, whole, x, const(0, whole), all_lanes, const(mode, I32))
 
 
 def _opaque(x: Expr) -> Expr:

@@ -78,7 +78,9 @@ class GateProduct:
         dot, gates, scale = self._dot, len(self.scales), staging.cast(F32)
         factors = row if self.dtype == "float32" else (staging + _SCALE_BYTES).cast(I16)
         if self.dtype == "hybrid":
-            quantize = QuantizeRows(1, self.depth, self.asymmetric, I16)
+            quantize = QuantizeRows(
+                1, self.depth, I16, "asymmetric" if self.asymmetric else "symmetric"
+            )
             quantize.emit([row, factors, scale], staging, 0, 1)
         elif self.dtype == "qint8":
             with loop(0, self.depth, 2 * self.lanes) as start:
