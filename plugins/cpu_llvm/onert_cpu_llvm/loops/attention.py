@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from onert_cpu_llvm.buffer import Buffer, ceil_div
+from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, ceil_div
 from onert_cpu_llvm.emit import (
     F32,
     Expr,
@@ -39,7 +39,7 @@ from onert_cpu_llvm.numerics.real_math import exp_of_negative
 from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import pick_axes
 
-_TILES_PER_BLOCK = 12
+_TILES_PER_BLOCK = 16
 _LOWEST = float(np.finfo(np.float32).min)  # unlike -inf, it gives no NaN if a whole block is masked
 
 _Row: TypeAlias = list[Expr]
@@ -93,6 +93,7 @@ class Attend(Routine):
         extras = self.chain.operands if self.chain else ()
         buffers = [self.queries, self.keys, self.values, self.result, *extras]
         (count, depth), channels, width = self.keys.shape[-2:], self.values.shape[-1], self.width
+        tiled = [replace(buffer, shape=(*buffer.shape[:-1], width)) for buffer in extras]
         columns = scratch.cast(F32)
         sums = columns + depth * width
         scores = sums + (channels + self._key_rows) * width  # a last tile may begin before them
@@ -116,7 +117,11 @@ class Attend(Routine):
                 self._raise_peaks(peaks, scores, key, size, operands)
                 gaps = map(operator.sub, before, _values(peaks))
                 decays = [exp_of_negative(self._scaled(gap)) for gap in gaps]
-                added = self._exponentiate(scores, size, _values(peaks))
+                upcoming = [(values, self.values, key), (keys, self.keys, key + self._block)]
+                upcoming += [
+                    (p, b, key + self._block) for p, b in zip(operands, tiled, strict=True)
+                ]
+                added = self._exponentiate(scores, size, _values(peaks), upcoming)
                 for total, decay, more in zip(totals, decays, added, strict=True):
                     total.value = fma(total.value, decay, more)
                 self._add_values(values + key * self.values.strides[-2], size, scores, sums, decays)
@@ -152,13 +157,22 @@ class Attend(Routine):
             for peak, vector in zip(peaks, row, strict=True):
                 peak.value = maximum(vector, peak.value)
 
-    def _exponentiate(self, scores: Pointer, size: Index, peaks: _Row) -> _Row:
+    def _exponentiate(
+        self,
+        scores: Pointer,
+        size: Index,
+        peaks: _Row,
+        upcoming: Sequence[tuple[Pointer, Buffer, Index]],
+    ) -> _Row:
         """Replace the scores by their powers, and return the sums of those.
 
         All powers add up to at most 1, as a softmax's do, so the second product cannot overflow.
+        Meanwhile it prefetches as many rows of each `upcoming` matrix, from the given one on.
         """
         totals, halvings = [*map(Var, self._filled(0))], self.keys.shape[-2].bit_length()
         with loop(size) as key:
+            for matrix, buffer, first in upcoming:
+                _prefetch_row(matrix, buffer, first + key)
             gaps = map(operator.sub, self._load(scores, key), peaks)
             powers = [exp_of_negative(self._scaled(gap), halvings) for gap in gaps]
             self._store(scores, key, powers)
@@ -235,6 +249,14 @@ class Attend(Routine):
 
 def _values(variables: _Vars) -> _Row:
     return [variable.value for variable in variables]
+
+
+def _prefetch_row(matrix: Pointer, buffer: Buffer, row: Index) -> None:
+    down, across = buffer.strides[-2:]
+    if down and across == 1:
+        first = matrix + row * down
+        for offset in range(0, min(buffer.shape[-1], 256), ALIGNMENT // buffer.itemsize):
+            (first + offset).prefetch()
 
 
 def _matrix_offset(buffer: Buffer, matrix: Index) -> Index:
