@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +40,7 @@ class Declaration:
         """
         if not isinstance(key, str):
             raise ConfigError(f'a key is text, such as "CONV_2D:float32" or "*", not {key!r}.')
-        specs = {spec.name: spec for spec in _defined_specs(Op)} | dict(builtin_specs())
+        specs = _defined_specs()
         with located(f'"{key}"'):
             pattern = Pattern.parse(key, lambda op: _find(op, specs, other_ops))
             if not isinstance(keywords, Mapping):
@@ -78,11 +79,22 @@ def _quoted(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _defined_specs(base: type[Op]) -> Iterator[type[Op]]:
+def _defined_specs() -> dict[str, type[Op]]:
+    """The built-in ops, and the custom ops whose classes exist so far, by name."""
+    builtin = builtin_specs()
+    specs = dict(builtin)
+    for spec in _subclasses(Op):
+        if "name" in vars(spec) and hasattr(spec, "signatures") and spec.name not in builtin:
+            with suppress(ValueError):  # Another plugin's broken op must not break this one.
+                signatures_by_dtype(spec)
+                specs[spec.name] = spec
+    return specs
+
+
+def _subclasses(base: type[Op]) -> Iterator[type[Op]]:
     for spec in base.__subclasses__():
-        if "name" in vars(spec) and hasattr(spec, "signatures"):
-            yield spec
-        yield from _defined_specs(spec)
+        yield spec
+        yield from _subclasses(spec)
 
 
 def _find(op: str, specs: Mapping[str, type[Op]], other_ops: Collection[str]) -> type[Op] | None:

@@ -125,9 +125,15 @@ def test_a_kernel_whose_ops_or_dtypes_are_not_text_is_refused(ops, dtypes):
 )
 def test_an_op_with_a_part_of_the_wrong_type_is_refused_by_that_part(part, value):
     parts = {"name": "CAP", "signatures": ("f32 -> f32",), "infer": lambda self, x: [x.shape]}
-    spec, plugins, module = type("Cap", (oc.Op,), parts), Registry(), ModuleType("cap")
+    spec, plugins, module = (
+        type("Cap", (oc.Op,), parts | {part: value}),
+        Registry(),
+        ModuleType("cap"),
+    )
     module.register_ops = oc.hookimpl(lambda register: register(spec))
-    with pytest.MonkeyPatch.context() as patch:  # Declarations look at every subclass of Op.
-        patch.setattr(spec, part, value, raising=False)
-        plugins.add(Plugin("cap", "cap", "1"), module)
+    plugins.add(Plugin("cap", "cap", "1"), module)
     assert f"`{part}`" in plugins.broken[0].reason
+    with pytest.raises(
+        oc.ConfigError, match="no meaning"
+    ):  # The broken op affects no other plugin.
+        oc.Backend("npu").declare("*:bool", algorithm="winograd")
