@@ -44,6 +44,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             return
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb") as file:
+            with suppress(OSError):  # A file that is replaced keeps its permissions.
+                partial.chmod(target.stat().st_mode & 0o777)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -158,8 +160,8 @@ def _unwritable(path: str | os.PathLike[str], error: OSError) -> Error:
 def _member_name(name: str) -> str:
     """Escape `name` where unzipping it could write outside the folder or lose characters."""
     plain = "".join(c if c.isprintable() and c not in "%#\\" else quote(c) for c in name)
-    leaves = plain.startswith("/") or plain[1:2] == ":" or ".." in plain.split("/")
-    return plain.replace("/", "%2F").replace(":", "%3A") if leaves else plain
+    is_outside = plain.startswith("/") or plain[1:2] == ":" or ".." in plain.split("/")
+    return plain.replace("/", "%2F").replace(":", "%3A") if is_outside else plain
 
 
 def _storable(array: Array) -> tuple[str, Array]:
@@ -168,8 +170,8 @@ def _storable(array: Array) -> tuple[str, Array]:
     if array.dtype != STRING:
         return "", array
     if any(item.endswith(b"\0") for item in array.flat):  # NumPy drops trailing NULs
-        closed = np.array([item + b"." for item in array.flat], np.bytes_)
-        return _STRINGS, closed.reshape(array.shape)
+        terminated = np.array([item + b"." for item in array.flat], np.bytes_)
+        return _STRINGS, terminated.reshape(array.shape)
     return "", array.astype(np.bytes_)
 
 
@@ -177,6 +179,6 @@ def _restored(name: str, array: Array) -> tuple[str, Array]:
     if name.endswith(_BFLOAT16):
         return name.removesuffix(_BFLOAT16), array.view(storage("bfloat16")[0])
     if name.endswith(_STRINGS):
-        opened = np.array([item[:-1] for item in array.flat], STRING)
-        return name.removesuffix(_STRINGS), opened.reshape(array.shape)
+        strings = np.array([item[:-1] for item in array.flat], STRING)
+        return name.removesuffix(_STRINGS), strings.reshape(array.shape)
     return name, array

@@ -50,3 +50,9 @@ def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
     with pytest.raises(oc.Error, match="No space left"):
         write_atomically(tmp_path / "result", "later")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (path := tmp_path / "report.json").touch(0o600)
+    write_atomically(path, "{}")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("{}", 0o600)
