@@ -42,7 +42,7 @@ def layers_of(models: Iterable[ModelSource]) -> dict[Cell, list[Case]]:
         if not node.options.run_by_core and not node.is_composite:
             key = node.options, repr(node.inputs), repr(node.outputs)
             if key not in (layers := found[Cell(node.op, node.dtype)]):
-                arrays = tuple(None if array is None else array.copy() for array in inputs)
+                arrays = tuple(map(_kept, node.inputs, inputs))
                 layers[key] = Case(replace(node, index=0, subgraph=0, origin=None), arrays)
         return outputs
 
@@ -54,6 +54,11 @@ def layers_of(models: Iterable[ModelSource]) -> dict[Cell, list[Case]]:
                 executor = Executor(graph, Selector([definition()]), Hints(), observe, None, turns)
                 executor.run(random_inputs(graph.inputs, 0, graph))
     return {cell: list(layers.values()) for cell, layers in found.items()}
+
+
+def _kept(value: Value | None, array: Any) -> Any:
+    """A copy of an input that the run may overwrite. A constant needs none."""
+    return array if value is None or value.is_constant else array.copy()
 
 
 class Neighbours:
