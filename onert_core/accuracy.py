@@ -76,7 +76,7 @@ class Contract:
         return None
 
     def describe(self) -> str:
-        """A few words for the support table."""
+        """A short name for the contract."""
         return type(self).__name__.lower()
 
 
@@ -150,7 +150,7 @@ class Accumulated(Contract):
         return lost_non_finite(probe, results[0])
 
     def _float_error(self, probe: Probe, value: Value, real: Array) -> tuple[Array, Array]:
-        """The bound, and where there is none. Each array is large, so few are held at once."""
+        """The error bound, and where the sum may overflow. It holds few large arrays at once."""
         magnitudes = [np.abs(x) if _is_real(x) else x for x in probe.real_inputs]
         (total,) = before_activation(probe, magnitudes)
         working, accumulator = probe.working(value.dtype), probe.accumulator(value.dtype)
@@ -171,7 +171,7 @@ class Accumulated(Contract):
 
 
 def lost_non_finite(probe: Probe, result: Array) -> str | None:
-    """Object to an ordinary number as a sum of products that holds a NaN or an infinity.
+    """Report a finite result for a sum of products that holds a NaN or an infinity.
 
     The order decides which NaN or infinity comes out, and a kernel may clamp it to the greatest
     float. A fused activation may clamp it further, and a kernel may skip a product with zero.
@@ -294,16 +294,6 @@ def float_info(dtype: DType) -> Any:
 
         return ml_dtypes.finfo(dtype)
     return np.finfo(dtype)
-
-
-def epsilon(dtype: DType) -> float:
-    """The spacing of floats just above 1."""
-    return float(float_info(dtype).eps)
-
-
-def unit_roundoff(dtype: DType) -> float:
-    """The largest relative error of one rounding to `dtype`."""
-    return epsilon(dtype) / 2
 
 
 def product_underflow(probe: Probe, dtype: DType) -> float:

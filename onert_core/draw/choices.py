@@ -121,9 +121,8 @@ class Choices:
             room = size // math.prod(extents) >> axis
             usual = CHANNELS if axis == rank - 1 else SIDES if axis else BATCHES
             longest = room if most else LONGEST
-            extents.insert(
-                0, self.length(min(room, 65) if self.aim.usual else room, usual, longest)
-            )
+            ordinary = min(room, 65) if self.aim.usual else room
+            extents.insert(0, self.length(ordinary, usual, longest))
         if not (most or typical) and rank and self.rarely(20):
             growth = math.ceil(self.choice(_LARGE_SIZES) / math.prod(extents))
             extents[self.integer(0, rank - 1)] *= growth
@@ -140,7 +139,7 @@ class Choices:
             columns = rows if rows <= 65 and self.boolean() else columns
             return self.permutation([(*outer, rows, 1), *[(*outer, 1, columns)] * (count - 1)])
         whole = self.choice(range(count), usual=(0, 0, count - 1))
-        return [self._thinned(full, position == whole) for position in range(count)]
+        return [self._broadcastable(full, position == whole) for position in range(count)]
 
     def axis(self, rank: int) -> int:
         """An axis, counted from either end."""
@@ -151,7 +150,7 @@ class Choices:
         options = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "NONE")
         return self.choice(options, usual=("NONE", "NONE", "RELU", "RELU6"))
 
-    def _thinned(self, full: Shape, mostly_whole: bool) -> Shape:
+    def _broadcastable(self, full: Shape, mostly_whole: bool) -> Shape:
         """`full`, or a shape that broadcasts to it: one value, one per channel, and so on."""
         forms = ("whole",) * 5 + ("scalar", "channels", "pixels", "tail", "any", "any")
         usual = ("whole",) if mostly_whole else ("whole", "whole", "scalar", "channels", "pixels")

@@ -17,11 +17,11 @@ USUAL_STYLES: tuple[Style, ...] = ("ordinary", "ordinary", "ordinary", "bell")
 LONG_STYLES: tuple[Style, ...] = ("ordinary", "ordinary", "high", "high", "low", "sparse", "last")
 LONG_FLOAT_STYLES: tuple[Style, ...] = ("ordinary", "last", "high", "last", "low", "sparse", "last")
 """The bound of a long float sum is wide, so more of them need data in which one term shows."""
-TAME_STYLES: tuple[Style, ...] = (
+MODERATE_STYLES: tuple[Style, ...] = (
     *("small", "small", "ordinary", "ordinary", "ordinary", "halves", "halves"),
     *("bell", "high", "low", "sparse", "last"),
 )
-STYLES: tuple[Style, ...] = (*TAME_STYLES, "edges", "edges", "edges", "wide", "wide")
+STYLES: tuple[Style, ...] = (*MODERATE_STYLES, "edges", "edges", "edges", "wide", "wide")
 
 _WORDS = (b"", b"a", b"film", b"a fine film", b" two  spaces ", "\u00e9t\u00e9".encode(), b"a\0b")
 
@@ -90,7 +90,7 @@ def _integers(
     low, high = code_range(kind)
     if within:
         low, high = max(low, int(within[0])), min(high, int(within[1]))
-    elif style in TAME_STYLES and kind not in QUANTIZED_KINDS:
+    elif style in MODERATE_STYLES and kind not in QUANTIZED_KINDS:
         low, high = max(low, -100), min(high, 100)
     if style == "small":
         middle = (low + high + 1) // 2 if kind in QUANTIZED_KINDS else min(max(0, low), high)

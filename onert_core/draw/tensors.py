@@ -83,7 +83,7 @@ class Draw(Choices):
             self.styles.append(style := self.choice(self._only_styles))
         else:
             style = self._style(
-                fill.STYLES if special and within is None else fill.TAME_STYLES,
+                fill.STYLES if special and within is None else fill.MODERATE_STYLES,
                 fill.LONG_FLOAT_STYLES if is_float(dtype) else fill.LONG_STYLES,
             )
         narrow = self.bounds.float_format if is_float(dtype) else None
@@ -153,7 +153,7 @@ class Draw(Choices):
                 return allowed.index(last)
             if is_long:
                 return allowed.index(self._any(long))
-            # Values seldom decide a kernel's path, so half of a real layer's neighbours have any.
+            # Values seldom decide a kernel's path, so half of the changed layers get any style.
             is_usual = self.aim.usual and not (self.aim.changes and self._source(0, 1))
             return allowed.index(self._any(fill.USUAL_STYLES if is_usual else allowed))
 

@@ -70,9 +70,8 @@ class FloatFormat:
             _, exponent = np.frexp(np.maximum(np.abs(wide), self.tiny))
             spacing = np.ldexp(self.epsilon, exponent - 1)
             rounded = to_integer(wide / spacing) * spacing
-            rounded = np.where(
-                np.abs(rounded) > self.max, np.where(wide < 0, below, above), rounded
-            )
+            on_overflow = np.where(wide < 0, below, above)
+            rounded = np.where(np.abs(rounded) > self.max, on_overflow, rounded)
             return np.where(np.isfinite(wide), rounded, wide).astype(numbers.dtype)
 
 

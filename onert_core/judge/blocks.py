@@ -60,8 +60,8 @@ def _probe_of(block: Block, whole: RealProbe) -> RealProbe:
     reference = [_part(block, array) for array in whole.reference]
     node = replace(
         whole.node,
-        inputs=tuple(map(_describing, whole.node.inputs, inputs)),
-        outputs=tuple(map(_describing, whole.node.outputs, reference)),
+        inputs=tuple(map(_value_for, whole.node.inputs, inputs)),
+        outputs=tuple(map(_value_for, whole.node.outputs, reference)),
     )
     return RealProbe(node, inputs, reference, whole.arithmetic)
 
@@ -72,5 +72,5 @@ def _part(block: Block, array: Array) -> Array:
     return np.asarray(array[tuple(slice(None) if extent == 1 else part for part, extent in axes)])
 
 
-def _describing(value: Value, array: Array) -> Value:
+def _value_for(value: Value, array: Array) -> Value:
     return replace(value, shape=array.shape) if value.data is None else value.holding(array)

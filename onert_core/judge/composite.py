@@ -144,9 +144,8 @@ class _BodyErrors:
             if allowed.unspecified is not None and result.dtype.kind != "O":
                 is_integer = result.dtype.kind in "iub"
                 other = ~result if is_integer else np.where(np.isnan(result), 1, np.nan)
-                results[position] = np.where(allowed.unspecified, other, result).astype(
-                    result.dtype
-                )
+                changed = np.where(allowed.unspecified, other, result)
+                results[position] = changed.astype(result.dtype)
         return results
 
 

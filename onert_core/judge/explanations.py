@@ -19,7 +19,7 @@ from onert_core.specs.pointwise import Tabulated
 _FORMATS = ("float16", "tfloat32", "bfloat16")
 _CURVES = ("SOFTMAX", "LOG_SOFTMAX", "HARD_SWISH", "SIN", "COS", "SQRT", "RSQRT")
 # A larger error is more likely a bug than a design.
-_ERRORS = [float(f"{digit}e{power}") for power in range(-6, -1) for digit in (1, 2, 5)][:-1]
+_ERRORS = (1e-6, 2e-6, 5e-6, 1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02)
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def explains(declaration: Declaration, call: Observed) -> bool:
     judge = DeclaredJudge(call.node, call.inputs, call.reference, Declarations([[declaration]]))
     if not judge(call.results).verdict.agreed:
         return False
-    # A narrow format's bound would also hold a small bug. So the format itself must show: in the
-    # results' bits, or in results that are right in float32 for the converted operands.
+    # A small bug also fits a narrow format's bound. So the results must be numbers of that format,
+    # or be right in float32 for the operands after their conversion to it.
     nearest = judge.arithmetic.working.nearest
     if all(identical(converted(result, nearest), result) for result in call.results):
         return True

@@ -57,7 +57,7 @@ def _places(found: Comparison) -> Iterator[str]:
         positions = wrong_positions(wrong, axis)
         # Random errors also miss some positions, so only many errors make a pattern.
         is_many = count >= 2 * len(positions) or wrong.size == extent
-        # A list of nearly all positions, with a few scattered gaps, is no pattern either.
+        # A list of nearly all positions, with a few scattered gaps, is not a pattern either.
         is_scattered = 2 * len(positions) > extent and np.count_nonzero(np.diff(positions) > 1) > 2
         if wrong.ndim > 1 and len(positions) < extent and is_many and not is_scattered:
             plural = "s" if len(positions) > 1 else ""

@@ -1,4 +1,4 @@
-"""An op's real-number value, from a float64 twin of its node."""
+"""An op's real-number value, from a float64 copy of its node."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -70,7 +70,7 @@ class RealProbe:
     def _run_in_float64(self, inputs: Sequence[Any], options: dict[str, Any]) -> Sequence[Array]:
         node = self.node
         arrays = [None if array is None else read_only(np.asarray(array)) for array in inputs]
-        twin = replace(
+        wide = replace(
             node,
             options=node.options.replace(**options) if options else node.options,
             inputs=tuple(map(_wide_input, node.inputs, arrays)),
@@ -78,10 +78,10 @@ class RealProbe:
             intermediates=(),
         )
         keeps_kernel = node.dtype.startswith(("int", "uint", "bool", "string", "complex"))
-        results = run_definition(twin, arrays, node.dtype if keeps_kernel else "float32")
+        results = run_definition(wide, arrays, node.dtype if keeps_kernel else "float32")
         return [
             np.asarray(result, value.dtype).reshape(value.shape)
-            for result, value in zip(results, twin.outputs, strict=True)
+            for result, value in zip(results, wide.outputs, strict=True)
         ]
 
 

@@ -23,10 +23,12 @@ class DeclarationReview:
     def __init__(self) -> None:
         self.golden_fault: str | None = None
         """The first result of the golden model that breaks the op's contract, in words."""
-        self._telling = self._empty = 0
+        self._informative = self._uninformative = 0
+        """How many calls would fail, and would pass, a kernel that returns one constant."""
         self._wrong: list[Observed] = []
         self._legal: list[Observed] = []
         self._bytes = {True: 0, False: 0}
+        """The size of the calls that are kept, by whether they are wrong."""
         self._declared = STANDARD
 
     def add(self, judge: Judge, results: Sequence[Array], judgement: Judgement) -> None:
@@ -36,8 +38,8 @@ class DeclarationReview:
             return
         if isinstance(judge, DeclaredJudge) and judge.arithmetic.widens:
             nothing = shows_nothing(judge)
-            self._telling += nothing is False
-            self._empty += nothing is True
+            self._informative += nothing is False
+            self._uninformative += nothing is True
         elif judgement.verdict is Verdict.WRONG or has_rule(judge.probe.node):
             # A wider bound explains any legal result, but a rule may not.
             self._keep(judge, results, judgement.verdict is Verdict.WRONG)
@@ -45,11 +47,11 @@ class DeclarationReview:
     @property
     def too_wide(self) -> str | None:
         """Why the test fails, if the declaration left it nothing to show."""
-        calls = self._empty + self._telling
-        if self._empty <= _SHARE_THAT_MAY_SHOW_NOTHING * calls:
+        calls = self._informative + self._uninformative
+        if self._uninformative <= _SHARE_THAT_MAY_SHOW_NOTHING * calls:
             return None
         return (
-            f"{self.TOO_WIDE}, so the test shows nothing: in {self._empty} of {calls} "
+            f"{self.TOO_WIDE}, so the test shows nothing: in {self._uninformative} of {calls} "
             "calls, a kernel that returns one constant would pass. Declare a smaller error, or a "
             "more precise format."
         )

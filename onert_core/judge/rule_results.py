@@ -12,7 +12,7 @@ from onert_core.numerics import rules
 from onert_core.numerics.rules import RuleFunction, ScaledSum
 from onert_core.numerics.scope import RESCALING_OPS, scales_products
 
-_FAR = (-1e200, 1e200)
+_EXTREMES = (-1e200, 1e200)
 """Real values beyond every clamp."""
 
 
@@ -30,10 +30,10 @@ class FollowsRule(Contract):
         steps = RuleResults(probe, real, everywhere).steps(self._rule).reshape(real.shape)
         codes = steps + (out.quantization.broadcast(real.shape)[1] if out.quantization else 0)
         # An activation's bound may lie on a tie, and then both codes are legal for it.
-        least, greatest = (around(node, out, np.full(real.shape, end), 0) for end in _FAR)
+        least, greatest = (around(node, out, np.full(real.shape, end), 0) for end in _EXTREMES)
         low = np.clip(codes, least.low, greatest.low)
         high = np.clip(codes, least.high, greatest.high)
-        if node.op.startswith("RELU"):  # The op's own clamp is no product of the rule.
+        if node.op.startswith("RELU"):  # The rule does not apply to the op's own bounds.
             clamped = real != probe.real_inputs[0]
             low, high = np.where(clamped, standard.low, low), np.where(clamped, standard.high, high)
         return [Allowed(np.asarray(low), np.asarray(high), standard.unspecified, real)]

@@ -65,7 +65,7 @@ def has_rule(node: Node) -> bool:
 
 
 def _both(a: Array, b: Array) -> Array:
-    """A dynamic shape may change the channels; then a rule must fit them all."""
+    """The channels that a rule fits in both. If their number differs, it must fit all of `b`."""
     return a & b if a.shape == b.shape else a & b.all()
 
 

@@ -1,4 +1,4 @@
-"""Find out whether a declaration leaves a test anything to show."""
+"""Find out whether a declaration is so wide that a test cannot fail."""
 
 from collections.abc import Sequence
 

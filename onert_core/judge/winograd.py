@@ -65,12 +65,13 @@ class Winograd(Contract):
         in_operands = 3 * working.unit * math.hypot(*_GAINS[tile]) ** len(axes) * np.sqrt(squares)
         error = in_sums + in_operands + norm * channels * 2.0**-126
 
-        spoilt = over_channels(d_overflows, np.ones_like(g)) > 0
-        spoilt |= (over_channels(np.ones_like(d), g_overflows) > 0) | ~(total < accumulator.max)
+        unspecified = over_channels(d_overflows, np.ones_like(g)) > 0
+        unspecified |= over_channels(np.ones_like(d), g_overflows) > 0
+        unspecified |= ~(total < accumulator.max)
         allowed = widened(probe.node, out, direct, probe.reference[0], error)
         if direct.unspecified is not None:
-            spoilt = spoilt | direct.unspecified
-        return [replace(allowed, unspecified=spoilt)]
+            unspecified = unspecified | direct.unspecified
+        return [replace(allowed, unspecified=unspecified)]
 
 
 def _tile_maxima(magnitudes: Array, axes: Sequence[int], tile: int) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 from onert_core.numerics import rules
 from onert_core.util.errors import ConfigError
+from onert_core.util.tables import plain_key
 from onert_core.util.wording import near_miss, suggestion
 
 _FORMATS = ("float16", "bfloat16", "tfloat32", "float32")
@@ -24,7 +25,7 @@ def checked_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords in their usual order and spelling. Raises `ConfigError`."""
     found = {}
     for key, value in given.items():
-        name = str(key).strip().lower().replace("-", "_")
+        name = plain_key(str(key))
         if name not in _READERS:
             raise ConfigError(f'no keyword is called "{key}". {suggestion(name, _READERS)}')
         if value is not None:
@@ -33,7 +34,7 @@ def checked_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
         raise ConfigError(f"it declares nothing. Give one of {', '.join(_READERS)}.")
     if "tile" in found and found.get("algorithm") != "winograd":
         raise ConfigError('a tile is the size of a Winograd tile. Add algorithm="winograd".')
-    check_together(list(found))
+    _check_together(list(found))
     return {name: found[name] for name in _READERS if name in found}
 
 
@@ -44,7 +45,7 @@ def contradict(first: str, second: str) -> bool:
     return len(exact) == 2 or bool(exact and pair.intersection(_BOUNDS))
 
 
-def check_together(names: Sequence[str]) -> None:
+def _check_together(names: Sequence[str]) -> None:
     for exact in ("equals", "rule"):
         if exact in names and (others := [name for name in names if contradict(exact, name)]):
             raise ConfigError(

@@ -48,7 +48,7 @@ def _fixed_point(multiplier: Array) -> tuple[Array, Array]:
     return q.astype(np.int64), exponent.clip(-31, 30).astype(np.int64)
 
 
-def _with_room(total: Array, factor: Any) -> Array:
+def _widened_for(total: Array, factor: Any) -> Array:
     """The accumulators, as Python's integers if a product with `factor` may not fit in int64."""
     fits = (np.abs(total, dtype=np.float64) * factor < 2.0**62).all()
     return total if fits else total.astype(object)
@@ -56,7 +56,7 @@ def _with_room(total: Array, factor: Any) -> Array:
 
 def _double(total: Array, multiplier: Array, ties_up: bool) -> Array:
     q, exponent = _fixed_point(multiplier)
-    total = _with_room(total, q * 2.0 ** exponent.clip(0))
+    total = _widened_for(total, q * 2.0 ** exponent.clip(0))
     high = ((total << exponent.clip(0)) * q + 2**30) >> 31
     shift = (-exponent).clip(0)
     half = (1 << shift) >> 1
@@ -65,13 +65,13 @@ def _double(total: Array, multiplier: Array, ties_up: bool) -> Array:
 
 def _single(scaled: ScaledSum) -> Array:
     q, exponent = _fixed_point(scaled.multiplier)
-    return (_with_room(scaled.total, q) * q + (1 << (30 - exponent))) >> (31 - exponent)
+    return (_widened_for(scaled.total, q) * q + (1 << (30 - exponent))) >> (31 - exponent)
 
 
 def _single_16_bit(scaled: ScaledSum) -> Array:
     q, exponent = _fixed_point(scaled.multiplier)
     short, shift = np.minimum((q + 2**15) >> 16, 2**15 - 1), (15 - exponent).clip(1)
-    return (_with_room(scaled.total, short) * short + (1 << (shift - 1))) >> shift
+    return (_widened_for(scaled.total, short) * short + (1 << (shift - 1))) >> shift
 
 
 def _in_float32(scaled: ScaledSum) -> Array:
@@ -152,15 +152,15 @@ def rescaler(rule: str | RuleFunction) -> Rescale:
             steps = np.asarray(function(scaled.total.copy(), multiplier), np.float64)
         except Exception as error:
             problem = reason_of(error)
-            raise _misused(rule, f"failed: {problem}") from error
+            raise _rule_error(rule, f"failed: {problem}") from error
         if steps.shape != scaled.total.shape or (steps != np.rint(steps)).any():
-            raise _misused(rule, "did not return one whole number for each accumulator.")
+            raise _rule_error(rule, "did not return one whole number for each accumulator.")
         return steps
 
     return rescale
 
 
-def _misused(rule: str | RuleFunction, problem: str) -> Error:
+def _rule_error(rule: str | RuleFunction, problem: str) -> Error:
     return ConfigError(
         f'the rule "{rule_name(rule)}" {problem} A rule takes two NumPy arrays, the accumulators '
         "and their multipliers, and returns the rounded products."

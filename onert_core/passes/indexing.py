@@ -109,9 +109,8 @@ class IndexRewriter:
         if item.rank != x.rank or node.options.axis not in (axis, axis - x.rank):
             raise CannotInline
         count = item.shape[axis]
-        fits = (
-            item.shape == (*x.shape[:axis], count, *x.shape[axis + 1 :]) and count <= x.shape[axis]
-        )
+        wanted = (*x.shape[:axis], count, *x.shape[axis + 1 :])
+        fits = item.shape == wanted and count <= x.shape[axis]
         follows = tail[:3] == (x, axis, edge._replace(offset=edge.offset + count))
         if not (fits and follows and x.encoding == item.encoding == node.outputs[0].encoding):
             raise CannotInline
@@ -153,7 +152,7 @@ class IndexRewriter:
         return self._append(registry.find_spec(op)(**options), *operands)
 
     def _append(self, options: Any, *operands: Any) -> Value:
-        """An operand that is no `Value` becomes an int32 constant."""
+        """An operand that is not a `Value` becomes an int32 constant."""
         inputs = [
             x if isinstance(x, Value) else Value.of("int32", np.shape(x), data=np.asarray(x))
             for x in operands

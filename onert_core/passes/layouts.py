@@ -25,7 +25,7 @@ class Stored:
     value: Value
     order: Order
     cause: Node | None = None
-    """The transpose that was put off. The op that makes up for it counts as that one."""
+    """The transpose that was delayed. Reports name it for the op that does its work later."""
 
 
 def permuted(entries: Sequence[int], order: Order) -> Shape:

@@ -169,8 +169,10 @@ def _is_constant(node: Node) -> bool:
 
 def _contents(value: Value | None) -> Array | None:
     """A constant's data, or zeros for an op that reads only the shape."""
-    if value is None or value.data is not None:
-        return None if value is None else value.data
+    if value is None:
+        return None
+    if value.data is not None:
+        return value.data
     if value.dtype == STRING:
         return np.full(value.shape, b"", STRING)
     return np.zeros(value.shape, value.dtype)

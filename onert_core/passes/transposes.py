@@ -96,7 +96,7 @@ def _cheapest_order(layouts: Layouts, node: Node) -> Order:
     """The order of one of the operands, for which the fewest elements must be transposed."""
     rank = node.outputs[0].rank
     operands = [value for value in node.inputs if value.data is None]
-    # Of two that cost the same, the one whose transpose was put off is more likely to cancel.
+    # Of two that cost the same, the one whose transpose was delayed is more likely to cancel.
     by_preference = sorted(operands, key=lambda value: (value not in layouts.stored, -value.size))
     orders = list(dict.fromkeys(layouts.find(value, rank).order for value in by_preference))
 
@@ -137,11 +137,8 @@ def _stored_first(layouts: Layouts, node: Node) -> Stored | None:
 
 
 def _per_axis(layouts: Layouts, node: Node) -> Rewritten:
-    found, options, end = (
-        _stored_first(layouts, node),
-        node.options,
-        1 + _PER_AXIS_OPERANDS[node.op],
-    )
+    found, options = _stored_first(layouts, node), node.options
+    end = 1 + _PER_AXIS_OPERANDS[node.op]
     if not found or any(value.shape[:1] != (len(found.order),) for value in node.inputs[1:end]):
         return None
     if node.op == "STRIDED_SLICE":
@@ -176,7 +173,10 @@ def _gather(layouts: Layouts, node: Node) -> Rewritten:
     found, axis, extra = layouts.find(x), node.options.axis % x.rank, indices.rank - 1
     order: list[int] = []
     for old in found.order:
-        order += range(axis, axis + indices.rank) if old == axis else [old + extra * (old > axis)]
+        if old == axis:
+            order += range(axis, axis + indices.rank)
+        else:
+            order.append(old + extra if old > axis else old)
     options = node.options.replace(axis=found.order.index(axis))
     return replace(node, options=options, inputs=(found.value, indices)), tuple(order)
 
@@ -209,7 +209,7 @@ def _matching_axes(old: Shape, new: Shape) -> Iterator[tuple[range, range]]:
 
 
 def _units_first(shape: Shape, order: Order) -> Order:
-    """The same elements in the same order. It is the plain order if that is one such."""
+    """An order that stores the elements as `order` does: the plain one, or one with 1s first."""
     long_axes = [axis for axis in order if shape[axis] > 1]
     if long_axes == sorted(long_axes):
         return tuple(range(len(shape)))

@@ -13,6 +13,6 @@ class RemoteBackend(Backend):
     """The seconds that one request may take."""
 
     def with_timeout(self, seconds: float) -> Self:
-        twin = copy.copy(self)
-        twin.timeout = seconds
-        return twin
+        changed = copy.copy(self)
+        changed.timeout = seconds
+        return changed

@@ -92,8 +92,9 @@ def _covered(result: CellResult, headings: Sequence[str] | None) -> list[Text]:
 
 
 def _repro_hint(report: ConformReport) -> list[Text]:
-    unsaved = any(result.case and result.repro is None for result in report.failures)
-    return [plain("--repro DIR saves each failure as a model with a test.", "dim")] * unsaved
+    if any(result.case and result.repro is None for result in report.failures):
+        return [plain("--repro DIR saves each failure as a model with a test.", "dim")]
+    return []
 
 
 def _failures(report: ConformReport) -> list[list[Text]]:

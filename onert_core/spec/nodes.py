@@ -98,7 +98,7 @@ def _signature_for(
     spec: type[Op], inputs: tuple[str | None, ...], outputs: tuple[str, ...] | None
 ) -> Signature:
     signatures = [parse(text) for text in spec.signatures]
-    for on_codes in dict.fromkeys((False, spec.on_codes)):
+    for on_codes in (False, True) if spec.on_codes else (False,):
         for signature in signatures:
             if signature.matches(inputs, outputs, on_codes):
                 return signature

@@ -42,7 +42,7 @@ class Slot:
         return kind in self.kinds or (on_codes and plain_kind(kind) in map(plain_kind, self.kinds))
 
     def __str__(self) -> str:
-        return "|".join(self.kinds) + "?" * self.optional + "*" * self.repeats
+        return "|".join(self.kinds) + ("?" if self.optional else "") + ("*" if self.repeats else "")
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,11 @@ from onert_core.specs.pointwise import (
     Unary,
     any_input_is_nan,
     input_magnitude,
+    power_of_two_error,
     require_result_scale,
     rescaling,
     scale_ratio,
     short_multiplier,
-    snapping,
 )
 
 
@@ -167,7 +167,7 @@ class _Sigmoid(Tabulated):
         (x,), (out,) = node.inputs, node.outputs
         # At these scales a kernel may use gemmlowp's 16-bit function in place of the table.
         in_16_bits = any(abs(np.log2(x.scale) - power) < 1e-3 for power in (-12, -11))
-        snapped = 2**15 * (snapping(x) / 2 + snapping(out))
+        snapped = 2**15 * (power_of_two_error(x) / 2 + power_of_two_error(out))
         return Rounded(steps=(16 if in_16_bits else 4) + snapped)
 
 

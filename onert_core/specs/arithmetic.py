@@ -18,8 +18,8 @@ from onert_core.specs.pointwise import (
     Binary,
     PerTensor,
     SameShape,
+    power_of_two_error,
     require_result_scale,
-    snapping,
 )
 
 
@@ -27,7 +27,8 @@ def _sum_steps(probe: Probe) -> Any:
     (a, b), (out,) = probe.node.inputs, probe.node.outputs
     ratio, (x, y) = max(a.scale, b.scale) / out.scale, map(np.abs, probe.real_inputs)
     if out.kind == "qint16":
-        snapped = x * (snapping(a) + snapping(out)) + y * (snapping(b) + snapping(out))
+        of_a, of_b, of_out = map(power_of_two_error, (a, b, out))
+        snapped = x * (of_a + of_out) + y * (of_b + of_out)
         return 3 * ratio * 2.0**-14 + snapped / out.scale
     return ratio * (3 * 2.0**-19 + (x / a.scale + y / b.scale) * 2.0**-20)
 

@@ -63,7 +63,7 @@ class Attention(Op):
     """
 
     signatures = (f"{'f32 ' * 10}i64|i32 -> f32",)
-    accuracy = Propagated(steady=(7,))
+    accuracy = Propagated(noiseless=(7,))
     state_operands = (8, 9)
     oracle = "PyTorch"
 

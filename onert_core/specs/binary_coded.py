@@ -35,9 +35,6 @@ class _SumOfPlanes(Contract):
         error += staged_error(probe, dtype, 4) * total
         return [around(node, node.outputs[0], real, error)]
 
-    def describe(self) -> str:
-        return "accumulated"
-
 
 class _BinaryCoded(Op):
     accuracy = _SumOfPlanes()

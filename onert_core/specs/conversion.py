@@ -35,9 +35,6 @@ class _SameNumber(Contract):
         steps = rescaling(probe) + (short_multiplier(probe) if x.kind == out.kind else 0)
         return [around(probe.node, out, real, steps * out.scale + np.abs(real) * 2.0**-22)]
 
-    def describe(self) -> str:
-        return "nearest"
-
 
 class _NearestLevel(Contract):
     """FAKE_QUANT must give the nearest level. At a tie, both levels are allowed."""
@@ -47,9 +44,6 @@ class _NearestLevel(Contract):
         error = (options.max - options.min) * 2.0**-21
         low, high = probe.real([x - error])[0] - error, probe.real([x + error])[0] + error
         return [Allowed(np.asarray(low, np.float32), np.asarray(high, np.float32), np.isnan(x))]
-
-    def describe(self) -> str:
-        return "nearest"
 
 
 def _does_not_fit(probe: Probe) -> Any:

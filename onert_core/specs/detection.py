@@ -43,9 +43,6 @@ class _Detections(Contract):
             Allowed(),
         ]
 
-    def describe(self) -> str:
-        return "same boxes"
-
 
 class _SameBoxes(Contract):
     """The boxes must be the reference's, unless scores tie. Each soft-NMS step adds a rounding."""
@@ -60,9 +57,6 @@ class _SameBoxes(Contract):
             else Allowed(unspecified=tied)
             for result in probe.reference
         ]
-
-    def describe(self) -> str:
-        return "same boxes"
 
 
 @builtin("TFLite_Detection_PostProcess")
@@ -100,7 +94,8 @@ class DetectionPostProcess(Op):
                 np.ndim(value.scale) == 0, f"{value!r} must have one scale, not one per channel"
             )
         counts = ["num_classes", "max_classes_per_detection", "max_detections"]
-        counts += ["detections_per_class"] * self.use_regular_nms
+        if self.use_regular_nms:
+            counts.append("detections_per_class")
         for name in (*counts, "y_scale", "x_scale", "h_scale", "w_scale", "nms_iou_threshold"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}, not positive")
         require(self.nms_iou_threshold <= 1, f"nms_iou_threshold is {self.nms_iou_threshold} > 1")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from onert_core.accuracy import Allowed, Contract, Exact, Probe, around, epsilon
+from onert_core.accuracy import Allowed, Contract, Exact, Probe, around
 from onert_core.draw import Draw
 from onert_core.dtypes import Shape
 from onert_core.ir.graph import Node, Value
@@ -154,4 +154,4 @@ class _ScaledRows(Contract):
         (out,), (ids, table) = probe.node.outputs, probe.inputs
         scales, _ = probe.node.inputs[1].quantization.broadcast(table.shape)
         real = table[ids].view(np.int8) * np.broadcast_to(scales, table.shape)[ids]
-        return [around(probe.node, out, real, np.abs(real) * epsilon(np.dtype(np.float32)))]
+        return [around(probe.node, out, real, np.abs(real) * 2.0**-23)]

@@ -80,9 +80,6 @@ class _SparseSumBound(Contract):
         error = relative * magnitude + underflow / np.minimum(divisor, 1)
         return [around(probe.node, out, real, error, ~(relative < 0.25))]
 
-    def describe(self) -> str:
-        return "accumulated"
-
 
 @builtin("EMBEDDING_LOOKUP_SPARSE")
 class EmbeddingLookupSparse(Op):

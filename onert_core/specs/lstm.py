@@ -51,18 +51,18 @@ _BASIC_ACTIVATION = Quantization.of(1 / 128, 128)
 _BASIC_STATE = Quantization.of(2**-11)
 
 
-def _spelled(template: str, **kinds: str) -> str:
+def _with_kinds(template: str, **kinds: str) -> str:
     return template.translate(str.maketrans(kinds))
 
 
 def _float_signatures(template: str) -> tuple[str, ...]:
     hybrid = (
-        _spelled(template, W=w, R=f"{w}|f32", P=w, B="f32") for w in HYBRID_WEIGHTS.split("|")
+        _with_kinds(template, W=w, R=f"{w}|f32", P=w, B="f32") for w in HYBRID_WEIGHTS.split("|")
     )
-    return _spelled(template, W="f32", R="f32", P="f32", B="f32"), *hybrid
+    return _with_kinds(template, W="f32", R="f32", P="f32", B="f32"), *hybrid
 
 
-def _takes(*names: str) -> Callable[[_F], _F]:
+def _with_operand_names(*names: str) -> Callable[[_F], _F]:
     """Give `infer(self, *operands)` a signature with these operand names."""
 
     def name_operands(infer: _F) -> _F:
@@ -93,7 +93,7 @@ class _LstmBase(Recurrent):
 
     signatures = (
         *_float_signatures(f"f32 {_WEIGHTS} f32 f32{' f32?' * 4} -> f32"),
-        _spelled(
+        _with_kinds(
             f"qi8 {_WEIGHTS} qi8 qi16{' qi16?' * 4} -> qi8", W="qi8", R="qi8", P="qi16", B="i32"
         ),
     )
@@ -128,11 +128,8 @@ class _LstmBase(Recurrent):
 
     def completed(self, node: Node) -> Node:
         """Add default intermediates to an integer LSTM with no projection and no layer norm."""
-        if (
-            node.dtype != "qint8"
-            or node.intermediates
-            or any(node.inputs[16:18] + node.inputs[20:])
-        ):
+        has_projection_or_norm = any(node.inputs[16:18] + node.inputs[20:])
+        if node.dtype != "qint8" or node.intermediates or has_projection_or_norm:
             return node
         gate = Value.of("qint16", (0,), Quantization.of(2**-12))
         hidden = Value.of("qint8", (0,), node.inputs[18].quantization)
@@ -208,7 +205,7 @@ class Lstm(_LstmBase):
         if self.kernel_type == "BASIC":
             self.__dict__["state_operands"] = (1, 4)
 
-    @_takes(*WEIGHT_NAMES, *STATE_NAMES, *NORM_NAMES)
+    @_with_operand_names(*WEIGHT_NAMES, *STATE_NAMES, *NORM_NAMES)
     def infer(self, *operands: Any) -> list[Shape]:
         batch, depth = ranked(operands[0], "x", "batch", "depth")
         if self.kernel_type == "FULL":
@@ -270,7 +267,7 @@ class UnidirectionalSequenceLstm(_LstmBase):
     time_major: bool = False
     diagonal_recurrent_tensors: bool = False
 
-    @_takes(*WEIGHT_NAMES, *STATE_NAMES, *NORM_NAMES)
+    @_with_operand_names(*WEIGHT_NAMES, *STATE_NAMES, *NORM_NAMES)
     def infer(self, *operands: Any) -> list[Shape]:
         x = operands[0]
         (width,) = self._widths(operands, batch_of(x, self.time_major))
@@ -300,7 +297,7 @@ class BidirectionalSequenceLstm(_LstmBase):
     signatures = _float_signatures(f"f32 {_WEIGHTS} {_WEIGHTS}{' f32' * 4} f32?{' W?' * 8} -> f32*")
     state_operands = (35, 36, 37, 38)
 
-    @_takes(
+    @_with_operand_names(
         *_each_direction(WEIGHT_NAMES),
         *_each_direction(STATE_NAMES),
         "aux",

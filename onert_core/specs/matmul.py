@@ -91,16 +91,15 @@ class FullyConnected(WeightedSum):
         else:
             rows = draw.shape(0, 4, most=24)
         depth, units = draw.length(1025, usual.DEPTHS), draw.length(65, usual.UNITS)
-        block = (
-            draw.choice((32, 64)) if (x, weights) == ("float32", "qint4") and draw.boolean() else 0
-        )
-        depth = block * draw.integer(1, 4) if block else depth
+        block = 0
+        if (x, weights) == ("float32", "qint4") and draw.boolean():
+            block = draw.choice((32, 64))
+            depth = block * draw.integer(1, 4)
+        is_hybrid = x == "float32" and weights in QUANTIZED_KINDS
         options = cls(
             fused_activation_function=draw.activation(),
             keep_num_dims=draw.boolean(),
-            asymmetric_quantize_inputs=x == "float32"
-            and weights in QUANTIZED_KINDS
-            and draw.boolean(),
+            asymmetric_quantize_inputs=is_hybrid and draw.boolean(),
             quantized_bias_type=draw_bias_type(draw, x, bias),
         )
         is_flat = not options.keep_num_dims and draw.rarely()

@@ -24,7 +24,7 @@ from onert_core.specs import builtin
 from onert_core.specs.checks import ranked, require_shape
 
 
-class _OverLength(Rounded):
+class _DividedByLength(Rounded):
     """A sum of squares has no cancellation, so its error is relative; the root halves it."""
 
     def _error(self, probe: Probe, value: Value, real: Array) -> Any:
@@ -37,7 +37,7 @@ def _overflows(probe: Probe) -> Any:
     return ~(squares < finite_limit(probe, probe.node.outputs[0].dtype))
 
 
-def _tiny(probe: Probe) -> Any:
+def _has_tiny_length(probe: Probe) -> Any:
     """Where a vector's length is below 1e-6. Only float kernels clamp the length to that."""
     lengths = np.linalg.norm(probe.real_inputs[0], axis=-1, keepdims=True)
     return (lengths > 0) & (lengths < 1e-6)
@@ -70,9 +70,6 @@ class _Standardised(Contract):
         (real,) = probe.real(**linear)
         return [around(node, node.outputs[0], real, error, ~np.isfinite(error))]
 
-    def describe(self) -> str:
-        return "accumulated"
-
 
 class _SlidingSum(Contract):
     """Allows a running sum, which keeps the rounding errors of squares that left the window."""
@@ -88,9 +85,6 @@ class _SlidingSum(Contract):
         error = (rounding + abs(options.beta) * in_sum * np.abs(whole / base)) * np.abs(real)
         return [around(probe.node, out, real, error, _overflows(probe))]
 
-    def describe(self) -> str:
-        return "accumulated"
-
 
 @builtin("L2_NORMALIZATION")
 class L2Normalization(Op):
@@ -99,7 +93,7 @@ class L2Normalization(Op):
     fused_activation_function: Annotated[Literal["NONE"], "ActivationFunctionType"] = "NONE"
 
     signatures = ("f32 -> f32", "qi8 -> qi8", "qu8 -> qu8")
-    accuracy = Rounded()
+    accuracy = _DividedByLength(ulps=7, unspecified=_overflows)
 
     def infer(self, x: Value) -> list[Shape]:
         require(x.rank > 0, "x is a scalar, but needs an axis")
@@ -118,11 +112,10 @@ class L2Normalization(Op):
         return Quantization.of(1 / 128, 128 if kind == "quint8" else 0)
 
     def contract(self, node: Node) -> Contract:
-        (x,) = node.inputs
         return (
-            Rounded(steps=0.5, unspecified=_tiny)
-            if x.scale
-            else _OverLength(ulps=7, unspecified=_overflows)
+            self.accuracy
+            if node.dtype == "float32"
+            else Rounded(steps=0.5, unspecified=_has_tiny_length)
         )
 
     @classmethod
@@ -164,7 +157,7 @@ class RmsNorm(Op):
     epsilon: float = 1e-6
 
     signatures = ("f32 f32 -> f32",)
-    accuracy = Rounded()
+    accuracy = L2Normalization.accuracy
     oracle = "PyTorch"
 
     def infer(self, x: Value, gamma: Value) -> list[Shape]:
@@ -172,9 +165,6 @@ class RmsNorm(Op):
         _check_epsilon(self.epsilon)
         require_shape(gamma, "gamma", x.shape[-1:], (1,))
         return [x.shape]
-
-    def contract(self, node: Node) -> Contract:
-        return _OverLength(ulps=7, unspecified=_overflows)
 
     @classmethod
     def example(cls, draw: Draw, x: str, gamma: str) -> Example:

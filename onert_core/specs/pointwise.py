@@ -160,7 +160,7 @@ def short_multiplier(probe: Probe) -> Any:
     return np.abs(probe.real_inputs[0]) / x.scale * 2.0**-9 if x.dtype.itemsize == 1 else 0
 
 
-def snapping(value: Value) -> float:
+def power_of_two_error(value: Value) -> float:
     """The relative error of rounding a scale to a nearby power of two, as LiteRT does."""
     miss = abs(math.remainder(math.log2(value.scale), 1))
     return miss if miss < 1e-3 else 0

@@ -32,7 +32,7 @@ def _cells(probe: Probe) -> int:
     return min(options.filter_height, height) * min(options.filter_width, width)
 
 
-def _meets_non_finite(probe: Probe) -> Array | None:
+def _window_is_not_finite(probe: Probe) -> Array | None:
     (x,) = probe.inputs
     if not is_float(x.dtype):
         return None
@@ -49,9 +49,6 @@ class _NearestCode(Contract):
         (mean,) = before_activation(probe, [probe.inputs[0].astype(np.float64)])
         return [around(probe.node, out, (mean - out.zero_point) * out.scale, 0)]
 
-    def describe(self) -> str:
-        return "nearest code"
-
 
 class _RootOfSum(Contract):
     """Allows half the relative error of the sum of squares, and two more roundings."""
@@ -62,14 +59,8 @@ class _RootOfSum(Contract):
         working, accumulator = probe.working(out.dtype), probe.accumulator(out.dtype)
         underflow = np.sqrt(real**2 + max(working.tiny, accumulator.tiny)) - real
         error = (sum_error(cells, accumulator.unit) / 2 + 4 * working.unit) * real + 3 * underflow
-        return [
-            around(
-                probe.node, out, real, error, ~(real**2 * cells < finite_limit(probe, out.dtype))
-            )
-        ]
-
-    def describe(self) -> str:
-        return "accumulated"
+        may_overflow = ~(real**2 * cells < finite_limit(probe, out.dtype))
+        return [around(probe.node, out, real, error, may_overflow)]
 
 
 class _Pool(Op):
@@ -134,7 +125,7 @@ class AveragePool2D(_Pool):
 class MaxPool2D(_Pool):
     """The maximum of each window. Quantized codes are compared as they are."""
 
-    accuracy = Exact(unspecified=_meets_non_finite)
+    accuracy = Exact(unspecified=_window_is_not_finite)
 
 
 @builtin("L2_POOL_2D")

@@ -35,7 +35,7 @@ class Propagated(Contract):
     """
 
     magnitude: float = 0
-    steady: tuple[int, ...] = ()
+    noiseless: tuple[int, ...] = ()
     """Operands that get no noise, such as a mask."""
 
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
@@ -48,18 +48,18 @@ class Propagated(Contract):
         rng = np.random.default_rng(0)
         noisy_runs = [
             probe.real(
-                [x if n in self.steady else _noisy(x, noise, rng) for n, x in enumerate(inputs)]
+                [x if n in self.noiseless else _noisy(x, noise, rng) for n, x in enumerate(inputs)]
             )
             for _ in range(_NOISY_RUNS)
         ]
         # Random noise misses roundings that all go one way. Scaling every operand imitates those.
         gain = 1 + sum_error(longest, accumulator.unit) / 2
         scaled = probe.real(
-            [x if n in self.steady else _scaled(x, gain) for n, x in enumerate(inputs)]
+            [x if n in self.noiseless else _scaled(x, gain) for n, x in enumerate(inputs)]
         )
         allowed = []
-        for real, shifted, *shaken in zip(probe.real(inputs), scaled, *noisy_runs, strict=True):
-            spread = np.sqrt(np.mean(np.square(shaken - real), axis=0))
+        for real, shifted, *noisy in zip(probe.real(inputs), scaled, *noisy_runs, strict=True):
+            spread = np.sqrt(np.mean(np.square(noisy - real), axis=0))
             error = _DEVIATIONS * spread + np.abs(shifted - real)
             # So few runs can miss the error of one element, but not that of its whole row.
             error += error.sum(-1, keepdims=True) / max(real.shape[-1], 1)

@@ -113,9 +113,6 @@ class Averaged(Accumulated):
         total = before_activation(probe, [np.abs(x), *others])[0] * self.terms(probe)
         return [replace(allowed, unspecified=~(total < probe.accumulator(out.dtype).max))]
 
-    def describe(self) -> str:
-        return "accumulated"
-
 
 class _ProductBound(Contract):
     """Allows factors to be multiplied in any order, with one rounding error for each."""
@@ -131,9 +128,6 @@ class _ProductBound(Contract):
         shortest = min(formats, key=lambda held: held.max)
         unspecified = ~(most < shortest.max) | (least < shortest.tiny)
         return [around(probe.node, out, real, np.abs(real) * growth, unspecified)]
-
-    def describe(self) -> str:
-        return "1 ULP a factor"
 
 
 PRODUCT = _ProductBound()

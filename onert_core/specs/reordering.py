@@ -41,7 +41,8 @@ class Transpose(Movement):
     @classmethod
     def example(cls, draw: Draw, x: str, permutation: str) -> Example:
         shape = draw.shape()
-        axes = [axis - len(shape) * draw.rarely() for axis in draw.permutation(range(len(shape)))]
+        order = draw.permutation(range(len(shape)))
+        axes = [axis - len(shape) if draw.rarely() else axis for axis in order]
         return cls(), [draw.tensor(x, shape), draw.parameter(axes)]
 
 
@@ -63,7 +64,7 @@ class ReverseV2(Movement):
         shape = draw.shape(1)
         first = draw.integer(0, len(shape) - 1)
         last = draw.integer(first, len(shape) - 1) if draw.rarely(3) else first
-        chosen = [axis - len(shape) * draw.rarely(3) for axis in range(first, last + 1)]
+        chosen = [n - len(shape) if draw.rarely(3) else n for n in range(first, last + 1)]
         return cls(), [draw.tensor(x, shape), draw.parameter(chosen)]
 
 

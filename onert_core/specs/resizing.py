@@ -32,7 +32,7 @@ def _either_axis(rows: Array, columns: Array) -> Array:
     return (rows[:, None] | columns)[None, :, :, None]
 
 
-def _float32_moves_the_pick(probe: Probe) -> Array:
+def _float32_picks_another_pixel(probe: Probe) -> Array:
     def moved(axis: int) -> Array:
         (old, new), centres = _ratio(probe, axis), _centres(probe, axis)
         rounded = centres.astype(np.float32) * (np.float32(old) / np.float32(new))
@@ -54,19 +54,17 @@ class _Interpolated(Contract):
         ends = [self._blend(image, positions) for positions in (true, coarse)]
 
         # Float32 positions are off by a few ULPs, and 8-bit kernels may hold weights in 11 bits.
-        stray = 2.0**-22 * sum(image.shape[1:3]) + (out.dtype.itemsize == 1) * 2.0**-11
+        weight_error = 2.0**-11 if out.dtype.itemsize == 1 else 0
+        relative = 2.0**-22 * sum(image.shape[1:3]) + weight_error
         high, low = self._nearby_maxima(image, true), -self._nearby_maxima(-image, true)
         peak = np.maximum(high, -low)
-        error = stray * (high - low) + 4 * probe.working(np.dtype(np.float32)).epsilon * peak
+        error = relative * (high - low) + 4 * probe.working(np.dtype(np.float32)).epsilon * peak
         least, most = np.minimum(*ends) - error, np.maximum(*ends) + error
         if out.dtype.kind == "f":
             is_open = ~(2 * peak < probe.working(out.dtype).max)
             return [around(probe.node, out, ends[0], error, is_open)]
         past_the_edge = _either_axis(coarse[0] >= image.shape[1], coarse[1] >= image.shape[2])
         return [Allowed(np.ceil(least - 0.5), np.floor(most + 0.5), past_the_edge)]
-
-    def describe(self) -> str:
-        return "interpolated"
 
     def _true_positions(self, probe: Probe, axis: int) -> Array:
         old, new = _ratio(probe, axis)
@@ -156,4 +154,4 @@ class ResizeNearestNeighbor(_Resize):
     """
 
     signatures = each("T i32 -> T", FIXED_WIDTH)
-    accuracy = Exact(unspecified=_float32_moves_the_pick)
+    accuracy = Exact(unspecified=_float32_picks_another_pixel)

@@ -179,9 +179,6 @@ class _ExactUnlessOverflowing(Contract):
         sums = terms.sum(-1) + (0 if bias is None else bias)
         return [Allowed(unspecified=sums != sums.astype(np.int32)), Allowed()]
 
-    def describe(self) -> str:
-        return "exact"
-
 
 @builtin("SVDF")
 class Svdf(_RnnBase):

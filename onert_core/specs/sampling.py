@@ -51,9 +51,6 @@ class _Distribution(Contract):
     def objection(self, probe: Probe, results: Sequence[Array]) -> str | None:
         return _bad_fit(results[0], np.array([self.quantile(p) for p in _LEVELS]), _LEVELS)
 
-    def describe(self) -> str:
-        return "distribution"
-
 
 class _Categories(Contract):
     def allowed(self, probe: Probe) -> Sequence[Allowed]:
@@ -69,13 +66,10 @@ class _Categories(Contract):
                 continue
             if np.isin(samples, np.flatnonzero(~possible)).any():
                 return f"row {row} has a class whose logit is not finite"
-            odds = np.where(possible, np.exp(logits - logits[possible].max()), 0).cumsum()
-            if misfit := _bad_fit(samples, np.arange(odds.size), odds / odds[-1]):
+            cumulative = np.where(possible, np.exp(logits - logits[possible].max()), 0).cumsum()
+            if misfit := _bad_fit(samples, np.arange(cumulative.size), cumulative / cumulative[-1]):
                 return f"in row {row}, {misfit}"
         return None
-
-    def describe(self) -> str:
-        return "distribution"
 
 
 class _Seeded(Op):

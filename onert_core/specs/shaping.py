@@ -81,7 +81,7 @@ class Squeeze(Movement):
     def example(cls, draw: Draw, x: str) -> Example:
         shape = [1 if draw.boolean() else extent for extent in draw.shape()]
         units = [axis for axis, extent in enumerate(shape) if extent == 1 and draw.boolean()]
-        axes = tuple(axis - len(shape) * draw.boolean() for axis in units)
+        axes = tuple(axis - len(shape) if draw.boolean() else axis for axis in units)
         return cls(squeeze_dims=axes), [draw.tensor(x, shape)]
 
 
@@ -101,7 +101,7 @@ class ExpandDims(Movement):
         return cls(), [draw.tensor(x, shape), draw.parameter(draw.axis(len(shape) + 1), axis)]
 
 
-class _Measure(Op):
+class _ShapeQuery(Op):
     on_codes = True
     reads_data = False
 
@@ -111,7 +111,7 @@ class _Measure(Op):
 
 
 @builtin("SHAPE")
-class ShapeOf(_Measure):
+class ShapeOf(_ShapeQuery):
     """The extents of a tensor, as a vector."""
 
     out_type: TensorType = "INT32"
@@ -124,7 +124,7 @@ class ShapeOf(_Measure):
 
 
 @builtin("RANK")
-class Rank(_Measure):
+class Rank(_ShapeQuery):
     """The number of axes of a tensor."""
 
     signatures = each("T -> i32", EVERYTHING)

@@ -18,8 +18,9 @@ from onert_core.specs.movement import Movement
 class Slice(Movement):
     """The box that starts at `begin` and has the extents `size`, where -1 means "to the end"."""
 
-    signatures = each("T i32 i32 -> T", f"{EVERYTHING} qi4") + each(
-        "T i64 i64 -> T", f"{EVERYTHING} qi4"
+    signatures = (
+        *each("T i32 i32 -> T", f"{EVERYTHING} qi4"),
+        *each("T i64 i64 -> T", f"{EVERYTHING} qi4"),
     )
 
     def infer(self, x: Value, begin: Value, size: Value) -> list[Shape]:
@@ -141,7 +142,7 @@ def _draw_entry(draw: Draw, extent: int) -> tuple[int, int, int, list[str]]:
     """Draw a begin, an end, a stride and the masks that are set, for one axis."""
     first = draw.integer(0, extent - 1)
     if extent and draw.rarely():
-        index = first - extent * draw.boolean()
+        index = first - extent if draw.boolean() else first
         return index, index + 1, 1, ["shrink_axis_mask"]
     last = extent - 1 - draw.integer(0, extent - 1 - first)
     step = draw.choice((1, 1, 2, -1, 3, -2))

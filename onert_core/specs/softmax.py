@@ -26,7 +26,7 @@ def _gaps(probe: Probe) -> Any:
     return (x.max(-1, keepdims=True, initial=-np.inf) - x) * getattr(probe.node.options, "beta", 1)
 
 
-def _row_has_no_answer(probe: Probe) -> Any:
+def _row_is_undefined(probe: Probe) -> Any:
     return np.isnan(_gaps(probe)).any(-1, keepdims=True)
 
 
@@ -91,7 +91,7 @@ class Softmax(_OverRows):
     beta: float = 1.0
 
     signatures = (*each("T -> T", "f32 f16 qi16"), "qi8 -> qi8|qi16", "qu8 -> qu8|qi16")
-    accuracy = Rounded(4, _softmax_steps, _softmax_magnitude, _row_has_no_answer)
+    accuracy = Rounded(4, _softmax_steps, _softmax_magnitude, _row_is_undefined)
 
     def infer(self, x: Value) -> list[Shape]:
         require(
@@ -101,7 +101,8 @@ class Softmax(_OverRows):
 
     def validate(self, node: Node) -> None:
         super().validate(node)
-        if node.dtype == node.outputs[0].kind != "quint8":  # old files misstate other scales
+        # Old files misstate the scale of the other forms.
+        if node.dtype == node.outputs[0].kind and node.dtype != "quint8":
             require_result_scale(node, 1e-3)
 
     def contract(self, node: Node) -> Contract:
@@ -117,9 +118,9 @@ class Softmax(_OverRows):
 
     @classmethod
     def example(cls, draw: Draw, x: str) -> Example:
-        return cls(beta=draw.choice((1, 1, 0.5, 2, 0.7, 0.01, 10), usual=(1,))), super().example(
-            draw, x
-        )[1]
+        beta = draw.choice((1, 1, 0.5, 2, 0.7, 0.01, 10), usual=(1,))
+        _, operands = super().example(draw, x)
+        return cls(beta=beta), operands
 
 
 @builtin("LOG_SOFTMAX")
@@ -128,7 +129,7 @@ class LogSoftmax(_OverRows):
 
     signatures = each("T -> T", "f32 qi8 qu8")
     accuracy = Rounded(
-        4, _log_softmax_steps, lambda probe: _denominator_ulps(probe) / 4, _row_has_no_answer
+        4, _log_softmax_steps, lambda probe: _denominator_ulps(probe) / 4, _row_is_undefined
     )
 
     def validate(self, node: Node) -> None:

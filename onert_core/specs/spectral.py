@@ -24,9 +24,6 @@ class _FftBound(Contract):
         may_overflow = ~(total * stages < probe.working(value.dtype).max)
         return [around(probe.node, value, real, error, may_overflow)]
 
-    def describe(self) -> str:
-        return "log N ULP"
-
 
 @builtin("RFFT2D")
 class Rfft2d(Op):

@@ -101,7 +101,7 @@ class Square(Unary):
     accuracy = Rounded(0.5)
 
 
-def _wave(phase: float) -> Rounded:
+def _sine_contract(phase: float) -> Rounded:
     """The contract for sin(x + `phase`), which allows an error of one ULP in the argument."""
     return Rounded(
         4,
@@ -115,7 +115,7 @@ class Sin(Unary):
     """The sine of x radians."""
 
     signatures = each("T -> T", FLOATS)
-    accuracy = _wave(0)
+    accuracy = _sine_contract(0)
 
 
 @builtin("COS")
@@ -123,7 +123,7 @@ class Cos(Unary):
     """The cosine of x radians."""
 
     signatures = Sin.signatures
-    accuracy = _wave(np.pi / 2)
+    accuracy = _sine_contract(np.pi / 2)
 
 
 @builtin("EXP")

@@ -48,9 +48,6 @@ class FloatSum(Accumulated):
             channels = channels[..., np.newaxis, :]
         return [replace(allowed, unspecified=allowed.unspecified | channels)]
 
-    def describe(self) -> str:
-        return "accumulated"
-
 
 class WeightedSum(Op):
     """An op that is linear in its input and in its weights, with output channels last."""
@@ -145,14 +142,11 @@ class QuantizedSum(Contract):
         narrow = narrow_bias or getattr(node.options, "quantized_bias_type", None) == "INT32"
         wide = x.kind == "qint16" and (weights.kind == "qint16" or not narrow)
         # A 64-bit sum uses a 15-bit multiplier, and any multiplier below 2^-32 becomes 0.
-        relative = np.where(multiplier < 2.0**-32, 1, 2.0**-22 + wide * 2.0**-15)
+        relative = np.where(multiplier < 2.0**-32, 1, 2.0**-22 + (2.0**-15 if wide else 0))
         error = second_rounding(multiplier) * out.scale + np.abs(real) * relative
         # A sum that fits its accumulator must saturate, however far out of range it is scaled.
         overflows = np.abs(real) > unit * 2.0 ** (47 if wide else 31)
         return [around(node, out, real, error, overflows)]
-
-    def describe(self) -> str:
-        return "nearest code"
 
 
 class HybridSum(Contract):
@@ -189,9 +183,6 @@ class HybridSum(Contract):
         is_open = ~(magnitude < np.finfo(out.dtype).max) | np.isnan(least)
         middle, error = (least + most) / 2 + offsets, (most - least) / 2 + rounding
         return [around(node, out, middle, error, is_open)]
-
-    def describe(self) -> str:
-        return "hybrid sum"
 
     def _quantized_products(self, probe: Probe, x: Array, step: Array, taps: Array) -> list[Array]:
         """The least and greatest sums over `x` rounded to multiples of `step`."""

@@ -29,7 +29,7 @@ def _nearest(name: str, known: Iterable[str], count: int, likeness: float) -> li
 
 def counted(number: int, noun: str) -> str:
     """`1 op`, or `1,200 ops`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def printable(text: str) -> str:

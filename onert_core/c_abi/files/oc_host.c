@@ -66,18 +66,20 @@ static void on_signal(int number, siginfo_t *info, void *context) {
                        : number == SIGFPE  ? "an arithmetic fault (SIGFPE)"
                        : number == SIGABRT ? "an abort (SIGABRT)"
                                            : "an illegal instruction or a trap";
+    const void *touched = number == SIGSEGV || number == SIGBUS ? info->si_addr : NULL;
     void *frames[32];
     uintptr_t stack[32];
     uint32_t depth = 0;
     int count = backtrace(frames, 32);
     (void)context;
-    /* Frame 0 is this handler. The others are kept as offsets, if they lie in this file. */
+    /* Frame 0 is this handler. The others are kept as offsets, if they lie in this file. From
+     * frame 3 on they are return addresses, so one byte less lies inside the call. */
     for (int i = 1; i < count; i++) {
         Dl_info place;
         if (dladdr(frames[i], &place) && place.dli_fbase == own_file.dli_fbase)
             stack[depth++] = (uintptr_t)frames[i] - (uintptr_t)own_file.dli_fbase - (i > 2);
     }
-    oc_report_fault(what, number == SIGSEGV || number == SIGBUS ? info->si_addr : NULL, stack, depth);
+    oc_report_fault(what, touched, stack, depth);
     _exit(128 + number);
 }
 

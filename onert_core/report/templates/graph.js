@@ -64,10 +64,13 @@ document.addEventListener("keydown", (event) => {
 });
 graph.addEventListener("wheel", (event) => {
   event.preventDefault();
-  if (event.ctrlKey || event.metaKey) zoom(Math.exp(-event.deltaY / 300), event.clientX, event.clientY);
+  const zooms = event.ctrlKey || event.metaKey;
+  if (zooms) zoom(Math.exp(-event.deltaY / 300), event.clientX, event.clientY);
   else move(-event.deltaX, -event.deltaY);
 }, { passive: false });
-graph.addEventListener("pointermove", (event) => event.buttons && move(event.movementX, event.movementY));
+graph.addEventListener("pointermove", (event) => {
+  if (event.buttons) move(event.movementX, event.movementY);
+});
 for (const box of boxes) box.addEventListener("click", () => select(box));
 
 const failed = graph.querySelector(".wrong, .error, .crashed, .timeout");

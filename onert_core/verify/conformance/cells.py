@@ -69,6 +69,7 @@ def graph_shares(backend: Backend, count: int) -> dict[Cell, int]:
     """Divide `count` graphs among the dtypes in which the backend claims any op."""
     claimed = {cell.dtype for cell in op_cells() if backend.claims(*cell)} if count else set()
     dtypes = [dtype for dtype in GRAPH_DTYPES if dtype in claimed]
-    dtypes += [CONTROL_FLOW.dtype] * backend.takes_control_flow
+    if backend.takes_control_flow:
+        dtypes.append(CONTROL_FLOW.dtype)
     shares = {Cell(GRAPHS, d): len(range(i, count, len(dtypes))) for i, d in enumerate(dtypes)}
     return {cell: share for cell, share in shares.items() if share}

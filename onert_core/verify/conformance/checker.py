@@ -122,7 +122,7 @@ class Checker:
         results = run(*case.feeds)
         outcome = self._judge(case, results)
         if self.backend.name == DEFINITION and outcome.judge and outcome.verdict.agreed:
-            # To equal the defining kernel says little about that kernel. The contract says more.
+            # The defining kernel always equals itself, so judge it by the contract.
             audit = outcome.judge.audit()
             if audit.verdict.severity > outcome.verdict.severity:
                 outcome = CaseOutcome(audit.verdict, audit.summary, "", outcome.judge, audit)
@@ -156,7 +156,7 @@ class Checker:
         verdict, summary = judge_run.compare(case.graph, feeds, results)
         if verdict.failed:
             return CaseOutcome(verdict, summary)
-        if verdict is Verdict.ROUNDING:  # it explains less in a short window
+        if verdict is Verdict.ROUNDING:  # Rounding hides less in a shorter run of ops.
             fused = judge_run(case.graph.nodes, feeds, thorough=False)[0]
             if fused.verdict.failed:
                 ops = f"ops {fused.graph.nodes[0].index} to {fused.graph.nodes[-1].index}"

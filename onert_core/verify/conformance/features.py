@@ -62,7 +62,9 @@ def classes_of(node: Node, feature: str) -> Sequence[str]:
         signatures = signatures_by_dtype(spec)[node.dtype]
         slots = [one.inputs[position] for one in signatures if position < len(one.inputs)]
         if position != spec.dtype_operand:
-            kinds = (kind for slot in slots for kind in (*slot.kinds, *["omitted"] * slot.optional))
+            kinds: list[str] = []
+            for slot in slots:
+                kinds += (*slot.kinds, "omitted") if slot.optional else slot.kinds
             return list(dict.fromkeys(kinds))
     return list(map(str, option_values(spec).get(feature, ())))
 

@@ -48,13 +48,13 @@ class FailureSearch:
     def __init__(self, checker: Checker, cell: Cell, known: Sequence[KnownFailure] = ()) -> None:
         self.result = CellResult(*cell)
         self.found: list[ShrunkFailure] = []
-        """The distinct failures. After `run`, the gravest one is first."""
+        """The distinct failures. After `run`, the most severe one is first."""
         self._checker, self._cell, self._known = checker, cell, known
         self._coverage = CoverageTally()
         self._shrinks_left = dict(_MOST_GRAPHS_SHRUNK if cell.op == GRAPHS else _MOST_SHRUNK)
         self._confirmed: set[KnownFailure] = set()
         self._verdicts = Counter[Verdict]()
-        self._manners = Counter[tuple[Verdict, str]]()
+        self._failure_kinds = Counter[tuple[Verdict, str]]()
 
     def run(self, cases: int, seed: int, layers: Sequence[Case] = ()) -> None:
         """Go on until `cases` cases are compared. They are like the `layers`, if any are given."""
@@ -73,7 +73,7 @@ class FailureSearch:
         self.result.coverage = self._coverage.result()
         self.result.summary = self.result.summary or f"no reference: {self.result.skip_reason}"
         if self.found:
-            self.found.sort(key=_gravity, reverse=True)
+            self.found.sort(key=_importance, reverse=True)
             self.result.never_ran = self._never_runs()
             if self.result.never_ran:  # The cases differ, but the error is one and the same.
                 del self.found[1:]
@@ -117,7 +117,7 @@ class FailureSearch:
         """Whether every case has ended in one and the same error or crash."""
         return any(
             verdict is not Verdict.WRONG and count == self.result.compared > 1
-            for (verdict, _), count in self._manners.items()
+            for (verdict, _), count in self._failure_kinds.items()
         )
 
     def _try(self, make: Callable[[], RecordedCase]) -> Shrinker | None:
@@ -169,8 +169,8 @@ class FailureSearch:
         if entries:
             self._confirmed.update(entries)
             return True
-        self._verdicts[traits.manner[0]] += 1
-        self._manners[traits.manner] += 1
+        self._verdicts[traits.failure_kind[0]] += 1
+        self._failure_kinds[traits.failure_kind] += 1
         self.result.failed += 1
         earlier = [found.traits for found in self._unexpected()]
         if any(one.explains(traits) for traits_of in earlier for one in traits_of):
@@ -218,6 +218,6 @@ class FailureSearch:
         self.found.append(ShrunkFailure(failure, case, [traits]))
 
 
-def _gravity(found: ShrunkFailure) -> tuple[bool, bool, int]:
+def _importance(found: ShrunkFailure) -> tuple[bool, bool, int]:
     failure = found.failure
     return failure.known is None, not found.case.has_empty_tensor, failure.verdict.severity

@@ -31,7 +31,8 @@ def draw_graph(dtype: str, draw: Draw, checker: Checker) -> RecordedCase:
         with suppress(Decline, ModelError):
             result = draw.choice(_LAYERS)(net, x)
             layers += 1
-            also_wanted += [result] * draw.rarely()
+            if draw.rarely():
+                also_wanted.append(result)
     if len(net.calls) < 2:
         raise Decline(f"it takes too few {dtype} layers to make a graph of")
     return net.finish(also_wanted)
@@ -144,7 +145,7 @@ def _pad(net: RandomGraph, x: Value) -> Value:
     """Pad `x`. A convolution or pool often follows, and a compiler may fuse the two."""
     draw = net.draw
     axes = draw.choice(((1, 2), (3,), (1, 2, 3), (0, 1)))
-    amounts = [[draw.integer(0, 2) if axis in axes else 0 for _ in "<>"] for axis in range(4)]
+    amounts = [[draw.integer(0, 2) if n in axes else 0 for _ in range(2)] for n in range(4)]
     op = draw.choice(("PAD", "PAD", "PADV2", "MIRROR_PAD"))
     padded = net.add(op, x, _integers(amounts), *([net.constant((), x)] if op == "PADV2" else []))
     return draw.choice((_conv, _depthwise, _pool))(net, padded) if draw.boolean() else padded

@@ -66,7 +66,7 @@ class Failure:
 
 @dataclass
 class CellResult:
-    """The outcome for one op and dtype. The fields that a `Failure` has are its gravest one's."""
+    """The outcome for one op and dtype. Fields that `Failure` also has are the first failure's."""
 
     op: str
     dtype: str
@@ -84,7 +84,7 @@ class CellResult:
     known: str | None = None
     symptom: str = ""
     failures: list[Failure] = field(default_factory=list)
-    """Each distinct failure, the gravest first. The known ones come last."""
+    """Each distinct failure, the most severe first. The known ones come last."""
     failed: int = 0
     """How many cases failed that the known-failures file does not cover."""
     excused: int = 0

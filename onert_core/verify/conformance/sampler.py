@@ -34,7 +34,7 @@ _MOST_VALUES = 450_000
 _MOST_VALUES_AT_FULL_SIZE = 200_000
 _LENGTH_LIMITS = (LONGEST, LONGEST, 64, 32, 16, 8, 4, 4, *[2] * 5, *[1] * 10)
 """A case that is too large is drawn again, with its lengths held to the next of these."""
-_DECLINES_THAT_TEACH = 4
+_DECLINES_BEFORE_AVOIDING = 4
 _RETRY_DECLINED_EVERY = 7
 _TABLE_MASK = 2**20 - 1
 _NOVELTY = (1 / (1 + np.arange(256))).astype(np.float32)
@@ -79,7 +79,7 @@ class Sampler:
         self._turn += 1
         aims = self._aims(self._turns[self._turn % len(self._turns)])
         candidates = list(filter(None, map(self._candidate, aims)))
-        chosen = max(candidates, key=self._merit, default=None)
+        chosen = max(candidates, key=self._score, default=None)
         return chosen or self._candidate(Aim()) or Candidate(self._draw(Aim()))
 
     def learn(self, candidate: Candidate, *, taken: bool) -> None:
@@ -137,13 +137,13 @@ class Sampler:
         fraction = self._random.random  # `randint` is several times slower
         return Draw(lambda low, high: low + int(fraction() * (high - low + 1)), aim, bounds)
 
-    def _merit(self, candidate: Candidate) -> float:
+    def _score(self, candidate: Candidate) -> float:
         uses = (self._uses.take(slots) for slots in candidate.slots if slots.size)
-        merit = sum(float(_NOVELTY.take(some).sum(dtype=float)) / some.size for some in uses)
+        score = sum(float(_NOVELTY.take(some).sum(dtype=float)) / some.size for some in uses)
         if self._declined and self._turn % _RETRY_DECLINED_EVERY:
             untaken = (item for item in candidate.features.items() if item not in self._taken)
-            merit -= 2 * sum(self._declined[item] >= _DECLINES_THAT_TEACH for item in untaken)
-        return merit
+            score -= 2 * sum(self._declined[item] >= _DECLINES_BEFORE_AVOIDING for item in untaken)
+        return score
 
 
 def chosen_cases(

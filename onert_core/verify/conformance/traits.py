@@ -23,7 +23,7 @@ _USUAL_RANK = 4
 
 @dataclass(frozen=True)
 class Traits:
-    manner: tuple[Verdict, str]
+    failure_kind: tuple[Verdict, str]
     """The verdict, and the symptom without its numbers."""
     features: frozenset[object]
     """The options that are set, the kinds, empty tensors and values that are not finite."""
@@ -41,10 +41,10 @@ class Traits:
             features, extents = set(_features(case.calls[0])), set(_extents(case.calls[0]))
         if case.has_empty_tensor:
             features, extents = {"empty"}, set()
-        manner = outcome.verdict, re.sub(r"\d+", "", outcome.symptom)
+        failure_kind = outcome.verdict, re.sub(r"\d+", "", outcome.symptom)
         values = (value for call in case.calls for value in call.node.inputs + call.node.outputs)
         has_high_rank = any(value and value.rank > _USUAL_RANK for value in values)
-        return cls(manner, frozenset(features), frozenset(extents), case.size, has_high_rank)
+        return cls(failure_kind, frozenset(features), frozenset(extents), case.size, has_high_rank)
 
     def explains(self, drawn: "Traits") -> bool:
         """Whether a newly drawn failure has all the traits of this shrunk one."""
@@ -52,12 +52,12 @@ class Traits:
         return reaches and self._has_features_of(drawn)
 
     def is_repeated_by(self, other: "Traits") -> bool:
-        """Whether another failure may be only this one, with more left in it."""
+        """Whether another failure may be this same one, in a case that is less shrunk."""
         fits = self.size <= _SAME_SIZE * max(other.size, 1)
         return fits and self.has_high_rank == other.has_high_rank and self._has_features_of(other)
 
     def _has_features_of(self, other: "Traits") -> bool:
-        return self.manner == other.manner and self.features <= other.features
+        return self.failure_kind == other.failure_kind and self.features <= other.features
 
 
 def _features(call: RecordedCall) -> Iterator[object]:

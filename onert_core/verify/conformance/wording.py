@@ -38,7 +38,7 @@ def _describe_call(call: RecordedCall) -> str:
 def _describe_operand(value: Any, array: Any) -> str:
     if value is None:
         return "omitted"
-    words = [f"{value!r}{' constant' * (value.data is not None)}"]
+    words = [f"{value!r} constant" if value.is_constant else repr(value)]
     if value.quantization:
         words.append(f"scale {_listed(value.scale)}, zero point {_listed(value.zero_point)}")
     return f"{', '.join(words)} = {_listed(array)}"

@@ -21,9 +21,9 @@ _REDUCTIONS = {
 def in_range(indices: Tensor, extent: int, name: str = "index") -> Tensor:
     """Check the indices, and return them as int64, which torch's indexing needs."""
     wide = indices.long()
-    strays = wide[(wide < 0) | (wide >= extent)]
-    if len(strays):
-        raise InputError(f"{name} {int(strays[0])} is outside 0 to {extent - 1}.")
+    outside = wide[(wide < 0) | (wide >= extent)]
+    if len(outside):
+        raise InputError(f"{name} {int(outside[0])} is outside 0 to {extent - 1}.")
     return wide
 
 

@@ -28,11 +28,11 @@ def _on_signed(node: Node, run: TorchKernel) -> TorchKernel:
 
     def run_on_signed(*operands: Tensor | None) -> list[Tensor]:
         results = run(*(x if x is None else signed(x) for x in operands))
+        if isinstance(results, Tensor):
+            results = [results]
         return [
             result.clone(memory_format=torch.contiguous_format).view(dtype)
-            for result, dtype in zip(
-                [results] if isinstance(results, Tensor) else results, dtypes, strict=True
-            )
+            for result, dtype in zip(results, dtypes, strict=True)
         ]
 
     return run_on_signed

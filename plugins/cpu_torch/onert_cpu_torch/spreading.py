@@ -15,6 +15,6 @@ def spread(
             continue
         places = start + step * torch.arange(x.shape[axis])
         kept = ((places >= 0) & (places < extent)).nonzero().flatten()
-        canvas = filler.reshape(()).expand(*x.shape[:axis], extent, *x.shape[axis + 1 :])
-        x = canvas.index_copy(axis, places[kept], x.index_select(axis, kept))
+        filled = filler.reshape(()).expand(*x.shape[:axis], extent, *x.shape[axis + 1 :])
+        x = filled.index_copy(axis, places[kept], x.index_select(axis, kept))
     return x

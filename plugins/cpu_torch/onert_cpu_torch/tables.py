@@ -14,12 +14,12 @@ from onert_cpu_torch.fixed_point import round_half_away
 Curve: TypeAlias = Callable[[Tensor], Tensor]
 
 
-def single(real: float) -> float:
+def nearest_float32(real: float) -> float:
     """The nearest float32."""
     return torch.tensor(real, dtype=torch.float32).item()
 
 
-def precisely(function: Curve, x: Tensor) -> Tensor:
+def in_float64(function: Curve, x: Tensor) -> Tensor:
     """`function`, correctly rounded, since one ULP can change an entry of a table."""
     return function(x.double()).to(x.dtype)
 
@@ -44,7 +44,7 @@ def sampled(node: Node, function: Curve, *, signed: bool = True) -> Curve:
     if x.kind == "qint16":
         curve = piecewise_linear(function, torch.tensor(x.scale, dtype=torch.float32), 0, out.scale)
         return lookup(node, curve, signed=signed)
-    gain = single(1 / out.scale)
+    gain = nearest_float32(1 / out.scale)
     return lookup(node, lambda steps: round_half_away(function(steps.float() * x.scale) * gain))
 
 
@@ -58,8 +58,8 @@ def piecewise_linear(function: Curve, scale: Tensor, zero_point: int, out_scale:
     heights = gain * function(knots)
     left = round_half_away(heights[:-1])
     chord_middle = round_half_away((left + heights[1:]) / 2)
-    sag = chord_middle - round_half_away(gain * function(knots[:-1] + stride / 2))
-    lowered = left - round_half_away(sag.nan_to_num(0, 0, 0) / 2)
+    midpoint_error = chord_middle - round_half_away(gain * function(knots[:-1] + stride / 2))
+    lowered = left - round_half_away(midpoint_error.nan_to_num(0, 0, 0) / 2)
     table = torch.cat([lowered, round_half_away(gain * function(stop))])
     table = table.nan_to_num().clamp(-32768, 32767).long()
     slopes = table.diff().short()  # wrapping, as in LiteRT

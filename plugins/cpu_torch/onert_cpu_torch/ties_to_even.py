@@ -19,9 +19,9 @@ def or_ties_to_even(in_floats: Configure) -> Callable[[Configure], Configure]:
         @wraps(in_integers)
         def configure(node: Node) -> TorchKernel:
             target = node.outputs[0].quantization
-            return (
-                _in_floats(node, in_floats) if target and target.ties_to_even else in_integers(node)
-            )
+            if target and target.ties_to_even:
+                return _in_floats(node, in_floats)
+            return in_integers(node)
 
         return configure
 
@@ -32,10 +32,8 @@ def _in_floats(node: Node, configure: Configure) -> TorchKernel:
     floats = tuple(
         Value.of("float32", v.shape) if v.quantization else v for v in (*node.inputs, *node.outputs)
     )
-    compute, out = (
-        configure(replace(node, inputs=floats[:-1], outputs=floats[-1:])),
-        node.outputs[0],
-    )
+    (out,) = node.outputs
+    compute = configure(replace(node, inputs=floats[:-1], outputs=floats[-1:]))
     low, high = code_range(out.kind)
 
     def run(*operands: Tensor) -> Tensor:

@@ -27,10 +27,8 @@ class LiteRT(Compiler):
         self._resolver = resolver
 
     def claims(self) -> Mapping[str, Collection[str]]:
-        return {
-            "*": ["*"],
-            "STABLEHLO_COMPOSITE": ["*"],
-        }  # LiteRT lists no ops, so `accept` tries each node
+        # LiteRT lists no ops, so `accept` tries each node.
+        return {"*": ["*"], "STABLEHLO_COMPOSITE": ["*"]}
 
     def accept(self, node: Node, hints: Hints) -> None:
         graph = Graph.cut([node])

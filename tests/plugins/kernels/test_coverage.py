@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from onert_core import ops
+from onert_core.accuracy import Contract
 from onert_core.plugin import registry
 from onert_core.runtime.eager.calls import function_name
 from onert_core.runtime.steps import run_node
@@ -29,7 +30,7 @@ def test_an_op_has_a_function_a_generator_a_contract_and_a_kernel_for_each_dtype
     spec, backend = SPECS[op], registry.get_backend("cpu_numpy")
     assert getattr(ops, function_name(op)).__doc__
     assert callable(spec.example)
-    assert spec.accuracy.describe()
+    assert isinstance(spec.accuracy, Contract)
     assert all(backend.find_kernel(op, dtype) for dtype in signatures_by_dtype(spec))
 
 

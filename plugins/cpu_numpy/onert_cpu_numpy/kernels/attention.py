@@ -35,8 +35,8 @@ def attention(node: Node) -> Kernel:
         keys, values = key_cache.copy(), value_cache.copy()
         keys[:, start : start + tokens], values[:, start : start + tokens] = key, value
         scores = query.swapaxes(1, 2) @ keys.transpose(0, 2, 3, 1) * depth**-0.5 + mask
-        odds = np.exp(scores - scores.max(-1, keepdims=True))
-        mixed = (odds / odds.sum(-1, keepdims=True)) @ values.swapaxes(1, 2)
+        powers = np.exp(scores - scores.max(-1, keepdims=True))
+        mixed = (powers / powers.sum(-1, keepdims=True)) @ values.swapaxes(1, 2)
         return mixed.swapaxes(1, 2).reshape(x.shape) @ output_weights.T, keys, values
 
     return run

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from onert_core import Array, InputError, Kernel, Node, Value
+from onert_core import Array, Kernel, Node, Value
 from onert_cpu_numpy.activation import finisher
 from onert_cpu_numpy.backend import backend
+from onert_cpu_numpy.indexing import checked
 
 
 def _decoder(columns: int, *operands: Value) -> Callable[[Array, Array, Array], Array]:
@@ -44,8 +45,6 @@ def bcq_gather(node: Node) -> Kernel:
 
     def run(scales: Array, binary: Array, indices: Array, clusters: Array) -> Array:
         matrix = decode(scales, binary, clusters)
-        if (outside := indices[(indices < 0) | (indices >= matrix.shape[axis])]).size:
-            raise InputError(f"index {outside[0]} is outside 0 to {matrix.shape[axis] - 1}.")
-        return matrix.take(indices, axis)
+        return matrix.take(checked(indices, matrix.shape[axis]), axis)
 
     return run

@@ -104,8 +104,10 @@ def integer_lstm(node: Node) -> Kernel:
 
     def run(*arrays: Array) -> tuple[Array, ...]:
         (layer,) = node.options.layers(arrays)
-        driven = of_x.using(layer.each.weights)(layer.x.astype(np.int64) - x.zero_point)
-        driven = _int16(rescale(driven if norms else driven + np.stack(layer.each.bias), *from_x))
+        input_sums = of_x.using(layer.each.weights)(layer.x.astype(np.int64) - x.zero_point)
+        if not norms:  # With layer norm, the bias comes after it.
+            input_sums = input_sums + np.stack(layer.each.bias)
+        input_sums = _int16(rescale(input_sums, *from_x))
         feedback = of_state.using(layer.each.recurrent)
         project = of_hidden and of_hidden.using([layer.projection])
 
@@ -116,23 +118,27 @@ def integer_lstm(node: Node) -> Kernel:
                 total = _int16(total + peephole)
             return norms[name](total, layer.gates[name]) if norms else total
 
-        def step(drive: Array, output: Array, cell: Array) -> tuple[Array, Array]:
-            sums = _int16(drive + rescale(feedback(output - state.zero_point), *from_state))
-            keep = sigmoid[gate("forget", sums, cell)]
-            admit = sigmoid[gate("input", sums, cell)] if "input" in rows else _ONE - keep
-            added = rounding_shift_right(admit * tanh[gate("cell", sums, cell)], 15 + cell_bits)
-            cell = clip_cell(_int16(rounding_shift_right(keep * cell, 15) + added))
-            shown = rescale(sigmoid[gate("output", sums, cell)] * cell_tanh[cell], *to_hidden)
+        def step(input_sum: Array, output: Array, cell: Array) -> tuple[Array, Array]:
+            sums = _int16(input_sum + rescale(feedback(output - state.zero_point), *from_state))
+            forget_gate = sigmoid[gate("forget", sums, cell)]
+            if "input" in rows:
+                input_gate = sigmoid[gate("input", sums, cell)]
+            else:
+                input_gate = _ONE - forget_gate
+            candidate = tanh[gate("cell", sums, cell)]
+            added = rounding_shift_right(input_gate * candidate, 15 + cell_bits)
+            cell = clip_cell(_int16(rounding_shift_right(forget_gate * cell, 15) + added))
+            gated = rescale(sigmoid[gate("output", sums, cell)] * cell_tanh[cell], *to_hidden)
             if not project:
-                return (shown + hidden.zero_point).clip(-128, 127), cell
+                return (gated + hidden.zero_point).clip(-128, 127), cell
             # Before a projection LiteRT negates the zero point, and so saturates at other values.
-            shown = shown.clip(hidden.zero_point - 128, hidden.zero_point + 127)
+            gated = gated.clip(hidden.zero_point - 128, hidden.zero_point + 127)
             bias = 0 if layer.projection_bias is None else layer.projection_bias
-            output = rescale(project(shown)[:, 0] + bias, *to_output)
+            output = rescale(project(gated)[:, 0] + bias, *to_output)
             return clip_output((output + state.zero_point).clip(-128, 127)), cell
 
         states = [codes.astype(np.int64) for codes in layer.states()]
-        return gather_results(node, [scan(node, step, driven, states)])
+        return gather_results(node, [scan(node, step, input_sums, states)])
 
     return run
 
@@ -151,11 +157,11 @@ def basic_integer_lstm(node: Node) -> Kernel:
         joined = np.hstack([x, output])
         products = (joined - 128.0) @ (weights - float(zero_point)).T
         sums = _int16(_rescale_upward(products.astype(np.int64) + bias, *to_gates))
-        admit, new, keep, show = np.split(sums, 4, axis=1)
-        added = rounding_shift_right(times(sigmoid[admit], tanh[new]), 4)
-        cell = _int16(added + times(sigmoid[keep], cell))
-        shown = times(sigmoid[show], tanh[_int16(cell << 1)])
-        output = rounding_shift_right(shown, 8).clip(-128, 127) + 128
+        input_gate, candidate, forget_gate, output_gate = np.split(sums, 4, axis=1)
+        added = rounding_shift_right(times(sigmoid[input_gate], tanh[candidate]), 4)
+        cell = _int16(added + times(sigmoid[forget_gate], cell))
+        gated = times(sigmoid[output_gate], tanh[_int16(cell << 1)])
+        output = rounding_shift_right(gated, 8).clip(-128, 127) + 128
         results = output, cell, joined, sums, output, cell
         return tuple(r.astype(out.dtype) for r, out in zip(results, node.outputs, strict=True))
 

@@ -33,11 +33,11 @@ def _direction(
     of_hidden = values.projection and Linear(node, [values.projection])
 
     def run(layer: LstmLayer) -> tuple[Array, ...]:
-        driven = of_x.using(layer.each.weights)(layer.x)
+        input_sums = of_x.using(layer.each.weights)(layer.x)
         if not forget.norm:  # with layer norm, the bias comes after it
-            driven += np.stack(layer.each.bias)
+            input_sums += np.stack(layer.each.bias)
         if of_aux:
-            driven += of_aux.using(layer.each.aux)(layer.aux)
+            input_sums += of_aux.using(layer.each.aux)(layer.aux)
         feedback = of_state.using(layer.each.recurrent)
         project = of_hidden and of_hidden.using([layer.projection])
 
@@ -47,11 +47,11 @@ def _direction(
                 total = total + as_floats(peephole, arrays.peephole) * cell
             return _normalised(total) * arrays.norm + arrays.bias if forget.norm else total
 
-        def step(drive: Array, output: Array, cell: Array) -> tuple[Array, Array]:
-            sums = drive + feedback(output)
-            keep = sigmoid(gate("forget", sums, cell))
-            admit = sigmoid(gate("input", sums, cell)) if "input" in rows else 1 - keep
-            cell = keep * cell + admit * activate(gate("cell", sums, cell))
+        def step(input_sum: Array, output: Array, cell: Array) -> tuple[Array, Array]:
+            sums = input_sum + feedback(output)
+            forget_gate = sigmoid(gate("forget", sums, cell))
+            input_gate = sigmoid(gate("input", sums, cell)) if "input" in rows else 1 - forget_gate
+            cell = forget_gate * cell + input_gate * activate(gate("cell", sums, cell))
             cell = _clipped(cell, options.cell_clip)
             output = sigmoid(gate("output", sums, cell)) * activate(cell)
             if not project:
@@ -59,7 +59,7 @@ def _direction(
             bias = 0 if layer.projection_bias is None else layer.projection_bias
             return _clipped(project(output)[:, 0] + bias, options.proj_clip), cell
 
-        return scan(node, step, driven, layer.states(), backward)
+        return scan(node, step, input_sums, layer.states(), backward)
 
     return run
 
@@ -87,7 +87,7 @@ def lstm(node: Node) -> Kernel:
 def _basic_step(x: Array, output: Array, weights: Array, bias: Array, cell: Array, *_: None) -> Any:
     joined = np.hstack([x, output])
     sums = joined @ weights.T + bias
-    admit, new, keep, show = np.split(sums, 4, axis=1)
-    cell = sigmoid(admit) * np.tanh(new) + sigmoid(keep) * cell
-    output = sigmoid(show) * np.tanh(cell)
+    input_gate, candidate, forget_gate, output_gate = np.split(sums, 4, axis=1)
+    cell = sigmoid(input_gate) * np.tanh(candidate) + sigmoid(forget_gate) * cell
+    output = sigmoid(output_gate) * np.tanh(cell)
     return output, cell, joined, sums, output.copy(), cell.copy()

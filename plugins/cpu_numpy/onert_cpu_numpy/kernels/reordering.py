@@ -53,12 +53,12 @@ def space_to_depth(node: Node) -> Kernel:
 def space_to_batch(node: Node) -> Kernel:
     (x, block_shape, paddings), (out,) = node.inputs, node.outputs
     blocks = block_shape.data.tolist()
-    woven, split = _woven_shapes(x.shape[0], out.shape, blocks)
+    padded_shape, split = _padded_shapes(x.shape[0], out.shape, blocks)
     starts = [0, *paddings.data[:, 0].tolist(), *[0] * (x.rank - len(blocks) - 1)]
     order = _blocks_first(len(blocks), len(split))
 
     def run(x: Array, *_: Array) -> Array:
-        padded = spread(x, out.zero_point or 0, woven, starts, [1] * x.ndim)
+        padded = spread(x, out.zero_point or 0, padded_shape, starts, [1] * x.ndim)
         return padded.reshape(split).transpose(order).reshape(out.shape)
 
     return run
@@ -68,24 +68,24 @@ def space_to_batch(node: Node) -> Kernel:
 def batch_to_space(node: Node) -> Kernel:
     (x, block_shape, crops), (out,) = node.inputs, node.outputs
     blocks = block_shape.data.tolist()
-    woven, split = _woven_shapes(out.shape[0], x.shape, blocks)
+    padded_shape, split = _padded_shapes(out.shape[0], x.shape, blocks)
     stacked = (*blocks, out.shape[0], *x.shape[1:])
     order = np.argsort(_blocks_first(len(blocks), len(split)))
     starts = [0, *crops.data[:, 0].tolist()]
     kept = tuple(slice(start, start + n) for start, n in zip(starts, out.shape, strict=False))
-    return lambda x, *_: x.reshape(stacked).transpose(order).reshape(woven)[kept]
+    return lambda x, *_: x.reshape(stacked).transpose(order).reshape(padded_shape)[kept]
 
 
-def _woven_shapes(
+def _padded_shapes(
     batch: int, batched: tuple[int, ...], blocks: list[int]
 ) -> tuple[list[int], list[int]]:
     """The padded spatial shape, and the same with each spatial axis split into (count, block)."""
-    woven, split = [batch], [batch]
+    padded_shape, split = [batch], [batch]
     for count, block in zip(batched[1:], blocks, strict=False):
-        woven.append(count * block)
+        padded_shape.append(count * block)
         split += [count, block]
     rest = batched[len(blocks) + 1 :]
-    return [*woven, *rest], [*split, *rest]
+    return [*padded_shape, *rest], [*split, *rest]
 
 
 def _blocks_first(blocked_axes: int, rank: int) -> list[int]:

@@ -27,15 +27,15 @@ def _direction(node: Node, operands: Sequence[Any], backward: bool = False) -> K
     def run(
         x: Array, weights: Array, recurrent: Array, bias: Array, state: Array, *aux: Any
     ) -> Any:
-        driven = bias + of_x.using([weights])(x)
+        input_sums = bias + of_x.using([weights])(x)
         if of_aux:
-            driven += of_aux.using(aux[1:])(aux[0])
+            input_sums += of_aux.using(aux[1:])(aux[0])
         feedback = of_state.using([recurrent])
 
-        def step(drive: Array, state: Array) -> tuple[Array]:
-            return (activate(drive + feedback(state))[:, 0],)
+        def step(input_sum: Array, state: Array) -> tuple[Array]:
+            return (activate(input_sum + feedback(state))[:, 0],)
 
-        return scan(node, step, driven, [state], backward)
+        return scan(node, step, input_sums, [state], backward)
 
     return run
 
@@ -63,13 +63,13 @@ def bidirectional_rnn(node: Node) -> Kernel:
     return run
 
 
-def _remember(state: Array, newest: Array, memory: int) -> Array:
+def _shifted_memories(state: Array, newest: Array, memory: int) -> Array:
     """[batch, filter, memory], with each filter's oldest value dropped and its newest added."""
     older = state.reshape(*newest.shape, memory)[..., 1:]
     return np.concatenate([older, newest[..., None].astype(state.dtype)], axis=-1)
 
 
-def _weigh(node: Node, memories: Array, time_weights: Array, bias: Array | None) -> Array:
+def _sum_over_time(node: Node, memories: Array, time_weights: Array, bias: Array | None) -> Array:
     filters = (memories * time_weights).sum(-1)
     units = filters.reshape(*node.outputs[0].shape, node.options.rank).sum(-1)
     return units if bias is None else units + bias
@@ -81,8 +81,8 @@ def svdf(node: Node) -> Kernel:
     product = Linear(node, node.inputs[1:2])
 
     def run(x: Array, features: Array, times: Array, bias: Array | None, state: Array) -> Any:
-        memories = _remember(state, product.using([features])(x)[:, 0], times.shape[1])
-        units = _weigh(node, memories, as_floats(node.inputs[2], times), bias)
+        memories = _shifted_memories(state, product.using([features])(x)[:, 0], times.shape[1])
+        units = _sum_over_time(node, memories, as_floats(node.inputs[2], times), bias)
         return activate(units), memories.reshape(state.shape)
 
     return run
@@ -99,8 +99,8 @@ def integer_svdf(node: Node) -> Kernel:
     def run(codes: Array, features: Array, times: Array, bias: Array | None, state: Array) -> Any:
         sums = product.using([features])(codes.astype(np.int64) - x.zero_point)[:, 0]
         newest = np.clip(rescale(sums, *to_state) + offset, limits.min, limits.max)
-        memories = _remember(state, newest, times.shape[1])
-        units = _weigh(node, memories.astype(np.int64) - offset, times, bias)
+        memories = _shifted_memories(state, newest, times.shape[1])
+        units = _sum_over_time(node, memories.astype(np.int64) - offset, times, bias)
         result = rescale(units.clip(INT32_MIN, INT32_MAX), *to_result) + out.zero_point
         return result.clip(-128, 127).astype(np.int8), memories.reshape(state.shape)
 
@@ -117,8 +117,8 @@ def gru(node: Node) -> Kernel:
     def run(x: Array, *operands: Any) -> Array:
         hidden, inputs, state = operands[:2], operands[2:4], operands[4]
         history = []
-        for drive in affine(x, *inputs).swapaxes(0, axis):
-            x_update, x_reset, x_new = np.split(drive, 3, axis=-1)
+        for input_sum in affine(x, *inputs).swapaxes(0, axis):
+            x_update, x_reset, x_new = np.split(input_sum, 3, axis=-1)
             h_update, h_reset, h_new = np.split(affine(state, *hidden), 3, axis=-1)
             update, reset = sigmoid(x_update + h_update), sigmoid(x_reset + h_reset)
             state = update * state + (1 - update) * np.tanh(x_new + reset * h_new)

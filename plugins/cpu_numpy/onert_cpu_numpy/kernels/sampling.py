@@ -59,10 +59,12 @@ def multinomial(node: Node) -> Kernel:
         finite = np.where(np.isfinite(logits), logits.astype(np.float64), -np.inf)
         if np.isinf(finite).all(axis=1).any():
             raise InputError("a row has no finite logit, so no class can be drawn from it.")
-        odds = np.exp(finite - finite.max(axis=1, keepdims=True)).cumsum(axis=1)
+        cumulative = np.exp(finite - finite.max(axis=1, keepdims=True)).cumsum(axis=1)
         high, low = stream.take(2 * out.size, reserved).reshape(-1, 2).T
-        targets = ((high % 2**20 + low / 2**32) / 2**20).reshape(out.shape) * odds[:, -1:]
-        rows = [np.searchsorted(*row, side="right") for row in zip(odds, targets, strict=True)]
+        targets = ((high % 2**20 + low / 2**32) / 2**20).reshape(out.shape) * cumulative[:, -1:]
+        rows = [
+            np.searchsorted(*row, side="right") for row in zip(cumulative, targets, strict=True)
+        ]
         return np.array(rows, out.dtype).reshape(out.shape)
 
     return run

@@ -72,8 +72,8 @@ def softmax_16_bit(node: Node) -> Kernel:
     unit = 1 / np.float64(65535)
     exp = segment_table(np.exp, 10 / np.float64(65535), 32767, 2 * unit)  # over [-10, 0]
     one_over_one_plus = segment_table(lambda x: 1 / (1 + x), unit, -32768, 2 * unit)
-    sharpness = node.inputs[0].scale * node.options.beta
-    multiplier = quantize_multiplier(sharpness / (10 / 65535))
+    logit_scale = node.inputs[0].scale * node.options.beta
+    multiplier = quantize_multiplier(logit_scale / (10 / 65535))
 
     def run(gaps: Array) -> Array:
         powers = interpolate(exp, np.maximum(rescale(-gaps, *multiplier) + 32767, -32768))

@@ -18,7 +18,7 @@ from onert_cpu_torch.fixed_point import (
     round_half_away,
     rounding_shift_right,
 )
-from onert_cpu_torch.tables import Curve, lookup, precisely, sampled, single
+from onert_cpu_torch.tables import Curve, in_float64, lookup, nearest_float32, sampled
 from onert_cpu_torch.ties_to_even import or_ties_to_even
 
 _BOUNDS = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
@@ -30,9 +30,9 @@ _IN_TORCH: dict[str, Curve] = {
 }
 # Table entries must be rounded after the same steps as in LiteRT. torch's fused functions differ.
 _FOR_TABLES: dict[str, Curve] = {
-    "ELU": partial(precisely, functional.elu),
-    "LOGISTIC": lambda x: precisely(torch.exp, -x).add(1).reciprocal(),
-    "TANH": partial(precisely, torch.tanh),
+    "ELU": partial(in_float64, functional.elu),
+    "LOGISTIC": lambda x: in_float64(torch.exp, -x).add(1).reciprocal(),
+    "TANH": partial(in_float64, torch.tanh),
 }
 
 
@@ -56,7 +56,9 @@ def clamp(node: Node) -> TorchKernel:
 @kernel(*_BOUNDS, dtypes=QUANTIZED)
 @or_ties_to_even(clamp)
 def quantized_clamp(node: Node) -> TorchKernel:
-    low, high = (round_half_away(single(end / node.outputs[0].scale)) for end in _BOUNDS[node.op])
+    low, high = (
+        round_half_away(nearest_float32(end / node.outputs[0].scale)) for end in _BOUNDS[node.op]
+    )
     return lookup(node, lambda steps: _sloped(node, steps, 1).double().clamp(low, high))
 
 
@@ -70,11 +72,11 @@ def leaky_relu(node: Node) -> TorchKernel:
 def quantized_leaky_relu(node: Node) -> TorchKernel:
     alpha = node.options.alpha
 
-    def leak(steps: Tensor) -> Tensor:
+    def leaky(steps: Tensor) -> Tensor:
         below = _sloped(node, steps, abs(alpha))
         return _sloped(node, steps, 1).where(steps >= 0, -below if alpha < 0 else below)
 
-    return lookup(node, leak)
+    return lookup(node, leaky)
 
 
 @kernel("PRELU")
@@ -103,8 +105,8 @@ def gelu(node: Node) -> TorchKernel:
 def quantized_gelu(node: Node) -> TorchKernel:
     def twice_the_gate(x: Tensor) -> Tensor:
         if node.options.approximate:
-            return precisely(torch.tanh, (x * 0.044715 * x * x + x) * (2 / math.pi) ** 0.5) + 1
-        return precisely(torch.erfc, x * -(0.5**0.5))
+            return in_float64(torch.tanh, (x * 0.044715 * x * x + x) * (2 / math.pi) ** 0.5) + 1
+        return in_float64(torch.erfc, x * -(0.5**0.5))
 
     return sampled(node, lambda x: x / 2 * twice_the_gate(x))
 
@@ -114,7 +116,8 @@ def quantized_gelu(node: Node) -> TorchKernel:
 def quantized_hard_swish(node: Node) -> TorchKernel:
     """Multiply the rescaled input by relu6(x + 3) / 6, all in 16-bit fixed point."""
     unit = node.inputs[0].scale / 128
-    q, e = quantize_multiplier([single(unit / node.outputs[0].scale), single(unit * 32768 / 3)])
+    ratios = unit / node.outputs[0].scale, unit * 32768 / 3
+    q, e = quantize_multiplier(list(map(nearest_float32, ratios)))
     to_result, to_gate = rounding_shift_right(q, 16).clamp(max=32767)
     result_shift, gate_shift = e.clamp(max=31)
 
@@ -165,8 +168,8 @@ def _in_table_units(steps: Tensor, scale: float, snapped_to: list[int]) -> Tenso
 def _read_logistic(x: Tensor, width: int, beyond: int) -> Tensor:
     """65536 * width * logistic(x / width / 24), interpolated in a table of 255 segments."""
     halves = torch.sigmoid(torch.arange(513, dtype=torch.float64) / 48) * 65536
-    sag = halves[1::2] - (halves[:-1:2] + halves[2::2]) / 2
-    knots = (halves[:-1:2] + sag / 2).round().long()
+    midpoint_error = halves[1::2] - (halves[:-1:2] + halves[2::2]) / 2
+    knots = (halves[:-1:2] + midpoint_error / 2).round().long()
     knots[-1] = 65535
     chord = (x // width).clamp(max=254)
     height = knots[chord] * width + knots.diff()[chord] * (x % width)

@@ -19,7 +19,7 @@ def _unchanged(node: Node) -> TorchKernel:
 def quantize(node: Node) -> TorchKernel:
     (out,) = node.outputs
     scale, zero_point = _parameters(out)
-    return lambda x: _held(round_half_away(x / scale).nan_to_num() + zero_point, out)
+    return lambda x: _clamped(round_half_away(x / scale).nan_to_num() + zero_point, out)
 
 
 @kernel("QUANTIZE")
@@ -27,7 +27,7 @@ def quantize(node: Node) -> TorchKernel:
 def requantize(node: Node) -> TorchKernel:
     (x,), (out,) = node.inputs, node.outputs
     q, e = quantize_multiplier(x.scale / out.scale)
-    return lambda codes: _held(rescale(codes.long() - x.zero_point, q, e) + out.zero_point, out)
+    return lambda codes: _clamped(rescale(codes.long() - x.zero_point, q, e) + out.zero_point, out)
 
 
 @kernel("DEQUANTIZE")
@@ -75,6 +75,6 @@ def _parameters(value: Value) -> list[Tensor]:
     return [as_float64(part).float() for part in value.quantization.broadcast(value.shape)]
 
 
-def _held(codes: Tensor, out: Value) -> Tensor:
+def _clamped(codes: Tensor, out: Value) -> Tensor:
     low, high = code_range(out.kind)
     return codes.clamp(low, high).to(torch_dtype(out))

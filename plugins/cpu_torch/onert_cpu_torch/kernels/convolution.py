@@ -88,7 +88,6 @@ def _for_dtype(node: Node, convolve: Multiply) -> TorchKernel:
     if bias := node.inputs[-1]:
         wide = bias.kind == "int64"
     else:
-        wide = (
-            node.dtype == "qint16" and getattr(node.options, "quantized_bias_type", "") != "INT32"
-        )
+        bias_type = getattr(node.options, "quantized_bias_type", "")
+        wide = node.dtype == "qint16" and bias_type != "INT32"
     return weighted.quantized_kernel(node, convolve, weighted.rescaler(ratio, wide=wide))

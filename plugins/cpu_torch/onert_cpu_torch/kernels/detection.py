@@ -16,21 +16,21 @@ def _iou(boxes: Tensor, chosen: int) -> Tensor:
     return (shared / (areas[chosen] + areas - shared)).where(areas.minimum(areas[chosen]) > 0, 0)
 
 
-def _best(scores: Tensor, alive: Tensor) -> int:
-    candidates = alive.nonzero().flatten()
+def _best(scores: Tensor, remaining: Tensor) -> int:
+    candidates = remaining.nonzero().flatten()
     return int(candidates[scores[candidates].argmax()])
 
 
 def _greedy(boxes: Tensor, scores: Tensor, most: int, options: Any) -> list[int]:
-    alive, kept = scores >= options.nms_score_threshold, list[int]()
-    while len(kept) < most and alive.any():
-        kept.append(_best(scores, alive))
-        alive &= ~(_iou(boxes, kept[-1]) > options.nms_iou_threshold)
-        alive[kept[-1]] = False
+    remaining, kept = scores >= options.nms_score_threshold, list[int]()
+    while len(kept) < most and remaining.any():
+        kept.append(_best(scores, remaining))
+        remaining &= ~(_iou(boxes, kept[-1]) > options.nms_iou_threshold)
+        remaining[kept[-1]] = False
     return kept
 
 
-def _blank(node: Node) -> list[Tensor]:
+def _zero_results(node: Node) -> list[Tensor]:
     return [torch.zeros(out.shape, dtype=torch_dtype(out)) for out in node.outputs]
 
 
@@ -71,11 +71,11 @@ def detection_post_process(node: Node) -> TorchKernel:
         scores = scores[0, :, scores.shape[2] - options.num_classes :]
         detections = ranked(boxes, scores)
         stride = 1 if options.use_regular_nms else options.max_classes_per_detection
-        corners, labels, chances, count = results = _blank(node)
+        corners, labels, best_scores, count = results = _zero_results(node)
         for number, slots in enumerate(detections):
             for slot, (row, label) in enumerate(slots, number * stride):
                 corners[0, slot], labels[0, slot] = boxes[row], label
-                chances[0, slot] = scores[row, label]
+                best_scores[0, slot] = scores[row, label]
         count.fill_(len(detections))
         return results
 
@@ -89,17 +89,17 @@ def non_max_suppression(node: Node) -> TorchKernel:
         if not 0 <= iou_threshold <= 1 or min(soft, default=0) < 0:
             raise InputError("iou_threshold must be from 0 to 1, and sigma may not be negative.")
         one, other = boxes.chunk(2, dim=1)
-        boxes, alive = torch.cat([one.minimum(other), one.maximum(other)], 1), scores > floor
-        indices, *kept_scores, count = results = _blank(node)
-        while count < most and alive.any():
-            indices[count] = chosen = _best(scores, alive)
+        boxes, remaining = torch.cat([one.minimum(other), one.maximum(other)], 1), scores > floor
+        indices, *kept_scores, count = results = _zero_results(node)
+        while count < most and remaining.any():
+            indices[count] = chosen = _best(scores, remaining)
             overlap = _iou(boxes, chosen)
             if soft:
                 kept_scores[0][count] = scores[chosen]
             if any(soft):
                 scores = scores * (overlap.square() * (-0.5 / soft[0])).exp()
-            alive &= ~(overlap >= iou_threshold) & (scores > floor)
-            alive[chosen] = False
+            remaining &= ~(overlap >= iou_threshold) & (scores > floor)
+            remaining[chosen] = False
             count += 1
         return results
 

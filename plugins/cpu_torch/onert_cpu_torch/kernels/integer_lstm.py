@@ -24,7 +24,7 @@ from onert_cpu_torch.fixed_point import (
 _VECTOR = 16
 
 
-def _short(x: Tensor) -> Tensor:
+def _int16(x: Tensor) -> Tensor:
     return x.clamp(-(2**15), 2**15 - 1)
 
 
@@ -59,49 +59,50 @@ class _GateSum:
         if values.peephole:
             self._of_c = single_precision_ratio(cell_scale, values.peephole.scale, unit)
 
-    def feed(self, gate: LstmGate, x: Tensor) -> Tensor:
+    def input_sum(self, gate: LstmGate, x: Tensor) -> Tensor:
         total = exact_linear(x, gate.weights) + (0 if self._values.norm else gate.bias)
-        return _short(rescale(total, *self._of_x))
+        return _int16(rescale(total, *self._of_x))
 
-    def finish(self, gate: LstmGate, fed: Tensor, h: Tensor, c: Tensor) -> Tensor:
-        total = _short(fed + rescale(exact_linear(h, gate.recurrent), *self._of_h))
+    def finish(self, gate: LstmGate, from_x: Tensor, h: Tensor, c: Tensor) -> Tensor:
+        total = _int16(from_x + rescale(exact_linear(h, gate.recurrent), *self._of_h))
         if self._values.peephole:
             # LiteRT rounds whole vectors of cells in one way, and the rest in another.
-            peek, cells = gate.peephole * c, c.shape[1]
+            peephole, cells = gate.peephole * c, c.shape[1]
             vectors = torch.arange(cells) < cells - cells % _VECTOR
-            total += _vector_rescale(peek, *self._of_c).where(vectors, rescale(peek, *self._of_c))
-        return self._normalise(gate, _short(total)) if self._values.norm else _short(total)
+            in_vectors = _vector_rescale(peephole, *self._of_c)
+            total += in_vectors.where(vectors, rescale(peephole, *self._of_c))
+        return self._normalise(gate, _int16(total)) if self._values.norm else _int16(total)
 
     def _normalise(self, gate: LstmGate, x: Tensor) -> Tensor:
         cells, scale = x.shape[1], self._values.norm.scale
         mean = (1024 * x.sum(1, keepdim=True)).div(cells, rounding_mode="trunc")
         variance = (2**20 // cells * x.square().sum(1, keepdim=True) - mean.square()) // 2**20
-        guard = int((torch.tensor(scale) * 10000).double().clamp(1, INT32_MAX))
+        least_variance = int((torch.tensor(scale) * 10000).double().clamp(1, INT32_MAX))
         scores = rescale(
-            1024 * x - mean, *fixed_math.inverse_sqrt(variance.where(variance > 0, guard))
+            1024 * x - mean, *fixed_math.inverse_sqrt(variance.where(variance > 0, least_variance))
         )
         q, exponent = quantize_multiplier(scale)
         shifted = rounding_shift_right(scores * gate.norm + gate.bias, 10)
-        return _short(rescale(shifted, q, exponent + 12))
+        return _int16(rescale(shifted, q, exponent + 12))
 
 
 @kernel("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", dtypes=["qint8"])
 def integer_lstm(node: Node) -> TorchKernel:
-    described, options = node.options.layers(node.inputs)[0], node.options
-    kept, inner = described.output_state, node.intermediates[-1]
-    power = round(math.log2(described.cell_state.scale))
-    gates = {name: _GateSum(node, described, name, 2.0**power) for name in described.gates}
-    logistic, tanh, squash = _lookup("logistic"), _lookup("tanh"), _lookup("tanh", 15 + power)
-    cell_limit = _code_limit(options.cell_clip, described.cell_state, 2**15 - 1)
+    layer_values, options = node.options.layers(node.inputs)[0], node.options
+    kept, inner = layer_values.output_state, node.intermediates[-1]
+    power = round(math.log2(layer_values.cell_state.scale))
+    gates = {name: _GateSum(node, layer_values, name, 2.0**power) for name in layer_values.gates}
+    logistic, tanh, cell_tanh = _lookup("logistic"), _lookup("tanh"), _lookup("tanh", 15 + power)
+    cell_limit = _code_limit(options.cell_clip, layer_values.cell_state, 2**15 - 1)
     result_limit = _code_limit(options.proj_clip, node.outputs[0], 127)
     to_inner = single_precision_ratio(2**-30, 1, inner.scale)
-    if described.projection:
-        to_result = single_precision_ratio(described.projection.scale, inner.scale, kept.scale)
+    if layer_values.projection:
+        to_result = single_precision_ratio(layer_values.projection.scale, inner.scale, kept.scale)
 
     def project(layer: LstmLayer, steps: Tensor) -> Tensor:
         codes = (steps - inner.zero_point).clamp(-128, 127)  # LiteRT negates this zero point
         total = exact_linear(codes + inner.zero_point, layer.projection)
-        if described.projection_bias:
+        if layer_values.projection_bias:
             total += layer.projection_bias
         return (rescale(total, *to_result) + kept.zero_point).clamp(-result_limit, result_limit)
 
@@ -109,23 +110,24 @@ def integer_lstm(node: Node) -> TorchKernel:
         (layer,) = node.options.layers(tensors)
 
         def step(*operands: Tensor) -> list[Tensor]:
-            feeds = dict(zip(gates, operands, strict=False))
+            input_sums = dict(zip(gates, operands, strict=False))
             h, c = operands[-2] - kept.zero_point, operands[-1]
 
             def logits(name: str, cell: Tensor) -> Tensor:
-                return gates[name].finish(layer.gates[name], feeds[name], h, cell)
+                return gates[name].finish(layer.gates[name], input_sums[name], h, cell)
 
             forget = logistic(logits("forget", c))
-            entry = logistic(logits("input", c)) if "input" in gates else 2**15 - 1 - forget
-            fresh = rounding_shift_right(entry * tanh(logits("cell", c)), 30 + power)
-            c = _short(rounding_shift_right(forget * c, 15) + fresh).clamp(-cell_limit, cell_limit)
-            steps = rescale(logistic(logits("output", c)) * squash(c), *to_inner)
-            codes = project(layer, steps) if described.projection else steps + inner.zero_point
+            input_gate = logistic(logits("input", c)) if "input" in gates else 2**15 - 1 - forget
+            added = rounding_shift_right(input_gate * tanh(logits("cell", c)), 30 + power)
+            c = _int16(rounding_shift_right(forget * c, 15) + added).clamp(-cell_limit, cell_limit)
+            steps = rescale(logistic(logits("output", c)) * cell_tanh(c), *to_inner)
+            codes = project(layer, steps) if layer_values.projection else steps + inner.zero_point
             return [codes.clamp(-128, 127), c]
 
-        x = layer.x.long() - described.x.zero_point
-        fed = [gate.feed(layer.gates[name], x) for name, gate in gates.items()]
-        return as_outputs(node, unroll(node, step, fed, [state.long() for state in layer.states()]))
+        x = layer.x.long() - layer_values.x.zero_point
+        from_x = [gate.input_sum(layer.gates[name], x) for name, gate in gates.items()]
+        states = [state.long() for state in layer.states()]
+        return as_outputs(node, unroll(node, step, from_x, states))
 
     return run
 
@@ -141,11 +143,11 @@ def basic_integer_lstm(node: Node) -> TorchKernel:
     def run(x: Tensor, h: Tensor, matrix: Tensor, bias: Tensor, c: Tensor, *unused: None) -> Any:
         both = torch.cat([x, h], dim=1)
         total = exact_linear(both.long() - 128, matrix.long() - node.inputs[2].zero_point) + bias
-        logits = _short(_vector_rescale(total, *multiplier))
-        entry, candidate, forget, output = logits.tensor_split(4, dim=1)
-        fresh = rounding_shift_right(q15(logistic(entry) * tanh(candidate)), 4)
-        c = _short(q15(logistic(forget) * c) + fresh)
-        h = rounding_shift_right(q15(logistic(output) * tanh(_short(2 * c))), 8) + 128
+        logits = _int16(_vector_rescale(total, *multiplier))
+        input_gate, candidate, forget, output = logits.tensor_split(4, dim=1)
+        added = rounding_shift_right(q15(logistic(input_gate) * tanh(candidate)), 4)
+        c = _int16(q15(logistic(forget) * c) + added)
+        h = rounding_shift_right(q15(logistic(output) * tanh(_int16(2 * c))), 8) + 128
         h, c = h.clamp(0, 255).byte(), c.short()
         return h, c, both, logits.short(), h.clone(), c.clone()
 

@@ -12,23 +12,25 @@ from onert_cpu_torch.bridge import TorchKernel, kernel
 from onert_cpu_torch.cells import ACTIVATIONS, as_outputs, dequantized, linear, unroll
 
 
-def _pass(node: Node, described: LstmLayer, layer: LstmLayer, reverse: bool) -> list[Tensor]:
+def _direction(
+    node: Node, layer_values: LstmLayer, layer: LstmLayer, reverse: bool
+) -> list[Tensor]:
     options = node.options
-    squash = ACTIVATIONS[options.fused_activation_function]
+    activate = ACTIVATIONS[options.fused_activation_function]
 
-    def fed(name: str) -> Tensor:
-        gate, values = layer.gates[name], described.gates[name]
+    def input_sum(name: str) -> Tensor:
+        gate, values = layer.gates[name], layer_values.gates[name]
         total = linear(node, layer.x, gate.weights, values.weights)
         if not values.norm:
             total += gate.bias
         return total + linear(node, layer.aux, gate.aux, values.aux) if values.aux else total
 
     def step(*tensors: Tensor) -> list[Tensor]:
-        feeds, (h, c) = dict(zip(layer.gates, tensors, strict=False)), tensors[-2:]
+        input_sums, (h, c) = dict(zip(layer.gates, tensors, strict=False)), tensors[-2:]
 
         def logits(name: str, cell: Tensor) -> Tensor:
-            gate, values = layer.gates[name], described.gates[name]
-            total = feeds[name] + linear(node, h, gate.recurrent, values.recurrent)
+            gate, values = layer.gates[name], layer_values.gates[name]
+            total = input_sums[name] + linear(node, h, gate.recurrent, values.recurrent)
             if values.peephole:
                 total += dequantized(gate.peephole, values.peephole) * cell
             if values.norm:
@@ -36,27 +38,27 @@ def _pass(node: Node, described: LstmLayer, layer: LstmLayer, reverse: bool) -> 
             return total
 
         forget = logits("forget", c).sigmoid()
-        entry = logits("input", c).sigmoid() if "input" in feeds else 1 - forget
-        c = torch.addcmul(forget * c, entry, squash(logits("cell", c)))
+        input_gate = logits("input", c).sigmoid() if "input" in input_sums else 1 - forget
+        c = torch.addcmul(forget * c, input_gate, activate(logits("cell", c)))
         if options.cell_clip:
             c = c.clamp(-options.cell_clip, options.cell_clip)
-        result = logits("output", c).sigmoid() * squash(c)
-        if described.projection:
-            result = linear(node, result, layer.projection, described.projection)
-            if described.projection_bias:
+        result = logits("output", c).sigmoid() * activate(c)
+        if layer_values.projection:
+            result = linear(node, result, layer.projection, layer_values.projection)
+            if layer_values.projection_bias:
                 result += layer.projection_bias
             if options.proj_clip:
                 result = result.clamp(-options.proj_clip, options.proj_clip)
         return [result, c]
 
-    return unroll(node, step, [fed(name) for name in layer.gates], layer.states(), reverse)
+    return unroll(node, step, [input_sum(name) for name in layer.gates], layer.states(), reverse)
 
 
 def _basic(x: Tensor, h: Tensor, matrix: Tensor, bias: Tensor, c: Tensor, *unused: None) -> Any:
     both = torch.cat([x, h], dim=1)
     logits = functional.linear(both, matrix, bias)
-    entry, candidate, forget, output = logits.tensor_split(4, dim=1)
-    c = torch.addcmul(forget.sigmoid() * c, entry.sigmoid(), candidate.tanh())
+    input_gate, candidate, forget, output = logits.tensor_split(4, dim=1)
+    c = torch.addcmul(forget.sigmoid() * c, input_gate.sigmoid(), candidate.tanh())
     h = output.sigmoid() * c.tanh()
     return h, c, both, logits, h.clone(), c.clone()
 
@@ -70,10 +72,11 @@ def _basic(x: Tensor, h: Tensor, matrix: Tensor, bias: Tensor, c: Tensor, *unuse
 def lstm(node: Node) -> TorchKernel:
     if node.op == "LSTM" and node.options.kernel_type == "BASIC":
         return _basic
-    described = node.options.layers(node.inputs)
+    layer_values = node.options.layers(node.inputs)
 
     def run(*tensors: Tensor) -> Any:
         given = enumerate(node.options.layers(tensors))
-        return as_outputs(node, *(_pass(node, described[n], layer, n == 1) for n, layer in given))
+        results = (_direction(node, layer_values[n], layer, n == 1) for n, layer in given)
+        return as_outputs(node, *results)
 
     return run

@@ -73,10 +73,8 @@ def quantized_product(node: Node) -> TorchKernel:
 
     def multiply(rows: Tensor) -> Tensor:
         product, *rest = rows.unbind(1)
-        for factor in [
-            *rest,
-            torch.tensor(1),
-        ]:  # every factor but the first is followed by its rescaling
+        # There is one rescaling for each factor, so a last factor of 1 makes up for the first.
+        for factor in (*rest, torch.tensor(1)):
             product = rescale_wide(product * factor, q, e).clamp(INT32_MIN, INT32_MAX)
         return product
 

@@ -70,11 +70,8 @@ def batch_to_space(node: Node) -> TorchKernel:
 
     def run(x: Tensor, block_shape: Tensor, crops: Tensor) -> Tensor:
         for axis, block in enumerate(block_shape.tolist(), 1):
-            x = (
-                x.unflatten(0, (block, len(x) // block))
-                .movedim(0, axis + 1)
-                .flatten(axis, axis + 1)
-            )
+            x = x.unflatten(0, (block, len(x) // block))
+            x = x.movedim(0, axis + 1).flatten(axis, axis + 1)
             x = x.narrow(axis, int(crops[axis - 1, 0]), out.shape[axis])
         return x
 

@@ -55,9 +55,9 @@ def _taps(node: Node, axis: int, is_fixed_point: bool) -> list[tuple[Tensor, Ten
 def _lengths(node: Node, axis: int) -> tuple[int, int]:
     """The input length and the output length whose ratio is the sampling step."""
     source, target = node.inputs[0].shape[axis], node.outputs[0].shape[axis]
-    return (
-        (source - 1, target - 1) if node.options.align_corners and target > 1 else (source, target)
-    )
+    if node.options.align_corners and target > 1:
+        return source - 1, target - 1
+    return source, target
 
 
 def _float_places(node: Node, axis: int) -> Tensor:

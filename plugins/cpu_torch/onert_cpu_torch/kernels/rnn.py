@@ -22,7 +22,7 @@ from onert_cpu_torch.fixed_point import INT32_MAX, INT32_MIN, rescale
 _AUX = 9
 
 
-def _pass(
+def _direction(
     node: Node, tensors: Sequence[Tensor], feeds: dict[int, int], first: int, reverse: bool = False
 ) -> list[Tensor]:
     """Run the direction whose operands start at `first`. `feeds` maps weights to inputs."""
@@ -31,15 +31,15 @@ def _pass(
     for weights, source in feeds.items():
         total = total + linear(node, tensors[source], tensors[weights], node.inputs[weights])
 
-    def step(fed: Tensor, last: Tensor) -> list[Tensor]:
-        return [activate(fed + linear(node, last, recurrent, node.inputs[first + 1]))]
+    def step(input_sum: Tensor, last: Tensor) -> list[Tensor]:
+        return [activate(input_sum + linear(node, last, recurrent, node.inputs[first + 1]))]
 
     return unroll(node, step, [total], [state], reverse)
 
 
 @kernel("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN")
 def rnn(node: Node) -> TorchKernel:
-    return lambda *tensors: as_outputs(node, _pass(node, tensors, {1: 0}, 1))
+    return lambda *tensors: as_outputs(node, _direction(node, tensors, {1: 0}, 1))
 
 
 @kernel("BIDIRECTIONAL_SEQUENCE_RNN")
@@ -50,11 +50,13 @@ def bidirectional_rnn(node: Node) -> TorchKernel:
     elif node.inputs[_AUX]:
         backward[5] = _AUX
     return lambda *tensors: as_outputs(
-        node, _pass(node, tensors, forward, 1), _pass(node, tensors, backward, 5, reverse=True)
+        node,
+        _direction(node, tensors, forward, 1),
+        _direction(node, tensors, backward, 5, reverse=True),
     )
 
 
-def _pushed(state: Tensor, newest: Tensor, times: Tensor) -> Tensor:
+def _shifted_memories(state: Tensor, newest: Tensor, times: Tensor) -> Tensor:
     memories = state.view(len(state), *times.shape).roll(-1, dims=2)
     memories[:, :, -1] = newest
     return memories
@@ -68,7 +70,7 @@ def _units(node: Node, weighted: Tensor, bias: Tensor | None) -> Tensor:
 @kernel("SVDF", dtypes=["float32", "hybrid"])
 def svdf(node: Node) -> TorchKernel:
     def run(x: Tensor, features: Tensor, times: Tensor, bias: Tensor | None, state: Tensor) -> Any:
-        memories = _pushed(state, linear(node, x, features, node.inputs[1]), times)
+        memories = _shifted_memories(state, linear(node, x, features, node.inputs[1]), times)
         units = _units(node, memories * dequantized(times, node.inputs[2]), bias)
         return ACTIVATIONS[node.options.fused_activation_function](units), memories.flatten(1)
 
@@ -86,7 +88,7 @@ def integer_svdf(node: Node) -> TorchKernel:
     def run(x: Tensor, features: Tensor, times: Tensor, bias: Tensor | None, state: Tensor) -> Any:
         newest = rescale(exact_linear(x.long() - node.inputs[0].zero_point, features), *into_memory)
         info = torch.iinfo(state.dtype)
-        memories = _pushed(state, (newest + centre).clamp(info.min, info.max), times)
+        memories = _shifted_memories(state, (newest + centre).clamp(info.min, info.max), times)
         units = _units(node, (memories.long() - centre) * times, bias).clamp(INT32_MIN, INT32_MAX)
         codes = (rescale(units, *out_of_memory) + out.zero_point).clamp(-128, 127)
         return codes.to(torch.int8), memories.flatten(1)

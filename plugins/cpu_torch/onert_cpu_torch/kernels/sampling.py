@@ -34,8 +34,9 @@ def multinomial(node: Node) -> TorchKernel:
             raise InputError("every row needs a finite logit.")
         if not out.size:
             return torch.empty(out.shape, dtype=torch_dtype(out))
-        odds = logits.double().where(logits.isfinite(), -torch.inf).softmax(1)
-        return odds.multinomial(out.shape[1], True, generator=generator).to(torch_dtype(out))
+        probabilities = logits.double().where(logits.isfinite(), -torch.inf).softmax(1)
+        classes = probabilities.multinomial(out.shape[1], True, generator=generator)
+        return classes.to(torch_dtype(out))
 
     return run
 

@@ -34,12 +34,12 @@ def log_softmax(node: Node) -> TorchKernel:
 @kernel("SOFTMAX", "LOG_SOFTMAX", dtypes=["qint8", "quint8"])
 def eight_bit(node: Node) -> TorchKernel:
     """Logits are in Q5, their exponentials in Q0, and the sum of those in Q12."""
-    sharpness = node.inputs[0].scale * (node.options.beta if node.op == "SOFTMAX" else 1)
-    q, e = quantize_multiplier(min(sharpness * 2**26, INT32_MAX))
-    depths = torch.arange(256)
-    too_deep = (depths << e.relu()) > 31 * 2**26
-    logits = rescale(-depths, q, e).masked_fill(too_deep, INT32_MIN)
-    powers = fixed_math.exp_on_negative(logits, 5).masked_fill(too_deep, 0)
+    logit_scale = node.inputs[0].scale * (node.options.beta if node.op == "SOFTMAX" else 1)
+    q, e = quantize_multiplier(min(logit_scale * 2**26, INT32_MAX))
+    gaps = torch.arange(256)
+    underflows = (gaps << e.relu()) > 31 * 2**26
+    logits = rescale(-gaps, q, e).masked_fill(underflows, INT32_MIN)
+    powers = fixed_math.exp_on_negative(logits, 5).masked_fill(underflows, 0)
     summands, info = rounding_shift_right(powers, 12), torch.iinfo(torch_dtype(node.outputs[0]))
 
     def normalise(centred: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from onert_core import Node
 from onert_cpu_torch import fixed_math
 from onert_cpu_torch.bridge import TorchKernel, kernel, torch_dtype
 from onert_cpu_torch.fixed_point import QUANTIZED, quantize_multiplier, rescale
-from onert_cpu_torch.tables import Curve, lookup, precisely, sampled, single
+from onert_cpu_torch.tables import Curve, in_float64, lookup, nearest_float32, sampled
 
 _IN_TORCH: dict[str, Curve] = {
     "ABS": torch.abs,
@@ -46,20 +46,20 @@ def quantized_sign_change(node: Node) -> TorchKernel:
 
 @kernel("EXP", dtypes=QUANTIZED)
 def quantized_exp(node: Node) -> TorchKernel:
-    return sampled(node, partial(precisely, torch.exp))
+    return sampled(node, partial(in_float64, torch.exp))
 
 
 @kernel("LOG", dtypes=QUANTIZED)
 def quantized_log(node: Node) -> TorchKernel:
     out = node.outputs[0]
     floor = out.scale * (torch.iinfo(torch_dtype(out)).min - out.zero_point)
-    return sampled(node, lambda x: precisely(torch.log, x).masked_fill(x <= 0, floor))
+    return sampled(node, lambda x: in_float64(torch.log, x).masked_fill(x <= 0, floor))
 
 
 @kernel("SQRT", dtypes=QUANTIZED)
 def quantized_sqrt(node: Node) -> TorchKernel:
     def rounded_down(steps: Tensor) -> Tensor:
-        root = precisely(torch.sqrt, steps.relu().float() * node.inputs[0].scale)
+        root = in_float64(torch.sqrt, steps.relu().float() * node.inputs[0].scale)
         return root.div(node.outputs[0].scale).floor()
 
     return lookup(node, rounded_down, signed=False)
@@ -68,10 +68,10 @@ def quantized_sqrt(node: Node) -> TorchKernel:
 @kernel("RSQRT", dtypes=QUANTIZED)
 def quantized_rsqrt(node: Node) -> TorchKernel:
     (x,), (out,) = node.inputs, node.outputs
-    q, e = quantize_multiplier(1 / single(single(math.sqrt(x.scale)) * out.scale))
+    q, e = quantize_multiplier(1 / nearest_float32(nearest_float32(math.sqrt(x.scale)) * out.scale))
 
     def in_floats(real: Tensor) -> Tensor:
-        return precisely(torch.sqrt, real).reciprocal().masked_fill(real <= 0, 32767 * out.scale)
+        return in_float64(torch.sqrt, real).reciprocal().masked_fill(real <= 0, 32767 * out.scale)
 
     def in_fixed_point(steps: Tensor) -> Tensor:
         mantissa, exponent = fixed_math.inverse_sqrt(steps)
