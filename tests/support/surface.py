@@ -84,7 +84,7 @@ _RESULT_KEYWORDS = ("out_scale", "out_zero_point", "out_dtype")
 
 
 def _described(name, thing):
-    if inspect.isfunction(thing):
+    if inspect.isfunction(getattr(thing, "__wrapped__", thing)):
         return [name + _parameters(thing)]
     if not inspect.isclass(thing) or not thing.__module__.startswith("onert_core"):
         return [name]
