@@ -181,17 +181,22 @@ def lost_non_finite(probe: Probe, result: Array) -> str | None:
         return None
     if all(np.isfinite(x).all() for x in probe.inputs if x is not None and is_float(x.dtype)):
         return None
-    working = probe.working(result.dtype)
+    tiny = probe.working(result.dtype).tiny
 
-    def count_terms(non_finite: float) -> Array:
-        counted = [
-            np.where(np.isfinite(x), np.abs(x) >= working.tiny, non_finite) if _is_real(x) else x
+    def summed(if_finite: Callable[[Array], Array], otherwise: float) -> Array:
+        operands = [
+            np.where(np.isfinite(x), if_finite(x), otherwise) if _is_real(x) else x
             for x in probe.real_inputs
         ]
-        return probe.real(counted)[0]
+        return probe.real(operands)[0]
 
-    is_ordinary = np.abs(result.astype(np.float64)) < finite_limit(probe, result.dtype)
-    lost = is_ordinary & (count_terms(1.0) > count_terms(0.0))
+    def is_nonzero(x: Array) -> Array:
+        return np.abs(x) >= tiny
+
+    has_non_finite_term = summed(is_nonzero, 1.0) > summed(is_nonzero, 0.0)
+    # The other terms may still be added to a partial sum that was clamped.
+    reach = np.abs(result.astype(np.float64)) + summed(np.abs, 0.0)
+    lost = has_non_finite_term & (reach < finite_limit(probe, result.dtype) / 2)
     if not lost.any():
         return None
     at = np.unravel_index(np.argmax(lost), lost.shape)

@@ -73,6 +73,11 @@ def test_a_sum_may_not_lose_a_term_that_is_not_finite(op, term):
     assert verdict(total, inputs, np.copysign(np.finfo("float32").max, term)).agreed
 
 
+def test_a_clamped_partial_sum_may_cancel_against_a_huge_term():
+    terms = [np.float32([term]) for term in (-np.inf, 7, np.finfo("float32").max)]
+    assert verdict(node("ADD_N", *(fed("float32", [1]) for _ in terms)), terms, 0).agreed
+
+
 def test_a_nan_may_be_lost_only_in_a_product_with_zero_or_in_a_clamp():
     x, weights = fed("float32", [1, 2]), constant([[1, 0], [1, 1]], "float32")
     inputs = [np.float32([[5, np.nan]]), weights.data, None]
