@@ -34,14 +34,13 @@ def plain_kind(kind: str) -> str:
     return kind.removeprefix("q")
 
 
-@cache
 def is_float(dtype: DType) -> bool:
     """Whether this is a floating-point type. Unlike NumPy's own test, it knows bfloat16.
 
     >>> is_float(np.dtype("float16")), is_float(np.dtype("int8"))
     (True, False)
     """
-    return dtype.kind == "f" or dtype.name == "bfloat16"
+    return dtype.kind == "f" or (dtype.kind not in "iub" and dtype.name == "bfloat16")
 
 
 @cache
