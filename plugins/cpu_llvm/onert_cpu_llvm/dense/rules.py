@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from onert_core import Array, Value
+from onert_core import Array
 from onert_cpu_llvm.emit import (
     F32,
     F64,
@@ -25,11 +25,8 @@ from onert_cpu_llvm.emit import (
     const,
     current_target,
     decrement,
-    floor_of_fma,
-    fma,
     multiply_high,
     round_to_int,
-    select,
 )
 from onert_cpu_llvm.numerics.convert import round_half_away
 from onert_cpu_llvm.numerics.fixed_point import rescale, rounding_offset, split_multipliers
@@ -132,7 +129,7 @@ class RoundTwiceFast(OutputRule):
         if np.any((least < _INT32.min >> gain) | (most > _INT32.max >> gain)) or gain.max() == 31:
             return None
         least, most = least << gain, most << gain
-        first, last = (_round_twice(total, q, shift) + zero_point for total in (least, most))
+        first, last = (round_twice(total, q, shift) + zero_point for total in (least, most))
         varies = first != last  # a constant channel's multiplier may be too small for the addend
         offset, excess = rounding_offset(np.maximum(q, 1), least)
         half, zero = (1 << shift) >> 1, zero_point << shift
@@ -161,63 +158,6 @@ class RoundTwiceFast(OutputRule):
         if self.signed:
             scaled = decrement(scaled, scaled < channels[least_positive])
         return scaled >> channels[shift]
-
-
-@dataclass(frozen=True)
-class RoundTwiceInFloat(OutputRule):
-    """The roundings of `RoundTwice` to 8 bits, as two fused multiply-adds. It is as exact.
-
-    Both roundings together are the floor of a linear function of the sum. Two floats hold its slope
-    exactly. Its intercept goes into the bias, but for a rest that is smaller than the slope.
-    """
-
-    signed: bool
-    """Whether the clamp keeps results below the zero point, which have another intercept."""
-
-    columns = (F32, F32, F32, F32, F32)
-    cycles = 1.5
-
-    @classmethod
-    def fit(
-        cls, multiplier: Array, least: Array, most: Array, out: Value, signed: bool
-    ) -> Finishing | None:
-        """The rule and an extra bias, or None unless that is exact from `least` to `most`."""
-        codes, (q, exponent) = np.iinfo(out.dtype), split_multipliers(multiplier)
-        if exponent.max() > 0 or least.min() < _INT32.min or most.max() > _INT32.max:
-            return None
-        first, last = (
-            np.clip(_round_twice(total, q, -exponent) + out.zero_point, codes.min, codes.max)
-            for total in (least, most)
-        )
-        varies = first != last
-        q, shift = np.where(varies, q, 2**30), -exponent * varies
-        slope = np.ldexp(q, -31 - shift)
-        if slope.min() < 2**-15 or np.any(varies & (np.maximum(-least, most) > 2**30)):
-            return None  # a sum that gives a code would not fit a float, or the offset overflows
-
-        # A result is (sum * q + halves) >> (31 + shift). A negative sum subtracts `tie` too.
-        halves, tie = 2**30 + ((1 << shift) >> 1 << 31), (shift > 0).astype(np.int64) << 31
-        steps = np.arange(codes.min if signed else out.zero_point, codes.max) + 1 - out.zero_point
-        excess = halves[:, None] - ((1 << 31 + shift) % q)[:, None] * steps
-        excess[:, steps <= 0] -= tie[:, None]
-        excess %= q[:, None]  # by how much the least sum that reaches each step passes it
-        above, below = excess.min(axis=1, initial=2**30) / q, 1 - excess.max(axis=1, initial=0) / q
-        # The intercept may move by that many slopes. The middle leaves room for rounding errors.
-        if np.any(above + below < 2**-19 * (1 + 2**-17 / slope)):
-            return None
-        intercept = np.ldexp(halves, -31 - shift) + out.zero_point + slope * (below - above) / 2
-        offset = np.rint(intercept / slope)
-        high, rest = slope.astype(np.float32), np.where(varies, intercept - offset * slope, first)
-        negative = rest - np.ldexp(tie, -31 - shift)
-        columns = high * varies, (slope - high) * varies, rest, negative, offset
-        return Finishing(cls(signed), offset.astype(np.int64), columns)
-
-    def finish(self, total: Expr, channels: Channels, row: Pointer | None) -> Expr:
-        high, low, rest, negative_rest, offset = range(len(self.columns))
-        x, addend = total.to(F32), channels[rest]
-        if self.signed:
-            addend = select(x < channels[offset], channels[negative_rest], addend)
-        return floor_of_fma(x, channels[high], fma(x, channels[low], addend))
 
 
 @dataclass(frozen=True)
@@ -322,6 +262,6 @@ class DequantizeBlocks(OutputRule):
         return centered * row[0] + super().start(channels, F32)
 
 
-def _round_twice(total: Array, q: Array, shift: Array) -> Array:
+def round_twice(total: Array, q: Array, shift: Array) -> Array:
     product, half = (total * q + 2**30) >> 31, (1 << shift) >> 1
     return (product + half - ((product < 0) & (shift > 0))) >> shift

@@ -7,6 +7,7 @@ import numpy as np
 from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.buffer import Ref, round_up
 from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, narrowest_float
+from onert_cpu_llvm.dense.float_rounding import fit_in_float
 from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
@@ -15,10 +16,10 @@ from onert_cpu_llvm.dense.rules import (
     DequantizeSums,
     Finishing,
     OutputRule,
+    RoundOnce,
     RoundToEven,
     RoundTwice,
     RoundTwiceFast,
-    RoundTwiceInFloat,
     RoundWide,
 )
 from onert_cpu_llvm.emit import F32, I8, I16, I32, U8, Type
@@ -30,6 +31,7 @@ DTYPES = ("float32", "qint8", "quint8", "qint16", "hybrid")
 
 _TABLE_ROWS = 32  # a multiple of any number of channels that a kernel reads at once
 _MANY_WEIGHTS = 1 << 16
+_SHORT_SUM = 512  # beside more terms, the rounding takes too little time to tune
 
 
 class WeightedSum(Lowering):
@@ -205,17 +207,23 @@ class WeightedSum(Lowering):
 
         sums = weights.sum(axis=1, dtype=np.int64)
         start = bias - (self._zero_point + self.code_offset(dot)) * sums
-        if isinstance(rule, RoundTwice) and dot.total == I32:
+        is_short = weights.shape[1] <= _SHORT_SUM and self.out.dtype.itemsize == 1
+        in_float = (
+            is_short and target.has_rounding_modes and isinstance(rule, RoundTwice | RoundOnce)
+        )
+        if (in_float or isinstance(rule, RoundTwice)) and dot.total == I32:
             codes = np.iinfo(self.x.dtype)
             low, high = codes.min - self._zero_point, codes.max - self._zero_point
             gains = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
             least = bias + gains * low + (sums - gains) * high
             most = bias + gains * high + (sums - gains) * low
-            signed = result_limits(self.node)[0] < rule.zero_point
-            fit = None
-            if self.out.dtype.itemsize == 1 and target.has_rounding_modes:
-                fit = RoundTwiceInFloat.fit(multipliers, least, most, self.out, signed)
-            if fit := fit or RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed):
+            signed = result_limits(self.node)[0] < self.out.zero_point
+            fit = (
+                fit_in_float(rule, multipliers, least, most, self.out, signed) if in_float else None
+            )
+            if not fit and isinstance(rule, RoundTwice):
+                fit = RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed)
+            if fit:
                 return fit._replace(bias=(start + fit.bias).astype(np.int32))
         return Finishing(rule, start.astype(bias.dtype), rule.table(multipliers))
 

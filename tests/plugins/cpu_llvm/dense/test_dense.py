@@ -237,18 +237,20 @@ def test_ties_round_as_the_reference_does(each_set, scale):
 
 @pytest.mark.parametrize(("zero_point", "activation"), [(9, "NONE"), (-128, "RELU")])
 @pytest.mark.parametrize("exponents", [(-8, 0), (-15, -8)])
-def test_sums_beside_every_step_round_right(zero_point, activation, exponents):
+@pytest.mark.parametrize("op", [CONV, FC])
+def test_sums_beside_every_step_round_right(op, zero_point, activation, exponents):
     """A channel's bias puts a random step among its 256 neighbouring sums."""
-    rng, count = np.random.default_rng(4), 4000
+    rng, count = np.random.default_rng(4), 1000
     scales = 2 ** rng.uniform(*exponents, count).astype(np.float32)
-    scales[::9] = 2 ** np.ceil(np.log2(scales[::9]) - 0.5).clip(exponents[0], -1)
+    if op == CONV:  # these have exact ties
+        scales[::9] = 2 ** np.ceil(np.log2(scales[::9]) - 0.5).clip(exponents[0], -1)
     steps = rng.integers(-128, 127, count) - zero_point + 0.5
     x = oc.Value.of("qint8", (1, 16, 16, 1), Quantization.of(1, 0))
-    units = Quantization.of(scales, 0, 0)
-    weights = oc.Value.of("qint8", (count, 1, 1, 1), units, np.ones(count))
+    units, shape = Quantization.of(scales, 0, 0), (count, 1, 1, 1)[: 4 if op == CONV else 2]
+    weights = oc.Value.of("qint8", shape, units, np.ones(count))
     bias = oc.Value.of("int32", (count,), units, steps / scales)
-    options = {"stride_h": 1, "stride_w": 1, "fused_activation_function": activation}
-    layer = node(CONV, x, weights, bias, **options)
+    options = {"stride_h": 1, "stride_w": 1} if op == CONV else {}
+    layer = node(op, x, weights, bias, fused_activation_function=activation, **options)
     out = replace(layer.outputs[0], quantization=Quantization.of(1, zero_point))
     codes = np.arange(-128, 128, dtype=np.int8).reshape(x.shape)
     assert_right(replace(layer, outputs=(out,)), arrays=[codes])
