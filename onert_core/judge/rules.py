@@ -21,7 +21,7 @@ class RuleTally:
 
     def add(self, probe: RealProbe, found: Comparison) -> None:
         """Record one legal result of a node for which `has_rule` is true."""
-        if found.real is None:
+        if found.real is None or not found.got.size:
             return
         # Where only one code is legal, every rule gives it.
         free = found.low < found.high

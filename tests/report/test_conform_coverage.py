@@ -6,8 +6,11 @@ import pytest
 from rich.console import Console
 
 import onert_core as oc
+from onert_core.judge.judgement import Judge
+from onert_core.judge.rules import RuleTally
 from onert_core.report.conform_files import conform_page
 from onert_core.report.conform_terminal import print_conform
+from support.faulty import node_of, reference_results
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +51,18 @@ def test_the_terminal_and_the_page_say_what_a_pass_covers(report):
         assert "fused_activation_function RELU, RELU_N1_TO_1, RELU6" in shown
     assert "no <b>clamp</b>" in text.getvalue()
     assert "<b>clamp" not in page
+
+
+def test_an_empty_result_does_not_make_a_refuted_rule_fit_again():
+    tally, scales = RuleTally(), oc.Quantization.of(0.5)
+    for codes, right in (([1], [0]), ([], [])):  # 1 * 0.5 is a tie, which this kernel rounds to 0.
+        a = np.int8(codes)
+        node = node_of("MUL", *[oc.Value.of("qint8", a.shape, scales)] * 2)
+        judge = Judge(node, [a, a], reference_results(node, [a, a]))
+        (found,) = judge([np.int8(right)]).comparisons or judge.audit().comparisons
+        tally.add(judge.probe, found)
+    assert "float64, ties to even" in tally.fitting
+    assert "double" not in tally.fitting
 
 
 def test_a_declared_rule_is_the_rule_that_the_report_names():
