@@ -54,6 +54,8 @@ def judging_settings(
 def _resolve(
     backend: str | Backend, settings: config.Settings, isolate: bool, timeout: float | None
 ) -> Backend:
+    if not isinstance(backend, str | Backend):
+        raise ConfigError(f"expected one backend, as a name or an oc.Backend, not {backend!r}.")
     name = registry.current().find(backend).name if isinstance(backend, str) else backend.name
     resolved = resolve(backend, isolate or name in settings.isolate)
     if timeout is not None and isinstance(resolved, RemoteBackend):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +107,9 @@ class Suite:
         self, ops: Sequence[str] | str | None, cases: int | None, graphs: int | None
     ) -> dict[Cell, int]:
         """The cells to test, each with its number of cases. None stands for the default."""
+        for name, count in (("cases", cases), ("graphs", graphs)):
+            if not isinstance(count, Integral | None):
+                raise ConfigError(f"{name} must be a whole number, not {count!r}.")
         if graphs is None:
             is_aimed = ops is not None or self._layers is not None
             wanted = not is_aimed and has_compiler(self.backend)

@@ -150,3 +150,12 @@ def test_onerts_known_faults_are_found_unaided(op, case, tmp_path):
     assert result.verdict == "wrong"
     assert result.values <= 16
     assert case in result.case
+
+
+@pytest.mark.parametrize(
+    ("backend", "cases", "problem"),
+    [(["cpu_numpy"], 1, "expected one backend"), ("cpu_numpy", "1", "whole number")],
+)
+def test_an_argument_of_the_wrong_type_is_refused(backend, cases, problem):
+    with pytest.raises(oc.ConfigError, match=problem):
+        oc.conform(backend, "NEG", cases=cases)
