@@ -78,7 +78,9 @@ class _SparseSumBound(Contract):
             relative = relative + underflow / divisor**2  # The squares may underflow too.
         # What the products lose by underflow is divided along with their sum.
         error = relative * magnitude + underflow / np.minimum(divisor, 1)
-        return [around(probe.node, out, real, error, ~(relative < 0.25))]
+        rows = positions[1][:, :-1].tolist()
+        is_open = ~(relative < 0.25) | (rows != sorted(rows))
+        return [around(probe.node, out, real, error, is_open)]
 
 
 @builtin("EMBEDDING_LOOKUP_SPARSE")

@@ -103,3 +103,11 @@ def test_a_power_whose_exponent_is_not_finite_has_its_ieee_value_and_no_other(
     inputs = [np.float32([base]), np.float32([exponent])]
     assert Judge(raised, inputs, [np.float32([power])]).audit().verdict.agreed
     assert verdict(raised, inputs, 7) == verdict(raised, inputs, np.nan) == "wrong"
+
+
+@pytest.mark.parametrize(("rows", "agreed"), [([0, 1, 1], False), ([1, 0, 1], True)])
+def test_a_sparse_lookup_is_defined_only_for_rows_in_order(rows, agreed):
+    indices = np.int32([rows, [0, 0, 1]]).T
+    inputs = [np.int32([0, 0, 0]), indices, np.int32([2, 2]), np.ones(3, "f"), np.ones((1, 1), "f")]
+    lookup = node("EMBEDDING_LOOKUP_SPARSE", *(constant(a, a.dtype.name) for a in inputs))
+    assert verdict(lookup, inputs, [0, 0]).agreed is agreed
