@@ -11,7 +11,7 @@ from onert_cpu_llvm.dense.indexing import Partition
 from onert_cpu_llvm.emit import Index, Pointer, chunks, when
 
 CACHE_LINE = 64
-PREFETCH_BYTES = 1024
+PREFETCH_BYTES = 512
 """How far ahead of each stream to prefetch."""
 
 MANY_WEIGHTS = 1 << 16
