@@ -24,7 +24,7 @@ def conform(
     ] = None,
     graphs: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Random graphs; 100 for a compiler by default."),
+        typer.Option(min=0, metavar="N", help="Random graphs; 300 for a compiler by default."),
     ] = None,
     like: Annotated[
         list[Path] | None,

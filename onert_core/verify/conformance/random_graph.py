@@ -22,6 +22,11 @@ from onert_core.verify.op_cases import fits, scaled_node
 _MOST_VALUES = 16384
 
 
+def integers(numbers: Any) -> Value:
+    """A constant of axes, sizes or offsets."""
+    return Value.of("int32", np.shape(numbers), data=np.asarray(numbers))
+
+
 class RandomGraph:
     """Every activation has the shape [batch, height, width, channels], and the same kind."""
 

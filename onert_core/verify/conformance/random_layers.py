@@ -10,7 +10,8 @@ from onert_core.draw import Draw
 from onert_core.ir.graph import Value
 from onert_core.util.errors import Decline, ModelError
 from onert_core.verify.conformance.checker import Checker, RecordedCase
-from onert_core.verify.conformance.random_graph import RandomGraph
+from onert_core.verify.conformance.random_graph import RandomGraph, integers
+from onert_core.verify.conformance.transformer_layers import attention, gated, norm
 
 _MOST_LAYERS = 12
 _MOST_TRIES = 60
@@ -36,10 +37,6 @@ def draw_graph(dtype: str, draw: Draw, checker: Checker) -> RecordedCase:
     if len(net.calls) < 2:
         raise Decline(f"it takes too few {dtype} layers to make a graph of")
     return net.finish(also_wanted)
-
-
-def _integers(numbers: Any) -> Value:
-    return Value.of("int32", np.shape(numbers), data=np.asarray(numbers))
 
 
 def _sliding(draw: Draw) -> dict[str, Any]:
@@ -106,7 +103,7 @@ def _depthwise(net: RandomGraph, x: Value, **sliding: Any) -> Value:
 def _transposed_conv(net: RandomGraph, x: Value) -> Value:
     (batch, height, width, depth), channels = x.shape, net.draw.extent(17)
     weights, bias = net.weights(x, (channels, *net.draw.choice(((2, 2), (3, 3))), depth))
-    shape = _integers([batch, 2 * height, 2 * width, channels])
+    shape = integers([batch, 2 * height, 2 * width, channels])
     return net.add("TRANSPOSE_CONV", shape, weights, x, bias, stride_h=2, stride_w=2)
 
 
@@ -127,7 +124,7 @@ def _residual(net: RandomGraph, x: Value) -> Value:
 
 def _excite(net: RandomGraph, x: Value) -> Value:
     """Squeeze and excitation: a long-lived tensor, scaled by a function of its own mean."""
-    mean = net.add("MEAN", x, _integers([1, 2]), keep_dims=True)
+    mean = net.add("MEAN", x, integers([1, 2]), keep_dims=True)
     return net.add("MUL", x, net.add("LOGISTIC", _pointwise(net, mean, x.shape[3])))
 
 
@@ -138,7 +135,7 @@ def _pool(net: RandomGraph, x: Value) -> Value:
 
 def _reduce(net: RandomGraph, x: Value) -> Value:
     op, axes = net.draw.choice(("MEAN", "REDUCE_MAX", "SUM")), ([1, 2], [3], [1], [-2])
-    return net.add(op, x, _integers(net.draw.choice(axes)), keep_dims=True)
+    return net.add(op, x, integers(net.draw.choice(axes)), keep_dims=True)
 
 
 def _pad(net: RandomGraph, x: Value) -> Value:
@@ -147,7 +144,7 @@ def _pad(net: RandomGraph, x: Value) -> Value:
     axes = draw.choice(((1, 2), (3,), (1, 2, 3), (0, 1)))
     amounts = [[draw.integer(0, 2) if n in axes else 0 for _ in range(2)] for n in range(4)]
     op = draw.choice(("PAD", "PAD", "PADV2", "MIRROR_PAD"))
-    padded = net.add(op, x, _integers(amounts), *([net.constant((), x)] if op == "PADV2" else []))
+    padded = net.add(op, x, integers(amounts), *([net.constant((), x)] if op == "PADV2" else []))
     return draw.choice((_conv, _depthwise, _pool))(net, padded) if draw.boolean() else padded
 
 
@@ -158,12 +155,12 @@ def _slice(net: RandomGraph, x: Value) -> Value:
         size[axis] = x.shape[axis] - begin[axis] - draw.integer(0, (x.shape[axis] - 1) // 2)
     if draw.boolean():
         strides = [1, *(draw.choice((1, 1, 2)) for _ in range(3))]
-        return net.add("STRIDED_SLICE", x, *map(_integers, (begin, np.add(begin, size), strides)))
-    return net.add("SLICE", x, _integers(begin), _integers(size))
+        return net.add("STRIDED_SLICE", x, *map(integers, (begin, np.add(begin, size), strides)))
+    return net.add("SLICE", x, integers(begin), integers(size))
 
 
 def _split(net: RandomGraph, x: Value) -> Value:
-    return net.add("SPLIT", _integers(net.draw.choice((3, 1, 2))), x, num_splits=2)
+    return net.add("SPLIT", integers(net.draw.choice((3, 1, 2))), x, num_splits=2)
 
 
 def _concatenate(net: RandomGraph, x: Value) -> Value:
@@ -188,7 +185,7 @@ def _requantized(net: RandomGraph, x: Value, like: Value) -> Value:
 
 
 def _reshaped(net: RandomGraph, x: Value, shape: Sequence[int]) -> Value:
-    return net.add("RESHAPE", x, _integers(shape))
+    return net.add("RESHAPE", x, integers(shape))
 
 
 def _rearrange(net: RandomGraph, x: Value) -> Value:
@@ -196,13 +193,13 @@ def _rearrange(net: RandomGraph, x: Value) -> Value:
     order = [0, *net.draw.permutation((2, 1, 3))]
     if op == "RESHAPE":
         return _reshaped(net, x, [x.shape[axis] for axis in order])
-    return net.add(op, x, _integers(order)) if op == "TRANSPOSE" else net.add(op, x, block_size=2)
+    return net.add(op, x, integers(order)) if op == "TRANSPOSE" else net.add(op, x, block_size=2)
 
 
 def _resize(net: RandomGraph, x: Value) -> Value:
     op = net.draw.choice(("RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR"))
     size = [2 * extent - net.draw.rarely(3) for extent in x.shape[1:3]]
-    return net.add(op, x, _integers(size), half_pixel_centers=net.draw.boolean())
+    return net.add(op, x, integers(size), half_pixel_centers=net.draw.boolean())
 
 
 def _round_trip(net: RandomGraph, x: Value) -> Value:
@@ -217,4 +214,5 @@ _LAYERS: Sequence[Callable[[RandomGraph, Value], Value]] = (
     *(_unary, _unary, _binary, _binary, _binary, _prelu, _rearrange, _slice, _slice, _split),
     *(_concatenate, _concatenate, _pool, _reduce, _resize, _round_trip, _pad, _pad),
     *(_conv, _conv, _conv, _depthwise, _depthwise, _dense, _transposed_conv, _residual, _excite),
+    *(attention, norm, gated),
 )

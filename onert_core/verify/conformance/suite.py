@@ -30,7 +30,7 @@ from onert_core.verify.conformance.results import GRAPHS, CellResult, ConformRep
 from onert_core.verify.op_cases import Case
 from onert_core.verify.repro import folder_name, write_conform_repro
 
-DEFAULT_GRAPHS = 100
+DEFAULT_GRAPHS = 300
 
 
 def conform(
@@ -55,7 +55,7 @@ def conform(
     `cases` is how many of each the backend must take: by default 200 to 500, by op. `ops` narrows
     the ops down, by patterns such as `"ADD"`, `"ADD:qint8"` or `"*:int64"`. With `like`, the cases
     are the layers of those models and their near neighbours. `graphs` is the number of random
-    graphs of several ops: by default 100 for a compiler, unless `ops` or `like` is given.
+    graphs of several ops: by default 300 for a compiler, unless `ops` or `like` is given.
 
     The cases of a cell (one op in one dtype) depend only on the seed and on what the backend
     declines. Each failure is shrunk, and saved under the folder `repro`. `isolate`, or a `timeout`

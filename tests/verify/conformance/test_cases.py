@@ -119,7 +119,7 @@ def test_graphs_are_on_by_default_only_for_a_compiler():
         plan = Suite(backend).plan(ops, None, None)
         return sum(count for cell, count in plan.items() if cell.op == "graphs")
 
-    assert (graphs("cpu_llvm"), graphs("cpu_llvm", "ADD"), graphs("cpu_numpy")) == (100, 0, 0)
+    assert (graphs("cpu_llvm"), graphs("cpu_llvm", "ADD"), graphs("cpu_numpy")) == (300, 0, 0)
 
 
 def test_no_pool_takes_more_additions_than_a_board_has_time_for():

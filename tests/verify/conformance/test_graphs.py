@@ -78,3 +78,22 @@ def test_a_fault_of_fusion_or_memory_is_shrunk_to_a_few_ops(bug, tmp_path):
     assert len(read_model(model).main.nodes) <= 4
     with pytest.raises(AssertionError, match="as one run"):
         assert_conforms(model, model.with_name("inputs.npz"), backend)
+
+
+def test_a_fault_of_fused_attention_is_found():
+    class Transformer(Interpreted):
+        def claims(self):
+            ops = ("RESHAPE", "FULLY_CONNECTED", "BATCH_MATMUL", "MUL", "ADD", "SOFTMAX")
+            return {op: ["float32"] for op in ops}
+
+    def ignores_the_mask(graph, node, arrays):
+        made_by = {other.outputs[0]: other for other in graph.nodes}
+        masking = made_by.get(node.inputs[0]) if node.op == "SOFTMAX" else None
+        if masking and masking.op == "ADD" and "BATCH_MATMUL" in {n.op for n in graph.nodes}:
+            unmasked = arrays.get(masking.inputs[0], masking.inputs[0].data)
+            arrays[node.outputs[0]] = reference_results(node, [unmasked])[0]
+
+    backend = oc.Backend("npu")
+    backend.compiler = Transformer(ignores_the_mask)
+    (result,) = oc.conform(backend, "graphs:float32", cases=20).results
+    assert result.verdict == "wrong" and "BATCH_MATMUL" in result.case
