@@ -21,14 +21,26 @@ def _squared_difference(a: Expr, b: Expr) -> Expr:
     return difference * difference
 
 
+def _safe(divisor: Expr) -> Expr:
+    """The lanes past a tensor's end hold any number, but an integer 0 or -1 can fault the CPU."""
+    if divisor.type.is_float:
+        return divisor
+    return select(divisor.eq(0) | divisor.eq(-1), 1, divisor)
+
+
+def _divide(a: Expr, b: Expr) -> Expr:
+    return a / _safe(b)
+
+
 def _floor_divide(a: Expr, b: Expr) -> Expr:
     if a.type.is_float:
         return intrinsic("floor", a.to(F64) / b.to(F64)).to(a.type)
+    b = _safe(b)
     return a // b - _signs_differ(a % b, b).to(a.type)
 
 
 def _floor_modulo(a: Expr, b: Expr) -> Expr:
-    rest = a % b
+    rest = a % _safe(b)
     return select(_signs_differ(rest, b), rest + b, rest)
 
 
@@ -44,7 +56,7 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "STABLEHLO_MULTIPLY": operator.mul,
     "SQUARED_DIFFERENCE": _squared_difference,
     "ADD_N": lambda *terms: reduce(operator.add, terms),
-    "DIV": operator.truediv,
+    "DIV": _divide,
     "FLOOR_DIV": _floor_divide,
     "FLOOR_MOD": _floor_modulo,
     "POW": partial(intrinsic, "pow"),
@@ -73,9 +85,7 @@ class Arithmetic(Elementwise):
         super().__init__(node)
         if node.op in _COSTS and node.dtype in INTEGERS:
             divisor = node.inputs[1].data
-            if (
-                divisor is None or np.isin(divisor, (0, -1)).any()
-            ):  # dividing by either can raise a CPU fault
+            if divisor is None or np.isin(divisor, (0, -1)).any():
                 raise Decline("an integer divisor must be constant, and neither 0 nor -1")
 
     @property

@@ -137,3 +137,19 @@ def test_a_sum_of_many_terms_adds_each_once_and_in_order(count):
     net("ADD_N", *(tensor("float32", 19) for _ in terms))
     (total,) = oc.Runner(net.model(), backends=["cpu_llvm"]).run(list(terms))
     np.testing.assert_array_equal(total, np.cumsum(terms, axis=0)[-1])
+
+
+@pytest.mark.usefixtures("each_set")
+@pytest.mark.parametrize(
+    ("op", "kind", "right"),
+    [
+        ("FLOOR_MOD", "int8", np.mod),
+        ("FLOOR_DIV", "int16", np.floor_divide),
+        ("DIV", "int32", lambda a, b: np.trunc(a / b)),
+    ],
+)
+def test_an_integer_division_does_not_fault_on_the_lanes_past_its_divisors(op, kind, right):
+    divisors, x = np.resize([-2, 3, 7], (2051, 1)), np.full((1, 1), -100, kind)
+    net = Net()
+    net(op, tensor(kind, 1, 1), constant(divisors, kind))
+    assert np.array_equal(run(net, x), right(x, divisors))
