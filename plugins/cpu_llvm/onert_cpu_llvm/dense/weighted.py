@@ -31,6 +31,7 @@ DTYPES = ("float32", "qint8", "quint8", "qint16", "hybrid")
 
 _TABLE_ROWS = 32  # a multiple of any number of channels that a kernel reads at once
 _MANY_WEIGHTS = 1 << 16
+_MOST_HYBRID_TERMS = 2**31 // (255 * 128)
 _SHORT_SUM = 512  # beside more terms, the rounding takes too little time to tune
 
 
@@ -52,6 +53,8 @@ class WeightedSum(Lowering):
         self.is_float = self.x.dtype.kind == "f" and not self.is_hybrid
         if not self.weights.size:
             raise Decline("its weights are empty")
+        if self.is_hybrid and options.terms(self.weights) > _MOST_HYBRID_TERMS:
+            raise Decline(f"a sum of over {_MOST_HYBRID_TERMS:,} products may overflow 32 bits")
 
     @property
     def is_constant(self) -> bool:

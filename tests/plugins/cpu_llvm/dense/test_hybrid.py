@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import onert_core as oc
-from support import constant, model_bytes, needs
+from support import constant, fed, model_bytes, needs, node
 from support.weighted import weighted_sum
 
 LAYERS = {
@@ -33,3 +33,11 @@ def test_the_error_is_no_larger_than_xnnpacks(name):
         for backend in ("cpu_llvm", "litert")
     )
     assert 0 < ours <= 1.01 * theirs
+
+
+def test_a_sum_that_is_too_long_for_32_bits_is_right_on_the_default_backends():
+    depth = 70_000
+    weights = oc.Value.of("qint8", (1, depth), oc.Quantization.of(1.0), np.full((1, depth), 127))
+    dense = node("FULLY_CONNECTED", fed("float32", (1, depth)), weights)
+    (total,) = oc.Runner(model_bytes([dense])).run([np.ones((1, depth), np.float32)])
+    assert total.item() == pytest.approx(127 * depth, rel=1e-5)
