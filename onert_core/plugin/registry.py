@@ -15,7 +15,6 @@ from onert_core.dtypes import KINDS
 from onert_core.ir.op_id import OpId
 from onert_core.plugin import hooks
 from onert_core.plugin.backend import ANY_DTYPE, Backend
-from onert_core.plugin.entry_points import entry_points
 from onert_core.plugin.model_format import ModelFormat
 from onert_core.spec.op import Op, signatures_by_dtype
 from onert_core.specs import builtin_spec, builtin_specs
@@ -85,12 +84,17 @@ class Registry:
         return {alias: spec for spec in reversed(self.specs.values()) for alias in spec.aliases}
 
     def discover(self) -> None:
+        from importlib.metadata import entry_points
+
         formats = Plugin("formats", _OUR_DISTRIBUTION, "bundled")
         self.add(formats, importlib.import_module(_BUNDLED_FORMATS))
-        found = [
-            (Plugin(entry.name, entry.distribution, entry.version), entry)
-            for entry in entry_points(hooks.GROUP)
-        ]
+        entries = entry_points(group=hooks.GROUP)
+        # Reading metadata is slow, and most plugins are of one distribution.
+        about = {dist: dist.metadata for dist in {entry.dist for entry in entries} if dist}
+        found = []
+        for entry in entries:
+            metadata = about[entry.dist] if entry.dist else {"Name": "?", "Version": "?"}
+            found.append((Plugin(entry.name, metadata["Name"], metadata["Version"]), entry))
         # Ours come first, so that another plugin cannot take a bundled backend's name.
         found.sort(key=lambda pair: (not pair[0].is_bundled, str(pair[0])))
         for plugin, entry in found:

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import re
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -97,8 +98,6 @@ def syntax_problem(text: str, error: Exception, advice: str) -> str:
 
 def write_npz(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> None:
     """Like `np.savez`, but any name is safe and no array is pickled."""
-    import zipfile  # Running a model needs no archive, and this import is slow.
-
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             mark, stored = _storable(np.asarray(array))
@@ -109,8 +108,6 @@ def write_npz(path: str | os.PathLike[str], arrays: Mapping[str, Array]) -> None
 
 def read_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
     """The arrays of a file from `write_npz` or `np.savez`, in its order."""
-    import zipfile
-
     with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_UNZIPPED_BYTES:
             raise ValueError(f"it unzips to over {limits.MAX_UNZIPPED_BYTES >> 30} GiB")

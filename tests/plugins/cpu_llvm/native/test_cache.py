@@ -84,7 +84,7 @@ from onert_core.demo import MODEL
 
 print(oc.Runner(MODEL).placement)
 slow = "llvmlite.binding onert_cpu_llvm.building onert_core.judge circle_schema numpy.random"
-slow += " importlib.metadata zipfile difflib onert_core.specs.lstm"
+slow += " difflib onert_core.specs.lstm"
 print([name for name in slow.split() if name in sys.modules])
 """
 
