@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from onert_core import Decline, Node
+from onert_core import Decline, Node, Value
 from onert_cpu_llvm.emit import (
     F32,
     I32,
@@ -71,12 +71,18 @@ _WINDOW_COMBINERS: dict[str, Combine] = {
 }
 
 
+def _fold(combine: Combine, x: Value) -> Fold:
+    """Booleans are bytes, whose sum would wrap. So their sum is an OR, and their product an AND."""
+    if x.kind == "bool":
+        combine = maximum if combine in (operator.add, maximum) else minimum
+    return Fold(combine, Type.of(x.dtype))
+
+
 @lowers(*_COMBINERS, dtypes=("float32", "float64", "bool", *INTEGERS))
 @lowers("REDUCE_MAX", "REDUCE_MIN", dtypes=CODES)
 class SimpleReduction(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
-        element = Type.of(self.node.inputs[0].dtype)
-        return Fold(_COMBINERS[self.node.op], element), Formula(unchanged)
+        return _fold(_COMBINERS[self.node.op], self.node.inputs[0]), Formula(unchanged)
 
 
 @lowers("REDUCE_WINDOW", dtypes=("float32", "float64", "bool", "uint8", *INTEGERS[:4]))
@@ -85,10 +91,8 @@ class ReduceWindow(Lowering):
 
     def lower(self, site: Site) -> None:
         (x, initial, *window), (out,) = self.node.inputs, self.node.outputs
-        combine = _WINDOW_COMBINERS[self.node.options.reduce_function]
-        if x.kind == "bool":
-            combine = maximum if combine in (operator.add, maximum) else minimum
-        source, fold = site.read(x, slack=False), Fold(combine, Type.of(x.dtype))
+        fold = _fold(_WINDOW_COMBINERS[self.node.options.reduce_function], x)
+        source = site.read(x, slack=False)
         sizes = zip(*(part.data.ravel().tolist() for part in window), strict=True)
         for axis, (taps, stride, dilation) in enumerate(sizes):
             axes = axes_of(source)
@@ -102,7 +106,7 @@ class ReduceWindow(Lowering):
                 source = site.temporary(x.dtype, source.buffer.shape)
                 reduce_axes(site, windows, [axis + 1], source, fold, Formula(unchanged))
         first = reshape(site.read(initial, slack=False), ())
-        apply_formula(site, Formula(combine), [source, first], site.write(out))
+        apply_formula(site, Formula(fold.combine), [source, first], site.write(out))
 
 
 @lowers("MEAN", dtypes=("float32", "int32", "int64"))

@@ -108,3 +108,10 @@ def test_a_fault_names_its_own_node_once_among_several():
         runner.run([np.zeros(5, np.float32), np.int32([7])])
     assert "GATHER" in caught.value.node
     assert caught.value.reason == "index 7 is outside 0 to 4."
+
+
+@pytest.mark.parametrize("count", [2, 256])
+def test_a_sum_of_booleans_is_their_or(count):
+    with oc.use(["cpu_llvm"]):
+        total = oc.ops.sum(np.ones(count, bool), np.int32([0]))
+    assert np.asarray(total).view(np.uint8) == 1
