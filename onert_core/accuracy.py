@@ -167,7 +167,18 @@ class Accumulated(Contract):
             spread = 4 * np.sqrt(np.abs(before_activation(probe, squares)[0]))
             error += working.unit * np.fmin(spread, 2 * total)
         # A partial sum may overflow in one order of summing and not in another.
-        return error, ~(total < accumulator.max)
+        return error, ~(self._largest_sum(total, terms) < accumulator.max)
+
+    def _largest_sum(self, total: Array, terms: Any) -> Array:
+        """The most that a kernel may hold, if the terms' magnitudes add up to `total`."""
+        return total
+
+
+class Averaged(Accumulated):
+    """A kernel may sum first and divide last, so its sum may overflow though the mean would not."""
+
+    def _largest_sum(self, total: Array, terms: Any) -> Array:
+        return total * terms
 
 
 def lost_non_finite(probe: Probe, result: Array) -> str | None:

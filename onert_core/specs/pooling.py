@@ -9,6 +9,7 @@ import numpy as np
 
 from onert_core.accuracy import (
     Allowed,
+    Averaged,
     Contract,
     Exact,
     Probe,
@@ -23,7 +24,6 @@ from onert_core.ir.graph import Node, Value
 from onert_core.spec.op import Activation, Example, Op, Padding, require
 from onert_core.spec.signature import QUANTIZED, each
 from onert_core.specs import builtin
-from onert_core.specs.reducers import Averaged
 from onert_core.specs.windows import Sliding, require_image, window_counts
 
 

@@ -1,6 +1,5 @@
 """The reducers (sum, product, minimum and so on) of scatter, segment and window ops."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -13,7 +12,6 @@ from onert_core.accuracy import (
     Exact,
     Probe,
     around,
-    before_activation,
 )
 from onert_core.draw import Draw
 from onert_core.dtypes import Array, Shape, is_float
@@ -100,18 +98,6 @@ def on_floats(probe: Probe, change: Any, **options: Any) -> Array:
 
 SUMMED = Accumulated(terms=lambda probe: on_floats(probe, np.ones_like))
 """The contract for plain sums. It counts each result's terms by running the op on ones."""
-
-
-class Averaged(Accumulated):
-    """A kernel may sum first and divide last, so its sum may overflow though the mean would not."""
-
-    def allowed(self, probe: Probe) -> Sequence[Allowed]:
-        (allowed,), (out,) = super().allowed(probe), probe.node.outputs
-        if not is_float(out.dtype):
-            return [allowed]
-        x, *others = probe.real_inputs
-        total = before_activation(probe, [np.abs(x), *others])[0] * self.terms(probe)
-        return [replace(allowed, unspecified=~(total < probe.accumulator(out.dtype).max))]
 
 
 class _ProductBound(Contract):

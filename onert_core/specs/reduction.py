@@ -7,6 +7,7 @@ import numpy as np
 
 from onert_core.accuracy import (
     Accumulated,
+    Averaged,
     Contract,
     Exact,
     Probe,
@@ -25,7 +26,6 @@ from onert_core.specs.pointwise import (
     require_result_scale,
     scale_ratio,
 )
-from onert_core.specs.reducers import Averaged
 
 
 def _count(node: Node) -> int:
