@@ -53,7 +53,6 @@ class FailureSearch:
         self._coverage = CoverageTally()
         self._shrinks_left = dict(_MOST_GRAPHS_SHRUNK if cell.op == GRAPHS else _MOST_SHRUNK)
         self._confirmed: set[KnownFailure] = set()
-        self._verdicts = Counter[Verdict]()
         self._failure_kinds = Counter[tuple[Verdict, str]]()
 
     def run(self, cases: int, seed: int, layers: Sequence[Case] = ()) -> None:
@@ -102,9 +101,12 @@ class FailureSearch:
             self._declines_everything()
             or (self._cell.op == GRAPHS and self.result.failed >= _MOST_FAILED_GRAPHS)
             or any(entry.condition is None for entry in self._confirmed)
-            or any(self._verdicts[verdict] >= most for verdict, most in _MOST_OF_VERDICT.items())
+            or any(self._count_of(verdict) >= most for verdict, most in _MOST_OF_VERDICT.items())
             or (self._never_runs() and self.result.compared >= _SAME_ERRORS_BEFORE_GIVING_UP)
         )
+
+    def _count_of(self, verdict: Verdict) -> int:
+        return sum(count for (found, _), count in self._failure_kinds.items() if found is verdict)
 
     def _declines_everything(self) -> bool:
         """Whether a backend that claims every op, as LiteRT does, has declined every case."""
@@ -169,7 +171,6 @@ class FailureSearch:
         if entries:
             self._confirmed.update(entries)
             return True
-        self._verdicts[traits.failure_kind[0]] += 1
         self._failure_kinds[traits.failure_kind] += 1
         self.result.failed += 1
         earlier = [found.traits for found in self._unexpected()]
