@@ -14,6 +14,7 @@ from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.plugin import registry
 from onert_core.spec.nodes import make_node
+from onert_core.verify.conformance.random_graph import integers
 
 _MOST_NESTING = 2
 _BOUND = 99
@@ -191,10 +192,7 @@ class _Body:
 
     def _op_node(self, op: str, *operands: Any, **options: Any) -> Node:
         """An operand that is not a `Value` becomes an int32 constant."""
-        inputs = [
-            x if isinstance(x, Value) else Value.of("int32", np.shape(x), data=np.array(x))
-            for x in operands
-        ]
+        inputs = [x if isinstance(x, Value) else integers(x) for x in operands]
         return make_node(registry.find_spec(str(op))(**options), inputs)
 
 
