@@ -9,7 +9,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 import llvmlite
@@ -17,6 +17,7 @@ import numpy as np
 from xxhash import xxh3_128, xxh3_128_digest
 
 from onert_core.spec import source_folders
+from onert_cpu_llvm.buffer import ceil_div
 
 FOLDER_VARIABLE = "ONERT_CORE_CACHE_DIR"
 SIZE_VARIABLE = "ONERT_CORE_CACHE_MIB"
@@ -82,33 +83,25 @@ def store(path: Path, content: bytes | memoryview) -> None:
     """Write under another name and then rename, so that processes may share the folder."""
     if len(content) > size_limit():
         return
-    parent = folder()
-    draft = parent / f"{os.urandom(8).hex()}.part"
+    draft = path.with_name(f"{os.urandom(8).hex()}.part")
     try:
-        if not parent.is_dir():
-            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _make_room(parent, len(content))
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_room(path.parent, len(content))
         try:
             with open(draft, "xb", opener=_create_private) as file:
                 file.write(content)
-            os.replace(draft, path)  # noqa: PTH105  (faster)
-        except BaseException:
+            draft.replace(path)
+        finally:
             draft.unlink(missing_ok=True)
-            raise
     except OSError as error:
         warn(
-            f"cannot store compiled code in {parent}: {_reason(error)}. "
+            f"cannot store compiled code in {path.parent}: {_reason(error)}. "
             f"Models will be compiled each time, unless {FOLDER_VARIABLE} names another folder."
         )
 
 
 def folder() -> Path:
-    return _folder(*map(os.environ.get, (FOLDER_VARIABLE, "XDG_CACHE_HOME", "HOME")))
-
-
-@lru_cache(maxsize=1)
-def _folder(chosen: str | None, *_defaults_depend_on: str | None) -> Path:
-    if not chosen:
+    if not (chosen := os.environ.get(FOLDER_VARIABLE)):
         import platformdirs
 
         chosen = platformdirs.user_cache_dir("onert-core")
@@ -187,7 +180,7 @@ def _evict(folder: Path, kept_bytes: int, own_counter: str) -> None:
 
 
 def _blocks(size: int) -> int:
-    return max(-(-size // _BLOCK_BYTES), 1)
+    return max(ceil_div(size, _BLOCK_BYTES), 1)
 
 
 def capacity() -> int:
