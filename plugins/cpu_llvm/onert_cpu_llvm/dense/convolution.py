@@ -8,11 +8,11 @@ import numpy as np
 from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.buffer import Halo, Ref
 from onert_cpu_llvm.dense.dots import Dot, Pairs, Quads, fits_bytes
-from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.dense.operands import Results, can_join, joined, repacked
 from onert_cpu_llvm.dense.product import ProductOperands, multiply
 from onert_cpu_llvm.dense.sliding import call_depthwise
 from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
+from onert_cpu_llvm.loops.indexing import StridedAxes
 from onert_cpu_llvm.lowering import Site, lowers
 from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import axes_of, permute, reshape, strided

@@ -10,7 +10,6 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import Grid, Partition, unravel
 from onert_cpu_llvm.dense.output import Output, OutputWriter
 from onert_cpu_llvm.dense.tile import Tile
 from onert_cpu_llvm.emit import (
@@ -27,6 +26,7 @@ from onert_cpu_llvm.emit import (
     minimum,
     table,
 )
+from onert_cpu_llvm.loops.indexing import Grid, Partition, unravel
 from onert_cpu_llvm.lowering import Routine
 
 HELD_COLUMNS = 5

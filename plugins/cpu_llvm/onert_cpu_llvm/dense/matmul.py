@@ -8,11 +8,11 @@ from onert_core import Array, Decline, Node
 from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.dense import nibbles
 from onert_cpu_llvm.dense.dots import Dot, byte_dot
-from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.dense.operands import Results, repacked
 from onert_cpu_llvm.dense.product import ProductOperands, multiply
 from onert_cpu_llvm.dense.rules import OutputRule, RoundOnce, RoundTwice, RoundWide
 from onert_cpu_llvm.dense.weighted import DTYPES, WeightedSum
+from onert_cpu_llvm.loops.indexing import StridedAxes
 from onert_cpu_llvm.lowering import Site, lowers
 from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import axes_of, reshape, strided, transposed

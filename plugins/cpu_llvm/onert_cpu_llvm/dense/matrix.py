@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeAlias
 
 from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import Grid, Partition, StridedAxes, unravel
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.rules import Channels
 from onert_cpu_llvm.dense.streams import Streams
 from onert_cpu_llvm.dense.tile import Prefetcher, Terms, Tile, accumulate, gather_spread
 from onert_cpu_llvm.dense.tiling import choose_lanes
 from onert_cpu_llvm.emit import I32, Expr, Index, Pointer, Type, const, current_target, loop
+from onert_cpu_llvm.loops.indexing import Grid, Partition, StridedAxes, unravel
 from onert_cpu_llvm.lowering import Routine
 
 _FEW_WEIGHT_BYTES = 32 << 10

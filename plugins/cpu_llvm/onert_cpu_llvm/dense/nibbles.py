@@ -14,7 +14,6 @@ import numpy as np
 from onert_core import Array, Value
 from onert_cpu_llvm.buffer import Ref, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot, fits_halves
-from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.rules import Channels, DequantizeBlocks, Finishing
@@ -38,6 +37,7 @@ from onert_cpu_llvm.emit import (
     loop,
     reduce_lanes,
 )
+from onert_cpu_llvm.loops.indexing import StridedAxes
 from onert_cpu_llvm.lowering import Routine, Site
 
 _OFFSET = 8  # added to the weights to make them unsigned

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onert_cpu_llvm.dense.indexing import Grid, StridedAxes
 from onert_cpu_llvm.dense.rules import Channels, OutputRule
 from onert_cpu_llvm.dense.streams import CACHE_LINE
 from onert_cpu_llvm.emit import (
@@ -20,6 +19,7 @@ from onert_cpu_llvm.emit import (
     current_target,
     saturate,
 )
+from onert_cpu_llvm.loops.indexing import Grid, StridedAxes
 from onert_cpu_llvm.lowering import Epilogue
 
 

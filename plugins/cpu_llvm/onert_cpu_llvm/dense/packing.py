@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from onert_cpu_llvm.buffer import ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import Grid
 from onert_cpu_llvm.dense.tile import Terms, Tile
 from onert_cpu_llvm.emit import (
     I32,
@@ -19,6 +18,7 @@ from onert_cpu_llvm.emit import (
     interleave,
     loop,
 )
+from onert_cpu_llvm.loops.indexing import Grid
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.numerics.convert import resized
 

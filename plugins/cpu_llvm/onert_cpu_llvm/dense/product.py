@@ -8,7 +8,6 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.buffer import Buffer, Ref
 from onert_cpu_llvm.dense.dots import Dot, fits_bytes
-from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.packing import PackWeights
@@ -19,6 +18,7 @@ from onert_cpu_llvm.dense.tiling import Tiling, fastest
 from onert_cpu_llvm.dense.unpacked import Operand, UnpackedProduct, unpacked_slices, unpacked_tile
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import I8, Type
+from onert_cpu_llvm.loops.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.lowering import Routine, Site
 
 _BYTES_PER_CYCLE = 24  # the rate at which weights load from the second-level cache

@@ -6,12 +6,12 @@ from onert_core import Array
 from onert_cpu_llvm.buffer import Ref, ceil_div, round_up
 from onert_cpu_llvm.dense.depthwise import HELD_COLUMNS, Depthwise, DepthwiseWindow
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import Grid, Partition
 from onert_cpu_llvm.dense.operands import Results, can_join, joined
 from onert_cpu_llvm.dense.tile import Tile
 from onert_cpu_llvm.dense.tiling import L1_BUDGET, choose_lanes
 from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.emit import Type
+from onert_cpu_llvm.loops.indexing import Grid, Partition
 from onert_cpu_llvm.lowering import Site
 from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import axes_of, permute

@@ -12,7 +12,6 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import Partition, unravel
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.output import OutputWriter
 from onert_cpu_llvm.dense.streams import CACHE_LINE
@@ -40,6 +39,7 @@ from onert_cpu_llvm.emit import (
     select,
     when,
 )
+from onert_cpu_llvm.loops.indexing import Partition, unravel
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.target import Target
 

@@ -7,8 +7,8 @@ fast again from several distant addresses as from one, if it prefetches each a l
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from onert_cpu_llvm.dense.indexing import Partition
 from onert_cpu_llvm.emit import Index, Pointer, chunks, when
+from onert_cpu_llvm.loops.indexing import Partition
 
 CACHE_LINE = 64
 PREFETCH_BYTES = 512

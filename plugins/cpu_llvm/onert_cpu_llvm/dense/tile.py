@@ -14,7 +14,6 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.buffer import round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import NO_AXES, StridedAxes
 from onert_cpu_llvm.dense.streams import CACHE_LINE, read_ahead
 from onert_cpu_llvm.emit import (
     Expr,
@@ -27,6 +26,7 @@ from onert_cpu_llvm.emit import (
     current_target,
     loop,
 )
+from onert_cpu_llvm.loops.indexing import NO_AXES, StridedAxes
 from onert_cpu_llvm.target import Target
 
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from onert_cpu_llvm.buffer import ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot
-from onert_cpu_llvm.dense.indexing import NO_AXES, Partition, StridedAxes
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.streams import CACHE_LINE
 from onert_cpu_llvm.dense.tile import Terms, Tile, count_ways
+from onert_cpu_llvm.loops.indexing import NO_AXES, Partition, StridedAxes
 from onert_cpu_llvm.target import Target
 
 L1_BUDGET = 16 << 10

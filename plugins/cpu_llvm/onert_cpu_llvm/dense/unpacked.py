@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from onert_cpu_llvm.buffer import ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot, LongPairs
-from onert_cpu_llvm.dense.indexing import Grid, Partition, unravel
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.streams import CACHE_LINE, read_ahead
 from onert_cpu_llvm.dense.tile import Tile
@@ -27,6 +26,7 @@ from onert_cpu_llvm.emit import (
     minimum,
     reduce_each,
 )
+from onert_cpu_llvm.loops.indexing import Grid, Partition, unravel
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.numerics.convert import resized
 from onert_cpu_llvm.target import Target

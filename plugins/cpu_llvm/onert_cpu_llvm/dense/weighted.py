@@ -9,7 +9,6 @@ from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.buffer import Ref, round_up
 from onert_cpu_llvm.dense.dots import Dot, LongPairs, Pairs, byte_dot, fits_bytes, narrowest_float
 from onert_cpu_llvm.dense.float_rounding import fit_in_float
-from onert_cpu_llvm.dense.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.dense.operands import Results
 from onert_cpu_llvm.dense.output import Output
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
@@ -24,6 +23,7 @@ from onert_cpu_llvm.dense.rules import (
     RoundWide,
 )
 from onert_cpu_llvm.emit import F32, I8, I16, I32, U8, Type
+from onert_cpu_llvm.loops.indexing import NO_AXES, Grid, StridedAxes
 from onert_cpu_llvm.lowering import Lowering, Site
 from onert_cpu_llvm.numerics.activations import result_limits
 from onert_cpu_llvm.target import Target

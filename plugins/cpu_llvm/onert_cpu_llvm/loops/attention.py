@@ -33,6 +33,7 @@ from onert_cpu_llvm.emit import (
 )
 from onert_cpu_llvm.loops.chain import ChainEpilogue
 from onert_cpu_llvm.loops.copying import copy_block
+from onert_cpu_llvm.loops.indexing import StridedAxes
 from onert_cpu_llvm.loops.nest import typed
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.numerics.real_math import exp_of_negative
@@ -100,7 +101,7 @@ class Attend(Routine):
         with loop(begin, end) as unit:
             first = minimum(as_expr(unit % self._tiles * width), self.result.shape[-2] - width)
             queries, keys, values, result, *operands = (
-                pointer + _matrix_offset(buffer, unit // self._tiles)
+                pointer + StridedAxes.along(buffer, 0, -2).offset(unit // self._tiles)
                 for pointer, buffer in zip(typed(pointers, *buffers), buffers, strict=True)
             )
             operands = [p + first * b.strides[-1] for p, b in zip(operands, extras, strict=True)]
@@ -257,11 +258,3 @@ def _prefetch_row(matrix: Pointer, buffer: Buffer, row: Index) -> None:
         first = matrix + row * down
         for offset in range(0, min(buffer.shape[-1], 256), ALIGNMENT // buffer.itemsize):
             (first + offset).prefetch()
-
-
-def _matrix_offset(buffer: Buffer, matrix: Index) -> Index:
-    offset: Index = 0
-    for extent, stride in zip(buffer.shape[-3::-1], buffer.strides[-3::-1], strict=True):
-        if extent > 1:
-            offset, matrix = offset + matrix % extent * stride, matrix // extent
-    return offset

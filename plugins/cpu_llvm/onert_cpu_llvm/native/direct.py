@@ -14,7 +14,7 @@ from onert_cpu_llvm.emit import (
     ret,
     when,
 )
-from onert_cpu_llvm.native.numpy_api import C_ORDER_AND_ALIGNED, ArrayObject
+from onert_cpu_llvm.native.numpy_api import C_ORDER_AND_ALIGNED, ArrayObject, array_data
 from onert_cpu_llvm.native.records import DirectRecord, Record
 
 _PY_EQ = 2
@@ -23,7 +23,7 @@ _PY_EQ = 2
 def define_direct(module: Module) -> None:
     """Define a builtin that takes a NumPy array that holds a `DirectRecord`, and any inputs."""
     with module.function("direct", I64, Pointer(I64), I64, returns=I64) as (own, given, count):
-        direct = Record(DirectRecord, Record(ArrayObject, given[0])["data"])
+        direct = Record(DirectRecord, array_data(given[0]))
         arguments, total = direct.array("arguments"), count + direct["load_count"]
         _decline_if(direct, (total - 1).ne(direct["input_count"]))
         with loop(1, count) as position:

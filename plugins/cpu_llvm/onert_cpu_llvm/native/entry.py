@@ -32,7 +32,7 @@ from onert_cpu_llvm.native import pool
 from onert_cpu_llvm.native.cache import cached
 from onert_cpu_llvm.native.direct import define_direct
 from onert_cpu_llvm.native.linker import link
-from onert_cpu_llvm.native.numpy_api import DATA_WORD, new_like_array
+from onert_cpu_llvm.native.numpy_api import ArrayObject, array_data, new_like_array
 from onert_cpu_llvm.native.records import CallRecord, PatchRecord, Record, RunRecord
 from onert_cpu_llvm.target import Target, host_identity, host_target
 
@@ -61,7 +61,7 @@ class _MethodDef(ctypes.Structure):
 
 @cache
 def runtime() -> Runtime:
-    key = repr(("entry", host_identity("plain"), sys.version, DATA_WORD))
+    key = repr(("entry", host_identity("plain"), sys.version, ArrayObject.data.offset))
     functions = link([cached(key, _compile)], ["run", "direct"])
     address, owner = functions["run"]
     # It is never unloaded: workers may be running it while the interpreter exits.
@@ -78,10 +78,6 @@ def as_builtin(name: str, address: int) -> Callable[..., Any]:
     return create(("PyCFunction_NewEx", ctypes.pythonapi))(
         ctypes.addressof(definition), definition, None
     )
-
-
-def array_data(array: Expr) -> Expr:
-    return Pointer.at(array, I64)[DATA_WORD]
 
 
 def _compile() -> bytes:

@@ -6,10 +6,8 @@ import importlib
 import numpy as np
 
 from onert_core import BackendError
-from onert_cpu_llvm.native.records import WORD, words
-
-DATA_WORD = object.__basicsize__ // WORD
-"""Where an array object holds the address of its data: in the first word after the header."""
+from onert_cpu_llvm.emit import Expr
+from onert_cpu_llvm.native.records import WORD, Record, words
 
 C_ORDER_AND_ALIGNED = 0x101
 """Bits in an array's flags."""
@@ -23,9 +21,14 @@ class ArrayObject(ctypes.Structure):
     """The start of an array object. `rank` and `flags` are C ints, at the start of their words."""
 
     _fields_ = (
-        ("header", ctypes.c_int64 * (DATA_WORD - 1)),
+        ("header", ctypes.c_char * (object.__basicsize__ - WORD)),
         *words("type data rank shape strides base dtype flags"),
     )
+
+
+def array_data(array: Expr) -> Expr:
+    """In generated code, the address of an array object's data."""
+    return Record(ArrayObject, array)["data"]
 
 
 def new_like_array() -> int:
@@ -56,5 +59,5 @@ def _makes_arrays(address: int) -> bool:
         and (fields.type, fields.dtype) == (id(np.ndarray), id(array.dtype))
         and (fields.rank % 2**32, fields.flags % 2**32) == (2, array.flags.num)
         and (array.dtype, array.shape, array.strides) == (np.int16, (2, 3), (6, 2))
-        and ctypes.c_void_p.from_address(id(array) + DATA_WORD * WORD).value == array.ctypes.data
+        and fields.data == array.ctypes.data
     )

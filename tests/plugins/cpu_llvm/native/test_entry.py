@@ -1,5 +1,6 @@
 """Signals during a native run, and the check of NumPy's C interface."""
 
+import ctypes
 import signal
 import time
 
@@ -9,6 +10,7 @@ import pytest
 import onert_core as oc
 from onert_cpu_llvm import compiler
 from onert_cpu_llvm.native import numpy_api
+from onert_cpu_llvm.native.records import words
 from support import constant
 from support.compiled import Net, tensor
 
@@ -68,8 +70,12 @@ def test_a_handler_that_raises_nothing_lets_the_run_finish(long_run, on_cpu_time
     assert handled
 
 
+class MovedData(ctypes.Structure):
+    _fields_ = words("header type shape rank data strides base dtype flags")
+
+
 @pytest.mark.parametrize(
-    ("name", "wrong"), [("_ARRAY_TYPE", 3), ("_ABI_MAJOR", 3), ("DATA_WORD", 4)]
+    ("name", "wrong"), [("_ARRAY_TYPE", 3), ("_ABI_MAJOR", 3), ("ArrayObject", MovedData)]
 )
 def test_a_numpy_with_another_c_interface_is_refused(monkeypatch, name, wrong):
     assert numpy_api.new_like_array()
