@@ -48,7 +48,7 @@ class Rule:
     def pattern_in_onnx(self) -> Pattern:
         """What the rule means among ONNX nodes."""
         name = onnx_names.full_name(self.key.partition(":")[0].strip())
-        return replace(self.pattern, op=name) if name else self.pattern
+        return self.pattern._replace(op=name) if name else self.pattern
 
     @property
     def depends_on_model(self) -> bool:

@@ -1,6 +1,6 @@
 """What one drawn case is aimed at, and the bounds that it must keep to."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from onert_core.util.errors import Error
 
@@ -16,8 +16,7 @@ THRESHOLDS = (
 LONGEST = THRESHOLDS[-1][-1]
 
 
-@dataclass(frozen=True)
-class Aim:
+class Aim(NamedTuple):
     """Decides how likely each choice is. With the defaults, all choices are independent."""
 
     usual: bool = False
@@ -36,8 +35,7 @@ class Aim:
     """The source gives the choices themselves, as they are recorded in `Draw.choices`."""
 
 
-@dataclass(frozen=True)
-class Bounds:
+class Bounds(NamedTuple):
     """What a backend can be given."""
 
     max_bytes: int | None = None

@@ -1,16 +1,14 @@
 """The formats in which a kernel may hold floats."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from onert_core.dtypes import Array, DType
 
 
-@dataclass(frozen=True)
-class FloatFormat:
+class FloatFormat(NamedTuple):
     """A binary format with denormals and infinities, as in IEEE 754."""
 
     name: str

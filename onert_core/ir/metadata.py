@@ -1,10 +1,9 @@
 """What a model's author says about preparing its inputs."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class InputMetadata:
+class InputMetadata(NamedTuple):
     """The facts about one input. A field is empty or zero where the model does not give it."""
 
     mean: tuple[float, ...] = ()

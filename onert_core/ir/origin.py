@@ -1,11 +1,10 @@
 """Which of the user's nodes an inlined op came from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """The composite node in whose body an op lies. It holds no tensors, so it is cheap to send."""
 
     key: tuple[int, ...]

@@ -59,9 +59,9 @@ class DeclaredJudge(Judge):
         def of_inner(node: Node) -> Arithmetic:
             inner = self._declared.for_node(node)
             if outer.is_narrow:
-                inner = replace(inner, precision=outer.precision, accumulate=outer.accumulate)
+                inner = inner._replace(precision=outer.precision, accumulate=outer.accumulate)
             # The composite's stated error is that of its result, and is allowed only once.
-            return replace(inner, max_error=None) if outer.max_error else inner
+            return inner._replace(max_error=None) if outer.max_error else inner
 
         body = BodyContract(of_inner)
         return WithinError(body, outer.max_error) if outer.max_error else body

@@ -1,7 +1,6 @@
 """What a backend's declarations say about one node."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from onert_core.ir.float_format import FORMATS, FloatFormat
 from onert_core.numerics.rules import RuleFunction
@@ -10,8 +9,7 @@ if TYPE_CHECKING:
     from onert_core.plugin.backend import Backend
 
 
-@dataclass(frozen=True)
-class Arithmetic:
+class Arithmetic(NamedTuple):
     """The keywords of `Backend.declare`. With their defaults, the op's own contract holds."""
 
     precision: str = "float32"

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from onert_core.numerics.keywords import checked_keywords
 from onert_core.numerics.rules import BUILT_IN, rule_name
@@ -23,8 +22,7 @@ _MEANT_FOR = {
 }
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     pattern: Pattern
     keywords: tuple[tuple[str, Any], ...]
     source: str = ""

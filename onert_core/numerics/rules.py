@@ -6,8 +6,7 @@ each rule.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,8 +19,7 @@ RuleFunction: TypeAlias = Callable[[Array, Array], Any]
 _F = TypeVar("_F", bound=RuleFunction)
 
 
-@dataclass(frozen=True)
-class ScaledSum:
+class ScaledSum(NamedTuple):
     """Accumulators, with M as computed in float64 and as computed in float32."""
 
     total: Array

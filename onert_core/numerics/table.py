@@ -1,7 +1,6 @@
 """All the declarations of one backend, and which of them hold for a node."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from onert_core.ir.graph import Node
@@ -73,5 +72,5 @@ def _by_pattern(group: Iterable[Declaration]) -> dict[Pattern, Declaration]:
                         f"{keyword} is declared as {earlier!r} and as {value!r}. Remove one."
                     )
             keywords = checked_keywords(dict(new.keywords) | dict(old.keywords))
-        merged[new.pattern] = replace(old, keywords=tuple(keywords.items()))
+        merged[new.pattern] = old._replace(keywords=tuple(keywords.items()))
     return merged

@@ -4,9 +4,8 @@ import importlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pluggy
 
@@ -35,8 +34,7 @@ configured_backends: Callable[[], Mapping[str, Backend | ConfigError]] = dict
 """Gives the backends of the config file, by name. `onert_core.config` sets it."""
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(NamedTuple):
     name: str
     distribution: str
     version: str
@@ -49,8 +47,7 @@ class Plugin:
         return f"{self.name} ({self.distribution} {self.version})"
 
 
-@dataclass(frozen=True)
-class Broken:
+class Broken(NamedTuple):
     plugin: Plugin
     reason: str
 
@@ -65,6 +62,7 @@ class Registry:
         self.formats: dict[str, ModelFormat] = {}
         self.broken: list[Broken] = []
         self._specs: dict[str, type[Op]] = {}
+        self._aliases: dict[str, type[Op]] = {}
         self._manager = pluggy.PluginManager(hooks.GROUP)
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[str, Plugin] = {}
@@ -81,7 +79,11 @@ class Registry:
     @property
     def aliases(self) -> dict[str, type[Op]]:
         """If two ops have the same alias, the one that was registered first gets it."""
-        return {alias: spec for spec in reversed(self.specs.values()) for alias in spec.aliases}
+        with _lock:
+            if not self._aliases:
+                specs = reversed(self.specs.values())
+                self._aliases = {alias: spec for spec in specs for alias in spec.aliases}
+            return self._aliases
 
     def discover(self) -> None:
         from importlib.metadata import entry_points
@@ -215,6 +217,7 @@ class Registry:
             raise Error(f'the op name "{spec.name}" is taken.')
         signatures_by_dtype(spec)
         self.specs[spec.name] = spec
+        self._aliases = dict.fromkeys(spec.aliases, spec) | self.aliases
 
     def _call(self, hook: str, key: str, **arguments: object) -> None:
         """Call the hook of one plugin only, so that a failure is blamed on the right plugin."""

@@ -1,8 +1,8 @@
 """Turn pairs of a graph's outputs and inputs into state, for a Runner's `carry`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from onert_core.dtypes import Array
 from onert_core.ir.graph import Graph, Value
@@ -11,8 +11,7 @@ from onert_core.util.errors import ConfigError, located
 from onert_core.util.wording import printable, suggestion
 
 
-@dataclass(frozen=True)
-class Carry:
+class Carry(NamedTuple):
     """A graph whose carried tensors are state, and the inputs and outputs that remain."""
 
     graph: Graph

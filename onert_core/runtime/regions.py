@@ -5,8 +5,8 @@ The variables that its bodies use are further operands and results, after the no
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 from onert_core.ir.graph import Graph, Node, Value
 from onert_core.passes import optimise
@@ -19,8 +19,7 @@ REGION_OPS = ("WHILE", "IF", "STABLEHLO_CASE")
 NewTracer: TypeAlias = Callable[[], VariableTracer]
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(NamedTuple):
     node: Node
     results: Sequence[Value]
     """What each result of the original node has become."""

@@ -165,10 +165,10 @@ def _check_node_rules(graph: Graph, settings: config.Settings) -> None:
     """Report selection rules that name a node or a composite which the model does not have."""
     rules = [rule for group in settings.rules for rule in group if rule.depends_on_model]
     nodes = [node for part in graph.with_bodies() for node in part.nodes] if rules else []
-    matched = {replace(found, dtype=None) for node in nodes for found in Pattern.matching(node)}
+    matched = {found._replace(dtype=None) for node in nodes for found in Pattern.matching(node)}
     if any(node.options.builds_body for node in nodes):  # The ops of its body are not known yet.
         matched |= {r.pattern for r in rules if r.pattern.node and r.pattern.node[0]}
-    for rule in (rule for rule in rules if replace(rule.pattern, dtype=None) not in matched):
+    for rule in (rule for rule in rules if rule.pattern._replace(dtype=None) not in matched):
         problem = f'the rule "{rule.pattern}" from {rule.source} names no op of this model'
         if rule.pattern.node:
             problem += f", whose ops are numbered from 0 to {len(graph.nodes) - 1}."

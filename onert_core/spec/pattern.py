@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from onert_core.dtypes import KINDS
 from onert_core.ir.graph import Node
@@ -14,8 +14,7 @@ from onert_core.util.wording import suggestion
 _BY_NAME = "@name:"
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     """The nodes that a key means. A field that is None matches anything."""
 
     op: str | None = None

@@ -6,9 +6,9 @@ either, `?` marks an operand that may be omitted, and `*` one that repeats to th
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 from onert_core.dtypes import KINDS, plain_kind
 
@@ -28,8 +28,7 @@ def each(template: str, tokens: str) -> tuple[str, ...]:
     return tuple(template.replace("T", token) for token in tokens.split())
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """The kinds that one operand may have."""
 
     kinds: tuple[str, ...]
@@ -45,8 +44,7 @@ class Slot:
         return "|".join(self.kinds) + ("?" if self.optional else "") + ("*" if self.repeats else "")
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(NamedTuple):
     inputs: tuple[Slot, ...]
     outputs: tuple[Slot, ...]
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,7 +99,7 @@ class _Pool(Op):
             # A padded window that slid over a large image would take billions of additions.
             is_costly = sliding.padding == "SAME" and pixels > 300
             strides = image if draw.boolean() or is_costly else sliding.strides
-            sliding = replace(sliding, extents=image, window=image, strides=strides)
+            sliding = sliding._replace(extents=image, window=image, strides=strides)
         extents, window = sliding.extents, sliding.window
         options = cls(
             filter_height=window[0],

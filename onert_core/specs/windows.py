@@ -1,8 +1,7 @@
 """The shape rules and test cases of ops that slide a window over an image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from onert_core.draw import Draw
 from onert_core.draw.usual import BATCHES, ROW_LENGTHS, SIDES, Window
@@ -46,8 +45,7 @@ def window_counts(
     return tuple(counts)
 
 
-@dataclass(frozen=True)
-class Sliding:
+class Sliding(NamedTuple):
     """An image size, and a window that fits it."""
 
     batch: int

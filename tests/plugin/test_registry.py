@@ -137,3 +137,13 @@ def test_an_op_with_a_part_of_the_wrong_type_is_refused_by_that_part(part, value
         oc.ConfigError, match="no meaning"
     ):  # The broken op affects no other plugin.
         oc.Backend("npu").declare("*:bool", algorithm="winograd")
+
+
+def test_a_new_op_is_found_by_its_alias_unless_an_earlier_op_has_that():
+    plugins, module = Registry(), ModuleType("caps")
+    parts = {"signatures": ("f32 -> f32",), "infer": lambda self, x: [x.shape]}
+    first = type("First", (oc.Op,), parts | {"name": "FIRST", "aliases": ("Cap",)})
+    second = type("Second", (oc.Op,), parts | {"name": "SECOND", "aliases": ("Cap", "Lid")})
+    module.register_ops = oc.hookimpl(lambda register: [*map(register, (first, second))])
+    plugins.add(Plugin("caps", "caps", "1"), module)
+    assert (plugins.aliases["Cap"], plugins.aliases["Lid"]) == (first, second)

@@ -1,7 +1,6 @@
 """What TFLite's optional metadata say about preparing inputs and naming classes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from onert_core.dtypes import Array
@@ -69,7 +68,7 @@ def _read(tensor: Table) -> InputMetadata:
     content = tensor.table(_CONTENT)
     if content and (audio := _union(content, _AUDIO_PROPERTIES)):
         rate, channels = audio.number(_SAMPLE_RATE, "I"), audio.number(_CHANNELS, "I")
-        found = replace(found, sample_rate=rate, channels=min(channels, _MOST_CHANNELS))
+        found = found._replace(sample_rate=rate, channels=min(channels, _MOST_CHANNELS))
     return found
 
 

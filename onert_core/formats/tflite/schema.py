@@ -19,15 +19,19 @@ SCHEMA_VERSION = 3
 @cache
 def module(name: str) -> ModuleType:
     """Load one generated module. Importing its package would load all 190 of them."""
-    top, *folders = PACKAGE.split(".")
-    package = importlib.util.find_spec(top)
-    assert package and package.origin
-    path = Path(package.origin).parent.joinpath(*folders, f"{name}.py")
-    spec = importlib.util.spec_from_file_location(f"{PACKAGE}.{name}", path)
+    spec = importlib.util.spec_from_file_location(f"{PACKAGE}.{name}", _folder() / f"{name}.py")
     assert spec and spec.loader
     loaded = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(loaded)
     return loaded
+
+
+@cache
+def _folder() -> Path:
+    top, *folders = PACKAGE.split(".")
+    package = importlib.util.find_spec(top)
+    assert package and package.origin
+    return Path(package.origin).parent.joinpath(*folders)
 
 
 def view(name: str, buffer: memoryview, position: int) -> Any:

@@ -6,7 +6,6 @@ so one seed could give different reports. It only gets the choices of a case tha
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -44,7 +43,7 @@ class HypothesisDriver:
 
     def __init__(self, fails: Callable[[Draw], bool], failed: Draw, values: int) -> None:
         self._fails = fails
-        self._bounds = replace(failed.bounds, max_values=max(2 * values, _LEAST_ROOM))
+        self._bounds = failed.bounds._replace(max_values=max(2 * values, _LEAST_ROOM))
         self._first: Sequence[int] | None = failed.choices
 
     def shrink(self) -> None:

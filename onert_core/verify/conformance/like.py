@@ -65,7 +65,7 @@ class Neighbours:
     """Draws one of the `layers` with one thing changed. A large layer is cut down first."""
 
     def __init__(self, layers: Sequence[Case], bounds: Bounds) -> None:
-        small = replace(bounds, max_values=_MOST_VALUES_IN_A_NEIGHBOUR)
+        small = bounds._replace(max_values=_MOST_VALUES_IN_A_NEIGHBOUR)
         self._layers = [_cut_down(layer, small) for layer in layers]
 
     def draw_node(self, draw: Draw) -> Node:

@@ -7,7 +7,7 @@ new pairs and triples of features is taken, unless the backend seems to decline 
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import combinations, cycle
 from random import Random
@@ -114,7 +114,7 @@ class Sampler:
             return None
         too_large = 0
         for _ in _LENGTH_LIMITS:
-            draw = self._draw(replace(aim, most=_LENGTH_LIMITS[too_large]))
+            draw = self._draw(aim._replace(most=_LENGTH_LIMITS[too_large]))
             try:
                 node = self._draw_node(draw)
             except TooLarge:
@@ -133,7 +133,7 @@ class Sampler:
     def _draw(self, aim: Aim) -> Draw:
         most = _MOST_VALUES_AT_FULL_SIZE if aim.full_size else _MOST_VALUES
         is_aimed = aim.usual or aim.long_axis is not None
-        bounds = replace(self._bounds, max_values=most) if is_aimed else self._bounds
+        bounds = self._bounds._replace(max_values=most) if is_aimed else self._bounds
         fraction = self._random.random  # `randint` is several times slower
         return Draw(lambda low, high: low + int(fraction() * (high - low + 1)), aim, bounds)
 

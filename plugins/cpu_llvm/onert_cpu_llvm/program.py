@@ -1,7 +1,6 @@
 """A compiled graph as plain data. The cache stores it, and the runtime loads it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -46,8 +45,7 @@ class CallList(NamedTuple):
     """A node's position and a message, for each pair of words in the `FAULTS` region."""
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(NamedTuple):
     schedule: CallList
     constants: Array
     """The small constants, end to end."""
