@@ -15,7 +15,6 @@ from onert_core.ir.graph import UNKNOWN, Graph, Node, Value
 from onert_core.passes import mark_origins
 from onert_core.passes.origins import with_body
 from onert_core.plugin.backend import Hints
-from onert_core.runtime.cache import Recent, contents_key
 from onert_core.runtime.control import run_core_op, too_many_turns
 from onert_core.runtime.placement import Placement, Placer
 from onert_core.runtime.planner import Observer, Planner
@@ -27,6 +26,7 @@ from onert_core.spec.op import NeedsData
 from onert_core.util import limits
 from onert_core.util.collector import collector_paused
 from onert_core.util.errors import ModelError, located
+from onert_core.util.recent import Recent, contents_key
 
 _FEWEST_STAGES, _MOST_STAGES, _BYTES_FOR_STAGES = 8, 512, 256 << 20
 """For each place where a stage starts, as many are kept as fit in these bytes."""

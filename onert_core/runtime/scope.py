@@ -10,7 +10,7 @@ from onert_core import config
 from onert_core.config.check import Check
 from onert_core.config.source import SettingsSource
 from onert_core.plugin.backend import Backend
-from onert_core.runtime.cache import Recent
+from onert_core.util.recent import Recent
 
 _PLANS_PER_SCOPE = 1024
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,8 +28,10 @@ _WIDER = {
 }
 """For each kind, the next one that holds all of its values."""
 
+SMALL_BYTES = 256
+"""A constant of up to this size is a parameter, such as a shape, and is compared by its bytes."""
+
 _FOLDING_BACKEND = "cpu_numpy"
-_SMALL_BYTES = 256
 _folded: WeakKeyDictionary[Value, dict[object, Sequence[Value]]] = WeakKeyDictionary()
 """What was computed from each large constant, so that all input shapes share one copy of it."""
 
@@ -184,7 +187,7 @@ class Body:
             self._append(node)
             return node.outputs
         first, *others = sorted(filter(None, node.inputs), key=lambda value: -value.data.nbytes)
-        if first.data.nbytes <= _SMALL_BYTES or any(v.data.nbytes > _SMALL_BYTES for v in others):
+        if first.data.nbytes <= SMALL_BYTES or any(v.data.nbytes > SMALL_BYTES for v in others):
             return _compute(node)
         parameters = [
             v and (v is first or (repr(v), v.encoding, v.data.tobytes())) for v in node.inputs
@@ -201,6 +204,8 @@ class Body:
 
 def _rebound(node: Node, bound: dict[Value, Value]) -> Node:
     inputs, outputs = (tuple(bound.get(v, v) for v in end) for end in (node.inputs, node.outputs))
+    if (inputs, outputs) == (node.inputs, node.outputs):
+        return node
     return replace(node, inputs=inputs, outputs=outputs)
 
 
@@ -224,17 +229,23 @@ def _widened(
     spec: type[Op], operands: Sequence[Symbol | None]
 ) -> tuple[list[Symbol | None], dict[str, str]]:
     """The operands in a type that the op has. Also returns the narrow kind, by the wide one."""
-    kinds = [operand and operand.kind for operand in operands]
     if any(operand and UNKNOWN in operand.shape for operand in operands):
         raise Unsupported(f"{spec.name} on a result whose shape depends on data is not supported.")
-    narrow = kinds[spec.dtype_operand or 0] if spec.dtype_operand is not None else kinds[-1]
+    narrow, wide = _widening(spec, tuple(operand and operand.kind for operand in operands))
+    if wide == narrow:
+        return list(operands), {}
+    cast = [x.cast(wide) if x and x.kind == narrow else x for x in operands]
+    return cast, {} if spec.result_type_option else {wide: narrow}
+
+
+@lru_cache(maxsize=1024)
+def _widening(spec: type[Op], kinds: tuple[str | None, ...]) -> tuple[str, str]:
+    """The kind that decides the op's dtype, and the narrowest that holds it and that the op has."""
+    narrow = kinds[-1 if spec.dtype_operand is None else spec.dtype_operand]
     wide = narrow
-    while wide:
+    while narrow and wide:
         tried = [wide if kind == narrow else kind for kind in kinds]
         if any(parse(text).matches(tried, None, spec.on_codes) for text in spec.signatures):
-            if wide == narrow or narrow is None:
-                return list(operands), {}
-            cast = [x.cast(wide) if x and x.kind == narrow else x for x in operands]
-            return cast, {} if spec.result_type_option else {wide: narrow}
+            return narrow, wide
         wide = _WIDER.get(wide)
     raise Unsupported(f"{spec.name} on ({', '.join(filter(None, kinds))}) is not supported.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from onert_core.formats.onnx import schemas
 from onert_core.formats.onnx.body import Body
+from onert_core.formats.onnx.constant_results import convert_or_recall
 from onert_core.formats.onnx.converters import OnnxNode, converters
 from onert_core.formats.onnx.folding_errors import batch_norm_error
 from onert_core.formats.onnx.graphs import FileContext, read_function
@@ -83,7 +84,7 @@ class OnnxComposite(Composite):
             found = _convert_group(source, self.group, body, arguments)
         elif _moves_quantized(source, outputs):
             found = on_codes(OnnxNode(source, body, {}), source.operands(arguments), outputs)
-        results = found or _convert(source, body, arguments)
+        results = found or convert_or_recall(_convert, source, body, arguments)
         return [recoded(x, like.quantization) for x, like in zip(results, outputs, strict=True)]
 
 

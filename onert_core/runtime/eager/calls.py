@@ -15,7 +15,6 @@ from onert_core.ir.graph import Graph, Node
 from onert_core.ir.quantization import Quantization
 from onert_core.ir.tensor import Tensor, as_array
 from onert_core.runtime import scope
-from onert_core.runtime.cache import Recent, contents_key
 from onert_core.runtime.eager import arguments as eager_types
 from onert_core.runtime.session import Session
 from onert_core.spec.nodes import make_node, pad_operands
@@ -23,6 +22,7 @@ from onert_core.spec.op import NeedsData, Op, operands, option_types
 from onert_core.spec.signature import parse
 from onert_core.util.errors import InputError, ModelError, located
 from onert_core.util.locks import fork_safe
+from onert_core.util.recent import Recent, contents_key
 from onert_core.util.wording import suggestion
 
 RESULT_KEYWORDS = ("out_scale", "out_zero_point", "out_dtype")

@@ -52,6 +52,8 @@ def is_bytes(value: Value) -> bool:
 
 def recoded(x: Symbol, quantization: Quantization | None) -> Symbol:
     """The same integers with other parameters, or with none."""
+    if quantization is x.value.quantization:
+        return x
     wanted = replace(x.value, quantization=quantization)
     if wanted.encoding == x.value.encoding:
         return x

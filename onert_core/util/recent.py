@@ -1,4 +1,4 @@
-"""A bounded cache for plans."""
+"""A bounded cache, and keys for it."""
 
 from collections.abc import Hashable
 from typing import Generic, TypeVar
