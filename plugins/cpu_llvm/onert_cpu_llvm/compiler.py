@@ -13,7 +13,7 @@ from onert_cpu_llvm.native import cache, stored
 from onert_cpu_llvm.native.cores import usable_cores
 from onert_cpu_llvm.native.executable import direct_call, load, profile
 from onert_cpu_llvm.native.linker import link
-from onert_cpu_llvm.native.pool import MAX_THREADS
+from onert_cpu_llvm.native.records import MAX_THREADS
 from onert_cpu_llvm.native.weights import Keeper
 from onert_cpu_llvm.program import Program
 from onert_cpu_llvm.target import host_identity, host_target

@@ -34,7 +34,7 @@ from onert_cpu_llvm.emit.functions import (
     reduce_lanes,
     select,
 )
-from onert_cpu_llvm.emit.memory import Pointer, stack, table
+from onert_cpu_llvm.emit.memory import Pointer, Record, stack, table
 from onert_cpu_llvm.emit.module import Module, ret
 from onert_cpu_llvm.emit.simd import (
     add_neighbours,

@@ -1,5 +1,6 @@
 """Pointers, loads and stores. Nothing here assumes any alignment."""
 
+import ctypes
 import hashlib
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from onert_core import Array
 from onert_cpu_llvm.emit.expr import Expr, Index, Operand, as_expr, const, instruction, widen
 from onert_cpu_llvm.emit.functions import call, call_void
-from onert_cpu_llvm.emit.types import BOOL, I32, U8, U64, Type
+from onert_cpu_llvm.emit.types import BOOL, I32, I64, U8, U64, Type
 from onert_cpu_llvm.emit.writer import current_target, statement, writer
 
 
@@ -88,6 +89,24 @@ class Pointer:
     def prefetch(self, level: int = 2) -> None:
         """Prefetch this address into the cache of that level. The address may be invalid."""
         call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 4 - level, 1)))
+
+
+class Record:
+    """Gives generated code access to a structure of 64-bit words, or to one in an array."""
+
+    def __init__(self, layout: type[ctypes.Structure], address: Expr, index: Index = 0) -> None:
+        self._layout = layout
+        self.address = address + index * ctypes.sizeof(layout)
+
+    def __getitem__(self, field: str) -> Expr:
+        return self.pointer(field)[0]
+
+    def pointer(self, field: str) -> Pointer:
+        return Pointer.at(self.address, I64) + getattr(self._layout, field).offset // I64.size
+
+    def array(self, field: str) -> Pointer:
+        """The words that a field points at."""
+        return Pointer.at(self[field], I64)
 
 
 def stack(element: Type, count: int) -> Pointer:

@@ -6,6 +6,7 @@ from onert_cpu_llvm.emit import (
     Expr,
     Module,
     Pointer,
+    Record,
     as_expr,
     call,
     call_void,
@@ -14,8 +15,8 @@ from onert_cpu_llvm.emit import (
     ret,
     when,
 )
-from onert_cpu_llvm.native.numpy_api import C_ORDER_AND_ALIGNED, ArrayObject, array_data
-from onert_cpu_llvm.native.records import DirectRecord, Record
+from onert_cpu_llvm.native.numpy_api import C_ORDER_AND_ALIGNED, ArrayObject
+from onert_cpu_llvm.native.records import DirectRecord
 
 _PY_EQ = 2
 
@@ -40,6 +41,11 @@ def define_direct(module: Module) -> None:
         with when(results.ne(0) & direct["store_count"].ne(0)):
             _store_state(direct, results)
         ret(results)
+
+
+def array_data(array: Expr) -> Expr:
+    """The address of an array object's data."""
+    return Record(ArrayObject, array)["data"]
 
 
 def _check(direct: Record, given: Expr, prototype: Expr) -> None:

@@ -3,12 +3,7 @@
 It is a `METH_FASTCALL` builtin, because a call through ctypes takes longer than a tiny model.
 """
 
-import ctypes
-import sys
 import time
-from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
 
 from onert_cpu_llvm.emit import (
     BOOL,
@@ -17,6 +12,7 @@ from onert_cpu_llvm.emit import (
     Expr,
     Module,
     Pointer,
+    Record,
     Var,
     as_expr,
     call,
@@ -29,64 +25,16 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.native import pool
-from onert_cpu_llvm.native.cache import cached
-from onert_cpu_llvm.native.direct import define_direct
-from onert_cpu_llvm.native.linker import link
-from onert_cpu_llvm.native.numpy_api import ArrayObject, array_data, new_like_array
-from onert_cpu_llvm.native.records import CallRecord, PatchRecord, Record, RunRecord
-from onert_cpu_llvm.target import Target, host_identity, host_target
+from onert_cpu_llvm.native.direct import array_data, define_direct
+from onert_cpu_llvm.native.records import CallRecord, PatchRecord, RunRecord
+from onert_cpu_llvm.target import Target
 
-_METH_FASTCALL = 0x80
 _CYCLES_PER_POLL = 1_000_000  # a poll reads the clock, which takes about 100 cycles
 _SIGNAL_INTERVAL_NS = 100_000_000  # a check needs the GIL, for which it may wait some milliseconds
 
 
-class Runtime(NamedTuple):
-    run: Callable[..., Any]
-    """Takes a NumPy array that holds a `RunRecord`, followed by the inputs. Returns the outputs."""
-    run_address: int
-    direct: Callable[..., Any]
-    pool: int
-    new_like: int
-
-
-class _MethodDef(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    )
-
-
-@cache
-def runtime() -> Runtime:
-    key = repr(("entry", host_identity("plain"), sys.version, ArrayObject.data.offset))
-    functions = link([cached(key, _compile)], ["run", "direct"])
-    address, owner = functions["run"]
-    # It is never unloaded: workers may be running it while the interpreter exits.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
-    direct = as_builtin("direct", functions["direct"].address)
-    return Runtime(as_builtin("run", address), address, direct, pool.allocate(), new_like_array())
-
-
-def as_builtin(name: str, address: int) -> Callable[..., Any]:
-    """Wrap a native function `(self, arguments, count)` as a Python builtin."""
-    definition = _MethodDef(name.encode(), address, _METH_FASTCALL, None)
-    create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    # The definition is passed as `self`, which keeps it alive as long as the function.
-    return create(("PyCFunction_NewEx", ctypes.pythonapi))(
-        ctypes.addressof(definition), definition, None
-    )
-
-
-def _compile() -> bytes:
-    from onert_cpu_llvm.native.codegen import compile_module
-
-    return compile_module(_generate(host_target("plain")))
-
-
-def _generate(target: Target) -> Module:
+def entry_module(target: Target) -> Module:
+    """Define `run`, `direct` and the pool's worker."""
     module = Module(target)
     pool.define_worker(module)
     define_direct(module)

@@ -10,9 +10,9 @@ import numpy as np
 
 from onert_core import Array, BackendError, Compiled, Graph, InputError, Node, Value
 from onert_cpu_llvm.buffer import ALIGNMENT, SLACK, round_up
-from onert_cpu_llvm.native.entry import runtime
 from onert_cpu_llvm.native.linker import Functions
 from onert_cpu_llvm.native.records import WORD, CallRecord, DirectRecord, PatchRecord, RunRecord
+from onert_cpu_llvm.native.runtime import runtime
 from onert_cpu_llvm.program import FIRST_ARRAY, Program, aligned_bytes, all_nodes
 
 GUARD_VARIABLE = "ONERT_CORE_GUARD"

@@ -6,8 +6,7 @@ import importlib
 import numpy as np
 
 from onert_core import BackendError
-from onert_cpu_llvm.emit import Expr
-from onert_cpu_llvm.native.records import WORD, Record, words
+from onert_cpu_llvm.native.records import WORD, words
 
 C_ORDER_AND_ALIGNED = 0x101
 """Bits in an array's flags."""
@@ -24,11 +23,6 @@ class ArrayObject(ctypes.Structure):
         ("header", ctypes.c_char * (object.__basicsize__ - WORD)),
         *words("type data rank shape strides base dtype flags"),
     )
-
-
-def array_data(array: Expr) -> Expr:
-    """In generated code, the address of an array object's data."""
-    return Record(ArrayObject, array)["data"]
 
 
 def new_like_array() -> int:

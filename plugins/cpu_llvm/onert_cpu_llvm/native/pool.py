@@ -5,9 +5,6 @@ point mode in each mailbox, and runs the first part. Then it runs every part tha
 taken yet. So it never waits for a worker that is asleep or descheduled.
 """
 
-import ctypes
-import os
-
 from onert_cpu_llvm.emit import (
     BOOL,
     I32,
@@ -16,6 +13,7 @@ from onert_cpu_llvm.emit import (
     Index,
     Module,
     Pointer,
+    Record,
     Var,
     as_expr,
     call,
@@ -28,34 +26,16 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.native.float_mode import get_float_mode, set_float_mode
-from onert_cpu_llvm.native.records import CallRecord, Record, words
-
-MAX_THREADS = 64
+from onert_cpu_llvm.native.records import CallRecord, WorkerRecord
 
 _EMPTY, _TAKEN = 0, 1  # otherwise a mailbox holds the address of a call
 _SPINS = 1 << 14  # some hundreds of microseconds, before a worker sleeps or a caller yields
 _SPINS_PER_YIELD = 128
-_LINE = 128  # two cache lines, as processors fetch them in pairs
-
-
-class _WorkerSlot(ctypes.Structure):
-    """A worker's state. Slot 0 belongs to the caller, and holds the pool's `busy` and `started`."""
-
-    _fields_ = words("mail float_mode asleep lock part busy started", size=_LINE)
-
-
-def allocate() -> int:
-    """The address of a new pool. It is never freed, since its workers outlive the interpreter."""
-    size = (MAX_THREADS + 1) * _LINE
-    calloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
-    block = calloc(("PyMem_RawCalloc", ctypes.pythonapi))(size, 1)
-    os.register_at_fork(after_in_child=lambda: ctypes.memset(block, 0, size))
-    return block + -block % _LINE
 
 
 def define_worker(module: Module) -> None:
     with module.function("pool_worker", I64) as (address,), repeat() as forever:
-        slot = Record(_WorkerSlot, address)
+        slot = Record(WorkerRecord, address)
         spins = Var(as_expr(0))
         with repeat() as idle:
             _pause()
@@ -77,10 +57,10 @@ def define_worker(module: Module) -> None:
 
 def acquire(pool: Expr, threads: Expr) -> Expr:
     """Lock the pool, and start any missing workers. False if another run is using the pool."""
-    own = Record(_WorkerSlot, pool)
+    own = Record(WorkerRecord, pool)
     taken = _replace(own.pointer("busy"), 0, 1)
     with when(taken), loop(own["started"] + 1, threads) as part:
-        slot = Record(_WorkerSlot, pool, part)
+        slot = Record(WorkerRecord, pool, part)
         slot.pointer("part")[0] = part
         slot.pointer("lock")[0] = lock = call("PyThread_allocate_lock", I64)
         with when(lock.ne(0)):
@@ -91,14 +71,14 @@ def acquire(pool: Expr, threads: Expr) -> Expr:
 
 
 def release(pool: Expr) -> None:
-    _store(Record(_WorkerSlot, pool).pointer("busy"), 0)
+    _store(Record(WorkerRecord, pool).pointer("busy"), 0)
 
 
 def run_shared(pool: Expr, record: Record) -> None:
     """Run all the parts of a call, and return when they are done."""
     parts, float_mode = record["parts"], get_float_mode()
     with loop(1, parts) as part:
-        slot = Record(_WorkerSlot, pool, part)
+        slot = Record(WorkerRecord, pool, part)
         slot.pointer("float_mode")[0] = float_mode
         _store(slot.pointer("mail"), record.address)
         with when(_load(slot.pointer("asleep")).ne(0)):
@@ -106,14 +86,14 @@ def run_shared(pool: Expr, record: Record) -> None:
             call_void("PyThread_release_lock", slot["lock"])
     _run_part(record, 0)
     with loop(1, parts) as part:
-        slot = Record(_WorkerSlot, pool, part)
+        slot = Record(WorkerRecord, pool, part)
         with when(_load(slot.pointer("mail")) > _TAKEN), when(_take(slot, record.address)):
             _run_part(record, part)
             _store(slot.pointer("mail"), _EMPTY)
     with loop(1, parts) as part:
         spins = Var(as_expr(0))
         with repeat() as waiting:
-            waiting.value = _load(Record(_WorkerSlot, pool, part).pointer("mail")).ne(_EMPTY)
+            waiting.value = _load(Record(WorkerRecord, pool, part).pointer("mail")).ne(_EMPTY)
             with when(waiting.value):
                 _pause()
                 spins.value += 1

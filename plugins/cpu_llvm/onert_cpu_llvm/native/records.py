@@ -3,9 +3,10 @@
 import ctypes
 from typing import Any
 
-from onert_cpu_llvm.emit import I64, Expr, Index, Pointer
-
 WORD = 8
+MAX_THREADS = 64
+
+_LINE = 128  # two cache lines, as processors fetch them in pairs
 
 
 def words(names: str, size: int = 0) -> list[tuple[str, Any]]:
@@ -56,19 +57,7 @@ class DirectRecord(ctypes.Structure):
     )
 
 
-class Record:
-    """Gives generated code access to one of these structures, or to one in an array of them."""
+class WorkerRecord(ctypes.Structure):
+    """A worker's state. Slot 0 belongs to the caller, and holds the pool's `busy` and `started`."""
 
-    def __init__(self, layout: type[ctypes.Structure], address: Expr, index: Index = 0) -> None:
-        self._layout = layout
-        self.address = address + index * ctypes.sizeof(layout)
-
-    def __getitem__(self, field: str) -> Expr:
-        return self.pointer(field)[0]
-
-    def pointer(self, field: str) -> Pointer:
-        return Pointer.at(self.address, I64) + getattr(self._layout, field).offset // WORD
-
-    def array(self, field: str) -> Pointer:
-        """The words that a field points at."""
-        return Pointer.at(self[field], I64)
+    _fields_ = words("mail float_mode asleep lock part busy started", size=_LINE)

@@ -14,7 +14,7 @@ from onert_core.plugin import registry
 from onert_cpu_llvm import building, target
 from onert_cpu_llvm.native import cache, codegen
 from onert_cpu_llvm.native.cache import CacheWarning
-from onert_cpu_llvm.native.entry import runtime
+from onert_cpu_llvm.native.runtime import runtime
 from support import constant, fed, model_bytes, node
 from support.compiled import Net, tensor
 
@@ -84,7 +84,7 @@ from onert_core.demo import MODEL
 
 print(oc.Runner(MODEL).placement)
 slow = "llvmlite.binding onert_cpu_llvm.building onert_core.judge circle_schema numpy.random"
-slow += " difflib onert_core.specs.lstm"
+slow += " difflib onert_core.specs.lstm onert_cpu_llvm.emit"
 print([name for name in slow.split() if name in sys.modules])
 """
 
