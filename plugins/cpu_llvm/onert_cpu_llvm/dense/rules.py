@@ -262,6 +262,13 @@ class DequantizeBlocks(OutputRule):
         return centered * row[0] + super().start(channels, F32)
 
 
+def sum_range(weights: Array, bias: Array, low: int, high: int) -> tuple[Array, Array]:
+    """Each channel's least and greatest sum, for inputs from `low` to `high`."""
+    gains = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
+    losses = weights.sum(axis=1, dtype=np.int64) - gains
+    return bias + gains * low + losses * high, bias + gains * high + losses * low
+
+
 def round_twice(total: Array, q: Array, shift: Array) -> Array:
     product, half = (total * q + 2**30) >> 31, (1 << shift) >> 1
     return (product + half - ((product < 0) & (shift > 0))) >> shift

@@ -31,6 +31,7 @@ from onert_cpu_llvm.numerics.fixed_point import (
     split_multiplier,
 )
 from onert_cpu_llvm.recurrent.norms import FloatNorm, IntegerNorm
+from onert_cpu_llvm.recurrent.product import float32_ratio
 
 _Q3, _Q0 = 2.0**-12, 2.0**-15
 _CODE_BOUND = 2**17
@@ -53,9 +54,8 @@ class Requantizer:
 
     @classmethod
     def of(cls, first: float, second: float, result: float, zero_point: int = 0) -> "Requantizer":
-        """Build it for the ratio first * second / result, which LiteRT computes in float32."""
-        ratio = np.float32(first) * np.float32(second) / np.float32(result)
-        return cls(*split_multiplier(float(ratio)), zero_point)
+        """Build it for the ratio first * second / result."""
+        return cls(*split_multiplier(float32_ratio(first, second, result)), zero_point)
 
     def __call__(self, total: Expr) -> Expr:
         steps = rescale(total, self.q, self.exponent)
@@ -79,10 +79,7 @@ class FloatCell:
     def tables(self) -> dict[str, Array]:
         return {}
 
-    def input_term(self, gate: int, total: Expr) -> Expr:
-        return total
-
-    def add_recurrent(self, gate: int, input_term: Expr, total: Expr) -> Expr:
+    def add_recurrent(self, input_term: Expr, total: Expr) -> Expr:
         return input_term + total
 
     def add_peephole(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
@@ -105,12 +102,10 @@ class FloatCell:
 class IntegerCell:
     """An LSTM's arithmetic with 16-bit gates, in Q3 before their activations and Q0 after."""
 
-    from_input: tuple[Requantizer, ...]
-    from_state: tuple[Requantizer, ...]
     from_cell: tuple[Requantizer | None, ...]
     norms: tuple[IntegerNorm, ...]
     to_hidden: Requantizer
-    to_output: Requantizer | None
+    output_zero_point: int
     cells: int
     cell_bits: int
     """The number of integer bits in the cell state."""
@@ -121,23 +116,18 @@ class IntegerCell:
     def of(cls, node: Node, layer: Any) -> "IntegerCell":
         options, hidden, state = node.options, node.intermediates[4], layer.output_state
         cell_bits = 15 + round(math.log2(layer.cell_state.scale))
-        units = [options.gate_scale(node, n) if g.norm else _Q3 for n, g in layer.gates.items()]
-
-        def to_gates(weights: tuple[Value | None, ...], scale: float) -> tuple[Any, ...]:
-            pairs = zip(weights, units, strict=True)
-            return tuple(each and Requantizer.of(each.scale, scale, unit) for each, unit in pairs)
-
+        peepholes = zip(layer.each.peephole, gate_scales(node, layer), strict=True)
         return cls(
-            to_gates(layer.each.weights, layer.x.scale),
-            to_gates(layer.each.recurrent, state.scale),
-            to_gates(layer.each.peephole, 2.0 ** (cell_bits - 15)),
+            tuple(
+                weights and Requantizer.of(weights.scale, 2.0 ** (cell_bits - 15), scale)
+                for weights, scale in peepholes
+            ),
             tuple(IntegerNorm.of(norm.scale) for norm in layer.each.norm if norm),
             # Before a projection LiteRT negates the zero point.
             Requantizer.of(
                 _Q0, _Q0, hidden.scale, hidden.zero_point * (-1) ** bool(layer.projection)
             ),
-            layer.projection
-            and Requantizer.of(layer.projection.scale, hidden.scale, state.scale, state.zero_point),
+            state.zero_point,
             layer.gates["forget"].weights.shape[0],
             cell_bits,
             _clip_code(options.cell_clip, layer.cell_state),
@@ -151,11 +141,8 @@ class IntegerCell:
             "cell_tanh": tanh_table(self.cell_bits),
         }
 
-    def input_term(self, gate: int, total: Expr) -> Expr:
-        return _saturate16(self.from_input[gate](total))
-
-    def add_recurrent(self, gate: int, input_term: Expr, total: Expr) -> Expr:
-        return _saturate16(input_term + self.from_state[gate](total))
+    def add_recurrent(self, input_term: Expr, total: Expr) -> Expr:
+        return _saturate16(_saturate16(input_term) + total)
 
     def add_peephole(self, gate: int, total: Expr, weights: Expr, cell: Expr, unit: Index) -> Expr:
         """Add the peephole term. In full blocks of 16 cells, LiteRT rounds its last tie upward."""
@@ -183,8 +170,12 @@ class IntegerCell:
         return self.to_hidden(gate * _look_up(tables["cell_tanh"], cell))
 
     def projected(self, total: Expr) -> Expr:
-        assert self.to_output is not None
-        return _clipped(self.to_output(total), self.output_clip)
+        return _clipped(total + self.output_zero_point, self.output_clip)
+
+
+def gate_scales(node: Node, layer: Any) -> list[float]:
+    """The scale of each integer gate's sums."""
+    return [node.options.gate_scale(node, n) if g.norm else _Q3 for n, g in layer.gates.items()]
 
 
 def _look_up(table: Pointer, x: Expr) -> Expr:

@@ -7,14 +7,21 @@ from typing import Any
 import numpy as np
 
 from onert_core import Array, Decline, Node, Value
-from onert_cpu_llvm.emit import Pointer, loop
+from onert_cpu_llvm.emit import Pointer, current_target
 from onert_cpu_llvm.lowering import lowers
 from onert_cpu_llvm.numerics.convert import resized
-from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell
-from onert_cpu_llvm.recurrent.product import GateProduct, as_floats, stored
-from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
-
-_ROWS = 5  # scratch rows for the sums of four gates and for the hidden values
+from onert_cpu_llvm.recurrent.cells import FloatCell, IntegerCell, gate_scales
+from onert_cpu_llvm.recurrent.product import (
+    GateMatrix,
+    GateProduct,
+    as_floats,
+    float32_ratio,
+    gate_matrix,
+    stored,
+)
+from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes, row_count
+from onert_cpu_llvm.recurrent.units import gate_pitch, stacked, unit_vectors
+from onert_cpu_llvm.target import Target
 
 
 @dataclass(frozen=True)
@@ -22,80 +29,72 @@ class _LstmStep:
     gates: tuple[str, ...]
     """The gates' names. If there is no "input" gate, its value is 1 minus the forget gate."""
     cell: FloatCell | IntegerCell
-    of_input: GateProduct
+    cells: int
     of_state: GateProduct
     of_hidden: GateProduct | None
 
     @property
     def cycles(self) -> float:
-        return sum(product.cycles for product in self._products) + 10 * self.of_input.units
+        return sum(product.cycles for product in self._products) + 10 * self.cells
 
     @property
     def scratch(self) -> int:
         staging = max(product.staging_bytes for product in self._products)
-        return _ROWS * row_bytes(self.of_input.units) + staging
+        return row_bytes(self.of_state.channels) + row_bytes(self.cells) + staging
 
     def emit(
         self,
-        x: Pointer,
+        terms: Pointer,
         states: Sequence[Pointer],
         constants: Mapping[str, Pointer],
         scratch: Pointer,
     ) -> Pointer:
-        (output, cell), lanes, cells = states, self.of_input.lanes, self.of_input.units
-        *rows, spare, staging = (scratch + n * row_bytes(cells) for n in range(_ROWS + 1))
-        biases = constants["biases"]
-        sums = {name: row.cast(biases.element) for name, row in zip(self.gates, rows, strict=False)}
-
-        for unit, totals in self.of_input.emit(x, constants["input"], staging):
-            for gate, (row, total) in enumerate(zip(sums.values(), totals, strict=True)):
-                if not self.cell.norms:  # with layer norm, the bias comes after it
-                    total += (self._of_gate(biases, gate) + unit).load(lanes)
-                (row + unit).store(self.cell.input_term(gate, total))
-        for unit, totals in self.of_state.emit(output, constants["state"], staging):
-            for gate, (row, total) in enumerate(zip(sums.values(), totals, strict=True)):
-                (row + unit).store(self.cell.add_recurrent(gate, (row + unit).load(lanes), total))
+        (output, cell), cells, row = states, self.cells, scratch.cast(terms.element)
+        spare = scratch + row_bytes(self.of_state.channels)
+        staging = spare + row_bytes(cells)
+        for first, (total,) in self.of_state.emit([output], constants["state"], staging):
+            (row + first).store(self.cell.add_recurrent((terms + first).load(total.lanes), total))
+        sums = {name: self._of_gate(row, gate) for gate, name in enumerate(self.gates)}
 
         # The output gate comes last, since its peephole sees the new cell state.
         for name in self.gates[:-1]:
             self._finish_gate(name, sums[name], cell, constants)
-        with loop(0, cells, lanes) as unit:
+        for unit, lanes in unit_vectors(cells):
             gates = {name: (sums[name] + unit).load(lanes) for name in self.gates[:-1]}
             updated = self.cell.next_cell(gates, (cell + unit).load(lanes), constants)
             (cell + unit).store(resized(updated, cell.element))
         self._finish_gate("output", sums["output"], cell, constants)
         hidden = spare.cast(output.element) if self.of_hidden else output
-        with loop(0, cells, lanes) as unit:
+        for unit, lanes in unit_vectors(cells):
             gate_sum, kept = ((row + unit).load(lanes) for row in (sums["output"], cell))
             (hidden + unit).store(
                 resized(self.cell.hidden(gate_sum, kept, constants), hidden.element)
             )
 
         if self.of_hidden:
-            for unit, (total,) in self.of_hidden.emit(hidden, constants["projection"], staging):
-                total += (constants["projection_bias"] + unit).load(lanes)
+            for unit, (total,) in self.of_hidden.emit([hidden], constants["projection"], staging):
                 (output + unit).store(resized(self.cell.projected(total), output.element))
         return output
 
     def _finish_gate(
         self, name: str, sums: Pointer, cell: Pointer, constants: Mapping[str, Pointer]
     ) -> None:
-        gate, lanes, cells = self.gates.index(name), self.of_input.lanes, self.of_input.units
+        gate, cells = self.gates.index(name), self.cells
         if "peepholes" in constants and name != "cell":
             rows = sums, self._of_gate(constants["peepholes"], gate), cell
-            with loop(0, cells, lanes) as unit:
+            for unit, lanes in unit_vectors(cells):
                 total, weights, kept = ((row + unit).load(lanes) for row in rows)
                 (sums + unit).store(self.cell.add_peephole(gate, total, weights, kept, unit))
         if self.cell.norms:
             weights_row, bias_row = (self._of_gate(constants[n], gate) for n in ("norms", "biases"))
             self.cell.norms[gate].emit(sums, cells, weights_row, bias_row)
 
-    def _of_gate(self, stacked: Pointer, gate: int) -> Pointer:
-        return stacked + gate * self.of_input.padded_units
+    def _of_gate(self, row: Pointer, gate: int) -> Pointer:
+        return row + gate * gate_pitch(current_target(), self.cells)
 
     @property
     def _products(self) -> list[GateProduct]:
-        return [product for product in (self.of_input, self.of_state, self.of_hidden) if product]
+        return [product for product in (self.of_state, self.of_hidden) if product]
 
 
 @lowers("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", dtypes=["float32", "hybrid", "qint8"])
@@ -112,34 +111,64 @@ class Lstm(Recurrence):
             by_gate = (operand for gate in layer.gates.values() for operand in gate)
             self.require_constant(*by_gate, layer.projection, layer.projection_bias)
 
-    def directions(self, lanes: int) -> list[Direction]:
-        return [self._direction(layer, lanes) for layer in self._layers]
+    def directions(self, target: Target) -> list[Direction]:
+        return [self._direction(layer, target) for layer in self._layers]
 
-    def _direction(self, layer: Any, lanes: int) -> Direction:
+    def _direction(self, layer: Any, target: Target) -> Direction:
         node, each, state = self.node, layer.each, layer.output_state
         cell = (IntegerCell if node.dtype == "qint8" else FloatCell).of(node, layer)
-        of_input = GateProduct.of(node, each.weights, lanes, layer.x.zero_point or 0)
-        of_state = GateProduct.of(node, each.recurrent, lanes, state.zero_point or 0)
-        constants = {
-            "input": of_input.packed(each.weights),
-            "state": of_state.packed(each.recurrent),
-            "biases": of_input.padded([bias.data for bias in each.bias]),
-            **cell.tables(),
-        }
-        for name, vectors in (("peepholes", each.peephole), ("norms", each.norm)):
-            if any(vectors):
-                constants[name] = of_input.padded(self._numbers(vectors))
-
+        biases = [bias.data for bias in each.bias]
+        # With layer norm, the bias comes after it.
+        early = [] if cell.norms else biases
+        of_input = self._gates(target, layer, each.weights, layer.x, early, row_count(layer.x))
+        of_state = self._gates(target, layer, each.recurrent, state, [], 1)
+        constants = {"state": of_state.data, **cell.tables()}
+        if any(each.peephole):
+            constants["peepholes"] = stacked(target, self._numbers(each.peephole))
+        if cell.norms:
+            constants["norms"] = stacked(target, self._numbers(each.norm))
+            constants["biases"] = stacked(target, biases)
         of_hidden = None
         if layer.projection:
-            zero_point = cell.to_hidden.zero_point if isinstance(cell, IntegerCell) else 0
-            of_hidden = GateProduct.of(node, [layer.projection], lanes, zero_point)
-            no_bias = np.zeros(of_hidden.units, constants["biases"].dtype)
-            bias = layer.projection_bias.data if layer.projection_bias else no_bias
-            constants["projection"] = of_hidden.packed([layer.projection])
-            constants["projection_bias"] = of_hidden.padded([bias])
-        step = _LstmStep(tuple(layer.gates), cell, of_input, of_state, of_hidden)
-        return Direction(step, layer.x, of_state.depth, [state, layer.cell_state], constants)
+            of_hidden, constants["projection"] = self._projection(target, layer, cell)
+        cells = each.weights[0].shape[0]
+        step = _LstmStep(tuple(layer.gates), cell, cells, of_state.product, of_hidden)
+        states = [state, layer.cell_state]
+        return Direction(step, layer.x, of_input, of_state.product.depth, states, constants)
+
+    def _gates(
+        self,
+        target: Target,
+        layer: Any,
+        weights: Sequence[Value],
+        x: Any,
+        biases: Sequence[Array],
+        rows: int,
+    ) -> GateMatrix:
+        ratios = []
+        if self.node.dtype == "qint8":
+            pairs = zip(weights, gate_scales(self.node, layer), strict=True)
+            ratios = [float32_ratio(each.scale, x.scale, scale) for each, scale in pairs]
+        return gate_matrix(
+            self.node,
+            target,
+            weights,
+            biases=biases,
+            ratios=ratios,
+            zero_point=x.zero_point,
+            rows=rows,
+        )
+
+    def _projection(self, target: Target, layer: Any, cell: FloatCell | IntegerCell) -> GateMatrix:
+        weights = [layer.projection]
+        biases = [layer.projection_bias.data] if layer.projection_bias else []
+        if isinstance(cell, FloatCell):
+            return gate_matrix(self.node, target, weights, biases=biases)
+        scales = layer.projection.scale, self.node.intermediates[4].scale, layer.output_state.scale
+        ratios, zero_point = [float32_ratio(*scales)], cell.to_hidden.zero_point
+        return gate_matrix(
+            self.node, target, weights, biases=biases, ratios=ratios, zero_point=zero_point
+        )
 
     def _numbers(self, vectors: Sequence[Value | None]) -> list[Array]:
         """Each gate's vector in the cell's number type. A gate without one gets zeros."""

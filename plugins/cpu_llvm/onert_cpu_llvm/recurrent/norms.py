@@ -34,6 +34,7 @@ from onert_cpu_llvm.numerics.fixed_point import (
     saturating_shift_left,
     split_multiplier,
 )
+from onert_cpu_llvm.recurrent.units import unit_vectors
 
 _LEAST_VARIANCE = 1e-8
 _GREATEST = 2**31 - 1
@@ -89,8 +90,7 @@ def _total(row: Pointer, count: int, element: Type, term: Callable[[Expr], Expr]
 def _update(
     row: Pointer, count: int, weights: Pointer, bias: Pointer, function: Callable[..., Expr]
 ) -> None:
-    lanes = current_target().lanes
-    with loop(0, count, lanes) as start:
+    for start, lanes in unit_vectors(count):
         (row + start).store(function(*((p + start).load(lanes) for p in (row, weights, bias))))
 
 

@@ -8,39 +8,38 @@ from onert_core import Decline, Node
 from onert_cpu_llvm.emit import F32, Pointer
 from onert_cpu_llvm.lowering import lowers
 from onert_cpu_llvm.recurrent.cells import activated
-from onert_cpu_llvm.recurrent.product import GateProduct
-from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes
+from onert_cpu_llvm.recurrent.product import GateProduct, gate_matrix
+from onert_cpu_llvm.recurrent.scan import Direction, Recurrence, row_bytes, row_count
+from onert_cpu_llvm.target import Target
 
 
 @dataclass(frozen=True)
 class _RnnStep:
-    of_input: GateProduct
     of_state: GateProduct
     activation: str
 
     @property
     def cycles(self) -> float:
-        return self.of_input.cycles + self.of_state.cycles
+        return self.of_state.cycles
 
     @property
     def scratch(self) -> int:
-        staging = max(self.of_input.staging_bytes, self.of_state.staging_bytes)
-        return row_bytes(self.of_input.units) + staging
+        return row_bytes(self.of_state.channels) + self.of_state.staging_bytes
 
     def emit(
         self,
-        x: Pointer,
+        terms: Pointer,
         states: Sequence[Pointer],
         constants: Mapping[str, Pointer],
         scratch: Pointer,
     ) -> Pointer:
-        (state,), lanes, units = states, self.of_input.lanes, self.of_input.units
-        sums, staging = scratch.cast(F32), scratch + row_bytes(units)
-        for unit, (total,) in self.of_input.emit(x, constants["input"], staging):
-            (sums + unit).store(total + (constants["bias"] + unit).load(lanes))
-        for unit, (total,) in self.of_state.emit(state, constants["state"], staging):
-            (sums + unit).store(activated(self.activation, (sums + unit).load(lanes) + total))
-        state.copy_from(sums, units)
+        (state,), product = states, self.of_state
+        sums, staging = scratch.cast(F32), scratch + row_bytes(product.channels)
+        for unit, (total,) in product.emit([state], constants["state"], staging):
+            (sums + unit).store(
+                activated(self.activation, (terms + unit).load(total.lanes) + total)
+            )
+        state.copy_from(sums, product.depth)
         return sums
 
 
@@ -54,20 +53,16 @@ class Rnn(Recurrence):
         if any(node.inputs[10:]):
             raise Decline("it has auxiliary weights")
 
-    def directions(self, lanes: int) -> list[Direction]:
+    def directions(self, target: Target) -> list[Direction]:
         x, *operands = self.node.inputs
-        forward = self._direction(lanes, x, *operands[:4])
+        forward = self._direction(target, x, *operands[:4])
         if len(operands) == 4:
             return [forward]
-        return [forward, self._direction(lanes, operands[8] or x, *operands[4:8])]
+        return [forward, self._direction(target, operands[8] or x, *operands[4:8])]
 
-    def _direction(self, lanes: int, *operands: Any) -> Direction:
+    def _direction(self, target: Target, *operands: Any) -> Direction:
         x, weights, recurrent, bias, state = operands
-        of_input, of_state = (GateProduct.of(self.node, [w], lanes) for w in (weights, recurrent))
-        constants = {
-            "input": of_input.packed([weights]),
-            "state": of_state.packed([recurrent]),
-            "bias": of_input.padded([bias.data]),
-        }
-        step = _RnnStep(of_input, of_state, self.node.options.fused_activation_function)
-        return Direction(step, x, of_input.units, [state], constants)
+        of_input = gate_matrix(self.node, target, [weights], biases=[bias.data], rows=row_count(x))
+        of_state = gate_matrix(self.node, target, [recurrent])
+        step = _RnnStep(of_state.product, self.node.options.fused_activation_function)
+        return Direction(step, x, of_input, weights.shape[0], [state], {"state": of_state.data})

@@ -7,9 +7,12 @@ from typing import Protocol
 
 from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, Ref, round_up
+from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.emit import U8, Index, Pointer, Type, const, loop
 from onert_cpu_llvm.loops.nest import typed
 from onert_cpu_llvm.lowering import Lowering, Routine, Site
+from onert_cpu_llvm.recurrent.product import GateMatrix, InputProduct
+from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import along, permute, reshape
 
 
@@ -24,12 +27,15 @@ class TimeStep(Protocol):
 
     def emit(
         self,
-        x: Pointer,
+        terms: Pointer,
         states: Sequence[Pointer],
         constants: Mapping[str, Pointer],
         scratch: Pointer,
     ) -> Pointer:
-        """Update the states, which are padded to whole vectors. Return the result's address."""
+        """Update the states, which are padded to whole vectors. Return the result's address.
+
+        `terms` holds the product of this step's input with its weights.
+        """
 
 
 def row_bytes(count: int) -> int:
@@ -37,13 +43,17 @@ def row_bytes(count: int) -> int:
     return round_up(4 * count, ALIGNMENT)
 
 
+def row_count(x: Value) -> int:
+    return x.size // x.shape[-1]
+
+
 @dataclass(frozen=True)
 class _Scan(Routine):
-    """Its pointers are x, the result, the old states, the new states and the constants."""
+    """Its pointers are the terms, the result, the old states, the new states and the constants."""
 
     step: TimeStep
-    x: Buffer
-    """The input. It has the shape [batch, time, depth], and so has the result."""
+    terms: Buffer
+    """The input's products. They have the shape [batch, time, channels], and so has the result."""
     result: Buffer
     states: tuple[tuple[Type, int], ...]
     """The type and the length of each state, for one sequence."""
@@ -51,18 +61,18 @@ class _Scan(Routine):
 
     @property
     def work(self) -> int:
-        return self.x.shape[0]
+        return self.terms.shape[0]
 
     @property
     def cycles(self) -> float:
-        return self.x.shape[0] * self.x.shape[1] * self.step.cycles
+        return self.terms.shape[0] * self.terms.shape[1] * self.step.cycles
 
     @property
     def scratch(self) -> int:
         return sum(row_bytes(length) for _, length in self.states) + self.step.scratch
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        (x, result), rest = typed(pointers, self.x, self.result), iter(pointers[2:])
+        (terms, result), rest = typed(pointers, self.terms, self.result), iter(pointers[2:])
         before, after = ([next(rest).cast(type) for type, _ in self.states] for _ in range(2))
         constants = {name: next(rest).cast(type) for name, type in self.constants}
         states, lengths = [], [length for _, length in self.states]
@@ -76,8 +86,8 @@ class _Scan(Routine):
                 last_line = state.cast(U8) + (row_bytes(length) - ALIGNMENT)
                 last_line.store(const(0, U8.vector(ALIGNMENT)))
                 state.copy_from(source + batch * length, length)
-            with loop(self.x.shape[1]) as time:
-                row = x + batch * self.x.strides[0] + time * self.x.strides[1]
+            with loop(self.terms.shape[1]) as time:
+                row = terms + batch * self.terms.strides[0] + time * self.terms.strides[1]
                 place = result + batch * self.result.strides[0] + time * self.result.strides[1]
                 place.copy_from(
                     self.step.emit(row, states, constants, scratch), self.result.shape[2]
@@ -92,6 +102,7 @@ class Direction:
 
     step: TimeStep
     x: Value
+    of_input: GateMatrix
     width: int
     """The length of its result for one time step."""
     states: Sequence[Value]
@@ -105,35 +116,46 @@ class Recurrence(Lowering):
             raise Decline("it has an empty operand")
 
     @abstractmethod
-    def directions(self, lanes: int) -> list[Direction]: ...
+    def directions(self, target: Target) -> list[Direction]: ...
 
     def require_constant(self, *weights: Value | None) -> None:
         if any(value and value.data is None for value in weights):
             raise Decline("its weights are not constant")
 
     def lower(self, site: Site) -> None:
-        directions, outputs = self.directions(site.target.lanes), self.node.outputs
+        directions, outputs = self.directions(site.target), self.node.outputs
         new_states = iter(outputs[-len(self.node.options.state_operands) :])
         is_merged = getattr(self.node.options, "merge_outputs", False)
         for backward, each in enumerate(directions):
-            x = self._by_batch(site.read(each.x))
+            terms = self._by_batch(self._input_terms(site, each))
             result = self._by_batch(site.write(outputs[0 if is_merged else backward]))
             first = directions[0].width * (backward and is_merged)
             result = along(result, 2, range(first, first + each.width))
-            batch, time, _ = x.buffer.shape
+            batch, time, _ = terms.buffer.shape
             if backward:
-                x, result = (along(ref, 1, range(time)[::-1]) for ref in (x, result))
+                terms, result = (along(ref, 1, range(time)[::-1]) for ref in (terms, result))
             before = [site.read(state, packed=True, slack=False) for state in each.states]
             after = [site.write(next(new_states), packed=True) for _ in each.states]
             routine = _Scan(
                 each.step,
-                x.buffer,
+                terms.buffer,
                 result.buffer,
                 tuple((Type.of(state.dtype), state.size // batch) for state in each.states),
                 tuple((name, Type.of(data.dtype)) for name, data in each.constants.items()),
             )
             constants = map(site.constant, each.constants.values())
-            site.call(routine, x, result, *before, *after, *constants)
+            site.call(routine, terms, result, *before, *after, *constants)
+
+    def _input_terms(self, site: Site, direction: Direction) -> Ref:
+        (product, data), dtype = direction.of_input, self.node.dtype
+        x = site.read(direction.x, slack=dtype != "float32")
+        *shape, _ = x.buffer.shape
+        rows = StridedAxes.of(shape, [step * x.buffer.itemsize for step in x.buffer.strides[:-1]])
+        terms = site.temporary(
+            "int32" if dtype == "qint8" else "float32", (*shape, product.channels)
+        )
+        site.call(InputProduct(product, rows), x, site.constant(data), terms)
+        return terms
 
     def _by_batch(self, ref: Ref) -> Ref:
         if len(ref.buffer.shape) == 2:
