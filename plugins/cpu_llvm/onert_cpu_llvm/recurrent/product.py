@@ -9,7 +9,6 @@ import numpy as np
 from onert_core import Array, Node, Value
 from onert_cpu_llvm.buffer import ALIGNMENT, ceil_div, round_up
 from onert_cpu_llvm.dense.dots import Dot, Pairs, byte_dot
-from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.dense.quantizing import QuantizeRows
 from onert_cpu_llvm.dense.rules import (
     Channels,
@@ -36,6 +35,7 @@ from onert_cpu_llvm.emit import (
     loop,
     minimum,
 )
+from onert_cpu_llvm.loops.indexing import StridedAxes
 from onert_cpu_llvm.lowering import Routine
 from onert_cpu_llvm.recurrent.units import stacked
 from onert_cpu_llvm.target import Target

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from onert_core import Array, Decline, Node, Value
 from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, Ref, round_up
-from onert_cpu_llvm.dense.indexing import StridedAxes
 from onert_cpu_llvm.emit import U8, Index, Pointer, Type, const, loop
+from onert_cpu_llvm.loops.indexing import StridedAxes
 from onert_cpu_llvm.loops.nest import typed
 from onert_cpu_llvm.lowering import Lowering, Routine, Site
 from onert_cpu_llvm.recurrent.product import GateMatrix, InputProduct
