@@ -127,10 +127,11 @@ class MatrixProduct(Routine):
     ) -> _Tiles:
         ahead, tile = self._prefetcher(block), self.tile
         pitch = self.x.rows.axes[-1][1] if self.x.rows.has_one_stride(tile.height) else None
+        streams = block.streams if self.slices.prefetches else ()
         for row, height in self.panels.tiles(block.panel):
             rows = self.x.rows.pointers(x, row, height, tile.height)
             operands = starts(row, height), rows, block.weights, self.terms, self.dot
-            yield row, accumulate(*operands, tile.unroll, ahead, block.streams, pitch)
+            yield row, accumulate(*operands, tile.unroll, ahead, streams, pitch)
 
     def _in_passes(self, x: Pointer, block: _Block, partial: Pointer) -> _Tiles:
         """Compute long sums in several passes. `partial` holds the panel's sums between them."""

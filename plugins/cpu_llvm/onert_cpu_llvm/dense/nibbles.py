@@ -37,13 +37,12 @@ from onert_cpu_llvm.emit import (
     loop,
     reduce_lanes,
 )
-from onert_cpu_llvm.loops.indexing import StridedAxes
+from onert_cpu_llvm.loops.indexing import Partition, StridedAxes
 from onert_cpu_llvm.lowering import Routine, Site
 
 _OFFSET = 8  # added to the weights to make them unsigned
 _STEP_TERMS = 16  # the terms per channel in one step, which loads two vectors of weights
 _UNROLLED_TERMS = 32
-_STREAMS = 2  # the blocks' scales are as many again
 
 _Totals: TypeAlias = list[list[Var[Expr]]]
 
@@ -112,7 +111,7 @@ class NibbleProduct(Routine):
         """`rows` point at each row's codes in this block, and at their correction."""
         size = self.tile.width * self.block_size // 2
         weights, scales = weights + block * size, scales + block * self.tile.width
-        if self.slices.count > 1:
+        if self.slices.prefetches:
             read_ahead(weights, size)
             if self.scale:
                 read_ahead(scales, self.tile.width)
@@ -180,7 +179,9 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     height = min(rows.count, target.registers // 8)
     tile = Tile(height, min(2, ceil_div(channels, target.lanes)), target.lanes)
     is_streamed = rows.count <= 2 and weights.size >= MANY_WEIGHTS
-    streams = Streams.of(channels, tile.width, _STREAMS if is_streamed else 1, channels)
+    streams = Streams(Partition(channels, tile.width, max(channels // tile.width, 1)))
+    if is_streamed:
+        streams = Streams.of(channels, tile.width, channels)
     packed = scales = site.derived(_pack, weights, tile.one_row)
     if size := block_size(op.weights):
         real = op.weights.scale

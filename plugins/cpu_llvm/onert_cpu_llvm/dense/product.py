@@ -78,10 +78,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     panels, slices = tiling.splits(
         tile, count, site.threads, staged=source != dot.element or code_offset != 0
     )
-    streams = Streams(slices)
-    if streamed:
-        most = site.target.registers // 2 // (tile.height * tile.vectors)
-        streams = Streams.of(output.channels, tile.width, most, site.threads)
+    streams = Streams.of(output.channels, tile.width, site.threads) if streamed else Streams(slices)
     routine = MatrixProduct(
         dot,
         source,

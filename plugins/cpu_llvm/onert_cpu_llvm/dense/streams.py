@@ -1,7 +1,8 @@
-"""Read weights from memory as several streams at once.
+"""Read weights from memory as two streams at once.
 
-A product of one or two rows takes as long as reading its weights. One core reads about half as
-fast again from several distant addresses as from one, if it prefetches each a little ahead.
+A product of one or two rows takes as long as reading its weights. One core reads fastest from two
+distant addresses, if it prefetches each into the second-level cache. Prefetching into the first
+level is up to a quarter slower.
 """
 
 from collections.abc import Iterator
@@ -11,11 +12,13 @@ from onert_cpu_llvm.emit import Index, Pointer, chunks, when
 from onert_cpu_llvm.loops.indexing import Partition
 
 CACHE_LINE = 64
-PREFETCH_BYTES = 512
+PREFETCH_BYTES = 1024
 """How far ahead of each stream to prefetch."""
 
 MANY_WEIGHTS = 1 << 16
 """Fewer weights are likely to stay in cache, so they need no streams."""
+
+_MANY_TILES = 16  # with fewer, a second stream is not worth the code for an odd tile
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,15 @@ class Streams:
 
     channels: Partition
     count: int = 1
+    prefetches: bool = False
+    """Whether the weights are likely to come from memory, and so are read ahead."""
 
     @classmethod
-    def of(cls, total: int, width: int, most: int, parts: int) -> "Streams":
-        """Up to `most` streams that leave the fewest tiles over, for up to `parts` threads."""
+    def of(cls, total: int, width: int, parts: int) -> "Streams":
+        """Streams that are read ahead, for up to `parts` threads."""
         tiles = max(total // width, 1)
-        count = min(range(min(most, tiles), 0, -1), key=lambda n: tiles % n + tiles / n / 8)
-        return cls(Partition(total, width, min(parts, tiles // count)), count)
+        count = 1 if tiles % 2 and tiles < _MANY_TILES else 2
+        return cls(Partition(total, width, min(parts, tiles // count)), count, prefetches=True)
 
     @property
     def parts(self) -> int:
@@ -57,4 +62,4 @@ def read_ahead(stream: Pointer, count: int) -> None:
     """Prefetch as much of a stream as the `count` elements that are about to be read from it."""
     size = stream.element.size
     for offset in range(0, count * size, CACHE_LINE):
-        (stream + (PREFETCH_BYTES + offset) // size).prefetch(level=1)
+        (stream + (PREFETCH_BYTES + offset) // size).prefetch()

@@ -135,15 +135,17 @@ def accumulate(
     dot: Dot,
     unroll: int = 1,
     prefetcher: Prefetcher | None = None,
-    streams: Sequence[int] = (0,),
+    streams: Sequence[int] = (),
     pitch: int | None = None,
 ) -> list[list[Expr]]:
     """Multiply each input row by blocks of packed weights, and add that to its `starts`.
 
-    `streams` holds the offset of each block. A row's `starts` are in the order of the blocks.
+    `streams` holds the offset of each block, if they are to be read ahead. Without it there is one
+    block. A row's `starts` are in the order of the blocks.
     `pitch` is the distance between evenly spaced rows, which then share an address register.
     """
-    vectors, type = len(starts[0]) // len(streams), starts[0][0].type
+    blocks = streams or (0,)
+    vectors, type = len(starts[0]) // len(blocks), starts[0][0].type
     vector_size = type.lanes // dot.spread * dot.depth
     # A small tile is limited by the latency of its additions, so steps alternate between totals.
     ways = count_ways(current_target(), min(unroll, terms.words(dot)), len(rows) * len(starts[0]))
@@ -155,11 +157,11 @@ def accumulate(
     with _each_tap(terms.taps) as tap:
         for first, count in chunks(terms.run, unroll * dot.depth):
             inputs, offsets = _moved(rows, tap + first, pitch), range(0, count, dot.depth)
-            for stream in streams if len(streams) > 1 else ():
+            for stream in streams:
                 read_ahead(cursor.value + stream, len(offsets) * vectors * vector_size)
             for step, offset in enumerate(offsets):
                 own = [(step * vectors + n) * vector_size for n in range(vectors)]
-                places = [cursor.value + (stream + start) for stream in streams for start in own]
+                places = [cursor.value + (block + start) for block in blocks for start in own]
                 present = min(dot.depth, count - offset)
                 _step(totals[step % ways], [x + offset for x in inputs], present, places, dot)
             cursor.value += len(offsets) * vectors * vector_size
