@@ -34,8 +34,8 @@ _REAL: dict[str, tuple[Callable[[Expr], Expr], int]] = {
     "LOG": (real_math.log, 32),
     "LOGISTIC": (real_math.logistic, 26),
     "TANH": (real_math.tanh, 26),
-    "GELU": (real_math.gelu, 40),
-    "Erf": (real_math.erf, 50),
+    "GELU": (real_math.gelu, 24),
+    "Erf": (real_math.erf, 36),
     "ELU": (lambda x: select(x < 0.0, real_math.expm1_of_negative(x), x), 20),
     "HARD_SWISH": (lambda x: x * (clamp(x + 3.0, 0.0, 6.0) * (1 / 6)), 5),
 }

@@ -31,7 +31,6 @@ _LOG_2_HIGH = 0.693359375  # has so few bits that its product with an exponent i
 _LOG_2_LOW = math.log(2) - _LOG_2_HIGH
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
 _ZERO_POWER = -88.0  # it gives the exponent field 0, and so the result 0
-_TAIL_RATE = 0.25
 _WIDE_ROUNDER = 1.5 * 2**52
 _PI_HIGH = round(math.pi * 2**28) / 2**28  # few bits, so that its multiples are exact
 _PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # sin(pi) is the rounding error of math.pi
@@ -48,7 +47,14 @@ def exp_of_negative(x: Expr, halvings: int = 0) -> Expr:
     """exp(x) / 2^halvings for x <= 0, with results below 2^-126.5 flushed to 0."""
     x = maximum(_ZERO_POWER + halvings * math.log(2), x)
     lifted, r = _lifted(x, _ROUNDER + 127 - halvings)  # 2^n's exponent field
-    return _polynomial(r, _exp_coefficients()) * (lifted.bitcast(I32) << 23).bitcast(F32)
+    return _polynomial(r, _exp_coefficients()) * _power_in(lifted)
+
+
+def exp2_of_negative(x: Expr, halvings: int = 0) -> Expr:
+    """2^(x - halvings), flushed like `exp_of_negative`. It is cheaper, and off by up to 2 ULP."""
+    x, rounder = maximum(halvings - 127.0, x), _ROUNDER + 127 - halvings
+    lifted = x + rounder
+    return _polynomial(x - (lifted - rounder), _exp2_coefficients()) * _power_in(lifted)
 
 
 def expm1_of_negative(x: Expr) -> Expr:
@@ -83,7 +89,7 @@ def log(x: Expr) -> Expr:
 
 def gelu(x: Expr) -> Expr:
     """x times the normal CDF."""
-    tail = _normal_tail(absolute(x), x * x * -0.5)
+    tail = _normal_tail(absolute(x))
     return x * select(x < 0.0, tail, 1.0 - tail)
 
 
@@ -92,14 +98,13 @@ def erf(x: Expr) -> Expr:
     series = [
         2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(10)
     ]
-    far = fma(_normal_tail(absolute(x) * math.sqrt(2), -(x * x)), -2.0, 1.0)
+    far = fma(_normal_tail(absolute(x) * math.sqrt(2)), -2.0, 1.0)
     return select(absolute(x) < 0.9, x * _polynomial(x * x, series), intrinsic("copysign", far, x))
 
 
-def _normal_tail(size: Expr, exponent: Expr) -> Expr:
-    """The share above `size`: t exp(-size^2 / 2) times a polynomial in t."""
-    t = 1.0 / fma(size, _TAIL_RATE, 1.0)
-    return t * _polynomial(t, _tail_coefficients()) * exp_of_negative(exponent)
+def _normal_tail(size: Expr) -> Expr:
+    """The share of the normal distribution above `size`. Its error is absolute, about 1e-7."""
+    return exp2_of_negative(size * _polynomial(size, _tail_coefficients()), halvings=1)
 
 
 def approximate_gelu(x: Expr) -> Expr:
@@ -132,14 +137,23 @@ def _sine(x: Expr, name: str, phase: float) -> Expr:
     return select(x.eq(0.0), x, result.value) if name == "sin" else result.value
 
 
+@cache
 def _tail_coefficients() -> list[float]:
-    def scaled_tail(ts: Array) -> Array:
-        xs = (1 / ts - 1) / _TAIL_RATE
-        return np.array([math.erfc(x / 2**0.5) * math.exp(x * x / 2) for x in xs]) / 2 / ts
+    """Twice the tail above x is 2^(x p(x)). The fitted p has degree 7, and keeps falling."""
+    x = np.linspace(0, 7, 200)[1:]
+    tails = np.array([math.erfc(each / math.sqrt(2)) for each in x])
+    return _fitted(x, np.log2(tails) / x, 7, weights=tails * x)
 
-    domain = 1 / (1 + 14 * _TAIL_RATE), 1  # beyond 14 the tail underflows
-    fit = np.polynomial.Chebyshev.interpolate(scaled_tail, 9, domain)
-    return fit.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
+
+@cache
+def _exp2_coefficients() -> list[float]:
+    """2^r = 1 + r p(r) for |r| <= 1 / 2. The polynomial p is fitted, with degree 4."""
+    r = np.cos(np.linspace(0, math.pi, 64)) / 2  # denser at the ends, which evens out the error
+    return [1.0, *_fitted(r, (2**r - 1) / r, 4, weights=abs(r) / 2**r)]
+
+
+def _fitted(x: Array, y: Array, degree: int, weights: Array) -> list[float]:
+    return np.polynomial.polynomial.polyfit(x, y, degree, w=weights).astype(float).tolist()
 
 
 @cache
@@ -162,6 +176,11 @@ def _reduced(x: Expr) -> tuple[Expr, Expr]:
     lifted, r = _lifted(x, _ROUNDER)
     series = _polynomial(r, [1 / math.factorial(k) for k in range(2, 8)])
     return lifted.bitcast(I32) - 0x4B400000, fma(series, r * r, r)
+
+
+def _power_in(lifted: Expr) -> Expr:
+    """The power of two whose exponent field is in the low bits of `lifted`."""
+    return (lifted.bitcast(I32) << 23).bitcast(F32)
 
 
 def _two_to(power: Expr) -> Expr:

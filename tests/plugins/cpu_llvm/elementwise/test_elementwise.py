@@ -42,6 +42,16 @@ def test_real_functions_are_within_four_ulps_over_all_magnitudes(op):
 
 
 @pytest.mark.usefixtures("each_set")
+def test_gelu_is_within_two_ulps_of_its_input_over_all_magnitudes():
+    sizes = np.concatenate([np.geomspace(1e-30, 1e37, 4000), np.linspace(0, 20, 40000)])
+    x = np.concatenate([sizes, -sizes], dtype=np.float32)
+    net = Net()
+    net("GELU", tensor("float32", len(x)))
+    wanted = [each * math.erfc(-each / math.sqrt(2)) / 2 for each in x.tolist()]
+    assert np.all(np.abs(run(net, x) - wanted) <= 2 * 2.0**-23 * np.abs(x))
+
+
+@pytest.mark.usefixtures("each_set")
 @pytest.mark.parametrize(("kind", "wanted"), [("int32", 2**31), ("int16", 2**15), ("int8", 2**7)])
 def test_a_cast_to_integers_saturates_and_takes_nan_as_the_greatest_value(kind, wanted):
     net, x = Net(), np.float32([1e20, -1e20, np.nan, -1.9, 1.9, wanted, -wanted, np.inf] * 4)
