@@ -21,6 +21,7 @@ from onert_cpu_llvm.dense.rules import (
     RoundTwice,
     RoundTwiceFast,
     RoundWide,
+    sum_range,
 )
 from onert_cpu_llvm.emit import F32, I8, I16, I32, U8, Type
 from onert_cpu_llvm.loops.indexing import NO_AXES, Grid, StridedAxes
@@ -205,42 +206,38 @@ class WeightedSum(Lowering):
     def _integer_finishing(
         self, target: Target, dot: Dot, weights: Array | None, bias: Array
     ) -> Finishing:
-        if self.out.quantization and self.out.quantization.ties_to_even:
-            return self._finishing_to_even(dot, weights, bias)
-        if not self.out.quantization:
-            rule, multipliers = OutputRule(), np.ones(1)
-        else:
-            rule, multipliers = self.rounding(), self.multipliers
-        multipliers = np.resize(multipliers, len(bias))
-        if weights is None or not self.is_constant:
-            return Finishing(rule, bias, rule.table(multipliers))
-
-        sums = weights.sum(axis=1, dtype=np.int64)
-        start = bias - (self._zero_point + self.code_offset(dot)) * sums
-        is_short = weights.shape[1] <= _SHORT_SUM and self.out.dtype.itemsize == 1
-        in_float = (
-            is_short and target.has_rounding_modes and isinstance(rule, RoundTwice | RoundOnce)
-        )
-        if (in_float or isinstance(rule, RoundTwice)) and dot.total == I32:
-            codes = np.iinfo(self.x.dtype)
-            low, high = codes.min - self._zero_point, codes.max - self._zero_point
-            gains = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
-            least = bias + gains * low + (sums - gains) * high
-            most = bias + gains * high + (sums - gains) * low
-            signed = result_limits(self.node)[0] < self.out.zero_point
-            fit = (
-                fit_in_float(rule, multipliers, least, most, self.out, signed) if in_float else None
-            )
-            if not fit and isinstance(rule, RoundTwice):
-                fit = RoundTwiceFast.fit(multipliers, least, most, rule.zero_point, signed)
-            if fit:
-                return fit._replace(bias=(start + fit.bias).astype(np.int32))
-        return Finishing(rule, start.astype(bias.dtype), rule.table(multipliers))
-
-    def _finishing_to_even(self, dot: Dot, weights: Array | None, bias: Array) -> Finishing:
-        ratio = np.float32(self.x.scale * self.weights.scale) / np.float32(self.out.scale)
+        general, start = self._general_finishing(bias), bias
         if weights is not None and self.is_constant:
             offset = self._zero_point + self.code_offset(dot)
-            bias = (bias - offset * weights.sum(axis=1, dtype=np.int64)).astype(bias.dtype)
-        columns = [np.resize(each, len(bias)) for each in (ratio, self.out.zero_point)]
-        return Finishing(RoundToEven(bool(np.max(ratio) > 0.5)), bias, columns)
+            start = bias - offset * weights.sum(axis=1, dtype=np.int64)
+            if dot.total == I32 and (fit := self._proved_finishing(target, general, weights)):
+                return fit._replace(bias=(start + fit.bias).astype(np.int32))
+        return general._replace(bias=start.astype(bias.dtype))
+
+    def _general_finishing(self, bias: Array) -> Finishing:
+        """The rounding that the op defines, for any sums."""
+        if not self.out.quantization:
+            return Finishing(OutputRule(), bias)
+        if self.out.quantization.ties_to_even:
+            ratio = np.float32(self.x.scale * self.weights.scale) / np.float32(self.out.scale)
+            columns = [np.resize(each, len(bias)) for each in (ratio, self.out.zero_point)]
+            return Finishing(RoundToEven(bool(np.max(ratio) > 0.5)), bias, columns)
+        rule = self.rounding()
+        return Finishing(rule, bias, rule.table(np.resize(self.multipliers, len(bias))))
+
+    def _proved_finishing(
+        self, target: Target, general: Finishing, weights: Array
+    ) -> Finishing | None:
+        """A faster rule and an extra bias that give the same results for these weights, if any."""
+        (rule, bias, _), codes = general, np.iinfo(self.x.dtype)
+        is_short = weights.shape[1] <= _SHORT_SUM and self.out.dtype.itemsize == 1
+        if not (isinstance(rule, RoundTwice) or (isinstance(rule, RoundOnce) and is_short)):
+            return None
+        sums = sum_range(weights, bias, codes.min - self._zero_point, codes.max - self._zero_point)
+        multipliers = np.resize(self.multipliers, len(bias))
+        signed = result_limits(self.node)[0] < self.out.zero_point
+        if is_short and (fit := fit_in_float(rule, multipliers, sums, self.out, signed, target)):
+            return fit
+        if isinstance(rule, RoundOnce):
+            return None
+        return RoundTwiceFast.fit(multipliers, *sums, rule.zero_point, signed)
