@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from onert_cpu_llvm.buffer import Buffer, ceil_div, merge_axes
-from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, loop, select, when
+from onert_cpu_llvm.emit import I64, U32, U64, Expr, Index, Pointer, Type, loop, select, when
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,11 @@ class Grid:
         return cls(StridedAxes.along(buffer, 0, matrix_axes), rows, buffer.strides[-1])
 
 
-def quotient(index: Any, divisor: int) -> Any:
-    """`index // divisor` for an index below 2^32, which takes one product and one shift."""
+def quotient(index: Any, divisor: Index, type: Type = U32) -> Any:
+    """`index // divisor`, for numbers that fit the unsigned `type`. An element's index fits U32."""
     if isinstance(index, Expr) and divisor != 1:
-        return (index.to(U32) // divisor).to(U64).to(I64)
+        narrow = divisor.to(type) if isinstance(divisor, Expr) else divisor
+        return (index.to(type) // narrow).to(U64).to(I64)
     return index // divisor
 
 
@@ -129,7 +130,7 @@ class Partition:
 
     def start(self, part: Any) -> Any:
         """The first item of a part. For `part == parts`, it is the first item of the remainder."""
-        return quotient(part * self.whole_tiles, self.parts) * self.size
+        return quotient(part * self.whole_tiles, self.parts, U64) * self.size
 
     def stop(self, part: Any) -> Any:
         """The index after the last item of a part."""
