@@ -45,6 +45,8 @@ class Hints:
     """True if the results will be judged. Decline a node, and do not fall back to other kernels."""
     max_loop_turns: int = MAX_LOOP_TURNS
     """The most turns that all WHILE loops of one compiled call may make together."""
+    resized: bool = False
+    """True if an input is not of its declared shape. Further shapes are then likely to follow."""
 
 
 class BasicCompiler(Protocol):

@@ -39,6 +39,8 @@ class Stage:
     """Whether that node must run alone: on the core, or once its operands' data are known."""
     whole: Step | None
     """If one compiled call runs the whole graph: from imports and loads to outputs and stores."""
+    resized: bool
+    """Whether one of the model's inputs is not of its declared shape."""
 
     @property
     def footprint(self) -> int:
@@ -67,6 +69,9 @@ class StageBuilder(OfferingTracer):
         previous: Stage | None,
         is_main: bool,
     ) -> None:
+        resized = is_main and any(shape != value.shape for value, shape in shapes.items())
+        if previous.resized if previous else resized:
+            planner = replace(planner, hints=replace(planner.hints, resized=True))
         # A compiled loop counts only its own turns, so none may run inside a loop of the core.
         super().__init__(planner, state, offers_loops=is_main)
         self.folded = planner.folded
@@ -108,7 +113,8 @@ class StageBuilder(OfferingTracer):
             whole, placed = self._compile_whole(placed, replace(graph, outputs=outputs), updates)
         steps = [whole] if whole else self._planner.steps(placed, graph.outputs, updates)
         schedule = Schedule(steps, graph.outputs)
-        return Stage(self._imports, self.loads, schedule, exports, stores, end, blocked, whole)
+        ends, resized = (exports, stores, end, blocked), self._planner.hints.resized
+        return Stage(self._imports, self.loads, schedule, *ends, whole, resized)
 
     def _trace(self, start: int) -> tuple[int, bool]:
         """Add nodes for as long as shapes are known. Returns the stage's `end` and `blocked`."""

@@ -226,7 +226,7 @@ def _compute(node: Node) -> list[Value]:
 
 
 def _widened(
-    spec: type[Op], operands: Sequence[Symbol | None]
+    spec: Any, operands: Sequence[Symbol | None]
 ) -> tuple[list[Symbol | None], dict[str, str]]:
     """The operands in a type that the op has. Also returns the narrow kind, by the wide one."""
     if any(operand and UNKNOWN in operand.shape for operand in operands):

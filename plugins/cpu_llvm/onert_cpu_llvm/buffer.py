@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ Code must write only the result's own elements, because the gaps may hold other 
 
 Halo: TypeAlias = tuple[tuple[int, int], ...]
 """Padding around a tensor: for each axis, the number of extra elements before it and after it."""
+
+_Count = TypeVar("_Count", int, Any)
 
 
 def merge_axes(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, ...]]:
@@ -99,10 +101,10 @@ class Ref:
         return self.viewed(replace(self.buffer, shape=tuple(shape)), start)
 
 
-def ceil_div(count: int, size: int) -> int:
-    """`count / size`, rounded up."""
-    return -(-count // size)
+def ceil_div(count: _Count, size: int) -> _Count:
+    """`count / size`, rounded up. The count may be a generated value that is not negative."""
+    return (count + (size - 1)) // size
 
 
-def round_up(count: int, multiple: int) -> int:
-    return count + -count % multiple
+def round_up(count: _Count, multiple: int) -> _Count:
+    return ceil_div(count, multiple) * multiple

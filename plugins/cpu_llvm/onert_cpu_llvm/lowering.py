@@ -34,6 +34,14 @@ class Routine(ABC):
         """The bytes of private working memory that each thread needs during one call."""
         return 0
 
+    @property
+    def sizes(self) -> Sequence[int]:
+        """Numbers that the code reads at run time, as I64 through an extra first pointer.
+
+        A routine leaves them out of its equality, so that other shapes share its machine code.
+        """
+        return ()
+
     @abstractmethod
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         """Emit code for the work units in the non-empty range from `begin` to `end`.
@@ -52,7 +60,7 @@ class Epilogue(Protocol):
 
     @property
     def operands(self) -> tuple[Buffer, ...]:
-        """Its other inputs, broadcast to the result's shape. Their last stride is 0 or 1."""
+        """One element of each of its other inputs, with its stride on the last axis: 0 or 1."""
 
     def apply(self, vector: Expr, addresses: Sequence[Pointer]) -> Expr:
         """Apply the ops to a vector, of any length, of neighbours along the last axis.
@@ -71,6 +79,10 @@ class Site(Protocol):
 
     @property
     def threads(self) -> int: ...
+
+    @property
+    def resized(self) -> bool:
+        """Whether other shapes are likely to follow, so that code should serve those too."""
 
     @property
     def epilogue(self) -> Epilogue | None:

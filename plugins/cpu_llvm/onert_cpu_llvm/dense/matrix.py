@@ -196,7 +196,7 @@ class MatrixProduct(Routine):
 
     def _prefetcher(self, block: _Block) -> Prefetcher | None:
         """None if the weights are few or read only once. Hardware prefetching is enough then."""
-        tiles = self.panels.whole_tiles // self.panels.parts
+        tiles = self.panels.tiles_per_part
         size = self.output.channels * self._channel_size * self.dot.weight.size
         if tiles > 1 and size > _FEW_WEIGHT_BYTES:
             return Prefetcher(block.weights + self._pass_size(block), tiles)

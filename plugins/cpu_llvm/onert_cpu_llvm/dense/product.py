@@ -7,6 +7,7 @@ import numpy as np
 
 from onert_core import Array
 from onert_cpu_llvm.buffer import Buffer, Ref
+from onert_cpu_llvm.dense.any_rows import AnyRows, tiling_for_any_rows
 from onert_cpu_llvm.dense.dots import Dot, fits_bytes
 from onert_cpu_llvm.dense.matrix import MatrixProduct
 from onert_cpu_llvm.dense.operands import Results
@@ -60,7 +61,10 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
             site.call(unpacked, product.x, weights, *pointers)
             return
 
-    tiling, tile = fastest(Tiling(site.target, dot, grid.rows, terms, output), known is not None)
+    tiling = Tiling(site.target, dot, grid.rows, terms, output)
+    may_vary = site.resized and known is not None and not product.tap_axes
+    for_any_rows = tiling_for_any_rows(tiling) if may_vary else None
+    tiling, tile = for_any_rows or fastest(tiling, known is not None)
     is_large = known is not None and math.prod(_shape(weights)[-2:]) >= MANY_WEIGHTS
     streamed = tiling.streamed_tile() if is_large else None
     tile = streamed or tile
@@ -94,7 +98,9 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
         estimate=max(count * tiling.cycles(tile), weight_bytes / _BYTES_PER_CYCLE),
     )
     chosen: Routine = routine
-    if known is not None and site.reads_rectified:
+    if for_any_rows:
+        chosen = AnyRows.of(routine)
+    elif known is not None and site.reads_rectified:
         chosen = skipping_zeros(routine, terms, known, site.target)
     site.call(chosen, product.x, packed, *pointers)
 

@@ -41,6 +41,8 @@ class Tiling:
     rows: StridedAxes
     terms: Terms
     output: Output
+    tallest: int = 16
+    """The most rows that a tile may have."""
 
     def best_tile(self, constant: bool) -> Tile:
         """A tile's width decides how weights are packed.
@@ -113,7 +115,7 @@ class Tiling:
         lanes = choose_lanes(self.target, channels * spread) // spread
         registers = self.target.registers - self.dot.spare_registers(self.target)
         for vectors in range(1, min(8, ceil_div(channels, lanes)) + 1):
-            for height in range(1, min(16, self.rows.count) + 1):
+            for height in range(1, min(self.tallest, self.rows.count) + 1):
                 fits = height * vectors + min(height, vectors) + 1 <= registers
                 if fits and (height <= _ADDRESS_REGISTERS or self.rows.has_one_stride(height)):
                     yield Tile(height, vectors, lanes, self._unroll(height * vectors))

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
-import numpy as np
-
-from onert_core import Array
+from onert_core import Hints
 from onert_cpu_llvm.buffer import Buffer
 from onert_cpu_llvm.emit import (
     I64,
@@ -20,7 +19,7 @@ from onert_cpu_llvm.emit import (
     select,
     when,
 )
-from onert_cpu_llvm.loops.nest import typed
+from onert_cpu_llvm.loops.nest import LONGEST_VECTOR, typed
 from onert_cpu_llvm.loops.sweep import Sweep
 from onert_cpu_llvm.lowering import Routine
 
@@ -28,12 +27,15 @@ _PIECE = 4096  # elements in a unit of work, if there is just one axis
 _SHORT_LANES = 4
 
 
+def serves_any_shape(sweep: Sweep, hints: Hints) -> bool:
+    """Whether to run a sweep as an `AnySweep`. That is slower on short rows."""
+    *outer, length = sweep.outputs[0].shape
+    return hints.eager or (hints.resized and (not outer or length >= LONGEST_VECTOR))
+
+
 @dataclass(frozen=True)
 class AnySweep(Routine):
-    """Its first pointer is to a geometry table. The pointers of the `Sweep` follow.
-
-    The table holds the number of axes, then each axis's extent and strides, last axis first.
-    """
+    """Its `sizes` are the number of axes, then each axis's extent and strides, last axis first."""
 
     pattern: Sweep
     """A one-dimensional sweep with the strides of the last axis. It determines the code."""
@@ -41,16 +43,19 @@ class AnySweep(Routine):
     sized: Sweep = field(compare=False)
 
     @classmethod
-    def of(cls, sweep: Sweep) -> tuple["AnySweep", Array]:
-        """The routine for this sweep, and its geometry table."""
-        buffers = (*sweep.inputs, *sweep.outputs)
-        axes = np.array([buffers[0].shape, *(buffer.strides for buffer in buffers)]).T[::-1]
+    def of(cls, sweep: Sweep) -> "AnySweep":
         inputs, outputs = (
             tuple(Buffer(buffer.dtype, (_PIECE,), buffer.strides[-1:]) for buffer in part)
             for part in (sweep.inputs, sweep.outputs)
         )
         pattern = replace(sweep, inputs=inputs, outputs=outputs)
-        return cls(pattern, len(axes) > 1, sweep), np.append(len(axes), axes)
+        return cls(pattern, len(sweep.outputs[0].shape) > 1, sweep)
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        buffers = (*self.sized.inputs, *self.sized.outputs)
+        axes = [*zip(buffers[0].shape, *(buffer.strides for buffer in buffers), strict=True)]
+        return [len(axes), *chain(*reversed(axes))]
 
     @property
     def work(self) -> int:

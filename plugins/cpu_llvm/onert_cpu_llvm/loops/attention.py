@@ -10,14 +10,15 @@ greatest score, the sums of the earlier blocks are scaled down to match.
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from onert_cpu_llvm.buffer import ALIGNMENT, Buffer, ceil_div
 from onert_cpu_llvm.emit import (
     F32,
+    I64,
     Expr,
     Index,
     Pointer,
@@ -40,6 +41,7 @@ from onert_cpu_llvm.numerics.real_math import exp_of_negative
 from onert_cpu_llvm.target import Target
 from onert_cpu_llvm.views import pick_axes
 
+_MOST_TILE_ROWS = 12
 _TILES_PER_BLOCK = 16
 _LOWEST = float(np.finfo(np.float32).min)  # unlike -inf, it gives no NaN if a whole block is masked
 
@@ -48,7 +50,28 @@ _Row: TypeAlias = list[Expr]
 _Vars: TypeAlias = list[Var[Expr]]
 
 
-def choose_width(target: Target, queries: int) -> int:
+class _Matrix(NamedTuple):
+    start: Pointer
+    down: Index
+    across: int
+    columns: int
+
+    @classmethod
+    def of(cls, start: Pointer, buffer: Buffer) -> "_Matrix":
+        down, across = buffer.strides
+        return cls(start, down, across, buffer.shape[-1])
+
+    def row(self, number: Index) -> Pointer:
+        return self.start + number * self.down
+
+    def prefetch_row(self, number: Index) -> None:
+        if self.across == 1:
+            first = self.row(number)
+            for offset in range(0, min(self.columns, 256), ALIGNMENT // first.element.size):
+                (first + offset).prefetch()
+
+
+def _choose_width(target: Target, queries: int) -> int:
     """The number of queries in a tile. The last tile overlaps the one before it."""
     widths = [n * target.lanes for n in range(1, target.registers // 8 + 1)]
     return min(
@@ -59,12 +82,15 @@ def choose_width(target: Target, queries: int) -> int:
 
 @dataclass(frozen=True)
 class Attend(Routine):
-    """Its pointers are its four tensors, and then the operands of `chain`.
+    """Its pointers are its `sizes` and then its `tensors`. Its code serves any number of rows."""
 
-    Each tensor is a batch of matrices, whose rows are queries or keys.
+    tensors: Sequence[Buffer] = field(compare=False)
+    """The queries, keys, values and result, and then the operands of `chain`.
+
+    Each is a batch of matrices, whose rows are queries or keys.
     """
-
     queries: Buffer
+    """The shape of one row of that tensor, with the strides of its matrices. So are the next."""
     keys: Buffer
     values: Buffer
     result: Buffer
@@ -74,37 +100,61 @@ class Attend(Routine):
     width: int
     """The number of queries in one work unit."""
     height: int
-    """The largest number of rows in a tile of sums."""
+    """The largest number of rows in a tile of sums. There are at least as many keys."""
+    halvings: int
+    """Each power is halved this often, so that all add up to at most 1 and cannot overflow."""
+
+    @classmethod
+    def of(
+        cls, tensors: Sequence[Buffer], chain: ChainEpilogue | None, beta: float, target: Target
+    ) -> "Attend":
+        queries, keys, values, result = (
+            Buffer(each.dtype, (1, each.shape[-1]), each.strides[-2:]) for each in tensors[:4]
+        )
+        width = _choose_width(target, tensors[0].shape[-2])
+        height = min((target.registers - 2) // (width // target.lanes) - 1, _MOST_TILE_ROWS)
+        halvings = tensors[1].shape[-2].bit_length()
+        return cls(tensors, queries, keys, values, result, chain, beta, width, height, halvings)
 
     @property
     def work(self) -> int:
-        return math.prod(self.result.shape[:-2]) * self._tiles
+        *batch, queries, _ = self.tensors[0].shape
+        return math.prod(batch) * ceil_div(queries, self.width)
 
     @property
     def cycles(self) -> float:
-        steps = self.keys.shape[-2] * (self.keys.shape[-1] + self.values.shape[-1] + 12)
+        steps = self.tensors[1].shape[-2] * (self.keys.shape[-1] + self.values.shape[-1] + 12)
         return self.work * self.width * steps / 16
 
     @property
     def scratch(self) -> int:
-        rows = self.keys.shape[-1] + self.values.shape[-1] + self._key_rows + self._block
+        rows = self.keys.shape[-1] + self.values.shape[-1] + self.height + self._block
         return rows * self.width * F32.size
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        """The numbers of queries and keys, the chain's row strides, and each matrix's offsets."""
+        counts = [each.shape[-2] for each in self.tensors[:2]]
+        batches = [StridedAxes.along(each, 0, -2) for each in self.tensors]
+        offsets = [batch.offset(n) for n in range(batches[0].count) for batch in batches]
+        return [*counts, *(each.strides[-2] for each in self.tensors[4:]), *offsets]
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
         extras = self.chain.operands if self.chain else ()
-        buffers = [self.queries, self.keys, self.values, self.result, *extras]
-        (count, depth), channels, width = self.keys.shape[-2:], self.values.shape[-1], self.width
-        tiled = [replace(buffer, shape=(*buffer.shape[:-1], width)) for buffer in extras]
-        columns = scratch.cast(F32)
-        sums = columns + depth * width
-        scores = sums + (channels + self._key_rows) * width  # a last tile may begin before them
+        starts = typed(pointers[1:], self.queries, self.keys, self.values, self.result, *extras)
+        sizes, channels, width = pointers[0].cast(I64), self.values.shape[-1], self.width
+        query_count, count, *row_strides = (sizes[n] for n in range(2 + len(extras)))
+        columns, tiles = scratch.cast(F32), ceil_div(query_count, width)
+        sums = columns + self._depth * width
+        scores = sums + (channels + self.height) * width  # a last tile may begin before them
         with loop(begin, end) as unit:
-            first = minimum(as_expr(unit % self._tiles * width), self.result.shape[-2] - width)
-            queries, keys, values, result, *operands = (
-                pointer + StridedAxes.along(buffer, 0, -2).offset(unit // self._tiles)
-                for pointer, buffer in zip(typed(pointers, *buffers), buffers, strict=True)
-            )
-            operands = [p + first * b.strides[-1] for p, b in zip(operands, extras, strict=True)]
+            first = minimum(unit % tiles * width, query_count - width)
+            offsets = sizes + (2 + len(extras) + unit // tiles * len(starts))
+            queries, keys, values, result, *others = (p + offsets[n] for n, p in enumerate(starts))
+            operands = [
+                _Matrix(start + first * buffer.strides[-1], down, buffer.strides[-1], width)
+                for start, buffer, down in zip(others, extras, row_strides, strict=True)
+            ]
             own, packed = (pick_axes(each, (1, 0)) for each in self._layouts(self.queries))
             copy_block(own, packed, queries + first * self.queries.strides[-2], columns)
             with loop(channels) as channel:
@@ -112,16 +162,15 @@ class Attend(Routine):
 
             peaks, totals = ([*map(Var, self._filled(start))] for start in (_LOWEST, 0))
             with loop(0, count, self._block) as key:
-                size = minimum(self._block, count - key) if count > self._block else count
+                size = minimum(self._block, count - key)
                 self._score(keys + key * self.keys.strides[-2], size, columns, scores)
                 before = _values(peaks)
                 self._raise_peaks(peaks, scores, key, size, operands)
                 gaps = map(operator.sub, before, _values(peaks))
                 decays = [exp_of_negative(self._scaled(gap)) for gap in gaps]
-                upcoming = [(values, self.values, key), (keys, self.keys, key + self._block)]
-                upcoming += [
-                    (p, b, key + self._block) for p, b in zip(operands, tiled, strict=True)
-                ]
+                upcoming = [(_Matrix.of(values, self.values), key)]
+                for matrix in (_Matrix.of(keys, self.keys), *operands):
+                    upcoming.append((matrix, key + self._block))
                 added = self._exponentiate(scores, size, _values(peaks), upcoming)
                 for total, decay, more in zip(totals, decays, added, strict=True):
                     total.value = fma(total.value, decay, more)
@@ -134,7 +183,7 @@ class Attend(Routine):
             copy_block(packed, own, sums, result + first * self.result.strides[-2])
 
     def _score(self, keys: Pointer, size: Index, queries: Pointer, scores: Pointer) -> None:
-        height, (down, across) = self._key_rows, self.keys.strides[-2:]
+        height, (down, across) = self.height, self.keys.strides[-2:]
         with loop(0, size, height) as start:
             top = minimum(as_expr(start), size - height)
             rows = [keys + top * down + n * down for n in range(height)]
@@ -143,16 +192,15 @@ class Attend(Routine):
                 self._store(scores + top * self.width, n, row)
 
     def _raise_peaks(
-        self, peaks: _Vars, scores: Pointer, first: Index, size: Index, operands: Sequence[Pointer]
+        self, peaks: _Vars, scores: Pointer, first: Index, size: Index, operands: Sequence[_Matrix]
     ) -> None:
         """Apply the chain to a block's scores, and update each query's greatest score."""
         with loop(size) as key:
             row = self._load(scores, key)
             if self.chain:
-                strides = [buffer.strides for buffer in self.chain.operands]
-                starts = [p + (first + key) * s[-2] for p, s in zip(operands, strides, strict=True)]
+                starts = [(each.row(first + key), each.across) for each in operands]
                 for n, lane in enumerate(self._lanes):
-                    places = [p + lane * s[-1] for p, s in zip(starts, strides, strict=True)]
+                    places = [start + lane * across for start, across in starts]
                     row[n] = self.chain.apply(row[n], places)
                 self._store(scores, key, row)
             for peak, vector in zip(peaks, row, strict=True):
@@ -163,19 +211,18 @@ class Attend(Routine):
         scores: Pointer,
         size: Index,
         peaks: _Row,
-        upcoming: Sequence[tuple[Pointer, Buffer, Index]],
+        upcoming: Sequence[tuple[_Matrix, Index]],
     ) -> _Row:
         """Replace the scores by their powers, and return the sums of those.
 
-        All powers add up to at most 1, as a softmax's do, so the second product cannot overflow.
         Meanwhile it prefetches as many rows of each `upcoming` matrix, from the given one on.
         """
-        totals, halvings = [*map(Var, self._filled(0))], self.keys.shape[-2].bit_length()
+        totals = [*map(Var, self._filled(0))]
         with loop(size) as key:
-            for matrix, buffer, first in upcoming:
-                _prefetch_row(matrix, buffer, first + key)
+            for matrix, first in upcoming:
+                matrix.prefetch_row(first + key)
             gaps = map(operator.sub, self._load(scores, key), peaks)
-            powers = [exp_of_negative(self._scaled(gap), halvings) for gap in gaps]
+            powers = [exp_of_negative(self._scaled(gap), self.halvings) for gap in gaps]
             self._store(scores, key, powers)
             for total, power in zip(totals, powers, strict=True):
                 total.value += power
@@ -236,25 +283,9 @@ class Attend(Routine):
         return self.keys.shape[-1]
 
     @property
-    def _tiles(self) -> int:
-        return ceil_div(self.result.shape[-2], self.width)
-
-    @property
-    def _key_rows(self) -> int:
-        return min(self.height, self.keys.shape[-2])
-
-    @property
     def _block(self) -> int:
         return self.height * _TILES_PER_BLOCK
 
 
 def _values(variables: _Vars) -> _Row:
     return [variable.value for variable in variables]
-
-
-def _prefetch_row(matrix: Pointer, buffer: Buffer, row: Index) -> None:
-    down, across = buffer.strides[-2:]
-    if down and across == 1:
-        first = matrix + row * down
-        for offset in range(0, min(buffer.shape[-1], 256), ALIGNMENT // buffer.itemsize):
-            (first + offset).prefetch()

@@ -59,6 +59,11 @@ class ChainEpilogue:
     operands: tuple[Buffer, ...]
     steps: tuple[ChainStep, ...]
 
+    @classmethod
+    def of(cls, operands: Sequence[Ref], steps: tuple[ChainStep, ...]) -> "ChainEpilogue":
+        buffers = (ref.buffer for ref in operands)
+        return cls(tuple(Buffer(each.dtype, (1,), each.strides[-1:]) for each in buffers), steps)
+
     def apply(self, vector: Expr, addresses: Sequence[Pointer]) -> Expr:
         *pointers, data = typed(addresses, *self.operands)
         values = [vector]
@@ -128,7 +133,7 @@ def lower_epilogue(
     steps, _, data = _link(site, chain, [ChainOperand(start, start.shape), *others])
     refs = [_broadcast(site, operand, result.shape, slack=True) for operand in others]
     refs.append(data.viewed(Buffer.packed(data.buffer.dtype, ()).broadcast(result.shape)))
-    return ChainEpilogue(tuple(ref.buffer for ref in refs), steps), refs
+    return ChainEpilogue.of(refs, steps), refs
 
 
 def _outside_operands(chain: Sequence[Elementwise]) -> list[ChainOperand]:

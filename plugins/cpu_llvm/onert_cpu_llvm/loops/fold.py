@@ -8,6 +8,7 @@ from onert_cpu_llvm.emit import (
     Expr,
     Index,
     Var,
+    as_expr,
     const,
     current_target,
     loop,
@@ -41,11 +42,11 @@ def fold_range(
     return total.value
 
 
-def fold_row(extent: int, lanes: int, terms: Callable[[Index], Expr], combine: Combine) -> Expr:
+def fold_row(extent: Index, lanes: int, terms: Callable[[Index], Expr], combine: Combine) -> Expr:
     """Reduce a row to a scalar. `terms(i)` gives the vector that starts at position i."""
     rest = extent % lanes
     total = fold_range(0, extent - rest, terms, combine, lanes)
-    if rest:  # the last vector overlaps, and only its new lanes count
-        is_new = const(range(lanes), I32) >= lanes - rest
+    if isinstance(rest, Expr) or rest:  # the last vector overlaps, and only its new lanes count
+        is_new = const(range(lanes), I32) >= as_expr(lanes - rest, I32).to(I32)
         total = select(is_new, combine(total, terms(extent - lanes)), total)
     return reduce_lanes(total, combine)

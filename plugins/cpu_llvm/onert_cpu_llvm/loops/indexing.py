@@ -124,6 +124,10 @@ class Partition:
         return self.total // self.size
 
     @property
+    def tiles_per_part(self) -> int:
+        return self.whole_tiles // self.parts
+
+    @property
     def longest(self) -> int:
         """An upper bound on the number of items in a part."""
         return ceil_div(self.whole_tiles, self.parts) * self.size + self.total % self.size
@@ -141,6 +145,8 @@ class Partition:
         return items.offset(self.start(part)), items.offset(self.stop(part) - 1) + reach
 
     def longest_span(self, items: StridedAxes, reach: int) -> int:
+        if len(items.axes) == 1:
+            return (self.longest - 1) * items.axes[0][1] + reach
         first, stop = self.span(np.arange(self.parts), items, reach)
         return int(np.max(stop - first))
 

@@ -7,20 +7,29 @@ from functools import partial
 from typing import NamedTuple
 
 from onert_cpu_llvm.buffer import Buffer, Ref
-from onert_cpu_llvm.emit import Expr, Index, Pointer, Type, as_expr, const, current_target
+from onert_cpu_llvm.emit import (
+    I64,
+    Expr,
+    Index,
+    Pointer,
+    Type,
+    as_expr,
+    const,
+    current_target,
+    loop,
+)
 from onert_cpu_llvm.loops.fold import Combine, fold_range, fold_row, row_lanes
 from onert_cpu_llvm.loops.formula import ChainStep, Formula, as_data
 from onert_cpu_llvm.loops.nest import (
     fitting_lanes,
     load_strided,
-    nest,
     rows_to_join,
     typed,
     vectors,
 )
 from onert_cpu_llvm.lowering import Routine, Site
 from onert_cpu_llvm.numerics.convert import resized
-from onert_cpu_llvm.views import leading, permute, pick_axes, reshape
+from onert_cpu_llvm.views import permute, pick_axes, reshape
 
 _SHORTEST_ROW = 6  # shorter rows are reduced in parallel, one in each lane
 _LEAST_TERMS = 4  # a partial sum needs this many terms to be worth a second pass
@@ -45,6 +54,12 @@ class _Reduce(Routine):
     result: Buffer
     fold: Fold
     finish: ChainStep
+    any_count: bool
+    """Whether the code reads `count` and the outer stride at run time."""
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        return (self.source.shape[1], self.source.strides[0]) if self.any_count else ()
 
     @property
     def work(self) -> int:
@@ -55,11 +70,16 @@ class _Reduce(Routine):
         return self.source.size / 4
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        (_, count, inner), (_, step, stride) = self.source.shape, self.source.strides
+        (_, count, inner), (pitch, step, stride) = self.source.shape, self.source.strides
         fold, size = self.fold, self.fold.element.size
         along_rows = inner == 1 and step == 1
         most = 4 * current_target().vector_bytes // size if stride == 1 else 8
         lanes = row_lanes(count, size, 4) if along_rows else fitting_lanes(inner, most, 8)
+        sizes: Sequence[Index] = count, pitch
+        if self.any_count:
+            table, *pointers = pointers
+            sizes = [table.cast(I64)[n] for n in range(2)]
+        terms, down = sizes
         finish = self.finish.bind(pointers[2], 1 if along_rows else lanes)
 
         def term(first: Pointer, position: Index) -> Expr:
@@ -70,14 +90,15 @@ class _Reduce(Routine):
             values = load_strided(first + position * step, 1 if along_rows else stride, lanes)
             return fold.term(values, positions, fold.element)
 
-        outer = [leading(self.source, 2), leading(self.result)]
-        with nest(outer, typed(pointers, self.source, self.result), (begin, end)) as (row, out):
+        source, result = typed(pointers, self.source, self.result)
+        with loop(begin, end) as outer:
+            row, out = source + outer * down, result + outer * inner
             if along_rows:
-                total = fold_row(count, lanes, partial(term, row), fold.combine)
+                total = fold_row(terms, lanes, partial(term, row), fold.combine)
                 out.store(resized(finish([total]), out.element))
                 return
             for start in vectors(inner, lanes):
-                total = fold_range(0, count, partial(term, row + start * stride), fold.combine)
+                total = fold_range(0, terms, partial(term, row + start * stride), fold.combine)
                 (out + start).store(resized(finish([total]), out.element))
 
 
@@ -112,7 +133,11 @@ def reduce_axes(
 def _call_reduce(site: Site, source: Ref, result: Ref, fold: Fold, finish: Formula) -> None:
     data, buffer = bytearray(), source.buffer
     step = ChainStep.of(finish, [(0, fold.element.dtype)], result.buffer.dtype, data)
-    routine = _Reduce(buffer, Buffer.packed(result.buffer.dtype, buffer.shape[::2]), fold, step)
+    outer, _, inner = buffer.shape
+    # The rows of a norm are many and keep their length. Other counts may follow the input's shape.
+    any_count = site.resized and (outer == 1 or inner > 1)
+    totals = Buffer.packed(result.buffer.dtype, (outer, inner))
+    routine = _Reduce(buffer, totals, fold, step, any_count)
     site.call(routine, source, result, site.constant(as_data(data)))
 
 

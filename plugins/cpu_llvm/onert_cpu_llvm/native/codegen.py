@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 
@@ -29,6 +29,8 @@ _T = TypeVar("_T")
 
 _recent: dict[str, bytes] = {}
 """The object file of each function that was compiled lately, by its symbol."""
+_symbols: dict[tuple[Routine, bool, Target], str] = {}
+"""The symbols of recent routines. Finding one here saves writing its IR."""
 _idle_machines: dict[Target, list[llvm.TargetMachine]] = {}
 
 # llvmlite holds this lock during each call into LLVM. A fork waits for it, so that the child
@@ -56,10 +58,14 @@ def compile_routines(
         batch = Module(target)
         for routine, name in _with_progress(list(routines.items())):
             alone, call = Module(target), call_of[name]
-            whole = call.parts == 1 and call.work <= _LONGEST_FIXED_RANGE
+            whole = call.parts == 1 and call.work <= _LONGEST_FIXED_RANGE and not routine.sizes
+            if (symbol := _symbols.get((routine, whole, target), "")) in _recent:
+                symbols[name], objects[symbol] = symbol, _recent[symbol]
+                continue
             define(alone, "routine", routine, len(call.pointers), whole=whole)
             digest = hashlib.sha256(f"{target}{alone}".encode()).hexdigest()
             symbols[name] = symbol = f"{name.rpartition('_')[0]}_{digest[:32]}"
+            _symbols[routine, whole, target] = symbol
             if symbol in objects:
                 continue
             objects[symbol] = _recent.get(symbol, b"")
@@ -76,9 +82,14 @@ def compile_routines(
             found = dict.fromkeys(module.symbols, code)
             objects.update(found)
             _recent.update(found)
-        while len(_recent) > _MOST_RECENT:
-            del _recent[next(iter(_recent))]
+        _forget_oldest(_recent)
+        _forget_oldest(_symbols)
     return symbols, list(dict.fromkeys(objects.values()))
+
+
+def _forget_oldest(memory: dict[Any, Any]) -> None:
+    while len(memory) > _MOST_RECENT:
+        del memory[next(iter(memory))]
 
 
 def _compile_all(modules: Iterable[Module], *, aside: bool) -> list[tuple[Module, bytes]]:

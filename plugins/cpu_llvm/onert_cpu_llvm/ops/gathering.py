@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -55,21 +55,33 @@ class _GatherRoutine(Routine):
     The indices are [batch, picks, len(extents)]. All are packed. One fault per extent follows.
     """
 
-    result: Buffer
+    block: Buffer
+    """The inner axis."""
     indices: Buffer
     extents: tuple[int, ...]
+    batches: int
+    outer: int
+    picks: int = field(compare=False)
 
     @property
     def cycles(self) -> float:
-        return self.result.size / 8
+        return self.batches * self.outer * self.picks * self.block.size / 8
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        return [self.picks]
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
-        source, indices, result = typed(pointers, self.result, self.indices, self.result)
-        batches, outer, picks, inner = self.result.shape
-        with loop(batches * outer) as line, loop(picks) as pick:
+        block, outer, inner, picks = (
+            self.block,
+            self.outer,
+            self.block.size,
+            pointers[0].cast(I64)[0],
+        )
+        source, indices, result = typed(pointers[1:], block, self.indices, block)
+        with loop(self.batches * outer) as line, loop(picks) as pick:
             coordinates = indices + (line // outer * picks + pick) * len(self.extents)
-            position = checked_position(line, coordinates, self.extents, pointers[3:])
-            block = Buffer.packed(self.result.dtype, (inner,))
+            position = checked_position(line, coordinates, self.extents, pointers[4:])
             copy_block(
                 block, block, source + position * inner, result + (line * picks + pick) * inner
             )
@@ -97,9 +109,12 @@ class Gather(Lowering):
         batches, outer, inner = map(math.prod, (shape[:batch], shape[batch:axis], shape[stop:]))
         picks = result.buffer.size // (batches * outer * inner)
         routine = _GatherRoutine(
-            as_bits(Buffer.packed(source.buffer.dtype, (batches, outer, picks, inner))),
+            as_bits(Buffer.packed(source.buffer.dtype, (inner,))),
             Buffer.packed(indices.dtype, ()),
             shape[axis:stop],
+            batches,
+            outer,
+            picks,
         )
         faults = index_faults(site, routine.extents)
         site.call(routine, source, site.read(indices, packed=True, slack=False), result, *faults)

@@ -112,8 +112,9 @@ class ReduceWindow(Lowering):
 @lowers("MEAN", dtypes=("float32", "int32", "int64"))
 class Mean(_Reduction):
     def recipe(self) -> tuple[Fold, Formula]:
-        element = F32 if self.node.dtype == "float32" else I64
-        return Fold(operator.add, element), Formula(divided, count=self.count)
+        if self.node.dtype == "float32":
+            return Fold(operator.add, F32), Formula(divided, count=np.float32(self.count))
+        return Fold(operator.add, I64), Formula(divided, count=self.count)
 
 
 @lowers("SUM", "MEAN", dtypes=CODES)
@@ -156,7 +157,7 @@ class ArgExtremum(_Reduction):
         return Fold(minimum, Type("u", 2 * half), key), Formula(key_position)
 
 
-def divided(total: Expr, count: int) -> Expr:
+def divided(total: Expr, count: Expr | int) -> Expr:
     return total / count
 
 

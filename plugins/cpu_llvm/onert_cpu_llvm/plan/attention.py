@@ -12,17 +12,16 @@ import numpy as np
 
 from onert_core import Graph, Value
 from onert_cpu_llvm.buffer import Ref, round_up
-from onert_cpu_llvm.loops.attention import Attend, choose_width
-from onert_cpu_llvm.loops.chain import Elementwise, lower_epilogue
+from onert_cpu_llvm.loops.attention import Attend
+from onert_cpu_llvm.loops.chain import ChainEpilogue, Elementwise, lower_epilogue
 from onert_cpu_llvm.lowering import Lowering, Site
 from onert_cpu_llvm.plan.needed_rows import RESHAPES
-from onert_cpu_llvm.views import transposed
+from onert_cpu_llvm.views import permute, transposed
 
 _MOST_LANES = 16
 _LEAST_FILL = 0.88  # with emptier vectors of queries, separate products are faster
 _FEWEST_KEYS = 64  # with fewer, transposing the queries and the result costs more than fusing saves
 _LONGEST_CHAIN = 8
-_MOST_TILE_ROWS = 12
 
 
 class Attention(Lowering):
@@ -51,15 +50,14 @@ class Attention(Lowering):
             (start,) = self.joined[reader - 1].outputs
             chain, operands = lower_epilogue(site, start, self._chain, self._chain[-1].result)
             operands = [self._by_key(site, ref) for ref in operands]
-            chain = replace(chain, operands=tuple(ref.buffer for ref in operands))
-        result = site.write(out)
+            chain = ChainEpilogue.of(operands, chain.steps)
+        by_query = _has_heads_inside(site.find(first.inputs[0]), first.options.adj_x, out)
+        result = _new_by_query(site, out) if by_query else site.write(out)
         beta = next(node.options.beta for node in self.joined if node.op == "SOFTMAX")
-        width = choose_width(site.target, out.shape[-2])
-        vectors = width // site.target.lanes
-        height = min((site.target.registers - 2) // vectors - 1, _MOST_TILE_ROWS)
-        layouts = queries.buffer, keys.buffer, values.buffer, result.buffer
-        routine = Attend(*layouts, chain, float(beta), width, height)
-        site.call(routine, queries, keys, values, result, *operands)
+        refs = [queries, keys, values, result, *operands]
+        site.call(Attend.of([ref.buffer for ref in refs], chain, float(beta), site.target), *refs)
+        if by_query:
+            site.place(out, result)
 
     def _by_key(self, site: Site, operand: Ref) -> Ref:
         """An operand of the chain, with a row for each key."""
@@ -70,8 +68,11 @@ class Attention(Lowering):
         return self._copies[key]
 
 
-def join_attention(graph: Graph, lowerings: Sequence[Lowering]) -> list[Lowering]:
-    """Replace the members of each attention by one lowering, at the place of the last."""
+def join_attention(graph: Graph, lowerings: Sequence[Lowering], resized: bool) -> list[Lowering]:
+    """Replace the members of each attention by one lowering, at the place of the last.
+
+    With `resized`, short ones are joined too, because separate products need code for each length.
+    """
     readers: dict[Value, set[Lowering | None]] = defaultdict(set)
     for lowering in lowerings:
         for value in lowering.node.inputs:
@@ -86,7 +87,8 @@ def join_attention(graph: Graph, lowerings: Sequence[Lowering]) -> list[Lowering
     replaced: dict[Lowering, Lowering | None] = {}
     copies: dict[Hashable, Ref] = {}
     for lowering in lowerings:
-        members = _members(lowering, only_reader) if _is_product(lowering) else []
+        suits = _is_product(lowering) and _is_long_enough(lowering.node.outputs[0], resized)
+        members = _members(lowering, only_reader) if suits else []
         if members and not any(member in replaced for member in members):
             replaced |= dict.fromkeys(members) | {members[-1]: Attention(members, copies)}
     return [kept for lowering in lowerings if (kept := replaced.get(lowering, lowering))]
@@ -133,11 +135,7 @@ def _members(first: Lowering, only_reader: Callable[[Lowering], Lowering | None]
     take(is_reshape, _LONGEST_CHAIN)
     take(is_elementwise, _LONGEST_CHAIN)
     take(is_reshape, _LONGEST_CHAIN)
-    *_, queries, keys = scores.shape
-    pays = keys >= _FEWEST_KEYS and queries >= max(
-        _LEAST_FILL * round_up(queries, _MOST_LANES), _MOST_LANES
-    )
-    if not pays or not take(is_softmax):
+    if not take(is_softmax):
         return []
     take(is_reshape, _LONGEST_CHAIN)
     return members if take(is_second_product) else []
@@ -147,6 +145,25 @@ def _is_product(lowering: Lowering) -> bool:
     node = lowering.node
     values = (*node.inputs, *node.outputs)
     return node.op == "BATCH_MATMUL" and all(v.kind == "float32" and v.size for v in values)
+
+
+def _is_long_enough(scores: Value, resized: bool) -> bool:
+    *_, queries, keys = scores.shape
+    pays = keys >= _FEWEST_KEYS and queries >= _LEAST_FILL * round_up(queries, _MOST_LANES)
+    return min(queries, keys) >= _MOST_LANES and (pays or resized)
+
+
+def _has_heads_inside(queries: Ref, is_transposed: bool, out: Value) -> bool:
+    """Whether the heads of each query lie side by side, as a projection leaves them."""
+    strides = queries.buffer.strides
+    return not is_transposed and min(len(strides), out.rank) > 2 and strides[-3] < strides[-2]
+
+
+def _new_by_query(site: Site, out: Value) -> Ref:
+    """A result whose heads lie side by side too. The transpose that follows then needs no copy."""
+    *batch, heads, queries, channels = range(out.rank)
+    order = (*batch, queries, heads, channels)
+    return permute(site.temporary(out.dtype, [out.shape[axis] for axis in order]), order)
 
 
 def _matrices(site: Site, value: Value, is_transposed: bool, product: Value) -> Ref:

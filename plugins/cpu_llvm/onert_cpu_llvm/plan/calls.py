@@ -115,6 +115,8 @@ class CallRecorder:
         self, routine: Routine, refs: Sequence[Ref], nodes: list[int], jump: Label | None = None
     ) -> None:
         """The run goes on at `jump` if the int64 at the first ref is not 0 after the call."""
+        if sizes := routine.sizes:
+            refs = (self.constant(np.array(sizes, np.int64)), *refs)
         self._calls.append(_RecordedCall(routine, refs, nodes, jump))
         faults = [ref for ref in refs if ref.storage.region == FAULTS] if self._end else []
         self._calls += [_RecordedCall(Jump(), [fault], nodes, self._end) for fault in faults]
@@ -145,7 +147,7 @@ class CallRecorder:
             )
             for routine, refs, nodes, jump in self._calls
         ]
-        scratch_size = max((int(routine.scratch) for routine in routines), default=0)
+        scratch_size = max((int(call.routine.scratch) for call in self._calls), default=0)
         schedule = CallList(calls, arena_size, scratch_size, self._faults)
         return CallPlan(schedule, constants, weights, routines)
 

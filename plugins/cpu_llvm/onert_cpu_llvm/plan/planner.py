@@ -8,7 +8,7 @@ import numpy as np
 
 from onert_core import Array, Graph, Hints, Node, Value
 from onert_cpu_llvm.buffer import Halo, Ref
-from onert_cpu_llvm.loops.any_shape import AnySweep
+from onert_cpu_llvm.loops.any_shape import AnySweep, serves_any_shape
 from onert_cpu_llvm.loops.border import fill_halo
 from onert_cpu_llvm.loops.chain import ChainEpilogue, lower_chain, lower_epilogue
 from onert_cpu_llvm.loops.copying import copy
@@ -79,12 +79,13 @@ class _CallPlanner:
         nodes: list[int],
     ) -> None:
         hints, self._context, self.recorder = context.hints, context, context.recorder
-        self.target, self.threads, self._any_shape = context.target, hints.threads, hints.eager
+        self.target, self.threads, self.resized = context.target, hints.threads, hints.resized
         self.max_loop_turns = hints.max_loop_turns
         self.epilogue: ChainEpilogue | None = None
         self.epilogue_refs: Sequence[Ref] = ()
         self.reads_rectified, self._rectified = False, rectified_values(graph)
-        whole = fuse(graph, join_attention(graph, [*map(context.lowering_of, graph.nodes)]))
+        lowerings = [*map(context.lowering_of, graph.nodes)]
+        whole = fuse(graph, join_attention(graph, lowerings, self.resized))
         self._origins = dict(in_bands(graph, whole, self.target, self.threads))
         self._groups = fuse(graph, list(self._origins))
         self._places = Places(graph, self._groups, inputs, outputs)
@@ -183,9 +184,8 @@ class _CallPlanner:
         return self.recorder.fault(self._nodes[0], message)
 
     def call(self, routine: Routine, *refs: Ref) -> None:
-        if self._any_shape and isinstance(routine, Sweep):
-            routine, geometry = AnySweep.of(routine)
-            refs = (self.constant(geometry), *refs)
+        if isinstance(routine, Sweep) and serves_any_shape(routine, self._context.hints):
+            routine = AnySweep.of(routine)
         self.recorder.call(routine, refs, self._nodes)
 
     def jump(self, label: Label, routine: Routine, *refs: Ref) -> None:
