@@ -57,6 +57,11 @@ class Target:
         """Whether each float instruction can choose how it rounds, as in AVX-512."""
         return self.family == "x86" and self.vector_bytes == 64
 
+    @property
+    def splits_vectors(self) -> bool:
+        """Whether a full vector takes as long as its two halves, as with AVX-512 on Zen 4."""
+        return self.cpu == "znver4" and self.vector_bytes == 64
+
     def has(self, feature: str) -> bool:
         """Whether code may use this LLVM feature, which may be an optional one."""
         return f"+{feature}" in self.features.split(",")

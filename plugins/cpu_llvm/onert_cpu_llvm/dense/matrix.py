@@ -80,7 +80,7 @@ class MatrixProduct(Routine):
 
     def emit_unit(self, pointers: Sequence[Pointer], scratch: Pointer, unit: Index) -> None:
         dot, units = self.dot, (self.x.matrices.count, self.panels.parts, self.slices.parts)
-        lanes = choose_lanes(current_target(), self.output.channels)
+        lanes = min(choose_lanes(current_target(), self.output.channels), self._vector.lanes)
         partial = scratch + self._staged_bytes
         matrix, panel, part = unravel(unit, units)
         x = pointers[0].cast(self.source) + self.x.matrices.offset(matrix)

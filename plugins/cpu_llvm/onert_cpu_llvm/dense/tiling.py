@@ -21,6 +21,9 @@ _ADDRESS_REGISTERS = 8  # rows that are unevenly spaced each need an address reg
 _L2_BUDGET = 192 << 10  # the bytes of data to keep in the second-level cache
 _ROWS_PER_FETCH = 128  # with this many rows, the cost of fetching a weight is negligible
 _UNITS_PER_THREAD = 4
+_SHORT_SUM = 32  # steps
+_SMALL_TILE = 12  # vectors of totals
+_HALF_VECTOR_COST = 0.54  # relative to a full one, on a target that `splits_vectors`
 _SHARED = 1 << 17  # the number of weights from which a copy for each shape would matter
 
 
@@ -74,7 +77,8 @@ class Tiling:
     def cycles(self, tile: Tile) -> float:
         """The estimated cycles for one matrix."""
         vectors = ceil_div(self.output.channels, tile.lanes)
-        return sum(
+        is_half = self.target.splits_vectors and tile.lanes * self.dot.spread < self.target.lanes
+        return (_HALF_VECTOR_COST if is_half else 1) * sum(
             down * across * self._tile_cycles(tile, height, width)
             for height, down in _pieces(self.rows.count, tile.height)
             for width, across in _pieces(vectors, tile.vectors)
@@ -111,14 +115,23 @@ class Tiling:
         return Partition(rows, tile.height, panels), Partition(channels, tile.width, slices)
 
     def _candidates(self) -> Iterator[Tile]:
-        channels, spread = self.output.channels, self.dot.spread
-        lanes = choose_lanes(self.target, channels * spread) // spread
         registers = self.target.registers - self.dot.spare_registers(self.target)
-        for vectors in range(1, min(8, ceil_div(channels, lanes)) + 1):
-            for height in range(1, min(self.tallest, self.rows.count) + 1):
-                fits = height * vectors + min(height, vectors) + 1 <= registers
-                if fits and (height <= _ADDRESS_REGISTERS or self.rows.has_one_stride(height)):
-                    yield Tile(height, vectors, lanes, self._unroll(height * vectors))
+        # The results of a small tile are finished while the next tile is multiplied.
+        most = _SMALL_TILE if self.terms.steps(self.dot) <= _SHORT_SUM else registers
+        for lanes in self._lane_choices():
+            for vectors in range(1, min(8, ceil_div(self.output.channels, lanes)) + 1):
+                for height in range(1, min(self.tallest, self.rows.count, most // vectors) + 1):
+                    fits = height * vectors + min(height, vectors) + 1 <= registers
+                    if fits and (height <= _ADDRESS_REGISTERS or self.rows.has_one_stride(height)):
+                        yield Tile(height, vectors, lanes, self._unroll(height * vectors))
+
+    def _lane_choices(self) -> Iterator[int]:
+        """The channels in a vector. Half vectors are a choice if they leave fewer lanes empty."""
+        channels, spread, half = self.output.channels, self.dot.spread, self.target.lanes // 2
+        yield choose_lanes(self.target, channels * spread) // spread
+        is_uneven = channels > half and ceil_div(channels, half) % 2
+        if self.target.splits_vectors and spread == 1 and is_uneven:
+            yield half
 
     def _unroll(self, totals: int) -> int:
         words = self.terms.words(self.dot)

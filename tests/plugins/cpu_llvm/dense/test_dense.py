@@ -9,7 +9,8 @@ import onert_core as oc
 from onert_core.ir.quantization import Quantization
 from onert_core.judge import judge
 from onert_cpu_llvm import compiler
-from onert_cpu_llvm.target import NAMES, host_target, runnable_names
+from onert_cpu_llvm.dense import product, tiling
+from onert_cpu_llvm.target import NAMES, Target, host_target, runnable_names
 from support import constant, fed, model_bytes, node
 from support.compiled import Net
 from support.weighted import random_array, weighted_sum
@@ -90,6 +91,19 @@ def test_sums_too_long_for_the_cache_are_right(each_set, small_cache, dtype):
 @pytest.mark.parametrize(("dtype", "rows"), [("float32", 1), ("quint8", 1), ("hybrid", 2)])
 def test_large_weights_are_read_in_streams_with_some_channels_left_over(each_set, dtype, rows):
     assert_right(weighted_sum(FC, dtype, (rows, 67), (1099, 67)), threads=2)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("splits", [False, True])
+def test_half_vectors_are_used_only_where_full_ones_are_slower(monkeypatch, dtype, splits):
+    monkeypatch.setenv("ONERT_CORE_ISA", SETS[0])
+    monkeypatch.setenv("ONERT_CORE_CACHE_MIB", "0")
+    monkeypatch.setattr(Target, "splits_vectors", splits)
+    choices, choose = [], tiling.fastest.__wrapped__
+    monkeypatch.setattr(product, "fastest", lambda *a: choices.append(choose(*a)) or choices[-1])
+    assert_right(weighted_sum(CONV, dtype, (1, 9, 9, 3), (21, 3, 3, 3)))
+    ((chosen, tile),) = choices
+    assert (tile.lanes * chosen.dot.spread == 8) == splits
 
 
 def test_weights_that_fit_float16_lose_nothing(each_set):
