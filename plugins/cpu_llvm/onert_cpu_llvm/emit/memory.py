@@ -25,16 +25,18 @@ class Pointer:
         return f"ptr {self.name}"
 
     def __add__(self, offset: Index) -> "Pointer":
-        if not isinstance(offset, Expr) and offset == 0:
-            return self
-        text = f"getelementptr {self.element.name}, ptr {self.name}, {as_expr(offset)}"
-        return Pointer(self.element, writer().assign(text))
+        moved = self._element_at(offset)
+        if not isinstance(offset, Expr):
+            return moved
+        # A tile has many accesses at constant distances from this address. `freeze` makes them one
+        # use for LLVM's loop strength reduction, which is slow to search through them all.
+        return Pointer(self.element, writer().assign(f"freeze {moved}"))
 
     def __getitem__(self, offset: Index) -> Expr:
-        return (self + offset).load()
+        return self._element_at(offset).load()
 
     def __setitem__(self, offset: Index, value: Operand) -> None:
-        (self + offset).store(as_expr(value, self.element))
+        self._element_at(offset).store(as_expr(value, self.element))
 
     def cast(self, element: Type) -> "Pointer":
         return Pointer(element, self.name)
@@ -89,6 +91,12 @@ class Pointer:
     def prefetch(self, level: int = 2) -> None:
         """Prefetch this address into the cache of that level. The address may be invalid."""
         call_void("llvm.prefetch.p0", self, *(const(flag, I32) for flag in (0, 4 - level, 1)))
+
+    def _element_at(self, offset: Index) -> "Pointer":
+        if not isinstance(offset, Expr) and offset == 0:
+            return self
+        text = f"getelementptr {self.element.name}, ptr {self.name}, {as_expr(offset)}"
+        return Pointer(self.element, writer().assign(text))
 
 
 class Record:

@@ -175,7 +175,9 @@ def _opaque(x: Expr) -> Expr:
 def _zip(a: Expr, b: Expr, blocks: int, unit: int) -> list[Expr]:
     """Interleave groups of `unit` lanes: first the lower half of each block, then the upper."""
     lanes = np.arange(2 * a.lanes).reshape(2, blocks, 2, -1, unit)
-    return [a.shuffle(half.ravel().tolist(), b) for half in lanes.transpose(2, 1, 3, 0, 4)]
+    halves = [a.shuffle(half.ravel().tolist(), b) for half in lanes.transpose(2, 1, 3, 0, 4)]
+    # LLVM would spend milliseconds on trying to merge chains of byte shuffles, and gain nothing.
+    return list(map(_opaque, halves)) if a.type.bits == 8 and _is_x86_register(a) else halves
 
 
 def _pack(low: Expr, high: Expr, element: Type) -> Expr:
