@@ -8,6 +8,7 @@ import pytest
 import onert_core as oc
 from onert_core.ir.quantization import Quantization
 from onert_cpu_llvm.dense.float_rounding import RoundByOneProduct
+from onert_cpu_llvm.dense.weighted import WeightedSum
 from onert_cpu_llvm.target import host_target
 from support import model_bytes, node
 
@@ -18,11 +19,16 @@ CASES = [("CONV_2D", -128, "NONE"), ("CONV_2D", 20, "RELU"), ("FULLY_CONNECTED",
 
 @pytest.fixture(autouse=True)
 def is_reached(monkeypatch):
-    calls, finish = [], RoundByOneProduct.finish
+    rules, output = [], WeightedSum.output
+
+    def noting_the_rule(self, site, results, finishing, *rest):
+        rules.append(finishing.rule)
+        return output(self, site, results, finishing, *rest)
+
     monkeypatch.setenv("ONERT_CORE_CACHE_MIB", "0")
-    monkeypatch.setattr(RoundByOneProduct, "finish", lambda *a: calls.append(1) or finish(*a))
+    monkeypatch.setattr(WeightedSum, "output", noting_the_rule)
     yield
-    assert calls
+    assert set(rules) == {RoundByOneProduct()}
 
 
 def assert_right(op, zero_point, activation, codes, taps, scales):
