@@ -147,7 +147,10 @@ class QuantizedMul(_Binary):
             return None
         reach = min(int(self.span / ratio) + 2, self.span**2)  # larger products saturate
         products = np.arange(-reach, reach + 1)
-        wanted, real = scaled(products, ratio), products.astype(np.float32)
+        wanted = scaled(products, ratio)
+        # Neither form ever falls, so they are equal if they are at both ends of each level.
+        is_end = np.r_[True, wanted[2:] != wanted[:-2], True]
+        wanted, real = wanted[is_end], products[is_end].astype(np.float32)
         # Rounding twice moves the ties by half a step of the first rounding.
         bits = -split_multiplier(ratio)[1]
         for gain_steps, lift_steps in _ADJUSTMENTS[:9]:
