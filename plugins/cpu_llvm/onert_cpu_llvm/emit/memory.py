@@ -1,9 +1,9 @@
 """Pointers, loads and stores. Nothing here assumes any alignment."""
 
 import ctypes
-import hashlib
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from onert_core import Array
 from onert_cpu_llvm.emit.expr import Expr, Index, Operand, as_expr, const, instruction, widen
@@ -127,7 +127,7 @@ def stack(element: Type, count: int) -> Pointer:
 def table(values: Array) -> Pointer:
     """A small constant array that is part of the code. Weights do not belong here."""
     data = np.ascontiguousarray(values).tobytes()
-    symbol = "table." + hashlib.sha256(data).hexdigest()[:16]
+    symbol = "table." + xxh3_128_hexdigest(data)
     text = "".join(f"\\{byte:02x}" for byte in data)
     definition = f'@{symbol} = private constant [{len(data)} x i8] c"{text}", align 64'
     writer().declarations[symbol] = definition

@@ -5,7 +5,6 @@ that is open.
 """
 
 import contextlib
-import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import llvmlite
 import numpy as np
-from xxhash import xxh3_128, xxh3_128_digest
+from xxhash import xxh3_128, xxh3_128_digest, xxh3_128_hexdigest
 
 from onert_core.spec import source_folders
 from onert_cpu_llvm.buffer import ceil_div
@@ -120,7 +119,7 @@ def warn(message: str) -> None:
 
 
 def _path(key: str, suffix: str) -> Path:
-    return folder() / (hashlib.sha256(_generator_digest() + key.encode()).hexdigest() + suffix)
+    return folder() / (xxh3_128_hexdigest(_generator_digest() + key.encode()) + suffix)
 
 
 def _header(path: Path, content: bytes) -> bytes:

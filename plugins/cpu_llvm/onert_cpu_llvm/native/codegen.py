@@ -1,7 +1,6 @@
 """Compile routines to object files, on all cores."""
 
 import ctypes
-import hashlib
 import os
 import sys
 import threading
@@ -12,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
+from xxhash import xxh3_128_hexdigest
 
 from onert_cpu_llvm.emit import I64, U8, U64, Module, Pointer
 from onert_cpu_llvm.lowering import Routine
@@ -63,8 +63,8 @@ def compile_routines(
                 symbols[name], objects[symbol] = symbol, _recent[symbol]
                 continue
             define(alone, "routine", routine, len(call.pointers), whole=whole)
-            digest = hashlib.sha256(f"{target}{alone}".encode()).hexdigest()
-            symbols[name] = symbol = f"{name.rpartition('_')[0]}_{digest[:32]}"
+            digest = xxh3_128_hexdigest(f"{target}{alone}".encode())
+            symbols[name] = symbol = f"{name.rpartition('_')[0]}_{digest}"
             _symbols[routine, whole, target] = symbol
             if symbol in objects:
                 continue

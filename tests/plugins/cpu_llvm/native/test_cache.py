@@ -84,7 +84,7 @@ from onert_core.demo import MODEL
 
 print(oc.Runner(MODEL).placement)
 slow = "llvmlite.binding onert_cpu_llvm.building onert_core.judge circle_schema numpy.random"
-slow += " difflib onert_core.specs.lstm onert_cpu_llvm.emit"
+slow += " difflib onert_core.specs.lstm onert_cpu_llvm.emit hashlib"
 print([name for name in slow.split() if name in sys.modules])
 """
 
