@@ -85,6 +85,10 @@ class Site(Protocol):
         """Whether other shapes are likely to follow, so that code should serve those too."""
 
     @property
+    def weights_stay_cached(self) -> bool:
+        """Whether the program has so few constants that they stay in cache from run to run."""
+
+    @property
     def epilogue(self) -> Epilogue | None:
         """The elementwise ops fused into this node. Only a lowering that `fuses` gets any."""
 

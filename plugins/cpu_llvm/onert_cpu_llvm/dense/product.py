@@ -66,7 +66,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     for_any_rows = tiling_for_any_rows(tiling) if may_vary else None
     tiling, tile = for_any_rows or fastest(tiling, known is not None)
     is_large = known is not None and math.prod(_shape(weights)[-2:]) >= MANY_WEIGHTS
-    streamed = tiling.streamed_tile() if is_large else None
+    streamed = tiling.streamed_tile() if is_large and not site.weights_stay_cached else None
     tile = streamed or tile
     dot, source, code_offset = tiling.dot, Type.of(x.dtype), op.code_offset(dot)
     row_sums = False
@@ -101,7 +101,7 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     if for_any_rows:
         chosen = AnyRows.of(routine)
     elif known is not None and site.reads_rectified:
-        chosen = skipping_zeros(routine, terms, known, site.target)
+        chosen = skipping_zeros(routine, terms, known, site)
     site.call(chosen, product.x, packed, *pointers)
 
 

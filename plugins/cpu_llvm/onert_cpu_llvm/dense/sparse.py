@@ -40,35 +40,38 @@ from onert_cpu_llvm.emit import (
     when,
 )
 from onert_cpu_llvm.loops.indexing import Partition, unravel
-from onert_cpu_llvm.lowering import Routine
-from onert_cpu_llvm.target import Target
+from onert_cpu_llvm.lowering import Routine, Site
 
 _FEWEST_PRODUCTS = 1 << 24  # a smaller layer does not justify compiling both ways
 _FEWEST_ROWS = 32
+_FEWEST_WEIGHTS = 1 << 13  # for one row
 _FEWEST_CHANNELS = 64
 _MOST_VECTORS = 12
 _FEWEST_TERMS, _MOST_TERMS = 32, 64  # in a block, which has one word of flags
 _BYTE = 8
 
 
-def skipping_zeros(dense: MatrixProduct, terms: Terms, weights: Array, target: Target) -> Routine:
+def skipping_zeros(dense: MatrixProduct, terms: Terms, weights: Array, site: Site) -> Routine:
     """A routine that skips zeros, if this product suits it. Otherwise `dense`."""
     tile, rows, channels = dense.tile, dense.x.rows, dense.output.channels
     strides = [terms.run, *(stride for _, stride in (*rows.axes, *terms.taps.axes))]
+    if rows.count == 1:
+        is_worthwhile = site.weights_stay_cached and weights.size >= _FEWEST_WEIGHTS
+    else:
+        is_worthwhile = rows.count >= _FEWEST_ROWS and rows.count * weights.size >= _FEWEST_PRODUCTS
     suits = (
-        target.vector_bytes >= 32  # with shorter vectors, the loads limit the speed too much
+        site.target.vector_bytes >= 32  # with shorter vectors, the loads limit the speed too much
         and dense.dot == Dot()
         and dense.x.matrices.count == 1
-        and rows.count >= _FEWEST_ROWS
+        and is_worthwhile
         and channels >= _FEWEST_CHANNELS
         and terms.run >= _MOST_TERMS
-        and rows.count * weights.size >= _FEWEST_PRODUCTS
         and not any(stride % _BYTE for stride in strides)
         and np.isfinite(weights).all()  # 0 times infinity is not 0
     )
     if not suits:
         return dense
-    vectors, latency = ceil_div(channels, tile.lanes), 256 // target.vector_bytes
+    vectors, latency = ceil_div(channels, tile.lanes), 256 // site.target.vector_bytes
 
     def cycles(size: int) -> int:
         return sum(max(min(size, vectors - n), latency) + 2 for n in range(0, vectors, size))
@@ -130,6 +133,8 @@ class SparseProduct(Routine):
             nonzeros.value += intrinsic("ctpop", rows.flags_at(rows.offsets[row] + term))
         vectors = self._width // self.dense.tile.lanes
         percent = 60 if vectors >= 6 else 50  # measured: each input also costs a few cycles
+        if self.dense.x.rows.count == 1:  # a dense product also needs a load for each multiply-add
+            percent = 85
         return nonzeros.value.to(I64) * 100 < rows.count * terms * percent
 
     def _multiply(
@@ -178,7 +183,9 @@ class SparseProduct(Routine):
             writer.store([results], writer.rows(rows.first + row, 1, channel), channels, width)
 
     def _prefetch(self, first: Pointer, count: int, row: Index) -> None:
-        """Prefetch one row's share of `count` weights."""
+        """Prefetch one row's share of `count` weights. One row reads only those that it needs."""
+        if self.dense.x.rows.count == 1:
+            return
         share = ceil_div(count, self.dense.x.rows.count // self.dense.panels.parts)
         for offset in range(0, share, CACHE_LINE // F32.size):
             (first + (row * share + offset)).prefetch()

@@ -31,6 +31,8 @@ from onert_cpu_llvm.plan.storage import new_tensor
 from onert_cpu_llvm.program import FIRST_ARRAY, KeepWeights, all_nodes
 from onert_cpu_llvm.target import Target
 
+_CACHED_BYTES = 4 << 20  # a share of the third-level cache that one core can expect
+
 
 @dataclass(frozen=True)
 class _Context:
@@ -41,6 +43,7 @@ class _Context:
     positions: Mapping[Node, int]
     target: Target
     hints: Hints
+    constant_bytes: int
 
 
 def plan(
@@ -58,7 +61,9 @@ def plan(
     inputs, outputs = arrays[: len(graph.inputs)], arrays[len(graph.inputs) :]
     outputs += [inputs[graph.inputs.index(before)] for before, _ in graph.state]
     graph = replace(graph, outputs=(*graph.outputs, *(after for _, after in graph.state)))
-    context = _Context(recorder, lowering_of, positions, target, hints)
+    constants = {v for node in positions for v in node.inputs if v and v.data is not None}
+    size = sum(value.size * value.dtype.itemsize for value in constants)
+    context = _Context(recorder, lowering_of, positions, target, hints, size)
     planner = _CallPlanner(context, graph, inputs, outputs, [])
     if has_loops:
         limit = np.array(min(hints.max_loop_turns, np.iinfo(np.int64).max))
@@ -81,6 +86,7 @@ class _CallPlanner:
         hints, self._context, self.recorder = context.hints, context, context.recorder
         self.target, self.threads, self.resized = context.target, hints.threads, hints.resized
         self.max_loop_turns = hints.max_loop_turns
+        self.weights_stay_cached = context.constant_bytes <= _CACHED_BYTES
         self.epilogue: ChainEpilogue | None = None
         self.epilogue_refs: Sequence[Ref] = ()
         self.reads_rectified, self._rectified = False, rectified_values(graph)

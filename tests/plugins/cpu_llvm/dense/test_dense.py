@@ -10,6 +10,7 @@ from onert_core.ir.quantization import Quantization
 from onert_core.judge import judge
 from onert_cpu_llvm import compiler
 from onert_cpu_llvm.dense import product, tiling
+from onert_cpu_llvm.plan import planner
 from onert_cpu_llvm.target import NAMES, Target, host_target, runnable_names
 from support import constant, fed, model_bytes, node
 from support.compiled import Net
@@ -89,7 +90,10 @@ def test_sums_too_long_for_the_cache_are_right(each_set, small_cache, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "rows"), [("float32", 1), ("quint8", 1), ("hybrid", 2)])
-def test_large_weights_are_read_in_streams_with_some_channels_left_over(each_set, dtype, rows):
+def test_large_weights_are_read_in_streams_with_some_channels_left_over(
+    each_set, monkeypatch, dtype, rows
+):
+    monkeypatch.setattr(planner, "_CACHED_BYTES", 0)
     assert_right(weighted_sum(FC, dtype, (rows, 67), (1099, 67)), threads=2)
 
 

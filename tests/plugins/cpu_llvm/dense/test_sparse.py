@@ -33,6 +33,7 @@ def mostly_negative(shape):
         ((2, 9, 7, 24), 79, {"size": 3}),
         ((2, 11, 12, 64), 96, {"size": 2, "stride": 2, "dilation_w_factor": 2}),
         ((1, 6, 6, 136), 528, {"size": 3}),
+        ((1, 1, 1, 200), 208, {}),
     ],
 )
 def test_sparse_and_dense_rows_are_right(shape, channels, options):
