@@ -7,8 +7,10 @@ import numpy as np
 from onert_core.dtypes import QUANTIZED_KINDS, Array
 from onert_core.ir.graph import Node
 from onert_core.judge.compare import Comparison
+from onert_core.judge.judgement import Judge, Judgement
 from onert_core.judge.real import RealProbe
 from onert_core.judge.rule_results import RuleResults
+from onert_core.judge.verdict import Verdict
 from onert_core.numerics import rules
 from onert_core.numerics.scope import applies
 
@@ -17,7 +19,17 @@ class RuleTally:
     """Records the channels on which each rule has given the backend's results in every call."""
 
     def __init__(self) -> None:
+        self.declared: str | None = None
+        """The rule that the backend declares, if any. Then no other is looked for."""
         self._fits: dict[str, Array] | None = None
+
+    def add_call(self, judge: Judge, judgement: Judgement) -> None:
+        """Record one judged call of any node."""
+        if (declared := judge.probe.arithmetic.rule) is not None:
+            self.declared = rules.rule_name(declared)
+        elif has_rule(judge.probe.node) and self._needs(judgement.verdict):
+            for found in judgement.comparisons or judge.audit().comparisons:
+                self.add(judge.probe, found)
 
     def add(self, probe: RealProbe, found: Comparison) -> None:
         """Record one legal result of a node for which `has_rule` is true."""
@@ -55,6 +67,12 @@ class RuleTally:
                 if split and fit[:split].all() and (tail := next(tails, None)):
                     return f"{head}, but {tail} from channel {split}"
         return None
+
+    def _needs(self, verdict: Verdict) -> bool:
+        """While a rule fits, it must also reproduce the calls that equal the reference."""
+        if verdict is Verdict.IDENTICAL:
+            return any(fit.any() for fit in (self._fits or {}).values())
+        return verdict is Verdict.ROUNDING
 
 
 def has_rule(node: Node) -> bool:

@@ -10,8 +10,7 @@ from onert_core.ir.graph import Node
 from onert_core.judge import Judgement, Verdict
 from onert_core.judge.declared import GoldenJudge
 from onert_core.judge.judgement import Judge
-from onert_core.judge.rules import RuleTally, has_rule
-from onert_core.numerics.rules import rule_name
+from onert_core.judge.rules import RuleTally
 from onert_core.verify.conformance.checker import CaseOutcome
 from onert_core.verify.conformance.features import classes_of, features
 from onert_core.verify.conformance.results import Coverage, FeatureCoverage
@@ -29,7 +28,6 @@ class CoverageTally:
         self._reasons: dict[str, list[str]] = defaultdict(list)
         self._steps: int | None = None
         self._rules = RuleTally()
-        self._declared_rule: str | None = None
         self._node: Node | None = None
 
     def add(self, node: Node, outcome: CaseOutcome) -> None:
@@ -65,7 +63,7 @@ class CoverageTally:
             "sizes": self._sizes,
             "declines": {alike[0]: len(alike) for alike in reasons},
             "steps": self._steps,
-            "rule": self._declared_rule or next(iter(self._rules.fitting), None),
+            "rule": self._rules.declared or next(iter(self._rules.fitting), None),
         }
 
     def _add_declined(self, node: Node, reason: str) -> None:
@@ -82,15 +80,4 @@ class CoverageTally:
                 specified = found.wrong | ~found.outside
                 distance = np.abs(found.got.astype(np.int64) - found.reference)[specified]
                 self._steps = max(self._steps, int(distance.max(initial=0)))
-        if has_rule(judge.probe.node):
-            self._add_rounding(judge, judgement)
-
-    def _add_rounding(self, judge: Judge, judgement: Judgement) -> None:
-        if (declared := judge.probe.arithmetic.rule) is not None:
-            self._declared_rule = rule_name(declared)
-        elif judgement.verdict is Verdict.ROUNDING:
-            self._rules.add(judge.probe, judgement.comparisons[0])
-        elif judgement.verdict is Verdict.IDENTICAL and self._rules.fitting:
-            # A rule must also reproduce the cases on which the backend and the reference agree.
-            for found in judge.audit().comparisons:
-                self._rules.add(judge.probe, found)
+        self._rules.add_call(judge, judgement)

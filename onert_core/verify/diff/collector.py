@@ -8,8 +8,7 @@ from onert_core.ir.graph import Node
 from onert_core.judge import Judgement, Verdict
 from onert_core.judge.fault import describe_fault
 from onert_core.judge.judgement import Judge
-from onert_core.judge.rules import RuleTally, has_rule
-from onert_core.numerics.rules import rule_name
+from onert_core.judge.rules import RuleTally
 from onert_core.util.errors import Error
 from onert_core.verify.calls import RecordedCall, blank_finding
 from onert_core.verify.diff.drift import range_share
@@ -41,12 +40,8 @@ class Collector:
         if judgement.verdict is not Verdict.IDENTICAL and len(results) == len(call.outputs):
             error = range_share(results, call.outputs)
         finding.isolated = max(finding.isolated or 0.0, error)
-        if finding.verdict is Verdict.ROUNDING and (declared := judge.probe.arithmetic.rule):
-            finding.rule = rule_name(declared)
-        elif finding.verdict is Verdict.ROUNDING and has_rule(call.node):
-            # A rule must also reproduce the calls on which the backend and the reference agree.
-            for found in judgement.comparisons or judge.audit().comparisons:
-                self._rules[call.node.key].add(judge.probe, found)
+        if finding.verdict is Verdict.ROUNDING:
+            self._rules[call.node.key].add_call(judge, judgement)
         return judgement.verdict
 
     def add_judgement(self, call: RecordedCall, judge: Judge, judgement: Judgement) -> OpFinding:
@@ -77,7 +72,7 @@ class Collector:
         rounding = {k: t for k, t in self._rules.items() if self.ops[k].verdict is Verdict.ROUNDING}
         votes = Counter(rule for tally in rounding.values() for rule in tally.fitting)
         for key, tally in rounding.items():
-            self.ops[key].rule = tally.name(votes)
+            self.ops[key].rule = tally.declared or tally.name(votes)
         return list(self.ops.values())
 
     def _keep_worst(
