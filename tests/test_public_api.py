@@ -97,8 +97,8 @@ def unpublished(source):
         ("def load():\n from onert_core import runtime", "onert_core.runtime"),
         ("import onert_core.judge", "onert_core.judge"),
         ("import onert_core as oc\noc.judge.compare", "onert_core.judge"),
-        ("node.options.terms(weights)", "terms"),
-        ("x, given = node.inputs[0], node.options\ngiven.terms(x)", "terms"),
+        ("node.options.case_facts(node)", "case_facts"),
+        ("x, given = node.inputs[0], node.options\ngiven.infer(x)", "infer"),
         ("getattr(self.options, 'on_codes', False)", "on_codes"),
     ],
 )

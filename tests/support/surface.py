@@ -50,6 +50,7 @@ HELPERS = [
     "reduced_axes",
     "rescaled",
     "strides",
+    "terms",
     "time_axis",
     "window",
 ]

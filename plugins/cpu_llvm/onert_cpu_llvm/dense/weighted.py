@@ -1,6 +1,5 @@
 """The base class of convolutions and matrix products: their types, biases and rounding."""
 
-import math
 from typing import ClassVar
 
 import numpy as np
@@ -55,7 +54,7 @@ class WeightedSum(Lowering):
         self.is_float = self.x.dtype.kind == "f" and not self.is_hybrid
         if not self.weights.size:
             raise Decline("its weights are empty")
-        if self.is_hybrid and self._terms_per_sum > _MOST_HYBRID_TERMS:
+        if self.is_hybrid and options.terms(self.weights) > _MOST_HYBRID_TERMS:
             raise Decline(f"a sum of over {_MOST_HYBRID_TERMS:,} products may overflow 32 bits")
 
     @property
@@ -192,12 +191,6 @@ class WeightedSum(Lowering):
     def multipliers(self) -> Array:
         """For each channel, the scale of the sum divided by the scale of the output."""
         return np.atleast_1d(self.x.scale * self.weights.scale / self.out.scale)
-
-    @property
-    def _terms_per_sum(self) -> int:
-        shape = self.weights.shape
-        one_set = shape[-2:] if self.node.op == "BATCH_MATMUL" else shape
-        return math.prod(one_set) // shape[self.options.channel_axis(self.weights)]
 
     @property
     def _zero_point(self) -> int:
