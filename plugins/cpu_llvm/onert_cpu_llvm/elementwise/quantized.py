@@ -88,7 +88,7 @@ class QuantizedAddSub(_Binary):
         ratios.append((coarse / 2**bits) ** (1 + squares) / self.result.scale)
         if bits == 20 and (linear := self._linear(ratios)):
             return linear
-        largest = self.span << bits
+        largest = self.span - 1 << bits  # it bounds their sum too, since each ratio is at most 1/2
         bounds = largest, largest, largest ** (1 + squares)
         scalers = [scaler(*split_multiplier(r), n) for r, n in zip(ratios, bounds, strict=True)]
         return self._formula(_aligned, scalers, bits=bits, op=self.node.op)

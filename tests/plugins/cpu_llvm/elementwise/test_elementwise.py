@@ -94,6 +94,17 @@ def test_every_pair_of_codes_is_exact(op):
     assert_agrees(net.model(), [every_code(a), every_code(b)])
 
 
+@pytest.mark.parametrize("scale", [0.003, 0.7, 700.0])
+def test_the_greatest_squared_differences_are_exact(scale):
+    net, a, b = (
+        Net(),
+        tensor("qint8", 256, 1, zero_point=-128),
+        tensor("qint8", 256, zero_point=127),
+    )
+    net("SQUARED_DIFFERENCE", a, b, like=tensor("qint8", scale=scale * 4, zero_point=-128))
+    assert_agrees(net.model(), [every_code(a), every_code(b)])
+
+
 @pytest.mark.usefixtures("each_set")
 def test_a_swish_on_codes_is_one_table():
     net, x = Net(), tensor("qint8", 50, 67)
