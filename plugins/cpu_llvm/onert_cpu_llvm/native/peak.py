@@ -1,4 +1,4 @@
-"""Measure how fast one core can multiply and accumulate, with all operands in registers."""
+"""Measure how fast one core can multiply and accumulate."""
 
 import ctypes
 import timeit
@@ -26,6 +26,7 @@ from onert_cpu_llvm.program import aligned_bytes
 from onert_cpu_llvm.target import Target
 
 _CHAINS = 12  # independent sums, enough to hide the latency on every target
+_COLUMNS = 2  # the sums form a tile, since a load for each would halve the rate on some cores
 _ITERATIONS = 20_000
 _TRIALS = 50
 
@@ -55,9 +56,12 @@ def _measure(target: Target, element: Type, step: Callable[[Expr, Expr, Expr], E
         totals = [Var((memory + n * lanes).load(lanes)) for n in range(_CHAINS)]
         with loop(turns) as turn:
             # The address varies, so LLVM cannot move the products out of the loop.
-            factor = (memory + (turn & 1) * lanes).load(lanes)
-            for n, total in enumerate(totals):
-                total.value = step(total.value, factor, (memory + n * lanes).load(lanes))
+            first = memory + (turn & 1) * lanes
+            columns = [(first + n * lanes).load(lanes) for n in range(_COLUMNS)]
+            for row in range(0, _CHAINS, _COLUMNS):
+                factor = (first + (_COLUMNS + row // _COLUMNS) * lanes).load(lanes)
+                for total, column in zip(totals[row:], columns, strict=False):
+                    total.value = step(total.value, factor, column)
         for n, total in enumerate(totals):
             (memory + n * lanes).store(total.value)
     loaded = link([compile_module(module)], ["peak"])["peak"]
