@@ -203,8 +203,9 @@ class WeightedSum(Lowering):
         if weights is not None and self.is_constant:
             offset = self._zero_point + self.code_offset(dot)
             start = bias - offset * weights.sum(axis=1, dtype=np.int64)
-            if dot.total == I32 and (fit := self._proved_finishing(target, general, weights)):
-                return fit._replace(bias=(start + fit.bias).astype(np.int32))
+        is_bounded = dot.total == I32 and (self.bias is None or self.bias.data is not None)
+        if is_bounded and (fit := self._proved_finishing(target, general, weights)):
+            return fit._replace(bias=(start + fit.bias).astype(np.int32))
         return general._replace(bias=start.astype(bias.dtype))
 
     def _general_finishing(self, bias: Array) -> Finishing:
@@ -219,14 +220,15 @@ class WeightedSum(Lowering):
         return Finishing(rule, bias, rule.table(np.resize(self.multipliers, len(bias))))
 
     def _proved_finishing(
-        self, target: Target, general: Finishing, weights: Array
+        self, target: Target, general: Finishing, weights: Array | None
     ) -> Finishing | None:
         """A faster rule and an extra bias that give the same results for these weights, if any."""
-        (rule, bias, _), codes = general, np.iinfo(self.x.dtype)
-        is_short = weights.shape[1] <= _SHORT_SUM and self.out.dtype.itemsize == 1
+        rule, bias, _ = general
+        terms = self.options.terms(self.weights) if weights is None else weights.shape[1]
+        is_short = terms <= _SHORT_SUM and self.out.dtype.itemsize == 1
         if not (isinstance(rule, RoundTwice) or (isinstance(rule, RoundOnce) and is_short)):
             return None
-        sums = sum_range(weights, bias, codes.min - self._zero_point, codes.max - self._zero_point)
+        sums = self._sum_range(weights, bias, terms)
         multipliers = np.resize(self.multipliers, len(bias))
         signed = result_limits(self.node)[0] < self.out.zero_point
         if is_short and (fit := fit_in_float(rule, multipliers, sums, self.out, signed, target)):
@@ -234,3 +236,16 @@ class WeightedSum(Lowering):
         if isinstance(rule, RoundOnce):
             return None
         return RoundTwiceFast.fit(multipliers, *sums, rule.zero_point, signed)
+
+    def _sum_range(self, weights: Array | None, bias: Array, terms: int) -> tuple[Array, Array]:
+        """Each channel's least and greatest sum. Weights that are not known may be any codes."""
+        inputs = _centered_range(self.x, self._zero_point)
+        if weights is not None:
+            return sum_range(weights, bias, *inputs)
+        products = np.outer(inputs, _centered_range(self.weights, self.weight_zero_point))
+        return bias + terms * products.min(), bias + terms * products.max()
+
+
+def _centered_range(value: Value, zero_point: int) -> tuple[int, int]:
+    codes = np.iinfo(value.dtype)
+    return codes.min - zero_point, codes.max - zero_point

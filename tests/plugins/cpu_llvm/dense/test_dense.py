@@ -13,7 +13,7 @@ from onert_cpu_llvm.dense import product, tiling
 from onert_cpu_llvm.plan import planner
 from onert_cpu_llvm.target import NAMES, Target, host_target, runnable_names
 from support import constant, fed, model_bytes, node
-from support.compiled import Net
+from support.compiled import Net, assert_agrees, tensor
 from support.weighted import random_array, weighted_sum
 
 SETS = [name if name in runnable_names() else f"{name}-emulated" for name in NAMES]
@@ -165,6 +165,16 @@ def test_weights_may_be_computed(each_set, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "quint8"])
 def test_few_rows_read_computed_weights_where_they_lie(each_set, dtype):
     assert_right(weighted_sum(FC, dtype, (7, 83), (14, 83), constant=False), threads=2)
+
+
+@pytest.mark.parametrize(("terms", "scale"), [(16, 0.003), (600, 1e-5), (30_000, 1e-7)])
+def test_computed_weights_round_right_at_the_ends_of_their_range(each_set, terms, scale):
+    x = tensor("qint8", 20, terms, scale=1, zero_point=127)
+    weights = tensor("qint8", terms, 20, scale=scale, zero_point=0)
+    net = Net()
+    net(MATMUL, x, weights, like=tensor("qint8", scale=1))
+    codes = np.linspace(-128, 127, 20).astype(np.int8).repeat(terms).reshape(x.shape)
+    assert_agrees(net.model(), [codes, codes.T.copy()])
 
 
 def test_attention_heads_may_share_their_keys(each_set):
