@@ -6,6 +6,7 @@ from onert_core import Array
 from onert_cpu_llvm.emit import (
     I8,
     I16,
+    I32,
     I64,
     U8,
     Expr,
@@ -50,6 +51,9 @@ def look_up(x: Expr, table: Pointer) -> Expr:
         )
         return found[: x.lanes].to(table.element)
     patterns = x.to(Type("u", x.type.bits))
+    is_avx512 = target.family == "x86" and target.lanes == 16
+    if is_avx512 and (x.type.bits, table.element.bits) == (8, 32) and x.lanes >= 8:
+        return by_register(lambda picks: _permute_words(picks, table), patterns.to(I32))
     return concat([table[patterns[lane].to(I64)] for lane in range(x.lanes)])
 
 
@@ -61,6 +65,20 @@ def _permute_x86(x: Expr, table: Pointer) -> Expr:
         for first, second in (rows[:2], rows[2:])
     )
     return select(picks.bitcast(I8) < 0, high, low)[: x.lanes]
+
+
+def _permute_words(x: Expr, table: Pointer) -> Expr:
+    """Each permutation reads 32 entries by the low five bits."""
+    picks = widen(x, 16)
+
+    def among(first: int, count: int) -> Expr:
+        if count > 32:
+            half = count // 2
+            return select((picks & half).ne(0), among(first + half, half), among(first, half))
+        low, high = ((table.cast(I32) + start).load(16) for start in (first, first + 16))
+        return call("llvm.x86.avx512.vpermi2var.d.512", picks.type, low, picks, high)
+
+    return among(0, 256)[: x.lanes].bitcast(table.element)
 
 
 def _shuffle_x86(x: Expr, table: Pointer) -> Expr:

@@ -47,7 +47,7 @@ class _Reduction(Lowering):
         return math.prod(self.node.inputs[0].shape[axis] for axis in self.axes)
 
     def lower(self, site: Site) -> None:
-        source = site.read(self.node.inputs[0], slack=False)
+        source = site.find(self.node.inputs[0])
         result = site.write(self.node.outputs[0], packed=True)
         reduce_axes(site, source, self.axes, result, *self.recipe())
 

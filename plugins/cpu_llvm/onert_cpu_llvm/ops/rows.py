@@ -27,6 +27,12 @@ class _RowRoutine(Routine):
     starts: tuple[Buffer, ...]
     """For each tensor, the layout of the first elements of its rows."""
     length: int
+    scratch_per_element: int
+    """If it is not 0, the function gets the scratch area as its last argument."""
+
+    @property
+    def scratch(self) -> int:
+        return self.length * self.scratch_per_element
 
     @property
     def work(self) -> int:
@@ -37,16 +43,22 @@ class _RowRoutine(Routine):
         return self.starts[0].size * (self.length + 20)
 
     def emit(self, pointers: Sequence[Pointer], scratch: Pointer, begin: Index, end: Index) -> None:
+        others = (pointers[-1], scratch) if self.scratch_per_element else (pointers[-1],)
         with nest(self.starts, typed(pointers, *self.starts), (begin, end)) as rows:
-            self.function(self.length, *rows, pointers[-1])
+            self.function(self.length, *rows, *others)
 
 
 def call_rows(
-    site: Site, function: Callable[..., None], refs: Sequence[Ref], numbers: Array
+    site: Site,
+    function: Callable[..., None],
+    refs: Sequence[Ref],
+    numbers: Array,
+    scratch_per_element: int = 0,
 ) -> None:
     shape = refs[0].buffer.shape or (1,)
     starts = coalesce([leading(ref.buffer.broadcast(shape)) for ref in refs])
-    site.call(_RowRoutine(function, starts, shape[-1]), *refs, site.constant(numbers))
+    routine = _RowRoutine(function, starts, shape[-1], scratch_per_element)
+    site.call(routine, *refs, site.constant(numbers))
 
 
 @lowers("SOFTMAX", "LOG_SOFTMAX", "L2_NORMALIZATION", "RMS_NORM", dtypes=["float32"])

@@ -37,6 +37,26 @@ def test_reductions_along_and_across_rows(kind):
     assert_agrees(net.model())
 
 
+@KINDS
+@pytest.mark.usefixtures("each_set")
+def test_reductions_read_a_transposed_tensor_where_it_lies(kind):
+    net = Net()
+    net("MEAN", net("TRANSPOSE", tensor(kind, 1, 5, 7, 37), [0, 3, 1, 2]), [2, 3])
+    assert net.routines() == ["Reduce"]
+    for axes in ([1], [2], [3], [0, 2], [2, 3]):
+        net("REDUCE_MAX", net("TRANSPOSE", tensor(kind, 2, 5, 7, 19), [0, 3, 1, 2]), axes)
+    assert_agrees(net.model())
+
+
+@pytest.mark.parametrize("kind", ["qint8", "quint8", "qint16"])
+@pytest.mark.usefixtures("each_set")
+def test_integer_softmax_of_rows_that_end_in_any_part_of_a_vector(kind):
+    net = Net()
+    for length in (1, 3, 10, 49, 300):
+        net("SOFTMAX", tensor(kind, 9, length, scale=1e-4 if kind == "qint16" else 0.04), beta=1.0)
+    assert_agrees(net.model(), threads=2)
+
+
 @pytest.mark.parametrize("kind", ["float32", "qint8", "quint8"])
 def test_resizes_up_down_and_by_odd_ratios(kind):
     net, x = Net(), tensor(kind, 2, 5, 7, 21)
