@@ -15,6 +15,9 @@ from onert_core.dtypes import QUANTIZED_KINDS, Array, code_range, is_float, stor
 from onert_core.ir.graph import Value
 from onert_core.ir.quantization import Quantization
 
+# A quantizer gives a tensor that is always 0 a range of 1e-9, which is an 8-bit scale near 2^-38.
+_TINY_EXPONENTS = (*range(12, 20), 21, 24, 28, 38, 38)
+
 
 class Draw(Choices):
     """Draws shapes, options and tensors. `source(low, high)` gives each random integer."""
@@ -36,8 +39,10 @@ class Draw(Choices):
 
     def scale(self) -> float:
         """A power of two, which makes exact ties; an ordinary scale; or a tiny one."""
-        tiny = self.rarely(12)
-        exponent = self.integer(12, 24) if tiny else self.choice(range(10), SCALE_EXPONENTS)
+        if self.rarely(12):
+            exponent = self.choice(_TINY_EXPONENTS)
+        else:
+            exponent = self.choice(range(10), SCALE_EXPONENTS)
         is_power = self.choice((True, False), usual=(False,))
         return (1 if is_power else 1 + self.integer(0, 1023) / 1021) * 2.0**-exponent
 

@@ -95,11 +95,16 @@ def _of_operand(known: dict[str, Any], name: str) -> dict[str, str]:
     found = {key: str(known[key]) for key in keys if key in known}
     if (kind := known[f"{name}.kind"]).startswith("q"):
         scale, (low, high) = known[f"{name}.scale"], code_range(kind)
-        is_power = math.frexp(scale)[0] == 0.5
-        found[f"{name}.scale"] = "tiny" if scale < 2**-20 else "power of 2" if is_power else "other"
+        found[f"{name}.scale"] = _scale_class(scale)
         ends = {low: "least", high: "greatest", 0: "0"}
         found[f"{name}.zero_point"] = ends.get(known[f"{name}.zero_point"], "other")
     return found
+
+
+def _scale_class(scale: float) -> str:
+    if scale < 2**-20:
+        return "near 0" if scale < 2**-36 else "tiny"
+    return "power of 2" if math.frexp(scale)[0] == 0.5 else "other"
 
 
 def _length_class(length: int) -> str:

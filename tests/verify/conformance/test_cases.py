@@ -48,6 +48,12 @@ def test_int8_weights_have_zero_points_where_that_is_legal():
     assert not any(one["weights.zero_point"] for one in drawn("CONV_2D", "qint8", 300))
 
 
+@pytest.mark.parametrize(("dtype", "greatest"), [("qint8", 127), ("qint16", 32767)])
+@pytest.mark.parametrize("op", ["LOGISTIC", "SOFTMAX"])
+def test_an_input_at_times_has_the_scale_of_a_tensor_that_is_always_zero(op, dtype, greatest):
+    assert min(one["x.scale"] for one in drawn(op, dtype, 200)) <= 1e-9 / greatest
+
+
 def test_one_tensor_is_at_times_both_operands():
     assert any(one["repeated"] for one in drawn("SUB", "float32", 100))
 
