@@ -181,7 +181,7 @@ def multiply_nibbles(site: Site, op: WeightedSum, dot: Dot, x: Ref, results: Res
     is_streamed = rows.count <= 2 and weights.size >= MANY_WEIGHTS
     streams = Streams(Partition(channels, tile.width, max(channels // tile.width, 1)))
     if is_streamed:
-        streams = Streams.of(channels, tile.width, channels)
+        streams = Streams.of(channels, tile.width, tile.height * tile.vectors, site)
     packed = scales = site.derived(_pack, weights, tile.one_row)
     if size := block_size(op.weights):
         real = op.weights.scale

@@ -82,7 +82,9 @@ def multiply(site: Site, op: WeightedSum, dot: Dot, product: ProductOperands) ->
     panels, slices = tiling.splits(
         tile, count, site.threads, staged=source != dot.element or code_offset != 0
     )
-    streams = Streams.of(output.channels, tile.width, site.threads) if streamed else Streams(slices)
+    streams = Streams(slices)
+    if streamed:
+        streams = Streams.of(output.channels, tile.width, tile.height * tile.vectors, site)
     routine = MatrixProduct(
         dot,
         source,

@@ -1,8 +1,8 @@
-"""Read weights from memory as two streams at once.
+"""Read weights from memory as several streams at once.
 
-A product of one or two rows takes as long as reading its weights. One core reads fastest from two
-distant addresses, if it prefetches each into the second-level cache. Prefetching into the first
-level is up to a quarter slower.
+A product of one or two rows takes as long as reading its weights. One core reads fastest from
+several distant addresses, if it prefetches each into the second-level cache. Prefetching into the
+first level is up to a quarter slower.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from onert_cpu_llvm.emit import Index, Pointer, chunks, when
 from onert_cpu_llvm.loops.indexing import Partition
+from onert_cpu_llvm.lowering import Site
 
 CACHE_LINE = 64
 PREFETCH_BYTES = 1024
@@ -18,7 +19,8 @@ PREFETCH_BYTES = 1024
 MANY_WEIGHTS = 1 << 16
 """Fewer weights are likely to stay in cache, so they need no streams."""
 
-_MANY_TILES = 16  # with fewer, a second stream is not worth the code for an odd tile
+_MOST_STREAMS = 6  # Zen 4 needs two, but Ice Lake reads a tenth faster from six
+_MANY_TILES = 8  # with fewer in each stream, the tiles that are left over would cost too much
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,17 @@ class Streams:
     """Whether the weights are likely to come from memory, and so are read ahead."""
 
     @classmethod
-    def of(cls, total: int, width: int, parts: int) -> "Streams":
-        """Streams that are read ahead, for up to `parts` threads."""
+    def of(cls, total: int, width: int, registers: int, site: Site) -> "Streams":
+        """Streams that are read ahead. The sums of each take this many `registers`."""
         tiles = max(total // width, 1)
-        count = 1 if tiles % 2 and tiles < _MANY_TILES else 2
-        return cls(Partition(total, width, min(parts, tiles // count)), count, prefetches=True)
+        most = min(site.target.registers * 3 // 4 // registers, _MOST_STREAMS)
+
+        def share_evenly(streams: int) -> bool:
+            return tiles % streams == 0 or tiles >= streams * _MANY_TILES
+
+        count = max((n for n in range(2, most + 1) if share_evenly(n * site.threads)), default=1)
+        parts = min(site.threads, tiles // count)
+        return cls(Partition(total, width, parts), count, prefetches=True)
 
     @property
     def parts(self) -> int:

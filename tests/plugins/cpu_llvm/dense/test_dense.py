@@ -94,7 +94,8 @@ def test_large_weights_are_read_in_streams_with_some_channels_left_over(
     each_set, monkeypatch, dtype, rows
 ):
     monkeypatch.setattr(planner, "_CACHED_BYTES", 0)
-    assert_right(weighted_sum(FC, dtype, (rows, 67), (1099, 67)), threads=2)
+    for threads in (1, 2):
+        assert_right(weighted_sum(FC, dtype, (rows, 67), (3403, 67)), threads=threads)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -140,7 +141,7 @@ def test_blockwise_weights_are_right(each_set, rows, units, block_size):
 
 @pytest.mark.parametrize("dtype", ["qint8", "hybrid"])
 def test_four_bit_weights_are_right(each_set, small_cache, dtype):
-    for rows, units in ((1, 70), (5, 70), (2, 900)):
+    for rows, units in ((1, 70), (5, 70), (2, 900), (1, 1700)):
         layer = weighted_sum(FC, dtype, (rows, 77), (units, 77))
         x, weights, bias = layer.inputs
         weights = replace(weights, bits=4, data=weights.data >> 4)
