@@ -31,7 +31,7 @@ from onert_cpu_llvm.plan.storage import new_tensor
 from onert_cpu_llvm.program import FIRST_ARRAY, KeepWeights, all_nodes
 from onert_cpu_llvm.target import Target
 
-_CACHED_BYTES = 4 << 20  # a share of the third-level cache that one core can expect
+_CACHED_BYTES = 2 << 20  # little more than the second-level cache
 
 
 @dataclass(frozen=True)
