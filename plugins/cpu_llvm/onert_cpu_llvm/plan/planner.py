@@ -61,7 +61,7 @@ def plan(
     inputs, outputs = arrays[: len(graph.inputs)], arrays[len(graph.inputs) :]
     outputs += [inputs[graph.inputs.index(before)] for before, _ in graph.state]
     graph = replace(graph, outputs=(*graph.outputs, *(after for _, after in graph.state)))
-    constants = {v for node in positions for v in node.inputs if v and v.data is not None}
+    constants = {v for node in positions for v in node.inputs if v and v.is_constant}
     size = sum(value.size * value.dtype.itemsize for value in constants)
     context = _Context(recorder, lowering_of, positions, target, hints, size)
     planner = _CallPlanner(context, graph, inputs, outputs, [])
