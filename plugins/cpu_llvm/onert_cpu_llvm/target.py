@@ -53,9 +53,14 @@ class Target:
         return self.triple.startswith(("aarch64", "arm64"))
 
     @property
-    def has_rounding_modes(self) -> bool:
-        """Whether each float instruction can choose how it rounds, as in AVX-512."""
+    def has_avx512(self) -> bool:
+        """Whether code may use AVX-512's own instructions, such as masked loads."""
         return self.family == "x86" and self.vector_bytes == 64
+
+    @property
+    def has_rounding_modes(self) -> bool:
+        """Whether each float instruction can choose how it rounds."""
+        return self.has_avx512
 
     @property
     def splits_vectors(self) -> bool:

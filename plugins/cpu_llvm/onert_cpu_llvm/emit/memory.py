@@ -55,7 +55,7 @@ class Pointer:
         if count is None or count == lanes or lanes == 1:
             return instruction(type, f"load {type.name}, ptr {self.name}, align 1")
         zeros = const(0, type)
-        if isinstance(count, Expr) or _has_masks():
+        if isinstance(count, Expr) or current_target().has_avx512:
             symbol = f"llvm.masked.load.{type.suffix}.p0"
             return call(symbol, type, self, _first_lanes(count, lanes), zeros)
         picks = [lane if lane < count else lanes for lane in range(lanes)]
@@ -77,7 +77,7 @@ class Pointer:
             raise TypeError(f"cannot store {value.type} in an array of {self.element}")
         if count is None or count == value.lanes or value.lanes == 1:
             statement(f"store {value}, {self}, align 1")
-        elif isinstance(count, Expr) or _has_masks():
+        elif isinstance(count, Expr) or current_target().has_avx512:
             symbol = f"llvm.masked.store.{value.type.suffix}.p0"
             call_void(symbol, value, self, _first_lanes(count, value.lanes))
         else:
@@ -132,10 +132,6 @@ def table(values: Array) -> Pointer:
     definition = f'@{symbol} = private constant [{len(data)} x i8] c"{text}", align 64'
     writer().declarations[symbol] = definition
     return Pointer(Type.of(values.dtype), f"@{symbol}")
-
-
-def _has_masks() -> bool:
-    return current_target().family == "x86" and current_target().vector_bytes == 64
 
 
 def _first_lanes(count: Index, lanes: int) -> Expr:

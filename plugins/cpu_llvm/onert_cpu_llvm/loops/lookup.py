@@ -51,8 +51,7 @@ def look_up(x: Expr, table: Pointer) -> Expr:
         )
         return found[: x.lanes].to(table.element)
     patterns = x.to(Type("u", x.type.bits))
-    is_avx512 = target.family == "x86" and target.lanes == 16
-    if is_avx512 and (x.type.bits, table.element.bits) == (8, 32) and x.lanes >= 8:
+    if target.has_avx512 and (x.type.bits, table.element.bits) == (8, 32) and x.lanes >= 8:
         return by_register(lambda picks: _permute_words(picks, table), patterns.to(I32))
     return concat([table[patterns[lane].to(I64)] for lane in range(x.lanes)])
 
