@@ -60,7 +60,7 @@ class WeightedSum(Lowering):
     @property
     def is_constant(self) -> bool:
         """Whether the weights and the bias are constant, so that offsets can go into the bias."""
-        return self.weights.data is not None and (self.bias is None or self.bias.data is not None)
+        return self.weights.data is not None and not self._bias_varies
 
     def require_constant(self) -> None:
         if not self.is_constant:
@@ -161,10 +161,10 @@ class WeightedSum(Lowering):
             np.pad(column.astype(type.dtype), (0, rows - count)).view(np.uint8)
             for column, type in zip(columns, rule.columns, strict=True)
         ]
-        varies = self.bias is not None and self.bias.data is None
-        bias_ref = (
-            site.read(self.bias, packed=True) if self.bias and varies else site.constant(bias)
-        )
+        if self.bias and self._bias_varies:
+            bias_ref = site.read(self.bias, packed=True)
+        else:
+            bias_ref = site.constant(bias)
         output = Output(
             rule,
             Type.of(bias_ref.buffer.dtype),
@@ -193,6 +193,10 @@ class WeightedSum(Lowering):
         return np.atleast_1d(self.x.scale * self.weights.scale / self.out.scale)
 
     @property
+    def _bias_varies(self) -> bool:
+        return self.bias is not None and self.bias.data is None
+
+    @property
     def _zero_point(self) -> int:
         return self.x.zero_point if self.out.quantization else 0
 
@@ -203,7 +207,7 @@ class WeightedSum(Lowering):
         if weights is not None and self.is_constant:
             offset = self._zero_point + self.code_offset(dot)
             start = bias - offset * weights.sum(axis=1, dtype=np.int64)
-        is_bounded = dot.total == I32 and (self.bias is None or self.bias.data is not None)
+        is_bounded = dot.total == I32 and not self._bias_varies
         if is_bounded and (fit := self._proved_finishing(target, general, weights)):
             return fit._replace(bias=(start + fit.bias).astype(np.int32))
         return general._replace(bias=start.astype(bias.dtype))
